@@ -1,0 +1,50 @@
+"""URLs as a browser would send them (WHATWG).
+
+`resolve` is the only parser. The other functions take its result, whose shape is fixed, and
+slice it: they run for every link of a crawl.
+"""
+
+from ada_url import join_url
+
+_WEB_SCHEMES = ("http://", "https://")
+
+
+def resolve(reference: str, base: str | None = None) -> str | None:
+    """Return the absolute URL that a reference means, or None if it means none.
+
+    A user name and password are dropped, so that they can reach neither the store nor a log.
+    """
+    try:
+        url = join_url(base or reference, reference)
+    except ValueError:
+        return None
+    if "@" in url and is_web(url):
+        scheme, _, authority, path = url.split("/", 3)
+        return f"{scheme}//{authority.rpartition('@')[2]}/{path}"
+    return url
+
+
+def is_web(url: str) -> bool:
+    return url.startswith(_WEB_SCHEMES)
+
+
+def split_origin(url: str) -> tuple[str, str]:
+    """Split into the origin and all that follows it. Other schemes' origin is the scheme."""
+    cut = url.index("/", 8) if is_web(url) else url.index(":") + 1
+    return url[:cut], url[cut:]
+
+
+def origin_of(url: str) -> str:
+    return split_origin(url)[0]
+
+
+def host_of(url: str) -> str:
+    """Return the host name of a web URL or origin. An IPv6 address keeps its brackets."""
+    authority = url.split("/", 3)[2]
+    if authority.startswith("["):
+        return authority[: authority.index("]") + 1]
+    return authority.partition(":")[0].removesuffix(".")
+
+
+def without_www(host: str) -> str:
+    return host.removeprefix("www.")
