@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCE := crawlpolicy spiders middlewares pipelines
+
+.PHONY: demo test check format bench bytecode
+
+demo: bytecode  ## Crawl the bundled site on loopback and show its map
+	@$(BIN)/crawlpolicy demo
+
+test: .venv/.dev bytecode  ## Run the tests; ARGS goes to pytest
+	$(BIN)/pytest $(ARGS)
+
+check: .venv/.dev  ## All that CI runs
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+	$(MAKE) test
+
+format: .venv/.dev  ## Format the code and apply the linter's safe fixes
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+bench: bytecode  ## Time whole crawls beside other crawlers; ARGS goes to the benchmark
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Where PYTHONDONTWRITEBYTECODE is set, every process would otherwise compile the source anew.
+bytecode: .venv/.installed
+	@$(BIN)/python -m compileall -q $(SOURCE)
+
+.venv/.installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("crawlpolicy needs Python 3.11 or later; name one with PYTHON=python3.12")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.txt
+	$(BIN)/pip install --quiet --no-deps --editable .
+	@touch $@
+
+.venv/.dev: requirements-dev.txt .venv/.installed
+	$(BIN)/pip install --quiet -r requirements-dev.txt
+	@touch $@

@@ -1,0 +1,1 @@
+"""A small bundled site, for a first crawl that touches no real one."""

@@ -1,0 +1,42 @@
+# Crawls one whole site, gently, and leaves its crawl map:
+#
+#   scrapy crawl site -a policy=policies/prod.yaml -a site=https://example.com
+#
+# Stop it whenever you like: the same command goes on where it was.
+
+# Runs and the map belong to the name, so each site has its own.
+name: "prod:${site}"
+
+seeds:
+  # The start page. Links are followed on its host only, and robots.txt is always obeyed.
+  - kind: static_list
+    params:
+      urls: ["${site}"]
+  # The site's sitemaps, if it has any: those that robots.txt names, else /sitemap.xml.
+  - kind: sitemap
+    params:
+      urls: ["${site}"]
+
+# To crawl less than the whole site, uncomment what you need. To try a rule without a crawl:
+#   crawlpolicy test policies/prod.yaml https://example.com/cart/1 -a site=https://example.com
+#
+# filters:
+#   - kind: url_patterns
+#     params:
+#       deny: [{pathname: /cart/*}]
+#   - kind: max_depth
+#     params: {max_depth: 5}
+#   - kind: budget
+#     params: {by: host, limit: 10000}
+
+mutators:
+  # Tracking parameters make one page look like many.
+  - kind: sanitize
+    params:
+      drop_params: ["utm_*", gclid, dclid, gbraid, wbraid, fbclid, msclkid, mc_cid, mc_eid]
+
+impact:
+  # Requests in flight to one host at once; change it with -a concurrency=8.
+  # Add `delay: 500ms` to rest after each response. A stricter Crawl-delay in robots.txt wins.
+  - site: "*"
+    concurrency: ${concurrency:-3}
