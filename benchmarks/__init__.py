@@ -1,0 +1,1 @@
+"""Whole crawls, timed beside other crawlers: `python -m benchmarks`."""

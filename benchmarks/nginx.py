@@ -1,0 +1,99 @@
+"""A throw-away nginx on loopback, and its access log. The tests use it too."""
+
+import json
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+HOST = "127.0.0.1"
+
+_CONFIG = """\
+daemon off;
+master_process off;  # one process under the caller's user, so it reads what the caller can
+pid nginx.pid;
+events {{ worker_connections 1024; }}
+http {{
+    types {{
+        text/html html; text/css css; text/plain txt; text/xml xml;
+        text/javascript js; image/png png; image/svg+xml svg;
+    }}
+    default_type application/octet-stream;
+    log_format json escape=json
+        '{{"target": "$request_uri", "status": $status, "media_type": "$sent_http_content_type"}}';
+    access_log access.log json;
+    client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
+    uwsgi_temp_path temp; scgi_temp_path temp;
+    sendfile on;
+    keepalive_requests 100000;
+    server {{
+        listen {host}:{port};
+        root "{root}";
+        {directives}
+    }}
+}}
+"""
+
+
+@dataclass(frozen=True)
+class Access:
+    target: str
+    status: int
+    media_type: str
+
+
+@dataclass(frozen=True)
+class Nginx:
+    origin: str
+    access_log: Path
+
+    def accesses(self) -> list[Access]:
+        return [Access(**json.loads(line)) for line in self.access_log.read_text().splitlines()]
+
+    def html_pages(self) -> list[str]:
+        """The HTML pages that were served, in order, repeats included."""
+        return [
+            access.target
+            for access in self.accesses()
+            if access.status == 200 and access.media_type.startswith("text/html")
+        ]
+
+    def forget(self) -> None:
+        self.access_log.write_text("")
+
+
+@contextmanager
+def serve_folder(root: Path, directives: str = "") -> Iterator[Nginx]:
+    """Serve `root` on a free port. `directives` go into the `server` block."""
+    with tempfile.TemporaryDirectory(prefix="nginx-") as folder:
+        port = _free_port()
+        config = Path(folder, "nginx.conf")
+        config.write_text(_CONFIG.format(host=HOST, port=port, root=root, directives=directives))
+        errors = Path(folder, "error.log")
+        command = ["nginx", "-p", folder, "-c", str(config), "-e", str(errors)]
+        with subprocess.Popen(command) as process:
+            try:
+                if not _comes_up(process, port):
+                    raise RuntimeError(f"nginx did not start:\n{errors.read_text()}")
+                yield Nginx(f"http://{HOST}:{port}", Path(folder, "access.log"))
+            finally:
+                process.terminate()
+
+
+def _free_port() -> int:
+    with socket.create_server((HOST, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def _comes_up(process: subprocess.Popen[bytes], port: int) -> bool:
+    deadline = time.monotonic() + 20
+    while process.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as probe:
+            if probe.connect_ex((HOST, port)) == 0:
+                return True
+        time.sleep(0.02)
+    return False
