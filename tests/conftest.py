@@ -1,0 +1,40 @@
+"""Fixtures for tests that crawl. tests/support/ has an example."""
+
+from contextlib import ExitStack, closing
+
+import pytest
+
+from benchmarks.nginx import serve_folder
+from tests.support import Project, Site, require
+
+
+@pytest.fixture
+def cleanup():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def serve(cleanup):
+    """`serve(routes, host="127.0.0.2", tls=..., delay=...)` starts a recording Site."""
+    return lambda *routes, **options: cleanup.enter_context(closing(Site(*routes, **options)))
+
+
+@pytest.fixture
+def project(cleanup, tmp_path):
+    return cleanup.enter_context(closing(Project(tmp_path / "project")))
+
+
+@pytest.fixture
+def nginx(cleanup):
+    """`nginx(folder, directives="")` serves a folder and keeps an access log."""
+    require("nginx")
+    return lambda root, directives="": cleanup.enter_context(serve_folder(root, directives))
+
+
+@pytest.fixture
+def authority(tmp_path_factory):
+    """A certificate authority that nobody trusts until SSL_CERT_FILE names it."""
+    from tests.support.tls import Authority
+
+    return Authority(tmp_path_factory.mktemp("authority"))

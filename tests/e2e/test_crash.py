@@ -1,0 +1,56 @@
+"""Nothing is lost to `kill -9`."""
+
+import random
+import time
+from dataclasses import replace
+from itertools import pairwise
+from threading import Event
+
+from tests.support import hub, page
+
+PAGES = 1000
+CONCURRENCY = 8
+UNWRITTEN_BATCH = 100
+
+
+def test_ten_kills_lose_no_page_and_repeat_only_what_was_unwritten(serve, project):
+    # A tree: each page has one way in, so a link that is lost is a page that is never fetched.
+    paths = [f"/{number}" for number in range(PAGES)]
+    routes = {path: page(*paths[3 * n + 1 : 3 * n + 4]) for n, path in enumerate(paths)}
+    kills_are_over = Event()
+    routes[paths[-1]] = replace(routes[paths[-1]], hold=kills_are_over)
+    site = serve(routes, delay=0.02)
+    project.policy(site.url("/0"), impact=[{"site": "*", "concurrency": CONCURRENCY}])
+
+    chance = random.Random(1)
+    lives = [0]
+    for number, progress in enumerate(sorted(chance.sample(range(1, PAGES - 50), 10))):
+        crawl = project.start_crawl()
+        if number % 5 == 0:  # while it starts, makes its store or recovers
+            time.sleep(chance.uniform(0.5, 1.5))
+        else:
+            crawl.wait_until(lambda: len(site.pages()) > lives[-1])
+            crawl.wait_until(lambda progress=progress: len(set(site.pages())) >= progress)
+            time.sleep(chance.uniform(0, 0.05))
+        assert crawl.running, crawl.output
+        crawl.kill()
+        lives.append(len(site.pages()))
+    kills_are_over.set()
+    project.crawl()
+
+    asked = site.pages()
+    assert set(asked) == set(paths)
+    for birth, death in pairwise(lives):
+        assert len(set(asked[birth:death]) & set(asked[death:])) <= CONCURRENCY + UNWRITTEN_BATCH
+    assert [row["status"] for row in project.map()] == ["fetched"] * PAGES
+    assert [(run["status"], run["visited"]) for run in project.runs()] == [("completed", PAGES)]
+
+
+def test_a_killed_run_shows_as_paused_and_its_resume_waits_out_the_delay(serve, project):
+    site = serve(hub(1))
+    project.policy(site, impact=[{"site": "*", "delay": "3s"}])
+    project.start_crawl().wait_until(site.pages).kill()
+    project.start_crawl().wait_until(lambda: len(site.pages()) > 1).kill()
+
+    assert site.shortest_rest() >= 3
+    assert [run["status"] for run in project.runs()] == ["paused"]

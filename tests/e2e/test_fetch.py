@@ -1,0 +1,115 @@
+"""Retries, time-outs, size limits, TLS and identity."""
+
+import gzip
+import os
+from contextlib import suppress
+from pathlib import Path
+from threading import Event
+
+from tests.support import Reply, chain, in_turn, page, require
+
+
+def test_passing_faults_are_retried_after_a_rest_and_final_ones_are_not(serve, project):
+    site = serve(
+        {
+            "/flaky": in_turn(Reply(status=502), page()),
+            "/dropped": in_turn(Reply(drop=True), page()),
+            "/broken": Reply(status=500),
+            "/gone": Reply(status=404),
+        }
+    )
+    site.routes["/"] = page(*site.routes)
+    project.policy(site)
+    project.crawl()
+
+    outcomes = {
+        path: (len(site.hits_on(path)), row["status"], row["http_status"])
+        for path, row in project.rows(site).items()
+    }
+    assert outcomes == {
+        "/": (1, "fetched", 200),
+        "/flaky": (2, "fetched", 200),
+        "/dropped": (2, "fetched", 200),
+        "/broken": (3, "failed", 500),
+        "/gone": (1, "failed", 404),
+    }
+    first, second, third = site.hits_on("/broken")
+    assert second.start - first.end >= 0.7
+    assert third.start - second.end >= 1.4
+
+
+def test_a_page_that_is_too_slow_or_too_big_fails_alone(serve, project):
+    big = page("/behind", body="x" * 200_000)
+    bad = {
+        "/slow": page("/behind", delay=60),
+        "/big": big,
+        "/unsized": Reply(big.body, headers={"Content-Length": None, "Connection": "close"}),
+        "/bomb": Reply(gzip.compress(big.body.encode()), headers={"Content-Encoding": "gzip"}),
+    }
+    site = serve(bad | {"/": page(*bad, "/fits"), "/fits": page(body="x" * 90_000)})
+    project.policy(site, fetch={"timeout": "2s", "retries": 0, "max_size": "100kB"})
+    project.crawl()
+
+    assert sorted(site.pages()) == sorted(site.routes)
+    failed = {path: row["reason"] for path, row in project.rows(site).items() if row["reason"]}
+    assert set(failed) == set(bad)
+    assert "time" in failed.pop("/slow").lower()
+    assert all("max_size" in reason for reason in failed.values()), failed
+
+
+def test_a_bad_certificate_gets_no_request_unless_verification_is_off(serve, project, authority):
+    trusted = serve(chain("/", "/a"), host="127.0.0.2", tls=authority.issue("127.0.0.2"))
+    misnamed = serve(chain("/", "/a"), host="127.0.0.3", tls=authority.issue("other.test"))
+    # This run also leaves robots.txt in the store, which spares the next ones 30 s of tries.
+    project.policy(trusted, misnamed, fetch={"verify_tls": False})
+    project.crawl()
+    assert trusted.pages() == misnamed.pages() == ["/", "/a"]
+
+    trusted.forget()
+    misnamed.forget()
+    project.policy(trusted, misnamed, fetch={"retries": 0})
+    project.crawl(expect=1)
+    assert trusted.paths() == misnamed.paths() == []
+
+    project.env["SSL_CERT_FILE"] = str(authority.certificate)
+    project.crawl()
+    assert trusted.pages() == ["/", "/a"]
+    assert misnamed.paths() == []
+    row = project.rows(misnamed)["/"]
+    assert row["status"] == "failed"
+    assert "certificate" in row["reason"].lower()
+
+
+def test_every_request_carries_the_policys_identity_and_no_cookie(serve, project):
+    site = serve({"/": page("/a", headers={"Set-Cookie": "seen=1"}), "/a": page()})
+    project.policy(site, fetch={"user_agent": "shopbot/2", "headers": {"X-Team": "007"}})
+    project.crawl()
+
+    assert site.paths() == ["/robots.txt", "/", "/a"]
+    sent = {tuple(map(hit.headers.get, ["User-Agent", "X-Team", "Cookie"])) for hit in site.hits}
+    assert sent == {("shopbot/2", "007", None)}
+
+
+def test_a_crawl_listens_on_no_port(serve, project):
+    require(Path("/proc/net/tcp"))
+    looked = Event()
+    site = serve({"/": page(hold=looked)})
+    policy = project.policy(site)
+    crawl = project.start("scrapy", "crawl", "site", "-a", f"policy={policy}")
+    crawl.wait_until(site.pages)
+
+    assert site.port in listening_ports(os.getpid())
+    assert listening_ports(crawl.pid) == set()
+    looked.set()
+    crawl.wait()
+
+
+def listening_ports(pid):
+    own = set()
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            own.add(str(descriptor.readlink()))
+    tables = [table for table in map(Path, ["/proc/net/tcp", "/proc/net/tcp6"]) if table.exists()]
+    rows = [line.split() for table in tables for line in table.read_text().splitlines()[1:]]
+    listening = [row for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in own]
+    return {int(row[1].split(":")[1], 16) for row in listening}

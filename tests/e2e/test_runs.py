@@ -1,0 +1,104 @@
+"""A run's life: pause, resume, restart, reset, and one process at a time."""
+
+import signal
+from threading import Event
+
+import pytest
+
+from tests.support import chain, hub, kind, page
+
+ONE_AT_A_TIME = [{"site": "*", "concurrency": 1}]
+
+
+@pytest.fixture
+def site(serve, project):
+    """Slow enough to be stopped half way."""
+    site = serve(hub(30), delay=0.2)
+    project.policy(site, impact=ONE_AT_A_TIME)
+    return site
+
+
+def pause(project, site, number=signal.SIGINT):
+    """Pause a crawl after a few pages and return them. The site then forgets, and speeds up."""
+    project.start_crawl().wait_until(lambda: len(site.pages()) >= 4).interrupt(number).wait()
+    fetched = site.pages()
+    assert len(fetched) < len(site.routes)
+    site.forget()
+    site.delay = 0
+    return fetched
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda each: each.name)
+def test_a_signal_pauses_and_the_same_command_goes_on_without_a_repeat(project, site, number):
+    before = pause(project, site, number)
+    [paused] = project.runs()
+    assert (paused["status"], paused["finished_at"]) == ("paused", None)
+    assert paused["reason"]
+    assert (paused["visited"], paused["queued"]) == (len(before), 31 - len(before))
+
+    project.crawl()
+    assert sorted(before + site.pages()) == sorted(site.routes)
+    [run] = project.runs()
+    assert (run["id"], run["status"], run["visited"]) == (paused["id"], "completed", 31)
+
+
+def test_a_changed_policy_judges_what_waits_again_and_merges_its_seeds(project, site):
+    before = pause(project, site)
+    waiting = sorted(set(site.routes) - set(before))
+    denied = waiting.pop()
+    site.routes["/new"] = page()
+    project.policy(site, site.url("/new"), filters=[kind("exclude", urls=[site.url(denied)])])
+    project.crawl()
+
+    assert sorted(site.pages()) == [*waiting, "/new"]
+    assert project.rows(site)[denied]["reason"].startswith("exclude")
+
+
+def test_restart_begins_at_the_top_and_leaves_no_run_to_resume(project, site):
+    pause(project, site)
+    project.crawl("--restart")
+
+    assert sorted(site.pages()) == sorted(site.routes)
+    statuses = [run["status"] for run in project.runs()]
+    assert statuses[0] == "completed"
+    assert "paused" not in statuses
+
+
+def test_reset_sends_a_paused_run_back_to_the_start(project, site):
+    pause(project, site)
+    project.cli("reset", "shop")
+    project.crawl()
+
+    assert sorted(site.pages()) == sorted(site.routes)
+
+
+def test_reset_sends_a_live_run_back_to_the_start(serve, project):
+    started_again = Event()
+    site = serve(chain("/", "/a", "/held") | {"/held": page("/last", hold=started_again)})
+    site.routes["/last"] = page()
+    project.policy(site)
+    crawl = project.start_crawl().wait_until(lambda: "/held" in site.pages())
+    site.forget()
+    project.cli("reset", "shop")
+    started_again.set()
+    crawl.wait()
+
+    assert set(site.pages()) == set(site.routes)
+    assert project.runs()[0]["status"] == "completed"
+
+
+def test_a_second_start_is_refused_but_another_policy_runs(serve, project):
+    finish = Event()
+    site, other = serve({"/": page(hold=finish)}), serve(hub(2), host="127.0.0.2")
+    project.policy(site)
+    first = project.start_crawl().wait_until(site.pages)
+
+    assert "already running" in project.crawl(expect=1).output
+    project.crawl(policy=project.policy(other, file="other.yaml"))
+    runs = [(run["policy"], run["status"]) for run in project.runs()]
+    finish.set()
+    first.wait()
+
+    assert runs == [("other", "completed"), ("shop", "processing")]
+    assert site.paths() == ["/robots.txt", "/"]
+    assert len(other.pages()) == 3

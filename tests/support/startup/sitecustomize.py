@@ -1,0 +1,27 @@
+"""Runs first in every process that a Project starts, and stands in for DNS.
+
+The names in `Project.hosts` resolve to their loopback addresses. Any other host that is not on
+loopback fails to resolve, so a link that is followed by mistake leads nowhere.
+"""
+
+import json
+import os
+import re
+import socket
+
+_HOSTS = {"localhost": "127.0.0.1"} | json.loads(os.environ.get("TEST_HOSTS", "{}"))
+
+
+def _on_loopback(resolve):
+    def wrapper(host, *args, **kwargs):
+        name = host.decode() if isinstance(host, bytes) else host
+        address = _HOSTS.get(name, name)
+        if address and not re.fullmatch(r"127(\.\d+){3}|::1", address):
+            raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+        return resolve(address, *args, **kwargs)
+
+    return wrapper
+
+
+socket.getaddrinfo = _on_loopback(socket.getaddrinfo)
+socket.gethostbyname = _on_loopback(socket.gethostbyname)
