@@ -31,10 +31,11 @@ def read_directives(
 def _words_for(agent: str, text: str) -> Iterator[str]:
     addressed = True
     for part in text.replace(";", ",").split(","):
+        words = part
         if prefixed := _PREFIX.match(part):
-            name, part = prefixed.groups()
+            name, words = prefixed.groups()
             if name in _TAKE_A_VALUE:
                 continue
             addressed = name in (agent, "robots", "*")
-        if addressed and ":" not in part:
-            yield from part.split()
+        if addressed and ":" not in words:
+            yield from words.split()

@@ -147,15 +147,16 @@ class _Resolver:
 
     def _new_urls(self, references: Iterable[str]) -> Iterator[str]:
         for reference in references:
-            if not reference.isascii() and "?" in reference:
-                reference = self._encode_query(reference)
-            url = resolve(reference, self._base)
+            sent = reference if reference.isascii() else self._encode_query(reference)
+            url = resolve(sent, self._base)
             if url is not None and url not in self._seen and not url.startswith(_NOT_LINKS):
                 self._seen.add(url)
                 yield url
 
     def _encode_query(self, reference: str) -> str:
         """A browser sends a path in UTF-8, but a query in the encoding of the page."""
+        if "?" not in reference:
+            return reference
         if self._codec is None:
             name = detect_encoding(self._body, self._charset, url=self._url)
             self._codec = ("" if name.startswith("UTF-") else codec_name(name)) or "utf-8"

@@ -123,8 +123,7 @@ def _xml_entry(written: str, base: str, is_child: bool) -> tuple[Finding, ...]:
 
 
 def _text_findings(chunks: Iterable[str], text: Unpacked, url: str) -> Iterator[Finding]:
-    for line in _lines(chunks, text):
-        line = line.strip().lstrip("\ufeff")
+    for line in map(str.strip, _lines(chunks, text)):
         if line[:8].lower().startswith(("http://", "https://")):
             yield from _entry(line, url, is_child=False)
         elif line and not line.startswith("#"):

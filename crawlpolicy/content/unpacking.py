@@ -50,7 +50,7 @@ class Unpacked:
             stream: BufferedReader | GzipFile = BufferedReader(BytesIO(self._body))
             for _ in range(_GZIP_LAYERS):
                 if stream.peek(2).startswith(_GZIP_MAGIC):
-                    stream = GzipFile(fileobj=stream)
+                    stream = GzipFile(fileobj=stream, mode="rb")
             while chunk := stream.read1(CHUNK):
                 yield chunk[:room]
                 room -= len(chunk)

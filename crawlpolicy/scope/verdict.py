@@ -1,0 +1,38 @@
+"""What the scope is asked, and what it answers."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Source(StrEnum):
+    """How a URL was met, which decides the checks that it must pass."""
+
+    LISTED = "listed"  # A static_list URL.
+    MOVED = "moved"  # Where a LISTED or MOVED URL redirects to.
+    SITEMAP = "sitemap"
+    LINK = "link"
+    NOFOLLOW = "nofollow"
+    EMBEDDED = "embedded"
+    REDIRECT = "redirect"  # Where a page redirects to on its own host, with or without www.
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    url: str
+    depth: int
+    source: Source
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """`url` is the URL after mutators, and `rule` the `file:line` that decided, if a line did."""
+
+    url: str
+    admitted: bool
+    follow: bool
+    reason: str
+    rule: str | None = None
+
+    @classmethod
+    def refusal(cls, url: str, reason: str, rule: str | None = None) -> "Verdict":
+        return cls(url, False, False, reason, rule)
