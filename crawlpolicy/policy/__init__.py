@@ -1,0 +1,1 @@
+"""The policy file: its schema, and loading it with errors by line."""

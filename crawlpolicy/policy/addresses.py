@@ -1,0 +1,70 @@
+"""URLs and site patterns as people type them."""
+
+import re
+
+from crawlpolicy.policy.errors import quoted
+from crawlpolicy.policy.limits import MAX_URL_LENGTH
+from crawlpolicy.policy.urls import host_of, resolve
+
+# With the invisible characters that come along when text is pasted.
+BLANKS = " \t\r\n\xa0\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
+
+_START = re.compile(r"(?:(https?:)[/\\]+|//)?([^/?#\\]*)", re.IGNORECASE)
+_OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+$)|https?$", re.IGNORECASE)
+_HOST = re.compile(r"[\w-][\w.-]*|\[[\da-f:.]+\]")
+_SECOND_URL = re.compile(r"\s(https?://|www\.)|[\t\r\n]", re.IGNORECASE)
+
+
+def clean_url(text: str) -> str:
+    """Return the absolute URL that a person means; without a scheme it is https."""
+    text = text.strip(BLANKS)
+    if len(text) > MAX_URL_LENGTH:
+        raise ValueError(f"a URL may have at most {MAX_URL_LENGTH:,} characters")
+    start = _START.match(text)
+    assert start is not None
+    scheme, authority = start.groups()
+    if "@" in authority:
+        raise ValueError(
+            "a URL must not hold a user name or password; "
+            "send them in an Authorization header under fetch.headers"
+        )
+    if not authority:
+        raise ValueError(f"{quoted(text)} has no host; write it as https://example.com/page")
+    if not scheme and _OTHER_SCHEME.match(authority):
+        raise ValueError(f"{quoted(text)} is not a web URL; start it with https:// or http://")
+    if _SECOND_URL.search(text):
+        raise ValueError(f"{quoted(text)} is more than one URL; give each its own entry")
+    url = resolve(f"{scheme or 'https:'}//{text[start.start(2) :]}")
+    if url is None or not _HOST.fullmatch(host_of(url)):
+        raise ValueError(f"{quoted(text)} is not a valid URL; check its host and port")
+    return url
+
+
+def clean_site(text: str) -> str:
+    """Return a host name pattern as `host_of` would spell the names that it matches."""
+    site = re.sub(r"^(https?|\*)://", "", text.strip(BLANKS).lower()).removesuffix("/")
+    if "/" in site:
+        raise ValueError(f"{quoted(text)} has a path; give the host name alone")
+    if re.search(r"^([^:]*|\[.*\]):(\d+|\*)$", site):
+        raise ValueError(f"{quoted(text)} has a port; limits go by host name, so leave it out")
+    if "*" in site or "?" in site:
+        host = ".".join(_ascii_label(label) for label in site.removesuffix(".").split("."))
+    else:
+        url = None if re.search("[@#]", site) else resolve(f"http://{site}/")
+        host = host_of(url) if url else ""
+    if not _HOST.fullmatch(re.sub(r"[*?]", "x", host)) or not host.isascii():
+        raise ValueError(
+            f'{quoted(text)} is not a host name or a pattern such as "*.example.com"; '
+            "a wildcard cannot share a label with non-ASCII letters"
+            if not site.isascii()
+            else f'{quoted(text)} is not a host name or a pattern such as "*.example.com"'
+        )
+    return host
+
+
+def _ascii_label(label: str) -> str:
+    # Punycode rearranges a label, so one with a wildcard has no ASCII spelling.
+    if label.isascii() or "*" in label or "?" in label:
+        return label
+    url = resolve(f"http://{label}/")
+    return host_of(url) if url else label

@@ -1,0 +1,159 @@
+"""What every section of a policy is made of: the base model and the common field types."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    GetJsonSchemaHandler,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import CoreSchema
+
+from crawlpolicy.policy.addresses import clean_url as clean_url
+from crawlpolicy.policy.credentials import Credential
+from crawlpolicy.policy.credentials import Secret as Secret
+from crawlpolicy.policy.errors import Problem, SectionError
+from crawlpolicy.policy.messages import explain
+from crawlpolicy.policy.patterns import check_regex
+from crawlpolicy.policy.places import FAULTY, Place, Step, place_of
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class LoadContext:
+    """What validators share while one policy loads."""
+
+    folder: Path = field(default_factory=Path.cwd)
+    credentials: list[Credential] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, info: ValidationInfo) -> Self:
+        return info.context if isinstance(info.context, cls) else cls()
+
+
+class Section(BaseModel):
+    """A mapping in a policy. It knows where it was written, and words its own errors."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", defer_build=True, hide_input_in_errors=True
+    )
+
+    # Other spellings of a key, each with the field that it stands for.
+    synonyms: ClassVar[Mapping[str, str]] = {}
+
+    _place: Place = PrivateAttr(default_factory=Place)
+
+    @property
+    def at(self) -> str:
+        """The file and line, as in `prod.yaml:14`."""
+        return self._place.at
+
+    def where(self, *path: Step) -> str:
+        """The file and line of a key or list item below this section, or of the nearest above."""
+        return self._place.find(*path).at
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _locate(
+        cls, data: Any, handler: ModelWrapValidatorHandler[Self], info: ValidationInfo
+    ) -> Self:
+        if not isinstance(data, dict):
+            return handler(data)
+        values, place = cls._respelled(data)
+        # Noted first, so that they are known also when validation fails.
+        for key, value in values.items():
+            if secret := cls._secret(key):
+                LoadContext.of(info).credentials.extend(secret.credentials(value, place.find(key)))
+        try:
+            section = handler(values)
+        except ValidationError as error:
+            raise SectionError(cls.problems_in(error, place)) from None
+        section._place = place
+        return section
+
+    @classmethod
+    def _respelled(cls, data: dict[str, Any]) -> tuple[dict[str, Any], Place]:
+        """Resolve synonyms, and leave a key without a value to its default."""
+        place = place_of(data)
+        values, children = dict(data), dict(place.children)
+        for synonym, name in cls.synonyms.items():
+            if synonym in values:
+                if name in values:
+                    message = f'"{synonym}" is another spelling of "{name}"; keep one'
+                    raise SectionError([Problem(place.find(synonym).at, message)])
+                values[name], children[name] = values.pop(synonym), place.find(synonym)
+        for name, declared in cls.model_fields.items():
+            if values.get(name) is None and not declared.is_required():
+                values.pop(name, None)
+        return values, replace(place, children=children)
+
+    @classmethod
+    def _secret(cls, key: Step) -> Secret | None:
+        declared = cls.model_fields.get(str(key))
+        marks = declared.metadata if declared else ()
+        found = (Secret() if mark is Secret else mark for mark in marks)
+        return next((mark for mark in found if isinstance(mark, Secret)), None)
+
+    @classmethod
+    def problems_in(cls, error: ValidationError, place: Place) -> Iterator[Problem]:
+        """Give each error of this section its line and its wording."""
+        for detail in error.errors(include_url=False):
+            path, cause = detail["loc"], detail.get("ctx", {}).get("error")
+            if isinstance(cause, SectionError):
+                yield from cause.problems
+            elif detail["input"] is not FAULTY or detail["type"] == "extra_forbidden":
+                secret = bool(path and cls._secret(path[0]))
+                yield Problem(
+                    place.find(*path).at, explain(detail, cls.model_fields, secret=secret)
+                )
+
+
+class _OneOrList:
+    def __get_pydantic_json_schema__(
+        self, schema: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> dict[str, Any]:
+        as_list = handler(schema)
+        return {"anyOf": [as_list, as_list["items"]]}
+
+
+def text_or_mapping(value: object) -> str:
+    """Pick the branch of a union tagged "text" and "mapping", so that only it reports errors."""
+    return "mapping" if isinstance(value, dict | Section) else "text"
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _header_name(name: str) -> str:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+        raise ValueError('a header name holds no spaces or colons; write "Name: value"')
+    return name
+
+
+def _header_value(value: str) -> str:
+    value = value.strip()
+    if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
+        raise ValueError("a header value cannot hold a line break or another control character")
+    return value
+
+
+Many = Annotated[tuple[T, ...], BeforeValidator(_as_list), _OneOrList()]
+# The reader hands over each value as it was typed, so a plain string keeps NO, 007 and 1.10.
+Text = str
+Regex = Annotated[str, AfterValidator(check_regex)]
+WebUrl = Annotated[str, AfterValidator(clean_url)]
+HeaderName = Annotated[str, AfterValidator(_header_name)]
+HeaderValue = Annotated[str, AfterValidator(_header_value)]

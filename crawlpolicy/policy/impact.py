@@ -1,0 +1,34 @@
+"""The rules that say how hard a host may be pushed."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from crawlpolicy.policy.addresses import clean_site
+from crawlpolicy.policy.base import Section
+from crawlpolicy.policy.units import Duration, Limit
+
+
+class ImpactRule(Section):
+    """The limits for each host that matches. A host without a rule gets a concurrency of 3.
+
+    The most specific rule wins: an exact name, then the most literal characters, then the first
+    written. A `Crawl-delay` in robots.txt applies where it is stricter.
+    """
+
+    site: Annotated[str, AfterValidator(clean_site)] = Field(
+        description="A host name, with `*` for any run of characters and `?` for one. "
+        "`*.example.com` covers `example.com` too."
+    )
+    concurrency: Limit | None = Field(None, description="Requests in flight to one host at once.")
+    delay: Duration | None = Field(
+        None,
+        description="The rest after a response ends, before the next request takes its place. "
+        "Without `concurrency`, it means one request at a time.",
+    )
+
+    @model_validator(mode="after")
+    def _sets_a_limit(self) -> Self:
+        if self.concurrency is None and self.delay is None:
+            raise ValueError('this rule sets no limit; give it a "concurrency", a "delay" or both')
+        return self

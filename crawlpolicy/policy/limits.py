@@ -1,0 +1,15 @@
+"""The bounds on a policy and its files. Input past one is refused before it costs much."""
+
+MAX_POLICY_BYTES = 512_000
+MAX_NESTING = 20
+# These two count what aliases expand to.
+MAX_VALUES = 50_000
+MAX_EXPANDED_CHARACTERS = 5_000_000
+
+MAX_NAME_LENGTH = 200
+MAX_URL_LENGTH = 8_192
+MAX_URL_LIST_BYTES = 256_000_000
+MAX_URL_LIST_PROBLEMS = 20
+MAX_DURATION_DAYS = 3_650
+# The largest number that an INTEGER column holds in every store.
+MAX_COUNT = 2**31 - 1

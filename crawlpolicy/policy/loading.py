@@ -1,0 +1,182 @@
+"""From a path, a shipped policy's name or YAML text to a checked policy."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from importlib import resources
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from crawlpolicy.policy import credentials
+from crawlpolicy.policy.base import LoadContext
+from crawlpolicy.policy.document import DocumentReader
+from crawlpolicy.policy.errors import PolicyError, Problem, printable, suggestion
+from crawlpolicy.policy.files import plain_lines, read_text
+from crawlpolicy.policy.limits import MAX_POLICY_BYTES
+from crawlpolicy.policy.places import FAULTY, Place, PlacedMap
+from crawlpolicy.policy.schema import Policy, PolicySource
+from crawlpolicy.policy.urls import host_of
+from crawlpolicy.policy.variables import REDACTED, Variables
+
+INLINE = "<inline>"
+_A_SEED = "seeds: [{kind: static_list, params: {urls: https://example.com/}}]"
+
+
+def load_policy(
+    source: str,
+    arguments: Mapping[str, str] = {},
+    fallback: Mapping[str, Any] = os.environ,
+    *,
+    need_seeds: bool = True,
+) -> Policy:
+    """Load a file, a policy shipped in the package, or the YAML itself, or raise PolicyError.
+
+    Variables are filled from `arguments`, then from `fallback`.
+    """
+    text, label, path = source, INLINE, None
+    if os.path.exists(local := os.path.expanduser(source)) and not os.path.isdir(local):
+        path = Path(os.path.abspath(local))
+        text, label = _read(path), printable(path.name)
+    elif not ("\n" in source or ": " in source or source.lstrip().startswith("{")):
+        shipped = _shipped(source)
+        text, label = _read(shipped), shipped.name
+    return parse_policy(
+        text, label=label, path=path, arguments=arguments, fallback=fallback, need_seeds=need_seeds
+    )
+
+
+def parse_policy(
+    text: str,
+    *,
+    label: str = INLINE,
+    path: Path | None = None,
+    arguments: Mapping[str, str] = {},
+    fallback: Mapping[str, Any] = os.environ,
+    need_seeds: bool = True,
+) -> Policy:
+    """Check YAML text. `label` names it in errors; `path` is its file, if it has one."""
+    if len(text) > MAX_POLICY_BYTES:
+        raise PolicyError(
+            [Problem(label, f"is larger than the limit of {MAX_POLICY_BYTES:,} bytes")]
+        )
+    path = path.absolute() if path else None
+    context = LoadContext(path.parent if path else Path.cwd())
+    variables = Variables(arguments, fallback)
+    reader = DocumentReader(plain_lines(text), label, variables)
+    try:
+        policy = _named(_validate(reader, label, context, need_seeds=need_seeds), label)
+    except PolicyError as error:
+        secrets = _secrets(context, variables, arguments)
+        raise PolicyError(
+            Problem(problem.at, credentials.redact(problem.message, secrets))
+            for problem in sorted(dict.fromkeys(error.problems), key=_by_line)
+        ) from None
+    secrets = _secrets(context, variables, arguments)
+    safe_text = credentials.redact_yaml(plain_lines(text), context.credentials)
+    safe_arguments = {
+        name: safe_text if value == text else credentials.redact_argument(value, secrets)
+        for name, value in arguments.items()
+    }
+    fingerprint = _fingerprint(policy, secrets)
+    return policy.with_source(
+        PolicySource(label, path, context.folder, safe_text, safe_arguments, secrets, fingerprint)
+    )
+
+
+def _read(file: Traversable) -> str:
+    try:
+        return read_text(file, MAX_POLICY_BYTES)
+    except ValueError as error:
+        raise PolicyError([Problem(printable(file.name), str(error))]) from None
+
+
+def _shipped(source: str) -> Traversable:
+    try:
+        files = list(resources.files("crawlpolicy.policies").iterdir())
+    except ModuleNotFoundError:
+        files = []
+    shipped = {
+        file.name.removesuffix(".yaml"): file for file in files if file.name.endswith(".yaml")
+    }
+    name = source.removeprefix("policies/").removesuffix(".yaml")
+    if name in shipped:
+        return shipped[name]
+    message = "is a folder, not a policy file" if os.path.isdir(source) else "no such file"
+    if shipped:
+        message += f", and no shipped policy has that name; {suggestion(name, sorted(shipped))}"
+    raise PolicyError([Problem(printable(credentials.redact_argument(source, ())), message)])
+
+
+def _validate(
+    reader: DocumentReader, label: str, context: LoadContext, *, need_seeds: bool
+) -> Policy:
+    data = reader.read()
+    problems = reader.problems
+    if isinstance(data, PlacedMap) and "config" in data:
+        beside = "stands beside config; put all sections under it, or none"
+        problems += [
+            Problem(data.place.find(key).at, f"this key {beside}")
+            for key in data
+            if key != "config"
+        ]
+        data = data["config"]
+    if data is None:
+        data = PlacedMap({}, Place(f"{label}:1"))
+    if not isinstance(data, PlacedMap):
+        wrong = Problem(f"{label}:1", f"a policy is a mapping of sections, such as {_A_SEED}")
+        raise PolicyError(problems if data is FAULTY else [*problems, wrong])
+    if need_seeds and not data.get("seeds"):
+        problems.append(Problem(data.place.find("seeds").at, f"a seed is needed, as in {_A_SEED}"))
+    try:
+        policy = Policy.model_validate(data, context=context)
+    except ValidationError as error:
+        raise PolicyError([*problems, *Policy.problems_in(error, data.place)]) from None
+    if problems:
+        raise PolicyError(problems)
+    return policy
+
+
+def _by_line(problem: Problem) -> tuple[str, int]:
+    file, _, line = problem.at.rpartition(":")
+    return (file, int(line)) if line.isdecimal() else (problem.at, 0)
+
+
+def _named(policy: Policy, label: str) -> Policy:
+    if policy.name:
+        return policy
+    if label != INLINE:
+        name = Path(label).stem
+    else:
+        name = host_of(policy.listed[0].url) if policy.listed else "inline"
+    return policy.model_copy(update={"name": name})
+
+
+def _secrets(
+    context: LoadContext, variables: Variables, arguments: Mapping[str, str]
+) -> frozenset[str]:
+    fillers = {name for found in context.credentials for name in found.place.variables}
+    values = [found.value for found in context.credentials]
+    values += [
+        value
+        for name, value in (*variables.used, *arguments.items())
+        if name in fillers or credentials.looks_secret(name)
+    ]
+    return frozenset(value.strip() for value in values) - {"", REDACTED}
+
+
+def _fingerprint(policy: Policy, secrets: frozenset[str]) -> str:
+    def masked(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: masked(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [masked(item) for item in value]
+        return credentials.redact(value, secrets) if isinstance(value, str) else value
+
+    # Without the defaults, a release that adds a key leaves every fingerprint as it was.
+    settings = masked(policy.model_dump(mode="json", exclude_defaults=True))
+    listed = masked("\n".join(seed.url for seed in policy.listed))
+    return hashlib.sha256(json.dumps([settings, listed], sort_keys=True).encode()).hexdigest()

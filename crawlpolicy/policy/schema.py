@@ -1,0 +1,95 @@
+"""A whole policy, and the record of where it came from."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import Field, PrivateAttr, field_validator
+
+from crawlpolicy.policy.base import Many, Section, Text
+from crawlpolicy.policy.fetch import Fetch, Links
+from crawlpolicy.policy.impact import ImpactRule
+from crawlpolicy.policy.kinds import FilterEntry, MutatorEntry, RankerEntry, SeedEntry
+from crawlpolicy.policy.limits import MAX_NAME_LENGTH
+from crawlpolicy.policy.seeds import SeedUrl
+from crawlpolicy.policy.urls import host_of
+
+P = TypeVar("P", bound=Section)
+
+
+@dataclass(frozen=True, slots=True)
+class PolicySource:
+    """Where a policy came from. Everything but `secrets` is safe to store."""
+
+    label: str
+    path: Path | None
+    # What the policy's relative paths go by.
+    folder: Path
+    text: str
+    arguments: dict[str, str]
+    secrets: frozenset[str] = field(repr=False)
+    # Changes with what the policy means, but not with its comments, layout or credentials.
+    fingerprint: str
+
+
+class Policy(Section):
+    """What to crawl, and how gently."""
+
+    name: Text = Field(
+        "",
+        description="The name that runs and the crawl map belong to. Unless set, it is the file's "
+        "stem, or the first seed's host for a policy that is given inline.",
+    )
+    seeds: Many[SeedEntry] = Field((), description="Where the crawl starts. It needs at least one.")
+    filters: Many[FilterEntry] = Field((), description="A URL must pass every one of these.")
+    ranker: RankerEntry = Field(
+        default_factory=lambda: RankerEntry.model_validate({"kind": "breadth"}),
+        description="The order in which URLs are fetched: `breadth` unless set.",
+    )
+    mutators: Many[MutatorEntry] = Field(
+        (), description="Changes that are made to each URL before the filters see it."
+    )
+    impact: Many[ImpactRule] = Field((), description="How hard each host may be pushed.")
+    links: Links = Field(default_factory=Links, description="Which links to follow.")
+    fetch: Fetch = Field(default_factory=Fetch, description="How requests are made.")
+
+    _source: PolicySource = PrivateAttr()
+
+    @field_validator("name")
+    @classmethod
+    def _is_one_short_line(cls, name: str) -> str:
+        # A name often ends in a site's URL, and must not depend on its final slash.
+        name = name.strip().rstrip("/")
+        if not name.isprintable() or len(name) > MAX_NAME_LENGTH:
+            raise ValueError(f"a name is one line of at most {MAX_NAME_LENGTH} characters")
+        return name
+
+    @property
+    def source(self) -> PolicySource:
+        return self._source
+
+    def with_source(self, source: PolicySource) -> Self:
+        policy = self.model_copy()
+        policy._source = source
+        return policy
+
+    @cached_property
+    def listed(self) -> tuple[SeedUrl, ...]:
+        """The URLs that the seeds list, in the order written."""
+        return tuple(url for seed in self.seeds for url in seed.params.listed)
+
+    @cached_property
+    def seed_hosts(self) -> frozenset[str]:
+        return frozenset(host_of(seed.url) for seed in self.listed)
+
+    def filters_of(self, model: type[P]) -> list[P]:
+        """The parameters of each filter of one kind."""
+        return [entry.params for entry in self.filters if isinstance(entry.params, model)]
+
+
+def json_schema() -> dict[str, Any]:
+    """Describe a policy file as it is written, with the kinds of all installed packages."""
+    from crawlpolicy.policy.editor_schema import describe
+
+    return describe(Policy)

@@ -1,0 +1,118 @@
+"""The parameters of each kind of seed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Annotated, Self
+
+from pydantic import Discriminator, Field, PrivateAttr, Tag, ValidationInfo, model_validator
+
+from crawlpolicy.policy.base import LoadContext, Many, Section, Text, WebUrl, text_or_mapping
+from crawlpolicy.policy.errors import Problem, SectionError
+from crawlpolicy.policy.units import Limit
+from crawlpolicy.policy.url_lists import read_url_list
+
+
+@dataclass(frozen=True, slots=True)
+class SeedUrl:
+    """A URL that a seed lists, with the seed's defaults applied."""
+
+    url: str
+    follow_links: bool
+    max_pages: int | None
+    at: str = field(compare=False)
+
+
+class UrlEntry(Section):
+    """A seed URL with settings of its own."""
+
+    url: WebUrl = Field(description="The URL.")
+    follow_links: bool | None = Field(None, description="Replaces the seed's `follow_links`.")
+    max_pages: Limit | None = Field(None, description="Replaces the seed's `max_pages`.")
+
+
+class SeedParams(Section):
+    """What every kind of seed takes."""
+
+    follow_links: bool = Field(True, description="Whether to follow the links on its pages.")
+    max_pages: Limit | None = Field(
+        None,
+        description="The most pages to fetch for each listed URL. A page counts for the first URL "
+        "that reached it.",
+    )
+
+    @property
+    def listed(self) -> tuple[SeedUrl, ...]:
+        """The URLs written in this seed. Their hosts are the seed hosts."""
+        return ()
+
+
+_UrlOrEntry = Annotated[
+    Annotated[WebUrl, Tag("text")] | Annotated[UrlEntry, Tag("mapping")],
+    Discriminator(text_or_mapping),
+]
+
+
+class _ListingSeed(SeedParams):
+    urls: Many[_UrlOrEntry] = Field(
+        (), description="The URLs to start from. One without a scheme means https."
+    )
+    file: Text | None = Field(
+        None,
+        min_length=1,
+        description="A file of more URLs, relative to the policy: one a line, or CSV with a URL "
+        "column.",
+    )
+
+    _listed: tuple[SeedUrl, ...] = PrivateAttr(())
+
+    @property
+    def listed(self) -> tuple[SeedUrl, ...]:
+        return self._listed
+
+    @model_validator(mode="after")
+    def _list_urls(self, info: ValidationInfo) -> Self:
+        distinct: dict[str, SeedUrl] = {}
+        for seed in (*self._written(), *self._from_file(LoadContext.of(info))):
+            distinct.setdefault(seed.url, seed)
+        if not distinct:
+            raise ValueError('this seed lists no URL; give it "urls" or a "file"')
+        self._listed = tuple(distinct.values())
+        return self
+
+    def _written(self) -> Iterator[SeedUrl]:
+        for index, entry in enumerate(self.urls):
+            at = self.where("urls", index)
+            if isinstance(entry, str):
+                yield SeedUrl(entry, self.follow_links, self.max_pages, at)
+            else:
+                follow = self.follow_links if entry.follow_links is None else entry.follow_links
+                yield SeedUrl(entry.url, follow, entry.max_pages or self.max_pages, at)
+
+    def _from_file(self, context: LoadContext) -> list[SeedUrl]:
+        if self.file is None:
+            return []
+        try:
+            found = read_url_list(context.folder / self.file)
+            return [SeedUrl(url, self.follow_links, self.max_pages, at) for url, at in found]
+        except SectionError:
+            raise
+        except ValueError as error:
+            raise SectionError([Problem(self.where("file"), f"file: {error}")]) from None
+
+
+class StaticList(_ListingSeed):
+    """Pages that are listed in the policy or in a file."""
+
+
+class Sitemap(_ListingSeed):
+    """The pages that sitemaps list: XML, indexes, RSS, Atom or text, gzipped or not."""
+
+    urls: Many[_UrlOrEntry] = Field(
+        (),
+        description="Sitemaps, sitemap indexes, a robots.txt, or a site's root. A root stands for "
+        "the `Sitemap:` lines of its robots.txt, or else `/sitemap.xml`.",
+    )
+    limit: Limit | None = Field(None, description="The most distinct entries to admit.")
+    drop_domain: bool = Field(
+        False, description="Whether to put every entry on the sitemap's own origin."
+    )

@@ -1,0 +1,48 @@
+"""Remedies for YAML that does not parse. They quote nothing: the line may hold a credential."""
+
+import re
+
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
+
+from crawlpolicy.policy.errors import Problem
+
+CURLY_QUOTES = "“”„‘’‚"  # noqa: RUF001
+STRAIGHTEN = "curly quotes are not quotes in YAML; use straight ones: \" or '"
+QUOTE_THE_STAR = 'a value that starts with * needs quotes, as in "*.example.com"'
+
+_BY_LINE = (
+    (r"^ *\t", "a tab cannot indent YAML; use spaces"),
+    (r"^ *\xa0", "a no-break space cannot indent YAML; use plain spaces"),
+    (f"[{CURLY_QUOTES}]", STRAIGHTEN),
+    (r"(^|[:,\[-] *)\*(?!\w)", QUOTE_THE_STAR),
+    (r"[\[{,:] *\$\{", 'a variable inside [ ] or { } needs quotes, as in "${NAME}"'),
+    (r"\t", "a tab cannot separate values in YAML; use spaces"),
+)
+_BY_COMPLAINT = (
+    ("escape", "a backslash is special between double quotes; use single quotes"),
+    ("quoted scalar", "a quote is not closed"),
+    ("flow sequence", "a [ is not closed, or a value inside it needs quotes or a comma"),
+    ("flow mapping", "a { is not closed, or a value inside it needs quotes or a comma"),
+    ("mapping values", 'check the indentation, and quote a value that holds ": "'),
+    ("simple key", "a key needs a colon and a space after it"),
+    ("cannot start any token", "a value that starts with a symbol needs quotes"),
+)
+
+
+def syntax_problem(error: YAMLError, text: str, label: str) -> Problem:
+    if isinstance(error, ReaderError):
+        number = text.count("\n", 0, error.position) + 1
+        return Problem(f"{label}:{number}", "there is a control character here; remove it")
+    assert isinstance(error, MarkedYAMLError)
+    lines = text.split("\n")
+    index = min(error.problem_mark.line, len(lines) - 1)
+    complaint = f"{error.context} {error.problem}"
+    remedies = [remedy for pattern, remedy in _BY_LINE if re.search(pattern, lines[index])]
+    if "escape" in complaint or not remedies:
+        remedies = [remedy for words, remedy in _BY_COMPLAINT if words in complaint]
+        # What was left open is noticed only further down.
+        if remedies and error.context_mark:
+            index = error.context_mark.line
+    remedy = remedies[0] if remedies else "check the indentation and the quotes"
+    return Problem(f"{label}:{index + 1}", f"this is not valid YAML: {remedy}")
