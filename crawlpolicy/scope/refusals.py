@@ -1,6 +1,5 @@
 """What is refused by the look of a URL alone: traps, and files that are not pages."""
 
-MAX_URL_LENGTH = 8192
 MAX_REPEATS = 3
 
 _LONGEST_RUN = 32

@@ -36,6 +36,8 @@ class HostPart:
 
 def host_parts(pattern: str) -> list[HostPart]:
     """Return the host part of each branch of a valid regex that starts with `http` or `^http`."""
+    if not pattern.startswith(("http", "^http")):
+        return []
     parts = []
     for branch in _branches(_TOKEN.findall(pattern)):
         text = "".join(branch)

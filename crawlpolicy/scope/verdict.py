@@ -36,3 +36,13 @@ class Verdict:
     @classmethod
     def refusal(cls, url: str, reason: str, rule: str | None = None) -> "Verdict":
         return cls(url, False, False, reason, rule)
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """One filter's word on a URL. The scope puts the filter's kind before `detail`."""
+
+    admit: bool
+    detail: str
+    rule: str | None = None
+    follow: bool = True

@@ -1,0 +1,72 @@
+"""The budgets that a URL is charged to when it leaves the queue."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+from crawlpolicy.policy.filters import Budget
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.urls import host_of
+
+if TYPE_CHECKING:
+    from tldextract import TLDExtract
+
+
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    """At most `limit` URLs may be charged to `key`. The rest are skipped for `reason`."""
+
+    key: str
+    limit: int
+    reason: str
+    rule: str | None
+
+
+_KEYS: Mapping[str, Callable[[str, int], str]] = {
+    "host": lambda url, _: f"host:{host_of(url)}",
+    "domain": lambda url, _: f"domain:{registrable_domain(host_of(url))}",
+    "seed": lambda _, seed_id: f"seed:{seed_id}",
+    "run": lambda _url, _seed_id: "run",
+}
+
+
+class Budgets:
+    def __init__(self, policy: Policy) -> None:
+        lowest: dict[str, Budget] = {}
+        for budget in sorted(policy.filters_of(Budget), key=lambda budget: budget.limit):
+            lowest.setdefault(budget.by, budget)
+        self._budgets = [(budget, budget.where("limit")) for budget in lowest.values()]
+
+    def __bool__(self) -> bool:
+        return bool(self._budgets)
+
+    def allowances(self, url: str, seed_id: int) -> list[Allowance]:
+        return [
+            Allowance(
+                _KEYS[budget.by](url, seed_id),
+                budget.limit,
+                f"budget: the {budget.by}'s limit of {budget.limit:,} is reached",
+                rule,
+            )
+            for budget, rule in self._budgets
+        ]
+
+
+@lru_cache(maxsize=4096)
+def registrable_domain(host: str) -> str:
+    """An address is its own domain, and an ending that is not on the list counts as a suffix."""
+    parts = _suffix_list()(host)
+    if parts.ipv4 or parts.ipv6:
+        return host
+    if parts.suffix:
+        return parts.top_domain_under_public_suffix or host
+    return ".".join(host.split(".")[-2:])
+
+
+@cache
+def _suffix_list() -> "TLDExtract":
+    from tldextract import TLDExtract
+
+    # The bundled copy: no request, and no file written.
+    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)

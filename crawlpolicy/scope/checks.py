@@ -1,0 +1,46 @@
+"""Where a policy contradicts itself: listed URLs that its own filters turn away."""
+
+from crawlpolicy.policy.errors import PolicyError, Problem, quoted
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.seeds import SeedUrl, StaticList
+from crawlpolicy.scope.scope import Scope
+from crawlpolicy.scope.verdict import Source, Verdict
+
+MAX_PROBLEMS = 50
+
+_DENIALS = ("regex_patterns:", "url_patterns:", "exclude:")
+
+
+def check_seeds(policy: Policy) -> list[Problem]:
+    """Return warnings about static_list URLs, or raise PolicyError for contradictions."""
+    scope = Scope(policy)
+    lists = [entry.params for entry in policy.seeds if isinstance(entry.params, StaticList)]
+    errors, warnings = [], []
+    for seed in (seed for each in lists for seed in each.listed):
+        verdict = scope.judge(seed.url, 0, Source.LISTED)
+        if not verdict.admitted and verdict.reason.startswith(_DENIALS):
+            errors.append(_problem(seed, "is listed but refused", verdict, "remove one of the two"))
+        elif not verdict.admitted:
+            warnings.append(_problem(seed, "is listed but refused", verdict, "it will be skipped"))
+        elif seed.follow_links and not verdict.follow:
+            remedy = "set follow_links: false for it, or narrow the frontier entry"
+            errors.append(_problem(seed, "follows links but is on the frontier", verdict, remedy))
+        # A sitemap's entry differs from a listed URL only in that it must match an allow entry.
+        elif policy.filters and not (unlisted := scope.judge(seed.url, 0, Source.SITEMAP)).admitted:
+            remedy = "add an allow entry if pages like it are wanted"
+            warnings.append(_problem(seed, "is fetched only as it is listed", unlisted, remedy))
+    if errors:
+        raise PolicyError(_capped(errors))
+    return _capped(warnings)
+
+
+def _problem(seed: SeedUrl, what: str, verdict: Verdict, remedy: str) -> Problem:
+    cause = f"{verdict.reason} at {verdict.rule}" if verdict.rule else verdict.reason
+    return Problem(seed.at, f"{quoted(seed.url)} {what} ({cause}); {remedy}")
+
+
+def _capped(problems: list[Problem]) -> list[Problem]:
+    shown, rest = problems[:MAX_PROBLEMS], problems[MAX_PROBLEMS:]
+    if rest:
+        shown.append(Problem(rest[0].at, f"and {len(rest):,} more listed URLs, from here on"))
+    return shown

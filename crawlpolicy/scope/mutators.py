@@ -1,0 +1,66 @@
+"""Changes that are made to a URL before the filters see it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any, Protocol
+from urllib.parse import unquote_plus
+
+from crawlpolicy.policy import mutators
+from crawlpolicy.policy.kinds import MutatorEntry, plugin
+
+
+class Mutator(Protocol):
+    """Built as `cls(params)`."""
+
+    def mutate(self, url: str) -> str:
+        """Return an absolute URL. Given its own result, it must return that unchanged."""
+
+
+class Sanitize:
+    """Moves whole `name=value` pairs and never re-encodes one: a cache key depends on its bytes."""
+
+    def __init__(self, params: mutators.Sanitize) -> None:
+        self._params = params
+        self._drop = _globs(params.drop_params)
+        self._keep = _globs(params.keep_params)
+
+    def mutate(self, url: str) -> str:
+        url, hash_mark, fragment = url.partition("#")
+        if "?" in url:
+            url = self._with_clean_query(url)
+        return url if self._params.strip_fragment else url + hash_mark + fragment
+
+    def _with_clean_query(self, url: str) -> str:
+        start, _, query = url.partition("?")
+        if self._params.strip_query:
+            return start
+        pairs = query.split("&")
+        kept = [pair for pair in pairs if self._keeps(_name(pair))]
+        if self._params.sort_query:
+            kept.sort(key=_name)  # Stable, since the order of one name's values can matter.
+        if kept == pairs:
+            return url
+        return f"{start}?{'&'.join(kept)}" if any(kept) else start
+
+    def _keeps(self, name: str) -> bool:
+        if any(fnmatchcase(name, glob) for glob in self._drop):
+            return False
+        return not self._keep or any(fnmatchcase(name, glob) for glob in self._keep)
+
+
+def _name(pair: str) -> str:
+    return unquote_plus(pair.partition("=")[0])
+
+
+def _globs(names: Sequence[str]) -> list[str]:
+    """Only `*` is special: `filter[size]` is an ordinary name."""
+    return [name.replace("[", "[[]").replace("?", "[?]") for name in names]
+
+
+_MUTATORS: Mapping[str, Callable[[Any], Mutator]] = {
+    "sanitize": Sanitize,
+}
+
+
+def make_mutator(entry: MutatorEntry) -> Mutator:
+    return (_MUTATORS.get(entry.kind) or plugin("mutators", entry.kind))(entry.params)

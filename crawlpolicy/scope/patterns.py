@@ -1,0 +1,85 @@
+"""Lists of regexes and of URL patterns: which entry matches a URL, and which hosts they name."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+from urllib.parse import unquote_to_bytes
+
+from crawlpolicy.policy.filters import UrlPattern, compile_url_pattern
+from crawlpolicy.scope.regex_hosts import host_parts
+
+_RE2_MEMORY = 256 * 1024 * 1024  # A ceiling for a list of thousands; it is not taken up front.
+
+
+@dataclass(frozen=True, slots=True)
+class HostPattern:
+    """The host part of an entry. It is `literal` if it has no wildcard."""
+
+    matches: Callable[[str], object]
+    literal: bool
+
+
+class PatternList(Protocol):
+    def first_match(self, url: str) -> int | None:
+        """Return the index of the first entry that matches."""
+
+    def hosts(self) -> Iterator[HostPattern]: ...
+
+
+class RegexList:
+    def __init__(self, patterns: Sequence[str]) -> None:
+        import re2
+
+        self._patterns = patterns
+        self._set = re2.Set.SearchSet(_re2_options())
+        for pattern in patterns:
+            self._set.Add(f"^(?:{pattern})" if pattern.startswith("http") else pattern)
+        self._set.Compile()
+        # A URL holds no é and no space, so an entry that does means their escapes.
+        self._unescaped = {i for i, text in enumerate(patterns) if re.search(r"[^!-~]", text)}
+
+    def first_match(self, url: str) -> int | None:
+        found: list[int] = self._set.Match(url) or []
+        if self._unescaped and "%" in url:
+            found += self._unescaped.intersection(self._set.Match(unquote_to_bytes(url)) or ())
+        return min(found) if found else None
+
+    def hosts(self) -> Iterator[HostPattern]:
+        import re2
+
+        for pattern in self._patterns:
+            for part in host_parts(pattern):
+                try:
+                    regex = re2.compile(part.regex, _re2_options())
+                except re2.error:
+                    continue  # A host part that cannot be told from the rest names no host.
+                yield HostPattern(regex.fullmatch, part.literal)
+
+
+def _re2_options() -> Any:
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = _RE2_MEMORY
+    return options
+
+
+class UrlPatternList:
+    def __init__(self, entries: Sequence[str | UrlPattern]) -> None:
+        self._patterns = [compile_url_pattern(entry) for entry in entries]
+
+    def first_match(self, url: str) -> int | None:
+        return next((i for i, pattern in enumerate(self._patterns) if pattern.test(url)), None)
+
+    def hosts(self) -> Iterator[HostPattern]:
+        return (_hostname_pattern(pattern.hostname) for pattern in self._patterns)
+
+
+def _hostname_pattern(hostname: str) -> HostPattern:
+    from urlpattern import URLPattern
+
+    pattern = URLPattern({"hostname": hostname})
+    wildcard = re.search(r"[*(+]|(?<!\\):", hostname)
+    return HostPattern(lambda host: pattern.test(f"http://{host}/"), literal=wildcard is None)

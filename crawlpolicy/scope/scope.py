@@ -1,0 +1,149 @@
+"""A URL in, a verdict out. The crawl and every command that explains it ask this one class."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from crawlpolicy.policy.errors import printable
+from crawlpolicy.policy.limits import MAX_URL_LENGTH
+from crawlpolicy.policy.mutators import Sanitize
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.urls import host_of, is_web, resolve, split_origin
+from crawlpolicy.scope.filters import Filter, MaxDepth, PatternFilter, make_filter
+from crawlpolicy.scope.hosts import Hosts
+from crawlpolicy.scope.mutators import make_mutator
+from crawlpolicy.scope.refusals import asset_extension, repeated_run
+from crawlpolicy.scope.verdict import Candidate, Ruling, Source, Verdict
+
+_FOUND_ON_A_PAGE = frozenset({Source.LINK, Source.NOFOLLOW, Source.EMBEDDED})
+_ON_ANY_HOST = {
+    Source.LISTED: "listed as a seed",
+    Source.SITEMAP: "listed in a sitemap",
+    Source.REDIRECT: "redirected to by a page of the same host",
+}
+
+
+class _Check(NamedTuple):
+    kind: str
+    at: str
+    filter: Filter
+
+
+class Scope:
+    """`keeps_fragment` names the URLs whose fragment makes another page. By default none does."""
+
+    def __init__(
+        self, policy: Policy, keeps_fragment: Callable[[str], bool] = lambda _url: False
+    ) -> None:
+        self.keeps_fragment = keeps_fragment
+        self._links = policy.links
+        self._mutators = [(entry, make_mutator(entry)) for entry in policy.mutators]
+        self._may_keep_fragments = any(
+            isinstance(entry.params, Sanitize) and not entry.params.strip_fragment
+            for entry in policy.mutators
+        )
+        checks = [
+            _Check(entry.kind, entry.at, made)
+            for entry in policy.filters
+            if (made := make_filter(entry)) is not None
+        ]
+        self._filters = [check for check in checks if not isinstance(check.filter, MaxDepth)]
+        self._depth_filters = [check for check in checks if isinstance(check.filter, MaxDepth)]
+        patterns = [check.filter for check in checks if isinstance(check.filter, PatternFilter)]
+        self._hosts = Hosts(
+            policy.seed_hosts, (host for each in patterns for host in each.allowed_hosts())
+        )
+
+    def is_seed_host(self, host: str) -> bool:
+        return self._hosts.is_seed(host)
+
+    def names_literally(self, host: str) -> bool:
+        """Whether this is a seed host, or one that an allow entry names without a wildcard."""
+        return self._hosts.is_named_literally(host)
+
+    def judge(self, url: str, depth: int = 0, source: Source = Source.LINK) -> Verdict:
+        """Judge a URL as `resolve` returns it."""
+        if self._mutators and is_web(url):
+            mutated = self._mutate(url)
+            if isinstance(mutated, Verdict):
+                return mutated
+            url = mutated
+        if "#" in url and not (self._may_keep_fragments and self.keeps_fragment(url)):
+            url = url.partition("#")[0]
+        if not is_web(url):
+            return Verdict.refusal(url, f"scheme: {url.partition(':')[0][:20]} is not http(s)")
+        if len(url) > MAX_URL_LENGTH:
+            return Verdict.refusal(url, f"too_long: over {MAX_URL_LENGTH:,} characters")
+        return self._judge_web_url(url, depth, source)
+
+    def _mutate(self, url: str) -> str | Verdict:
+        for entry, mutator in self._mutators:
+            try:
+                changed = mutator.mutate(url)
+                resolved = url if changed == url else resolve(changed)
+            except Exception as error:  # noqa: BLE001 - one URL must not end the crawl
+                return Verdict.refusal(url, f"{entry.kind}: {_failure(error)}", entry.at)
+            if resolved is None:
+                return Verdict.refusal(url, f"{entry.kind}: gave no valid URL", entry.at)
+            url = resolved
+        return url
+
+    def _judge_web_url(self, url: str, depth: int, source: Source) -> Verdict:
+        verdict = self._judge_host(url, source)
+        if verdict.admitted and self._filters:
+            verdict = _apply(self._filters, Candidate(url, depth, source), verdict)
+        if verdict.admitted and (reason := self._built_in_refusal(url, source)):
+            return Verdict.refusal(url, reason)
+        # Last, so that its refusal means that a shorter way to the URL would admit it.
+        if verdict.admitted and self._depth_filters:
+            verdict = _apply(self._depth_filters, Candidate(url, depth, source), verdict)
+        return verdict
+
+    def _judge_host(self, url: str, source: Source) -> Verdict:
+        host = host_of(url)
+        if source in _ON_ANY_HOST:
+            reason = _ON_ANY_HOST[source]
+        elif self._hosts.is_seed(host):
+            reason = "on a seed host"
+        elif self._hosts.is_opened(host):
+            reason = "on a host that an allow entry names"
+        elif self._links.offsite:
+            reason = "links.offsite opens every host"
+        else:
+            return Verdict.refusal(url, f"offsite: no seed or allow entry names {host}")
+        return Verdict(url, True, True, reason)
+
+    def _built_in_refusal(self, url: str, source: Source) -> str | None:
+        path = split_origin(url)[1].partition("?")[0]
+        if run := repeated_run(path):
+            return f"trap: the path repeats {run[:80]}"
+        if source not in _FOUND_ON_A_PAGE:
+            return None
+        if not self._links.assets:
+            if extension := asset_extension(path):
+                return f"assets: .{extension} files are left alone unless links.assets is true"
+            if source is Source.EMBEDDED:
+                return "assets: what a page embeds is left alone unless links.assets is true"
+        if source is Source.NOFOLLOW and self._links.nofollow:
+            return "nofollow: the page asks that this link not be followed"
+        return None
+
+
+def _apply(checks: Iterable[_Check], candidate: Candidate, verdict: Verdict) -> Verdict:
+    """The first refusal decides; without one, the first frontier entry, or else the last allow."""
+    for kind, at, each in checks:
+        try:
+            ruling = each.judge(candidate)
+        except Exception as error:  # noqa: BLE001 - a broken filter must let nothing in
+            ruling = Ruling(False, _failure(error))
+        if ruling is None:
+            continue
+        reason, rule = f"{kind}: {ruling.detail}", ruling.rule or at
+        if not ruling.admit:
+            return Verdict.refusal(candidate.url, reason, rule)
+        if verdict.follow:
+            verdict = Verdict(candidate.url, True, ruling.follow, reason, rule)
+    return verdict
+
+
+def _failure(error: Exception) -> str:
+    return f"failed with {type(error).__name__}: {printable(str(error)[:200])}"
