@@ -52,13 +52,10 @@ def clean_site(text: str) -> str:
     else:
         url = None if re.search("[@#]", site) else resolve(f"http://{site}/")
         host = host_of(url) if url else ""
-    if not _HOST.fullmatch(re.sub(r"[*?]", "x", host)) or not host.isascii():
-        raise ValueError(
-            f'{quoted(text)} is not a host name or a pattern such as "*.example.com"; '
-            "a wildcard cannot share a label with non-ASCII letters"
-            if not site.isascii()
-            else f'{quoted(text)} is not a host name or a pattern such as "*.example.com"'
-        )
+    if not host.isascii():
+        raise ValueError(f"{quoted(text)} mixes a wildcard and non-ASCII letters between two dots")
+    if not _HOST.fullmatch(re.sub(r"[*?]", "x", host)):
+        raise ValueError(f'{quoted(text)} is not a host name or a pattern such as "*.example.com"')
     return host
 
 

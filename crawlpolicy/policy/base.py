@@ -26,7 +26,7 @@ from crawlpolicy.policy.credentials import Secret as Secret
 from crawlpolicy.policy.errors import Problem, SectionError
 from crawlpolicy.policy.messages import explain
 from crawlpolicy.policy.patterns import check_regex
-from crawlpolicy.policy.places import FAULTY, Place, Step, place_of
+from crawlpolicy.policy.places import FAULTY, Place, PlacedMap, Step, place_of
 
 T = TypeVar("T")
 
@@ -71,7 +71,8 @@ class Section(BaseModel):
     ) -> Self:
         if not isinstance(data, dict):
             return handler(data)
-        values, place = cls._respelled(data)
+        values = cls._respelled(data)
+        place = values.place
         # Noted first, so that they are known also when validation fails.
         for key, value in values.items():
             if secret := cls._secret(key):
@@ -84,7 +85,7 @@ class Section(BaseModel):
         return section
 
     @classmethod
-    def _respelled(cls, data: dict[str, Any]) -> tuple[dict[str, Any], Place]:
+    def _respelled(cls, data: dict[str, Any]) -> PlacedMap:
         """Resolve synonyms, and leave a key without a value to its default."""
         place = place_of(data)
         values, children = dict(data), dict(place.children)
@@ -97,7 +98,7 @@ class Section(BaseModel):
         for name, declared in cls.model_fields.items():
             if values.get(name) is None and not declared.is_required():
                 values.pop(name, None)
-        return values, replace(place, children=children)
+        return PlacedMap(values, replace(place, children=children))
 
     @classmethod
     def _secret(cls, key: Step) -> Secret | None:

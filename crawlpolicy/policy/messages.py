@@ -18,7 +18,7 @@ _DEMANDS = {
     "int_type": "must be a whole number",
     "int_parsing": "must be a whole number",
     "float_parsing": "must be a number, with a point for decimals",
-    "greater_than": "must be more than {gt}",
+    "greater_than": "must be more than {gt:g}",
     "greater_than_equal": "must be at least {ge}",
     "less_than_equal": "must be at most {le}",
     "literal_error": "must be {expected}",
@@ -37,6 +37,8 @@ def explain(error: ErrorDetails, keys: Iterable[str], *, secret: bool) -> str:
         return f"{key}: a value is missing; fill it in or remove the line"
     if error["type"] == "value_error":
         return str(context["error"]) if key in ("this", "kind") else f"{key}: {context['error']}"
+    if error["type"] == "model_type" and isinstance(error["loc"][-1], int):
+        return f"each entry of {key} {_MAPPING}"
     if error["type"] in _DEMANDS:
         demand = _DEMANDS[error["type"]].format_map(context)
     else:
@@ -44,7 +46,7 @@ def explain(error: ErrorDetails, keys: Iterable[str], *, secret: bool) -> str:
     if isinstance(value, list | dict):
         return f"{key} {demand}" + (", not a list" if value and isinstance(value, list) else "")
     # A mapping typed as one string may be a misplaced header, credential and all.
-    if secret or demand == _MAPPING or value == "":
+    if secret or demand == _MAPPING or not value:
         return f"{key} {demand}"
     return f"{key} {demand}, not {quoted(value)}"
 
