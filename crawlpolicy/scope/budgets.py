@@ -23,6 +23,25 @@ class Allowance:
     rule: str | None
 
 
+@lru_cache(maxsize=4096)
+def registrable_domain(host: str) -> str:
+    """An address is its own domain, and an ending that is not on the list counts as a suffix."""
+    parts = _suffix_list()(host)
+    if parts.ipv4 or parts.ipv6:
+        return host
+    if parts.suffix:
+        return parts.top_domain_under_public_suffix or host
+    return ".".join(host.split(".")[-2:])
+
+
+@cache
+def _suffix_list() -> "TLDExtract":
+    from tldextract import TLDExtract
+
+    # The bundled copy: no request, and no file written.
+    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+
+
 _KEYS: Mapping[str, Callable[[str, int], str]] = {
     "host": lambda url, _: f"host:{host_of(url)}",
     "domain": lambda url, _: f"domain:{registrable_domain(host_of(url))}",
@@ -51,22 +70,3 @@ class Budgets:
             )
             for budget, rule in self._budgets
         ]
-
-
-@lru_cache(maxsize=4096)
-def registrable_domain(host: str) -> str:
-    """An address is its own domain, and an ending that is not on the list counts as a suffix."""
-    parts = _suffix_list()(host)
-    if parts.ipv4 or parts.ipv6:
-        return host
-    if parts.suffix:
-        return parts.top_domain_under_public_suffix or host
-    return ".".join(host.split(".")[-2:])
-
-
-@cache
-def _suffix_list() -> "TLDExtract":
-    from tldextract import TLDExtract
-
-    # The bundled copy: no request, and no file written.
-    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)

@@ -31,9 +31,9 @@ class RegexList:
     def __init__(self, patterns: Sequence[str]) -> None:
         import re2
 
-        self._patterns = patterns
+        self._patterns = [_without_quoting(pattern) for pattern in patterns]
         self._set = re2.Set.SearchSet(_re2_options())
-        for pattern in patterns:
+        for pattern in self._patterns:
             self._set.Add(f"^(?:{pattern})" if pattern.startswith("http") else pattern)
         self._set.Compile()
         # A URL holds no é and no space, so an entry that does means their escapes.
@@ -55,6 +55,15 @@ class RegexList:
                 except re2.error:
                     continue  # A host part that cannot be told from the rest names no host.
                 yield HostPattern(regex.fullmatch, part.literal)
+
+
+def _without_quoting(pattern: str) -> str:
+    r"""Spell `\Q…\E` with backslashes, so that a bracket inside it is not taken for syntax."""
+    return re.sub(
+        r"\\Q(.*?)(?:\\E|$)|\\.",
+        lambda found: found[0] if found[1] is None else re.escape(found[1]),
+        pattern,
+    )
 
 
 def _re2_options() -> Any:
