@@ -32,7 +32,7 @@ def clean_url(text: str) -> str:
         raise ValueError(f"{quoted(text)} has no host; write it as https://example.com/page")
     if not scheme and _OTHER_SCHEME.match(authority):
         raise ValueError(f"{quoted(text)} is not a web URL; start it with https:// or http://")
-    if _SECOND_URL.search(text):
+    if (" " in text or not text.isprintable()) and _SECOND_URL.search(text):
         raise ValueError(f"{quoted(text)} is more than one URL; give each its own entry")
     url = resolve(f"{scheme or 'https:'}//{text[start.start(2) :]}")
     if url is None or not _HOST.fullmatch(host_of(url)):

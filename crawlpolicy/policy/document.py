@@ -13,7 +13,13 @@ from ruamel.yaml.error import YAMLError
 from crawlpolicy.policy import limits
 from crawlpolicy.policy.errors import PolicyError, Problem, quoted
 from crawlpolicy.policy.places import FAULTY, Place, PlacedMap, Step
-from crawlpolicy.policy.syntax import CURLY_QUOTES, QUOTE_THE_STAR, STRAIGHTEN, syntax_problem
+from crawlpolicy.policy.syntax import (
+    CURLY_QUOTES,
+    NO_BREAK_SPACE,
+    QUOTE_THE_STAR,
+    STRAIGHTEN,
+    syntax_problem,
+)
 from crawlpolicy.policy.variables import Variables
 
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
@@ -93,6 +99,8 @@ class DocumentReader:
         if not event.style and event.value.startswith(tuple(CURLY_QUOTES)):
             self.problems.append(Problem(at, STRAIGHTEN))
             return FAULTY, Place(at)
+        if not event.style and event.value.startswith("\xa0"):
+            self._stop(at, NO_BREAK_SPACE)
         try:
             text, names = self._variables.fill(event.value)
         except ValueError as error:

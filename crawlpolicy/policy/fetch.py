@@ -14,16 +14,16 @@ class Links(Section):
     """Which links to follow."""
 
     assets: bool = Field(
-        False,
+        default=False,
         description="Whether to fetch images, styles, scripts, media and archives, be they linked "
         "or embedded.",
     )
     nofollow: bool = Field(
-        True,
+        default=True,
         description="Whether to honour `rel=nofollow`, the robots meta tag and `X-Robots-Tag`.",
     )
     offsite: bool = Field(
-        False,
+        default=False,
         description="Whether to follow links to every host, not only to the seed hosts and those "
         "that an `allow` entry names.",
     )
@@ -32,22 +32,27 @@ class Links(Section):
 class Fetch(Section):
     """How requests are made."""
 
-    agent: Text = Field("crawlpolicy", description="The name to look for in robots.txt.")
+    agent: Text = Field(default="crawlpolicy", description="The name to look for in robots.txt.")
     user_agent: HeaderValue | None = Field(
-        None, description="The whole `User-Agent` header. Unless set, it is made from `agent`."
+        default=None,
+        description="The whole `User-Agent` header. Unless set, it is made from `agent`.",
     )
     headers: Annotated[dict[HeaderName, HeaderValue], Secret(by_name=True)] = Field(
-        {},
+        default={},
         repr=False,
         description="Headers to send. One whose name looks like a credential's is never stored.",
     )
-    timeout: Duration = Field(30.0, gt=0, description="How long one request may take.")
-    retries: Count = Field(2, description="How often a request that failed is tried again.")
+    timeout: Duration = Field(default=30.0, gt=0, description="How long one request may take.")
+    retries: Count = Field(default=2, description="How often a request that failed is tried again.")
     max_size: Size = Field(
-        32_000_000, gt=0, description="The largest response to take, also after decompression."
+        default=32_000_000,
+        gt=0,
+        description="The largest response to take, also after decompression.",
     )
-    concurrency: Limit = Field(64, description="Requests in flight at once, over all hosts.")
-    verify_tls: bool = Field(True, description="Whether to check TLS certificates.")
+    concurrency: Limit = Field(
+        default=64, description="Requests in flight at once, over all hosts."
+    )
+    verify_tls: bool = Field(default=True, description="Whether to check TLS certificates.")
 
     @field_validator("agent")
     @classmethod

@@ -30,21 +30,21 @@ class RegexPatterns(Section):
 
     synonyms: ClassVar[Mapping[str, str]] = {"disallow": "deny"}
 
-    allow: Many[Regex] = Field((), description=_ALLOW)
-    deny: Many[Regex] = Field((), description=_DENY)
-    frontier: Many[Regex] = Field((), description=_FRONTIER)
-    default_allow: bool | None = Field(None, description=_DEFAULT_ALLOW)
+    allow: Many[Regex] = Field(default=(), description=_ALLOW)
+    deny: Many[Regex] = Field(default=(), description=_DENY)
+    frontier: Many[Regex] = Field(default=(), description=_FRONTIER)
+    default_allow: bool | None = Field(default=None, description=_DEFAULT_ALLOW)
 
 
 class UrlPattern(Section):
     """A URL pattern by its components. One that is left out matches anything."""
 
-    protocol: Text | None = Field(None, description="The scheme, as in `https`.")
-    hostname: Text | None = Field(None, description="The host name, as in `*.example.com`.")
-    port: Text | None = Field(None, description="The port; empty for the scheme's own.")
-    pathname: Text | None = Field(None, description="The path, as in `/docs/*`.")
-    search: Text | None = Field(None, description="The query, without its `?`.")
-    hash: Text | None = Field(None, description="The fragment, without its `#`.")
+    protocol: Text | None = Field(default=None, description="The scheme, as in `https`.")
+    hostname: Text | None = Field(default=None, description="The host name, as in `*.example.com`.")
+    port: Text | None = Field(default=None, description="The port; empty for the scheme's own.")
+    pathname: Text | None = Field(default=None, description="The path, as in `/docs/*`.")
+    search: Text | None = Field(default=None, description="The query, without its `?`.")
+    hash: Text | None = Field(default=None, description="The fragment, without its `#`.")
 
     @model_validator(mode="after")
     def _compiles(self) -> Self:
@@ -85,10 +85,10 @@ class UrlPatterns(Section):
 
     synonyms: ClassVar[Mapping[str, str]] = {"disallow": "deny"}
 
-    allow: Many[_PatternEntry] = Field((), description=_ALLOW)
-    deny: Many[_PatternEntry] = Field((), description=_DENY)
-    frontier: Many[_PatternEntry] = Field((), description=_FRONTIER)
-    default_allow: bool | None = Field(None, description=_DEFAULT_ALLOW)
+    allow: Many[_PatternEntry] = Field(default=(), description=_ALLOW)
+    deny: Many[_PatternEntry] = Field(default=(), description=_DENY)
+    frontier: Many[_PatternEntry] = Field(default=(), description=_FRONTIER)
+    default_allow: bool | None = Field(default=None, description=_DEFAULT_ALLOW)
 
 
 def _url_or_prefix(text: str) -> str:
@@ -123,5 +123,7 @@ class RobotsTxt(Section):
     """Tunes the reading of robots.txt, which is obeyed with or without this entry."""
 
     cache_ttl: Duration = Field(
-        86_400.0, gt=0, description="How long a robots.txt serves before it is fetched again."
+        default=86_400.0,
+        gt=0,
+        description="How long a robots.txt serves before it is fetched again.",
     )

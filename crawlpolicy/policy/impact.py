@@ -20,9 +20,11 @@ class ImpactRule(Section):
         description="A host name, with `*` for any run of characters and `?` for one. "
         "`*.example.com` covers `example.com` too."
     )
-    concurrency: Limit | None = Field(None, description="Requests in flight to one host at once.")
+    concurrency: Limit | None = Field(
+        default=None, description="Requests in flight to one host at once."
+    )
     delay: Duration | None = Field(
-        None,
+        default=None,
         description="The rest after a response ends, before the next request takes its place. "
         "Without `concurrency`, it means one request at a time.",
     )

@@ -37,9 +37,8 @@ def load_policy(
 
     Variables are filled from `arguments`, then from `fallback`.
     """
-    text, label, path = source, INLINE, None
-    if os.path.exists(local := os.path.expanduser(source)) and not os.path.isdir(local):
-        path = Path(os.path.abspath(local))
+    text, label = source, INLINE
+    if path := _local_file(source):
         text, label = _read(path), printable(path.name)
     elif not ("\n" in source or ": " in source or source.lstrip().startswith("{")):
         shipped = _shipped(source)
@@ -87,6 +86,14 @@ def parse_policy(
     )
 
 
+def _local_file(source: str) -> Path | None:
+    try:
+        path = Path(source).expanduser().absolute()
+        return path if path.exists() and not path.is_dir() else None
+    except (OSError, RuntimeError):  # Inline YAML is often too long to be a file's name.
+        return None
+
+
 def _read(file: Traversable) -> str:
     try:
         return read_text(file, MAX_POLICY_BYTES)
@@ -105,7 +112,7 @@ def _shipped(source: str) -> Traversable:
     name = source.removeprefix("policies/").removesuffix(".yaml")
     if name in shipped:
         return shipped[name]
-    message = "is a folder, not a policy file" if os.path.isdir(source) else "no such file"
+    message = "no such file"
     if shipped:
         message += f", and no shipped policy has that name; {suggestion(name, sorted(shipped))}"
     raise PolicyError([Problem(printable(credentials.redact_argument(source, ())), message)])

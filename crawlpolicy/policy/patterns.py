@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, cast
 
 from crawlpolicy.policy.errors import printable, quoted
+from crawlpolicy.policy.limits import MAX_URL_LENGTH
 
 if TYPE_CHECKING:
     from urlpattern import URLPattern, URLPatternInit
@@ -24,7 +25,7 @@ _MISREAD_IN_PATH = (
 
 
 def check_regex(pattern: str) -> str:
-    import re2  # type: ignore[import-untyped, unused-ignore]
+    import re2
 
     if not pattern:
         raise ValueError("an empty regex matches every URL; write .* if you mean that")
@@ -50,7 +51,10 @@ def compile_components(entry: str | Mapping[str, str]) -> "URLPattern":
     """Compile a URL pattern, given as one string or by its components."""
     from urlpattern import URLPattern
 
-    shown = quoted(entry if isinstance(entry, str) else " ".join(entry.values()))
+    written = entry if isinstance(entry, str) else " ".join(entry.values())
+    if len(written) > MAX_URL_LENGTH:
+        raise ValueError(f"a URL pattern may have at most {MAX_URL_LENGTH:,} characters")
+    shown = quoted(written)
     source = _whole_pattern(entry) if isinstance(entry, str) else cast("URLPatternInit", entry)
     try:
         pattern = URLPattern(source)
@@ -69,7 +73,7 @@ def _whole_pattern(text: str) -> str:
         return f"*://*:*{text}"
     if "://" in text:
         return text
-    if re.match(r"[^/]+\.[^/]+/", text):
+    if re.match(r"[^/.]+\.[^/]+/", text):
         return f"*://{text}"
     raise ValueError(
         f"{quoted(text)} could be a host or a path; start a path with /, "

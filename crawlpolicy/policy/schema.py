@@ -1,5 +1,6 @@
 """A whole policy, and the record of where it came from."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,8 @@ from crawlpolicy.policy.seeds import SeedUrl
 from crawlpolicy.policy.urls import host_of
 
 P = TypeVar("P", bound=Section)
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,20 +40,24 @@ class Policy(Section):
     """What to crawl, and how gently."""
 
     name: Text = Field(
-        "",
+        default="",
         description="The name that runs and the crawl map belong to. Unless set, it is the file's "
         "stem, or the first seed's host for a policy that is given inline.",
     )
-    seeds: Many[SeedEntry] = Field((), description="Where the crawl starts. It needs at least one.")
-    filters: Many[FilterEntry] = Field((), description="A URL must pass every one of these.")
+    seeds: Many[SeedEntry] = Field(
+        default=(), description="Where the crawl starts. It needs at least one."
+    )
+    filters: Many[FilterEntry] = Field(
+        default=(), description="A URL must pass every one of these."
+    )
     ranker: RankerEntry = Field(
         default_factory=lambda: RankerEntry.model_validate({"kind": "breadth"}),
         description="The order in which URLs are fetched: `breadth` unless set.",
     )
     mutators: Many[MutatorEntry] = Field(
-        (), description="Changes that are made to each URL before the filters see it."
+        default=(), description="Changes that are made to each URL before the filters see it."
     )
-    impact: Many[ImpactRule] = Field((), description="How hard each host may be pushed.")
+    impact: Many[ImpactRule] = Field(default=(), description="How hard each host may be pushed.")
     links: Links = Field(default_factory=Links, description="Which links to follow.")
     fetch: Fetch = Field(default_factory=Fetch, description="How requests are made.")
 
@@ -61,7 +68,7 @@ class Policy(Section):
     def _is_one_short_line(cls, name: str) -> str:
         # A name often ends in a site's URL, and must not depend on its final slash.
         name = name.strip().rstrip("/")
-        if not name.isprintable() or len(name) > MAX_NAME_LENGTH:
+        if _CONTROLS.search(name) or len(name) > MAX_NAME_LENGTH:
             raise ValueError(f"a name is one line of at most {MAX_NAME_LENGTH} characters")
         return name
 

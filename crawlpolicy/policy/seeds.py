@@ -26,16 +26,20 @@ class UrlEntry(Section):
     """A seed URL with settings of its own."""
 
     url: WebUrl = Field(description="The URL.")
-    follow_links: bool | None = Field(None, description="Replaces the seed's `follow_links`.")
-    max_pages: Limit | None = Field(None, description="Replaces the seed's `max_pages`.")
+    follow_links: bool | None = Field(
+        default=None, description="Replaces the seed's `follow_links`."
+    )
+    max_pages: Limit | None = Field(default=None, description="Replaces the seed's `max_pages`.")
 
 
 class SeedParams(Section):
     """What every kind of seed takes."""
 
-    follow_links: bool = Field(True, description="Whether to follow the links on its pages.")
+    follow_links: bool = Field(
+        default=True, description="Whether to follow the links on its pages."
+    )
     max_pages: Limit | None = Field(
-        None,
+        default=None,
         description="The most pages to fetch for each listed URL. A page counts for the first URL "
         "that reached it.",
     )
@@ -54,10 +58,10 @@ _UrlOrEntry = Annotated[
 
 class _ListingSeed(SeedParams):
     urls: Many[_UrlOrEntry] = Field(
-        (), description="The URLs to start from. One without a scheme means https."
+        default=(), description="The URLs to start from. One without a scheme means https."
     )
     file: Text | None = Field(
-        None,
+        default=None,
         min_length=1,
         description="A file of more URLs, relative to the policy: one a line, or CSV with a URL "
         "column.",
@@ -108,11 +112,11 @@ class Sitemap(_ListingSeed):
     """The pages that sitemaps list: XML, indexes, RSS, Atom or text, gzipped or not."""
 
     urls: Many[_UrlOrEntry] = Field(
-        (),
+        default=(),
         description="Sitemaps, sitemap indexes, a robots.txt, or a site's root. A root stands for "
         "the `Sitemap:` lines of its robots.txt, or else `/sitemap.xml`.",
     )
-    limit: Limit | None = Field(None, description="The most distinct entries to admit.")
+    limit: Limit | None = Field(default=None, description="The most distinct entries to admit.")
     drop_domain: bool = Field(
-        False, description="Whether to put every entry on the sitemap's own origin."
+        default=False, description="Whether to put every entry on the sitemap's own origin."
     )

@@ -7,13 +7,14 @@ from ruamel.yaml.reader import ReaderError
 
 from crawlpolicy.policy.errors import Problem
 
-CURLY_QUOTES = "“”„‘’‚"  # noqa: RUF001
+CURLY_QUOTES = "“”„‘’‚"
 STRAIGHTEN = "curly quotes are not quotes in YAML; use straight ones: \" or '"
+NO_BREAK_SPACE = "a no-break space is not a space in YAML; use plain spaces"
 QUOTE_THE_STAR = 'a value that starts with * needs quotes, as in "*.example.com"'
 
 _BY_LINE = (
     (r"^ *\t", "a tab cannot indent YAML; use spaces"),
-    (r"^ *\xa0", "a no-break space cannot indent YAML; use plain spaces"),
+    (r"(^ *|[:-])\xa0", NO_BREAK_SPACE),
     (f"[{CURLY_QUOTES}]", STRAIGHTEN),
     (r"(^|[:,\[-] *)\*(?!\w)", QUOTE_THE_STAR),
     (r"[\[{,:] *\$\{", 'a variable inside [ ] or { } needs quotes, as in "${NAME}"'),
@@ -37,6 +38,9 @@ def syntax_problem(error: YAMLError, text: str, label: str) -> Problem:
     assert isinstance(error, MarkedYAMLError)
     lines = text.split("\n")
     index = min(error.problem_mark.line, len(lines) - 1)
+    # Such a line passes for text, which breaks only the line after it.
+    if index and ":\xa0" in lines[index - 1]:
+        index -= 1
     complaint = f"{error.context} {error.problem}"
     remedies = [remedy for pattern, remedy in _BY_LINE if re.search(pattern, lines[index])]
     if "escape" in complaint or not remedies:

@@ -27,6 +27,7 @@ _URL_LIKE = re.compile(
     re.IGNORECASE,
 )
 _COMMENT = re.compile(r"\s#(\s.*|\w*)$")
+_OPEN_CELL = re.compile(rf'(^|[{_DELIMITERS}])"')
 _CLOSERS = {'"': '"', "'": "'", "<": ">", "“": "”"}
 
 
@@ -69,6 +70,17 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
             yield number, line.rstrip("\n")
 
 
+def _join_quoted(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """Make one row of the lines that a quoted cell spans."""
+    rows: list[tuple[int, str]] = []
+    for number, line in lines:
+        if rows and _OPEN_CELL.search(rows[-1][1]) and rows[-1][1].count('"') % 2:
+            rows[-1] = rows[-1][0], f"{rows[-1][1]} {line}"
+        else:
+            rows.append((number, line))
+    return rows
+
+
 def _split(line: str, delimiter: str) -> list[str]:
     sample = line[: limits.MAX_URL_LENGTH]
     cells = next(csv.reader([sample], delimiter=delimiter, skipinitialspace=True))
@@ -77,7 +89,7 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 def _find_layout(text: str, label: str, *, is_table: bool) -> _Layout:
     """Find the first row with a URL. What stands above it is a title or the header."""
-    sample = list(islice(_lines(text), _SAMPLE_LINES))
+    sample = _join_quoted(list(islice(_lines(text), _SAMPLE_LINES)))
     lines = [line for _, line in sample]
     for index, (number, line) in enumerate(sample):
         if not any(_URL_LIKE.match(cell) for mark in _DELIMITERS for cell in _split(line, mark)):
@@ -131,24 +143,34 @@ def _cells(text: str, layout: _Layout, label: str) -> Iterator[tuple[int, str]]:
     lines = ((number, line) for number, line in _lines(text) if number >= layout.first_line)
     if layout.delimiter is None:
         for number, line in lines:
-            yield number, _unquoted(_COMMENT.sub("", line).strip(BLANKS))
+            cell = _COMMENT.sub("", line) if "#" in line else line
+            yield number, _unquoted(cell.strip(BLANKS))
         return
-    # A quoted cell may span lines, so the reader says which ones it took for each row.
-    taken: list[int] = []
+    for number, row in _rows(lines, layout.delimiter, label):
+        cell = row[layout.column] if layout.column < len(row) else layout.delimiter.join(row)
+        if cell := cell.strip(BLANKS):
+            yield number, _unquoted(cell)
+
+
+def _rows(
+    lines: Iterator[tuple[int, str]], delimiter: str, label: str
+) -> Iterator[tuple[int, list[str]]]:
+    # A quoted cell may span lines, so note which ones the reader takes for each row.
+    taken: dict[int, str] = {}
 
     def feed() -> Iterator[str]:
         for number, line in lines:
-            taken.append(number)
+            taken[number] = line
             yield line + "\n"
 
     try:
-        for row in csv.reader(feed(), delimiter=layout.delimiter, skipinitialspace=True):
-            cell = row[layout.column] if layout.column < len(row) else layout.delimiter.join(row)
-            if cell := cell.strip(BLANKS):
-                yield taken[0], _unquoted(cell)
+        for row in csv.reader(feed(), delimiter=delimiter, skipinitialspace=True):
+            if len(taken) > 1 and "".join(taken.values()).count('"') % 2:
+                raise csv.Error
+            yield min(taken), row
             taken.clear()
     except csv.Error:
-        raise SectionError([Problem(f"{label}:{taken[0]}", "a quote is not closed")]) from None
+        raise SectionError([Problem(f"{label}:{min(taken)}", "a quote is not closed")]) from None
 
 
 def _unquoted(cell: str) -> str:
