@@ -16,6 +16,7 @@ seeds:
   - kind: sitemap
     params:
       urls: ["${site}"]
+      discover: true
 
 # To crawl less than the whole site, uncomment what you need. To try a rule without a crawl:
 #   crawlpolicy test policies/prod.yaml https://example.com/cart/1 -a site=https://example.com

@@ -1,0 +1,1 @@
+"""How hard a host may be pushed: rules, gates, and the traffic through them."""

@@ -116,6 +116,11 @@ class Sitemap(_ListingSeed):
         description="Sitemaps, sitemap indexes, a robots.txt, or a site's root. A root stands for "
         "the `Sitemap:` lines of its robots.txt, or else `/sitemap.xml`.",
     )
+    discover: bool = Field(
+        False,
+        description="Whether each URL stands for its site's root, and a site without a sitemap is "
+        "no fault.",
+    )
     limit: Limit | None = Field(default=None, description="The most distinct entries to admit.")
     drop_domain: bool = Field(
         default=False, description="Whether to put every entry on the sitemap's own origin."

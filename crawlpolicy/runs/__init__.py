@@ -1,0 +1,1 @@
+"""Runs: their life cycle and their reports, for the spider and the command line alike."""

@@ -32,7 +32,10 @@ class Scope:
     """`keeps_fragment` names the URLs whose fragment makes another page. By default none does."""
 
     def __init__(
-        self, policy: Policy, keeps_fragment: Callable[[str], bool] = lambda _url: False
+        self,
+        policy: Policy,
+        seed_hosts: Iterable[str] = (),
+        keeps_fragment: Callable[[str], bool] = lambda _url: False,
     ) -> None:
         self.keeps_fragment = keeps_fragment
         self._links = policy.links
@@ -50,7 +53,8 @@ class Scope:
         self._depth_filters = [check for check in checks if isinstance(check.filter, MaxDepth)]
         patterns = [check.filter for check in checks if isinstance(check.filter, PatternFilter)]
         self._hosts = Hosts(
-            policy.seed_hosts, (host for each in patterns for host in each.allowed_hosts())
+            policy.seed_hosts.union(seed_hosts),
+            (host for each in patterns for host in each.allowed_hosts()),
         )
 
     def is_seed_host(self, host: str) -> bool:

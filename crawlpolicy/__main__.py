@@ -1,0 +1,5 @@
+"""`python -m crawlpolicy`"""
+
+from crawlpolicy.cli.main import main
+
+main()

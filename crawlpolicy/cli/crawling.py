@@ -1,0 +1,86 @@
+"""Commands that crawl, or steer a crawl."""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from crawlpolicy.cli.options import Commands, Name, PolicyFile, Variables, open_store, pairs
+
+SETTINGS_MODULE = "crawlpolicy.settings"
+
+
+def run(
+    policy: PolicyFile,
+    variables: Variables = None,
+    restart: Annotated[bool, typer.Option("--restart", help="Start from the top.")] = False,
+    output: Annotated[
+        str | None, typer.Option("-o", "--output", metavar="FILE", help="Append items to a file.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("-s", "--set", metavar="NAME=VALUE", help="Set a Scrapy setting."),
+    ] = None,
+) -> None:
+    """Crawl: resume the policy's unfinished run, or else start a new one."""
+    arguments = {**pairs(variables), "policy": policy}
+    if restart:
+        arguments["restart"] = "true"
+    command = ["scrapy", "crawl", "site", *_flags("-a", arguments), *_flags("-s", pairs(settings))]
+    _scrapy([*command, "-o", output] if output else command)
+
+
+def demo() -> None:
+    """Serve a small bundled site on this machine, crawl it, and show its map."""
+    from crawlpolicy.demo.site import serve
+
+    with serve() as url, TemporaryDirectory() as folder:
+        environment = {
+            **os.environ,
+            "CRAWLPOLICY_DB": f"sqlite:///{Path(folder, 'store.db')}",
+            "SCRAPY_SETTINGS_MODULE": SETTINGS_MODULE,
+            "no_proxy": "*",
+        }
+        site = url.rstrip("/")
+        for command in (
+            ["scrapy", "crawl", "site", "-a", "policy=policies/prod.yaml", "-a", f"site={site}"],
+            ["crawlpolicy", "map", f"prod:{site}"],
+        ):
+            print(f"\n$ {shlex.join(command)}", flush=True)
+            done = subprocess.run([sys.executable, "-m", *command], env=environment, check=False)
+            if done.returncode:
+                raise typer.Exit(done.returncode)
+    print("\nNow a site of your own: crawlpolicy init https://example.com")
+
+
+def reset(name: Name, variables: Variables = None) -> None:
+    """Send a policy's unfinished run back to its start, even while it runs."""
+    from crawlpolicy.runs import lifecycle
+    from crawlpolicy.runs.names import policy_named
+
+    with open_store() as store:
+        policy = policy_named(store, name, pairs(variables), with_runs=False)
+        run_id = lifecycle.reset(store, policy)
+    print(f"Run {run_id} is back at its start." if run_id else "The next run starts from the top.")
+
+
+def _flags(flag: str, values: dict[str, str]) -> list[str]:
+    return [word for name, value in values.items() for word in (flag, f"{name}={value}")]
+
+
+def _scrapy(command: list[str]) -> None:
+    from scrapy.cmdline import execute
+    from scrapy.settings import Settings
+
+    # Ours, whatever Scrapy project the current folder may belong to.
+    settings = Settings()
+    settings.setmodule(SETTINGS_MODULE, priority="project")
+    execute(command, settings)
+
+
+COMMANDS: Commands = {"demo": demo, "run": run, "reset": reset}

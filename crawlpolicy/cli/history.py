@@ -1,0 +1,78 @@
+"""Commands that show what runs have done."""
+
+from typing import Annotated
+
+import typer
+
+from crawlpolicy.cli.listing import Format, print_listing
+from crawlpolicy.cli.options import (
+    Commands,
+    FormatOption,
+    Name,
+    RunId,
+    Variables,
+    open_store,
+    pairs,
+)
+from crawlpolicy.store.states import Status
+
+SHOWN_SEEDS = 50
+
+
+def runs(
+    name: Annotated[str | None, typer.Argument(help="A policy's name or its file.")] = None,
+    variables: Variables = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """List runs, newest first."""
+    from crawlpolicy.runs.names import policy_named
+    from crawlpolicy.runs.reports import RunReport, list_runs
+
+    with open_store() as store:
+        policy = policy_named(store, name, pairs(variables), with_runs=False) if name else None
+        columns = "id policy status created_at duration visited queued reason"
+        print_listing(list_runs(store, policy), RunReport, columns, form)
+
+
+def show(run_id: RunId, form: FormatOption = Format.TABLE) -> None:
+    """Show one run: how it ended, what it left out, and its seeds."""
+    from crawlpolicy.runs.reports import RunDetails, SeedReport, detail_run
+    from crawlpolicy.runs.summary import summarize
+
+    with open_store() as store:
+        if form is not Format.TABLE:
+            print_listing([detail_run(store, run_id)], RunDetails, "", form)
+            return
+        run = detail_run(store, run_id, SHOWN_SEEDS)
+        print(summarize(store, run_id), end="\n\n")
+    print_listing([run], RunDetails, "created_at last_activity_at finished_at", form)
+    print()
+    columns = "id kind url status follow_links visited queued limit_reached"
+    print_listing(run.seeds, SeedReport, columns, form)
+    if len(run.seeds) == SHOWN_SEEDS:
+        print("Further seeds, if any, are in --format jsonl.")
+    if run.warnings:
+        print("\nLast warnings:", *run.warnings, sep="\n  ")
+
+
+def map_(
+    name: Name,
+    variables: Variables = None,
+    status: Annotated[Status | None, typer.Option(help="Only URLs of this status.")] = None,
+    search: Annotated[str | None, typer.Option(help="Only URLs that hold this text.")] = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """List every URL that the latest run has met, with what became of it and why."""
+    from crawlpolicy.runs.names import latest_run, policy_named
+    from crawlpolicy.runs.reports import MapReport, list_map
+    from crawlpolicy.store.crawl_map import MapFilter
+
+    with open_store() as store:
+        policy = policy_named(store, name, pairs(variables))
+        with store.read() as connection:
+            run = latest_run(connection, policy)
+        entries = list_map(store, run.id, MapFilter(status, search=search))
+        print_listing(entries, MapReport, "status http_status depth url reason rule", form)
+
+
+COMMANDS: Commands = {"runs": runs, "show": show, "map": map_}

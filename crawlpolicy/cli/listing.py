@@ -1,0 +1,97 @@
+"""Printing records as a table, JSON lines or CSV."""
+
+import csv
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, fields
+from enum import StrEnum
+from itertools import chain, islice
+from typing import Any
+
+from crawlpolicy.policy.errors import printable
+
+MEASURED_ROWS = 1000
+WIDEST_COLUMN = 72
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_COLOURS = {
+    **dict.fromkeys(("fetched", "completed", "hit", "added"), 32),
+    **dict.fromkeys(("failed", "error", "blocklisted", "removed"), 31),
+    **dict.fromkeys(("redirected", "processing", "warmed", "miss"), 34),
+    **dict.fromkeys(("paused", "pending", "uncacheable", "changed"), 33),
+    **dict.fromkeys(("skipped", "waiting", "cancelled"), 2),
+}
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+def print_listing(records: Iterable[Any], kind: type, columns: str, form: Format) -> None:
+    """Print dataclasses of one kind. A table shows the `columns` only, and none that is empty."""
+    if form is Format.JSONL:
+        for record in records:
+            print(json.dumps(asdict(record)))
+    elif form is Format.CSV:
+        csv.writer(sys.stdout, lineterminator="\n").writerows(csv_rows(records, kind))
+    else:
+        names = columns.split()
+        _print_table(names, ([_text(getattr(r, name)) for name in names] for r in records))
+
+
+def csv_rows(records: Iterable[Any], kind: type) -> Iterable[list[Any]]:
+    yield [field.name for field in fields(kind)]
+    for record in records:
+        yield [_csv_cell(value) for value in asdict(record).values()]
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, dict | list):
+        return json.dumps(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        # A spreadsheet would run it.
+        return printable(f"'{value}" if value.startswith(_FORMULA_STARTS) else value)
+    return value
+
+
+def _text(value: Any) -> str:
+    if hasattr(value, "__dataclass_fields__"):
+        value = asdict(value)
+    if isinstance(value, dict):
+        return " ".join(f"{printable(key)}={_text(v)}" for key, v in value.items() if v)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.4g}" if value < 1000 else f"{value:.0f}"
+    text = "" if value is None else str(value)
+    if text.endswith("+00:00") and text[10:11] == "T":
+        return f"{text[:10]} {text[11:19]}Z"
+    return text if text.isprintable() else printable(text)
+
+
+def _print_table(names: Sequence[str], rows: Iterable[list[str]]) -> None:
+    """Measure the first rows only, so that a million need no memory. Nothing is cut short."""
+    rows = iter(rows)
+    first = list(islice(rows, MEASURED_ROWS))
+    if not first:
+        print("Nothing to list.", file=sys.stderr)
+        return
+    is_whole = len(first) < MEASURED_ROWS
+    widths = {
+        at: min(max(len(name), *(len(row[at]) for row in first)), WIDEST_COLUMN)
+        for at, name in enumerate(names)
+        if not is_whole or any(row[at] for row in first)
+    }
+    paint = _paint if sys.stdout.isatty() else lambda cell: cell
+    for row in chain([[name.upper().replace("_", " ") for name in names]], first, rows):
+        cells = (paint(row[at]) + " " * (width - len(row[at])) for at, width in widths.items())
+        print("  ".join(cells).rstrip())
+
+
+def _paint(cell: str) -> str:
+    return f"\x1b[{_COLOURS[cell]}m{cell}\x1b[0m" if cell in _COLOURS else cell

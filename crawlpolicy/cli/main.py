@@ -1,0 +1,47 @@
+"""The `crawlpolicy` command."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from crawlpolicy import __version__
+from crawlpolicy.cli import crawling, history, policies
+from crawlpolicy.exits import EXPECTED, exit_for
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+for panel, commands in {
+    "Crawl": crawling.COMMANDS,
+    "Policies": policies.COMMANDS,
+    "Results": history.COMMANDS,
+}.items():
+    for name, command in commands.items():
+        app.command(name, rich_help_panel=panel)(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"crawlpolicy {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Crawl as one YAML file says: where to start, where to go, and how gently."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="crawlpolicy")
+    except EXPECTED as error:
+        print(error, file=sys.stderr)
+        sys.exit(exit_for(error))
+    except BrokenPipeError:
+        # The reader, such as `head`, has enough. Python would complain again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

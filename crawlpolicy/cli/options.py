@@ -1,0 +1,45 @@
+"""Arguments and options that several commands take."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crawlpolicy.cli.listing import Format
+from crawlpolicy.exits import UsageError
+from crawlpolicy.policy.errors import quoted
+
+if TYPE_CHECKING:
+    from crawlpolicy.store.database import Store
+
+Commands = dict[str, Callable[..., None]]
+PolicyFile = Annotated[
+    str, typer.Argument(help="A policy file, a policy shipped with crawlpolicy, or YAML.")
+]
+Name = Annotated[str, typer.Argument(help="A policy's name or its file.")]
+RunId = Annotated[int, typer.Argument(metavar="RUN", help="A run's id.")]
+Variables = Annotated[
+    list[str] | None,
+    typer.Option("-a", "--arg", metavar="NAME=VALUE", help="Fill a variable of the policy."),
+]
+FormatOption = Annotated[Format, typer.Option("--format", help="How to print the listing.")]
+
+
+def pairs(texts: Iterable[str] | None) -> dict[str, str]:
+    found = {}
+    for text in texts or ():
+        name, equals, value = text.partition("=")
+        if not name or not equals:
+            raise UsageError(f"{quoted(text)} is not NAME=VALUE")
+        found[name] = value
+    return found
+
+
+@contextmanager
+def open_store() -> Iterator["Store"]:
+    from crawlpolicy.policy.operator import read_operator
+    from crawlpolicy.store.database import Store
+
+    with closing(Store(read_operator().db)) as store:
+        yield store

@@ -1,0 +1,102 @@
+"""Commands that write and check policies. None of them crawls."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from shlex import quote
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crawlpolicy.cli.listing import Format, print_listing
+from crawlpolicy.cli.options import Commands, FormatOption, PolicyFile, Variables, pairs
+from crawlpolicy.exits import Exit, Refused
+from crawlpolicy.policy.errors import PolicyError, printable
+
+if TYPE_CHECKING:
+    from crawlpolicy.crawl.robots import Answer
+    from crawlpolicy.policy.schema import Policy
+
+
+def init(
+    url: Annotated[str, typer.Argument(help="The site to crawl.")],
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="The file; by default named for the site.")
+    ] = None,
+) -> None:
+    """Write a commented policy for a site."""
+    from crawlpolicy.runs.templates import draft_policy
+
+    name, text = draft_policy(url)
+    path = output or Path(re.sub(r"[^\w.-]+", "-", name).strip("-") + ".yaml")
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise Refused(f"{path} exists and is left as it is; name another file with -o") from None
+    except OSError as error:
+        raise Refused(f"cannot write {path}: {error.strerror}") from None
+    print(f"Wrote {path}. Read it, then: crawlpolicy run {quote(str(path))}")
+
+
+def validate(
+    policies: Annotated[list[str], typer.Argument(help="The policies to check.")],
+    variables: Variables = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Take warnings for errors.")] = False,
+) -> None:
+    """Check policies, with no request."""
+    results = [_check(source, pairs(variables), strict) for source in policies]
+    if not all(results):
+        raise typer.Exit(Exit.USAGE)
+
+
+def schema() -> None:
+    """Print the JSON Schema of a policy, for editors."""
+    from crawlpolicy.policy.schema import json_schema
+
+    print(json.dumps(json_schema(), indent=2))
+
+
+def try_(
+    policy: PolicyFile,
+    urls: Annotated[list[str], typer.Argument(help="The URLs to try.")],
+    variables: Variables = None,
+    offline: Annotated[bool, typer.Option("--offline", help="Do not ask robots.txt.")] = False,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Say whether each URL would be crawled, and by which rule."""
+    from crawlpolicy.policy.loading import load_policy
+    from crawlpolicy.runs.trials import Trial, try_urls
+
+    trials = try_urls(load_policy(policy, pairs(variables)), urls, None if offline else _ask_robots)
+    print_listing(trials, Trial, "url admitted follow impact rule reason", form)
+
+
+def _ask_robots(policy: "Policy", origins: Iterable[str]) -> dict[str, "Answer"]:
+    from crawlpolicy.net.inquiry import ask_robots
+
+    return ask_robots(policy, origins)
+
+
+def _check(source: str, arguments: dict[str, str], strict: bool) -> bool:
+    from crawlpolicy.policy.loading import load_policy
+    from crawlpolicy.scope.checks import check_seeds
+
+    try:
+        policy = load_policy(source, arguments)
+        warnings = check_seeds(policy)
+        if strict and warnings:
+            raise PolicyError(warnings)
+    except PolicyError as error:
+        print(error, file=sys.stderr)
+        return False
+    for warning in warnings:
+        print(f"{warning.at}: warning: {warning.message}", file=sys.stderr)
+    counts = f"seed URLs: {len(policy.listed):,}, filters: {len(policy.filters)}"
+    print(printable(f'{policy.source.label} is valid: "{policy.name}" ({counts})'))
+    return True
+
+
+COMMANDS: Commands = {"init": init, "validate": validate, "schema": schema, "test": try_}

@@ -1,0 +1,95 @@
+"""Taking the best URLs out of the queue. Here they meet robots.txt and the budgets."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from crawlpolicy.crawl.course import Course
+from crawlpolicy.crawl.robots import Answer
+from crawlpolicy.scope.verdict import Source
+from crawlpolicy.store.budgets import load_used, save_used
+from crawlpolicy.store.seeds import update_seeds
+from crawlpolicy.store.sheet import MapRow, Sheet
+from crawlpolicy.store.states import Status
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A lane's wish for up to `size` URLs, other than those it has `taken`."""
+
+    lane_id: int
+    size: int
+    taken: Collection[int]
+    robots: Answer
+    look_ahead: int
+    """How many rows to read. More than `size` makes short work of a run of refusals."""
+
+
+@dataclass(slots=True)
+class Grant:
+    rows: list[MapRow] = field(default_factory=list)
+    more: bool = False
+    """Whether the lane may have further URLs waiting."""
+
+
+def grant(sheet: Sheet, course: Course, claims: Sequence[Claim]) -> list[Grant]:
+    """Serve the claims together, so that the ranker decides who gets a budget that they share."""
+    grants, candidates = [], []
+    for claim in claims:
+        head = sheet.head(claim.lane_id, claim.taken, claim.look_ahead)
+        grants.append(Grant(more=len(head) == claim.look_ahead))
+        candidates += [(row, claim, grants[-1]) for row in head]
+    candidates.sort(key=lambda candidate: (candidate[0].priority, candidate[0].seq))
+    purse = _Purse(sheet, course, [row for row, _, _ in candidates]) if course.is_limited else None
+    for row, claim, granted in candidates:
+        if len(granted.rows) == claim.size:
+            granted.more = True
+        elif refusal := claim.robots.refusal_of(row.url):
+            skip(row, refusal)
+        elif purse is None or purse.charge(row):
+            granted.rows.append(row)
+    if purse:
+        purse.save()
+    return grants
+
+
+def skip(row: MapRow, reason: str, rule: str | None = None) -> None:
+    row.status, row.reason, row.rule = Status.SKIPPED, reason, rule
+
+
+class _Purse:
+    """The budgets that some rows draw on. A URL pays once, for all variants and for good."""
+
+    def __init__(self, sheet: Sheet, course: Course, rows: list[MapRow]) -> None:
+        self._sheet = sheet
+        paid = sheet.charged_in_any_variant(row.url_id for row in rows)
+        self._owed = {
+            row.url_id: course.allowances(row.url, row.seed_id)
+            for row in rows
+            # Or `max_pages: 1` would be spent on a seed's redirect to https.
+            if row.url_id not in paid and row.source != Source.MOVED
+        }
+        self._used: Counter[str] = load_used(sheet.connection, sheet.run_id, set(self._keys()))
+        self._seeds_at_limit: set[int] = set()
+
+    def charge(self, row: MapRow) -> bool:
+        """Charge a row to all its budgets, or skip it and charge none."""
+        allowances = self._owed.get(row.url_id, ())
+        for allowance in allowances:
+            if self._used[allowance.key] >= allowance.limit:
+                skip(row, allowance.reason, allowance.rule)
+                if allowance.key.startswith(("max_pages:", "seed:")):
+                    self._seeds_at_limit.add(row.seed_id)
+                return False
+        self._used.update(allowance.key for allowance in allowances)
+        row.charged = True
+        return True
+
+    def save(self) -> None:
+        connection, run_id = self._sheet.connection, self._sheet.run_id
+        save_used(connection, run_id, self._used)
+        if self._seeds_at_limit:
+            update_seeds(connection, run_id, self._seeds_at_limit, limit_reached=True)
+
+    def _keys(self) -> Iterator[str]:
+        return (allowance.key for owed in self._owed.values() for allowance in owed)

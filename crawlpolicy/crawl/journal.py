@@ -1,0 +1,113 @@
+"""Gathering visits and claims into batches, each of which is one transaction."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Protocol, TypeVar
+
+from crawlpolicy.crawl.claims import Claim
+from crawlpolicy.crawl.ledger import Ledger, Supply
+from crawlpolicy.crawl.visits import Visit
+from crawlpolicy.store.lanes import LaneRow
+from crawlpolicy.store.sheet import Sheet
+from crawlpolicy.store.states import RunStatus
+from crawlpolicy.store.thread import StoreThread
+
+T = TypeVar("T")
+
+# Together they keep a crash from repeating more than 100 pages or half a second's worth.
+BATCH_PAGES = 40
+MOST_UNWRITTEN = 80
+BATCH_SECONDS = 0.25
+
+
+class Recalled(Exception):
+    """Another process has taken the run out of `processing`."""
+
+
+class Reader(Protocol):
+    """Who learns of each commit."""
+
+    def settle(self, visits: Sequence[Visit]) -> None: ...
+
+    def stir(self, lanes: Iterable[LaneRow]) -> None: ...
+
+
+class Journal:
+    def __init__(self, thread: StoreThread, ledger: Ledger, reader: Reader) -> None:
+        self.ledger = ledger
+        self._thread = thread
+        self._reader = reader
+        self._visits: list[Visit] = []
+        self._claims: list[tuple[Claim, asyncio.Future[Supply]]] = []
+        self._unwritten = 0
+        self._due = asyncio.Event()
+        self._committed = asyncio.Event()
+        self._is_writing = False
+
+    def record(self, visit: Visit) -> None:
+        self._visits.append(visit)
+        self._unwritten += 1
+        if len(self._visits) >= BATCH_PAGES:
+            self._due.set()
+
+    def hurry(self) -> None:
+        """Write what there is now: someone has nothing to do until then."""
+        if self._visits:
+            self._due.set()
+
+    async def claim(self, claim: Claim) -> Supply:
+        supply: asyncio.Future[Supply] = asyncio.get_running_loop().create_future()
+        self._claims.append((claim, supply))
+        self._due.set()
+        return await supply
+
+    async def room(self) -> None:
+        """Wait until another page may be fetched without risking too many repeats."""
+        while self._unwritten >= MOST_UNWRITTEN and self._is_writing:
+            await self._committed.wait()
+
+    async def written(self) -> None:
+        """Wait until all that was recorded so far is committed."""
+        done = self._committed
+        self.hurry()
+        if self._is_writing:
+            await done.wait()
+
+    async def transact(self, work: Callable[[Sheet], T]) -> T:
+        receipt = await self._thread.run(partial(self.ledger.transact, work))
+        if receipt.run_status != RunStatus.PROCESSING:
+            raise Recalled
+        self._reader.stir(receipt.stirred)
+        return receipt.result
+
+    async def keep_writing(self) -> None:
+        """Commit batch after batch. An empty one is the run's heartbeat."""
+        loop = asyncio.get_running_loop()
+        self._is_writing = True
+        try:
+            while True:
+                alarm = loop.call_later(BATCH_SECONDS, self._due.set)
+                await self._due.wait()
+                alarm.cancel()
+                self._due.clear()
+                await self.flush()
+        finally:
+            self._is_writing = False
+            self._committed.set()
+
+    async def flush(self) -> None:
+        visits, claims, committed = self._visits, self._claims, self._committed
+        self._visits, self._claims, self._committed = [], [], asyncio.Event()
+        wishes = [claim for claim, _ in claims]
+        try:
+            supplies = await self.transact(
+                partial(self.ledger.exchange, visits=visits, claims=wishes)
+            )
+        finally:
+            self._unwritten -= len(visits)
+            committed.set()
+        self._reader.settle(visits)
+        for (_, waiter), supply in zip(claims, supplies, strict=True):
+            if not waiter.done():
+                waiter.set_result(supply)

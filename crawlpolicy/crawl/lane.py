@@ -1,0 +1,61 @@
+"""The head of one queue, held in memory."""
+
+import asyncio
+import heapq
+import time
+from collections import deque
+
+from crawlpolicy.crawl.visits import Task
+from crawlpolicy.store.lanes import LaneRow
+
+
+class Lane:
+    def __init__(self, row: LaneRow) -> None:
+        self.row = row
+        self.taken: dict[int, Task] = {}
+        """Every task from its claim until its visit is written."""
+        self.more = False
+        """Whether the store may hold URLs that are not taken."""
+        self.is_served = False
+        self.is_starved = True
+        self._head: deque[Task] = deque()
+        self._retries: list[tuple[float, int, Task]] = []
+        self._news = asyncio.Event()
+
+    @property
+    def unsettled(self) -> int:
+        """How many tasks may still add links soon."""
+        return len(self.taken) - len(self._retries)
+
+    @property
+    def has_work(self) -> bool:
+        return self.more or bool(self._head or self._retries)
+
+    def fill(self, tasks: list[Task]) -> None:
+        self._head += tasks
+        self.taken.update((task.url_id, task) for task in tasks)
+
+    def retry(self, task: Task, after: float) -> None:
+        heapq.heappush(self._retries, (time.monotonic() + after, task.url_id, task))
+
+    def pop(self) -> Task | None:
+        # At the back, so that a host in trouble is judged by other URLs too.
+        while self._retries and self._retries[0][0] <= time.monotonic():
+            self._head.append(heapq.heappop(self._retries)[2])
+        return self._head.popleft() if self._head else None
+
+    def wake(self) -> None:
+        self._news.set()
+
+    async def doze(self) -> None:
+        """Wait for news, or until a retry is due."""
+        self._news.clear()
+        alarm = None
+        if self._retries:
+            wait = self._retries[0][0] - time.monotonic()
+            alarm = asyncio.get_running_loop().call_later(max(wait, 0.001), self.wake)
+        try:
+            await self._news.wait()
+        finally:
+            if alarm:
+                alarm.cancel()

@@ -1,0 +1,146 @@
+"""One variant's transactions. Everything here runs on the store's thread."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from crawlpolicy.crawl.admission import Admission, Find
+from crawlpolicy.crawl.claims import Claim, grant
+from crawlpolicy.crawl.course import Course
+from crawlpolicy.crawl.redirects import Redirects
+from crawlpolicy.crawl.visits import Task, Visit
+from crawlpolicy.policy.urls import host_of, is_web
+from crawlpolicy.scope.verdict import Source
+from crawlpolicy.store.database import Store
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.lanes import LaneRow, save_lanes
+from crawlpolicy.store.pages import Outlinks, Pages
+from crawlpolicy.store.runs import take_pulse, update_run
+from crawlpolicy.store.seeds import update_seeds
+from crawlpolicy.store.sheet import MapRow, Sheet
+from crawlpolicy.store.states import RunStatus, Status
+
+T = TypeVar("T")
+
+
+class Reset(Exception):
+    """The run was sent back to its start."""
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt(Generic[T]):
+    result: T
+    stirred: set[LaneRow]
+    run_status: str
+
+
+@dataclass(frozen=True, slots=True)
+class Supply:
+    """The answer to a claim."""
+
+    tasks: list[Task]
+    more: bool
+
+
+class Ledger:
+    def __init__(self, store: Store, course: Course, variant: str) -> None:
+        self.course = course
+        self.variant = variant
+        self.variant_id = key_of(variant)
+        self._store = store
+        self._pages = Pages(course.policy.name, variant)
+        self.admission = Admission(course, self._pages)
+        self._redirects = Redirects(self.admission)
+        self._known_lanes: set[LaneRow] = set()
+
+    def transact(self, work: Callable[[Sheet], T]) -> Receipt[T]:
+        try:
+            return self._transact(work)
+        except BaseException:
+            # What they remember as stored may have been rolled back.
+            self._pages.forget()
+            self.admission.forget()
+            raise
+
+    def exchange(
+        self, sheet: Sheet, visits: Sequence[Visit], claims: Sequence[Claim]
+    ) -> list[Supply]:
+        """Write what was visited, together with its links, and hand out what is next."""
+        if visits:
+            self._settle(sheet, visits)
+        if not claims:
+            return []
+        sheet.save()
+        return [
+            Supply([self._task(row, claim) for row in granted.rows], granted.more)
+            for claim, granted in zip(claims, grant(sheet, self.course, claims), strict=True)
+        ]
+
+    def _transact(self, work: Callable[[Sheet], T]) -> Receipt[T]:
+        run_id = self.course.run_id
+        stirred = self.admission.stirred = set()
+        with self._store.write() as connection:
+            pulse = take_pulse(connection, run_id)
+            if pulse is None or pulse.epoch != self.course.epoch:
+                raise Reset
+            sheet = Sheet(connection, run_id, self.variant_id, pulse.next_seq)
+            result = work(sheet)
+            sheet.save()
+            save_lanes(connection, run_id, stirred - self._known_lanes)
+            if sheet.next_seq != pulse.next_seq:
+                update_run(connection, run_id, next_seq=sheet.next_seq)
+        self._known_lanes |= stirred
+        return Receipt(result, stirred, RunStatus(pulse.status))
+
+    def _settle(self, sheet: Sheet, visits: Sequence[Visit]) -> None:
+        sheet.load(visit.task.url_id for visit in visits)
+        settled = [(row, visit) for visit in visits if (row := sheet.get(visit.task.url_id))]
+        read = {}
+        for row, visit in settled:
+            _note(row, visit)
+            if visit.status in (Status.FETCHED, Status.REDIRECTED):
+                read[row.url_id] = (_outlinks(visit), visit.fetched_at or 0.0)
+        # First the links, since a nearer way to one of these pages follows them from the store.
+        self._pages.save(sheet.connection, read)
+        finds: list[Find] = []
+        for row, visit in settled:
+            if visit.redirect:
+                target = self._redirects.follow(sheet, row, visit, visit.redirect)
+                if target and target.source == Source.MOVED and not target.admitted:
+                    _blame_seed(sheet, row, _moved_away(row, target))
+            elif visit.links:
+                finds += self.admission.finds_on(row, read[row.url_id][0])
+            if row.status == Status.FAILED and row.source in (Source.LISTED, Source.MOVED):
+                _blame_seed(sheet, row, f"{row.url} failed ({row.reason})")
+        self.admission.admit(sheet, finds)
+
+    def _task(self, row: MapRow, claim: Claim) -> Task:
+        cookies = self._redirects.cookies_for(row.url_id)
+        place = (row.url, row.url_id, claim.lane_id, self.variant)
+        return Task(*place, row.depth, row.found_on, row.reason, cookies)
+
+
+def _note(row: MapRow, visit: Visit) -> None:
+    row.status, row.http_status = visit.status, visit.http_status
+    row.elapsed, row.fetched_at, row.redirect_id = visit.elapsed, visit.fetched_at, None
+    if visit.reason:
+        row.reason, row.rule = visit.reason, None
+
+
+def _outlinks(visit: Visit) -> Outlinks:
+    if visit.redirect:
+        return Outlinks(redirect=(visit.redirect,))
+    links = visit.links
+    return Outlinks(links.plain, links.nofollow, links.embedded) if links else Outlinks()
+
+
+def _blame_seed(sheet: Sheet, row: MapRow, reason: str) -> None:
+    update_seeds(sheet.connection, sheet.run_id, [row.seed_id], reason=reason)
+
+
+def _moved_away(row: MapRow, target: MapRow) -> str:
+    message = f"{row.url} redirects to {target.url}"
+    if not (target.reason.startswith("offsite") and is_web(target.url)):
+        return f"{message}, which is refused ({target.reason})"
+    entry = f'{{kind: url_patterns, params: {{allow: [{{hostname: "{host_of(target.url)}"}}]}}}}'
+    return f"{message}, on another site; start from there, or add the filter {entry}"

@@ -1,0 +1,73 @@
+"""The kinds of seed, and a run's list of them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from crawlpolicy.policy.addresses import clean_url
+from crawlpolicy.policy.kinds import SeedEntry, plugin
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.seeds import SeedUrl, Sitemap
+from crawlpolicy.store.database import Connection
+from crawlpolicy.store.seeds import SeedRow, load_seeds, save_seeds
+from crawlpolicy.store.states import Stage
+
+
+@dataclass(frozen=True, slots=True)
+class Seed:
+    """One listed URL of a seed entry."""
+
+    id: int
+    listed: SeedUrl
+    entry: SeedEntry
+    first_of_entry: int
+    """The id under which the entry's `limit` is counted."""
+    is_read: bool
+
+    @property
+    def sitemap(self) -> Sitemap | None:
+        return self.entry.params if isinstance(self.entry.params, Sitemap) else None
+
+
+def _written(params: Any, _connection: Connection) -> Iterable[SeedUrl]:
+    listed: Iterable[SeedUrl] = params.listed
+    return listed
+
+
+KINDS: Mapping[str, Callable[[Any, Connection], Iterable[SeedUrl]]] = {
+    "static_list": _written,
+    "sitemap": _written,
+}
+
+
+def urls_of(entry: SeedEntry, connection: Connection) -> Iterable[SeedUrl]:
+    if entry.kind in KINDS:
+        return KINDS[entry.kind](entry.params, connection)
+    params = entry.params
+    urls = plugin("seeds", entry.kind)(params).urls()
+    return [
+        SeedUrl(clean_url(url), params.follow_links, params.max_pages, entry.at) for url in urls
+    ]
+
+
+def enrol_seeds(connection: Connection, run_id: int, policy: Policy) -> dict[int, Seed]:
+    """Give each of the policy's seed URLs the id that it has in this run, or a new one."""
+    rows = {(row.kind, row.url): row for row in load_seeds(connection, run_id)}
+    seeds: dict[int, Seed] = {}
+    changed = []
+    for entry in policy.seeds:
+        first = 0
+        for url in urls_of(entry, connection):
+            settings = (url.follow_links, url.max_pages)
+            row = rows.get((entry.kind, url.url))
+            if row is None:
+                row = SeedRow(run_id, len(rows) + 1, entry.kind, url.url, *settings)
+                changed.append(rows.setdefault((entry.kind, url.url), row))
+            elif row.id in seeds:
+                continue
+            elif (row.follow_links, row.max_pages) != settings:
+                changed.append(replace(row, follow_links=settings[0], max_pages=settings[1]))
+            first = first or row.id
+            seeds[row.id] = Seed(row.id, url, entry, first, row.stage != Stage.NEW)
+    save_seeds(connection, changed)
+    return seeds

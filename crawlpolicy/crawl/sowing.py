@@ -1,0 +1,60 @@
+"""Putting a run's seeds on its map."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from crawlpolicy.crawl.admission import Find
+from crawlpolicy.crawl.client import Client
+from crawlpolicy.crawl.journal import Journal
+from crawlpolicy.crawl.robots import Robots
+from crawlpolicy.crawl.seeds import Seed
+from crawlpolicy.crawl.sitemaps import SitemapReader
+from crawlpolicy.policy.seeds import Sitemap
+from crawlpolicy.scope.verdict import Source
+from crawlpolicy.store.seeds import update_seeds
+from crawlpolicy.store.sheet import Sheet
+from crawlpolicy.store.states import Stage
+
+SEEDS_AT_ONCE = 2500
+SITEMAP_READERS = 4
+
+
+class Sower:
+    def __init__(self, journal: Journal, client: Client, robots: Robots) -> None:
+        self._journal = journal
+        self._client = client
+        self._robots = robots
+
+    async def sow(self) -> None:
+        """Read the seeds that are not yet read."""
+        unread = [seed for seed in self._journal.ledger.course.seeds.values() if not seed.is_read]
+        pages = [seed for seed in unread if not seed.sitemap]
+        for start in range(0, len(pages), SEEDS_AT_ONCE):
+            await self._journal.transact(partial(self._admit, pages[start : start + SEEDS_AT_ONCE]))
+        sitemaps = ((seed, seed.sitemap) for seed in unread if seed.sitemap)
+        async with asyncio.TaskGroup() as group:
+            for _ in range(SITEMAP_READERS):
+                group.create_task(self._read(sitemaps))
+
+    def _admit(self, seeds: Sequence[Seed], sheet: Sheet) -> None:
+        finds = [Find(s.listed.url, Source.LISTED, 0, s.id, s.listed.follow_links) for s in seeds]
+        self._journal.ledger.admission.admit(sheet, finds)
+        _mark_read(seeds, None, sheet)
+
+    async def _read(self, sitemaps: Iterator[tuple[Seed, Sitemap]]) -> None:
+        for seed, params in sitemaps:
+            reader = SitemapReader(seed, params, self._journal, self._client, self._robots)
+            await reader.read()
+            await self._journal.transact(partial(_mark_read, [seed], _in_short(reader.problems)))
+
+
+def _mark_read(seeds: Sequence[Seed], reason: str | None, sheet: Sheet) -> None:
+    ids = (seed.id for seed in seeds)
+    update_seeds(sheet.connection, sheet.run_id, ids, stage=Stage.SEEDED, reason=reason)
+
+
+def _in_short(problems: list[str]) -> str | None:
+    if len(problems) > 1:
+        return f"{problems[0]}, and {len(problems) - 1:,} more"
+    return problems[0] if problems else None

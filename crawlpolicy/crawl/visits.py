@@ -1,0 +1,40 @@
+"""A URL on its way out of the frontier, and what came of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from crawlpolicy.content.links import Links
+from crawlpolicy.store.states import Status
+
+
+@dataclass(slots=True, eq=False)
+class Task:
+    """A URL that has left the queue. Until its visit is written, the store has it as waiting."""
+
+    url: str
+    url_id: int
+    lane_id: int
+    variant: str
+    depth: int
+    found_on: str | None
+    admitted_for: str
+    cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """What was set along the redirects that led here."""
+    failures: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Visit:
+    task: Task
+    status: Status
+    reason: str | None = None
+    """Left out when the reason for which the URL was admitted says it all."""
+    transient: bool = False
+    http_status: int | None = None
+    elapsed: float | None = None
+    fetched_at: float | None = None
+    links: Links | None = None
+    redirect: str | None = None
+    cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """What a redirect set."""
+    is_recorded: bool = False

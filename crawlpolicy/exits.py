@@ -1,0 +1,28 @@
+"""Exit codes, and the errors that end a command with a message instead of a traceback."""
+
+from enum import IntEnum
+
+from crawlpolicy.policy.errors import PolicyError
+from crawlpolicy.store.errors import StoreError
+
+
+class Exit(IntEnum):
+    OK = 0
+    ERROR = 1
+    USAGE = 2
+    NEEDS_ATTENTION = 3
+
+
+class UsageError(Exception):
+    """An argument names nothing, or makes no sense."""
+
+
+class Refused(Exception):
+    """What was asked for cannot be done now."""
+
+
+EXPECTED = (PolicyError, UsageError, StoreError, Refused)
+
+
+def exit_for(error: BaseException) -> Exit:
+    return Exit.USAGE if isinstance(error, PolicyError | UsageError) else Exit.ERROR

@@ -1,0 +1,37 @@
+"""Asking some origins for their robots.txt outside a run, by the same path as a crawl takes."""
+
+from collections.abc import AsyncIterator, Iterable
+from typing import Any, Self
+
+from scrapy import Spider
+from scrapy.crawler import AsyncCrawlerProcess, Crawler
+
+from crawlpolicy.crawl.robots import Answer
+from crawlpolicy.net.politeness import Politeness
+from crawlpolicy.net.tuning import tune
+from crawlpolicy.policy.schema import Policy
+
+
+def ask_robots(policy: Policy, origins: Iterable[str]) -> dict[str, Answer]:
+    """Run Twisted's reactor, which a process can do only once."""
+    answers: dict[str, Answer] = {}
+
+    class Inquiry(Spider):
+        name = "inquiry"
+
+        @classmethod
+        def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+            tune(crawler.settings, policy)
+            crawler.settings["ITEM_PIPELINES"].clear()
+            Politeness(crawler, policy).robots.waits = ()
+            return super().from_crawler(crawler, *args, **kwargs)
+
+        async def start(self) -> AsyncIterator[None]:
+            for origin in origins:
+                answers[origin] = await Politeness.of(self.crawler).robots.answer(origin)
+                yield None
+
+    process = AsyncCrawlerProcess({"LOG_LEVEL": "ERROR", "LOG_VERSIONS": []})
+    process.crawl(Inquiry)
+    process.start()
+    return answers

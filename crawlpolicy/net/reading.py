@@ -1,0 +1,64 @@
+"""From a response, or the lack of one, to a visit."""
+
+import logging
+import time
+
+from scrapy.http import Response
+
+from crawlpolicy.content.cookies import cookies_set_by
+from crawlpolicy.content.links import MAX_LINKS, Links, read_links
+from crawlpolicy.crawl.client import REDIRECT_CODES, Refusal, is_transient, status_reason
+from crawlpolicy.crawl.visits import Task, Visit
+from crawlpolicy.net.client import redirect_of
+from crawlpolicy.net.failures import explain
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.store.states import Status
+
+logger = logging.getLogger(__name__)
+
+
+def visit_of_response(task: Task, response: Response, policy: Policy) -> Visit:
+    code = response.status
+    visit = Visit(task, Status.FETCHED, http_status=code, fetched_at=time.time())
+    visit.elapsed = response.meta.get("download_latency")
+    if 200 <= code < 300 or code == 304:
+        visit.links = _links_of(response, policy)
+    elif target := redirect_of(response):
+        visit.status, visit.redirect = Status.REDIRECTED, target
+        visit.reason = f"HTTP {code}: to {target[:2000]}"
+        visit.cookies = cookies_set_by(header_lines(response, b"Set-Cookie"))
+    else:
+        visit.status, visit.transient = Status.FAILED, is_transient(code)
+        no_target = f"HTTP {code}: a redirect without a valid Location"
+        visit.reason = no_target if code in REDIRECT_CODES else status_reason(code)
+    return visit
+
+
+def visit_of_error(task: Task, error: BaseException) -> Visit:
+    cause = explain(error)
+    if isinstance(cause, Refusal):
+        return Visit(task, Status.SKIPPED, str(cause))
+    return Visit(task, Status.FAILED, str(cause), cause.transient, fetched_at=time.time())
+
+
+def header_lines(response: Response, name: bytes) -> list[str]:
+    return [value.decode("latin-1") for value in response.headers.getlist(name)]
+
+
+def content_type_of(response: Response) -> str:
+    return (response.headers.get(b"Content-Type") or b"").decode("latin-1")
+
+
+def _links_of(response: Response, policy: Policy) -> Links:
+    links = read_links(
+        response.body,
+        response.url,
+        content_type_of(response),
+        header_lines(response, b"X-Robots-Tag"),
+        agent=policy.fetch.agent,
+        embedded=policy.links.assets,
+        fragments=False,
+    )
+    if links.truncated:
+        logger.warning("%s has over %s links; the rest are ignored", response.url, f"{MAX_LINKS:,}")
+    return links

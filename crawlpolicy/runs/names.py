@@ -1,0 +1,47 @@
+"""Finding what a user has named: a policy, by its name or its file, or a run."""
+
+import os
+from collections.abc import Mapping
+
+from crawlpolicy.exits import UsageError
+from crawlpolicy.policy.errors import PolicyError, quoted, suggestion
+from crawlpolicy.policy.loading import load_policy
+from crawlpolicy.store.database import Connection, Store
+from crawlpolicy.store.runs import RunRow, load_run, load_runs, policy_names
+
+
+def policy_named(
+    store: Store, name: str, arguments: Mapping[str, str] = {}, *, with_runs: bool = True
+) -> str:
+    with store.read() as connection:
+        known = policy_names(connection)
+        from_file = policy_names(connection, os.path.abspath(name))  # noqa: PTH100
+    if name.rstrip("/") in known:
+        return name.rstrip("/")
+    try:
+        found = load_policy(name, arguments).name
+    except PolicyError:
+        # Such as prod.yaml, whose name needs a variable: the one that ran last is meant.
+        if from_file and not arguments:
+            return from_file[0]
+        if os.path.isfile(name):  # noqa: PTH113
+            raise
+        advice = suggestion(name, known) if known else f"{store.name} has no runs"
+        raise UsageError(f"no policy is named {quoted(name)}; {advice}") from None
+    if with_runs and found not in known:
+        raise UsageError(f"{quoted(found)} has no runs in {store.name}")
+    return found
+
+
+def latest_run(connection: Connection, policy: str) -> RunRow:
+    found = load_runs(connection, policy, limit=1)
+    if not found:
+        raise UsageError(f"{quoted(policy)} has no runs")
+    return found[0]
+
+
+def run_numbered(connection: Connection, run_id: int) -> RunRow:
+    run = load_run(connection, run_id)
+    if run is None:
+        raise UsageError(f'there is no run {run_id}; "crawlpolicy runs" lists them')
+    return run

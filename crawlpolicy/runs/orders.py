@@ -1,0 +1,43 @@
+"""What a spider's arguments ask for."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from crawlpolicy.exits import UsageError
+from crawlpolicy.policy.errors import quoted
+from crawlpolicy.policy.loading import load_policy
+from crawlpolicy.policy.operator import Operator, read_operator
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.scope.checks import check_seeds
+
+logger = logging.getLogger(__name__)
+
+_SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    policy: Policy
+    operator: Operator
+    restart: bool = False
+
+
+def read_order(spider_arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> Order:
+    arguments = {name: str(value) for name, value in spider_arguments.items()}
+    source = arguments.pop("policy", "")
+    if not source:
+        raise UsageError("name a policy, as in: scrapy crawl site -a policy=policies/prod.yaml")
+    restart = _switch(arguments, "restart")
+    policy = load_policy(source, arguments, settings)
+    for warning in check_seeds(policy):
+        logger.warning("%s", warning)
+    return Order(policy, read_operator(settings), restart)
+
+
+def _switch(arguments: dict[str, str], name: str) -> bool:
+    value = arguments.pop(name, "false")
+    if value.lower() not in _SWITCHES:
+        raise UsageError(f"-a {name} is true or false, not {quoted(value)}")
+    return _SWITCHES[value.lower()]

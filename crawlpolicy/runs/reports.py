@@ -1,0 +1,200 @@
+"""What there is to say about a run, as plain records."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+
+from crawlpolicy.runs.lifecycle import as_it_is
+from crawlpolicy.runs.names import run_numbered
+from crawlpolicy.runs.times import iso
+from crawlpolicy.store.crawl_map import MapFilter, Tally, load_tallies, map_entries
+from crawlpolicy.store.database import Connection, Store
+from crawlpolicy.store.logs import load_log
+from crawlpolicy.store.runs import RunRow, load_runs
+from crawlpolicy.store.seeds import SeedRow, seeds_with_progress
+from crawlpolicy.store.states import UNFINISHED, VISITED, RunStatus, Stage, Status
+from crawlpolicy.store.variants import load_variants
+
+SHOWN_WARNINGS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class RunReport:
+    id: int
+    policy: str
+    status: str
+    reason: str | None
+    created_at: str | None
+    started_at: str | None
+    last_activity_at: str | None
+    finished_at: str | None
+    duration: float
+    visited: int
+    queued: int
+    total: int
+    queue_position: int | None
+    pages: dict[str, int]
+
+
+@dataclass(frozen=True, slots=True)
+class SeedReport:
+    id: int
+    kind: str
+    url: str
+    status: str
+    reason: str | None
+    follow_links: bool
+    max_pages: int | None
+    progress: float
+    visited: int
+    queued: int
+    limit_reached: bool
+
+
+@dataclass(frozen=True, slots=True)
+class VariantReport:
+    name: str
+    done: bool
+    pages: dict[str, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """URLs that were skipped, or that failed, for one reason."""
+
+    status: str
+    cause: str
+    rule: str | None
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class RunDetails(RunReport):
+    seeds: list[SeedReport]
+    variants: list[VariantReport]
+    hosts: list[str]
+    causes: list[Cause]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class MapReport:
+    url: str
+    variant: str
+    status: str
+    http_status: int | None
+    cache: str | None
+    depth: int
+    reason: str
+    rule: str | None
+    found_on: str | None
+    redirect_to: str | None
+    labels: dict[str, str]
+    elapsed: float | None
+    fetched_at: str | None
+
+
+def list_runs(store: Store, policy: str | None = None, limit: int | None = None) -> list[RunReport]:
+    with store.read() as connection:
+        return [_report(store, connection, run) for run in load_runs(connection, policy, limit)]
+
+
+def report_run(store: Store, run_id: int) -> RunReport:
+    with store.read() as connection:
+        return _report(store, connection, run_numbered(connection, run_id))
+
+
+def detail_run(store: Store, run_id: int, most_seeds: int | None = None) -> RunDetails:
+    with store.read() as connection:
+        report = _report(store, connection, run_numbered(connection, run_id))
+        tallies = load_tallies(connection, run_id)
+        seeds = seeds_with_progress(connection, run_id, most_seeds)
+        warnings = load_log(connection, run_id, ("WARNING", "ERROR"), SHOWN_WARNINGS)
+        return RunDetails(
+            **{field.name: getattr(report, field.name) for field in fields(report)},
+            seeds=[_seed(report.status, *seed) for seed in seeds],
+            variants=[
+                VariantReport(
+                    variant.name,
+                    variant.stage == Stage.DONE,
+                    _pages(tally for tally in tallies if tally.variant_id == variant.id),
+                )
+                for variant in load_variants(connection, run_id)
+            ],
+            hosts=[],
+            causes=_causes(tallies),
+            warnings=[line.message for line in warnings],
+        )
+
+
+def list_map(
+    store: Store, run_id: int, only: MapFilter, limit: int | None = None
+) -> Iterator[MapReport]:
+    with store.read() as connection:
+        for e in map_entries(connection, run_id, only, limit):
+            outcome = (e.status, e.http_status, e.cache, e.depth, e.reason, e.rule)
+            elapsed = None if e.elapsed is None else round(e.elapsed, 4)
+            way = (e.found_on, e.redirect_to)
+            yield MapReport(e.url, e.variant, *outcome, *way, {}, elapsed, iso(e.fetched_at))
+
+
+def _report(store: Store, connection: Connection, stored: RunRow) -> RunReport:
+    run = as_it_is(store, connection, stored)
+    pages = _pages(load_tallies(connection, run.id))
+    visited, queued = sum(pages[status] for status in VISITED), pages[Status.WAITING]
+    end = run.finished_at or run.last_activity_at
+    return RunReport(
+        id=run.id,
+        policy=run.policy,
+        status=run.status,
+        reason=run.reason,
+        created_at=iso(run.created_at),
+        started_at=iso(run.started_at),
+        last_activity_at=iso(run.last_activity_at),
+        finished_at=iso(run.finished_at),
+        duration=round(max(end - (run.started_at or end), 0), 3),
+        visited=visited,
+        queued=queued,
+        total=visited + queued,
+        queue_position=None,
+        pages=pages,
+    )
+
+
+def _pages(tallies: Iterable[Tally]) -> dict[str, int]:
+    pages = {status.value: 0 for status in Status}
+    for tally in tallies:
+        pages[tally.status] += tally.count
+    return pages
+
+
+def _causes(tallies: Iterable[Tally]) -> list[Cause]:
+    counts: Counter[tuple[str, str, str | None]] = Counter()
+    for tally in tallies:
+        if tally.cause:
+            counts[tally.status, tally.cause, tally.rule or None] += tally.count
+    return [Cause(*key, count) for key, count in counts.most_common()]
+
+
+def _seed(run_status: str, seed: SeedRow, visited: int, queued: int) -> SeedReport:
+    is_read = seed.stage != Stage.NEW
+    if seed.reason and not queued and (seed.kind != "sitemap" or not visited):
+        status: str = RunStatus.ERROR
+    elif is_read and not queued:
+        status = RunStatus.COMPLETED
+    else:
+        status = RunStatus.PENDING if run_status in UNFINISHED and not visited else run_status
+    progress = round(visited / (visited + queued), 4) if visited + queued else float(is_read)
+    return SeedReport(
+        id=seed.id,
+        kind=seed.kind,
+        url=seed.url,
+        status=status,
+        reason=seed.reason,
+        follow_links=seed.follow_links,
+        max_pages=seed.max_pages,
+        progress=progress,
+        visited=visited,
+        queued=queued,
+        limit_reached=seed.limit_reached,
+    )

@@ -1,0 +1,85 @@
+"""A run in words: how it ended, what it left out, and what to do about it."""
+
+from collections.abc import Iterator
+from shlex import quote
+
+from crawlpolicy.policy.errors import printable
+from crawlpolicy.runs.lifecycle import Ending
+from crawlpolicy.runs.reports import Cause, RunDetails, RunReport, detail_run, list_map
+from crawlpolicy.runs.times import span
+from crawlpolicy.store.crawl_map import MapFilter
+from crawlpolicy.store.database import Store
+from crawlpolicy.store.states import RunStatus, Status
+
+SHOWN_CAUSES = 12
+SHOWN_SEEDS = 5
+SEEDS_READ = 1000
+
+_ADVICE = {
+    "HTTP 401": "the site wants credentials",
+    "HTTP 403": "the site refuses this crawler; ask its owner to allow fetch.user_agent",
+    "HTTP 404": "a broken link; found_on in the map names the page that has it",
+    "HTTP 429": "the site asks for less; lower concurrency, or add a delay, under impact",
+    "HTTP 5": "the server failed; look at its logs, or go easier on it under impact",
+    "timeout": "raise fetch.timeout, or go easier on the server under impact",
+    "too large": "raise fetch.max_size, or deny these URLs",
+    "dns": "check the host name's spelling",
+    "connection": "check that the server is up, and its port",
+    "tls": "mend the certificate; trust a private authority with SSL_CERT_FILE",
+}
+
+
+def judge_ending(store: Store, run_id: int) -> Ending:
+    """Say how a run ends that has nothing left to do."""
+    run = detail_run(store, run_id, SEEDS_READ)
+    if run.pages[Status.FETCHED]:
+        return Ending(RunStatus.COMPLETED)
+    why = next((seed.reason for seed in run.seeds if seed.reason), None)
+    for status in (Status.FAILED, Status.SKIPPED):
+        for entry in list_map(store, run_id, MapFilter(status), limit=1):
+            why = why or f"{entry.url} was {status} ({entry.reason})"
+    return Ending(RunStatus.ERROR, f"no page was fetched: {why or 'the seeds gave no URL'}")
+
+
+def progress_line(run: RunReport) -> str:
+    counts = [f"{count:,} {status}" for status, count in run.pages.items() if count]
+    return ", ".join(counts) or "no URL"
+
+
+def summarize(store: Store, run_id: int) -> str:
+    run = detail_run(store, run_id, SEEDS_READ)
+    return "\n".join(map(printable, _lines(store, run)))
+
+
+def _lines(store: Store, run: RunDetails) -> Iterator[str]:
+    yield f'Run {run.id} of "{run.policy}": {run.status} after {span(run.duration)}'
+    if run.reason:
+        yield f"  {run.reason}"
+    yield f"  {progress_line(run)}"
+    for status in (Status.FAILED, Status.SKIPPED):
+        causes = [cause for cause in run.causes if cause.status == status]
+        if causes:
+            yield f"{status.capitalize()}:"
+        for cause in causes[:SHOWN_CAUSES]:
+            yield from _cause_lines(store, run.id, cause)
+    notes = [
+        seed.reason for seed in run.seeds if seed.reason and seed.reason not in str(run.reason)
+    ]
+    notes += [f"{seed.url} reached its limit" for seed in run.seeds if seed.limit_reached]
+    if notes:
+        yield "Seeds:"
+        yield from (f"  {note}" for note in notes[:SHOWN_SEEDS])
+    if len(notes) > SHOWN_SEEDS:
+        yield f"  and more: crawlpolicy show {run.id}"
+    yield f"Every URL, with its reason: crawlpolicy map {quote(run.policy)}"
+
+
+def _cause_lines(store: Store, run_id: int, cause: Cause) -> Iterator[str]:
+    label = f"{cause.cause} ({cause.rule})" if cause.rule else cause.cause
+    only = MapFilter(cause.status, cause=cause.cause, rule=cause.rule)
+    example = "".join(f"  e.g. {entry.url[:100]}" for entry in list_map(store, run_id, only, 1))
+    yield f"{cause.count:>9,}  {label:<12}{example}"
+    if cause.status == Status.FAILED:
+        yield from (
+            f"{'':11}{text}" for key, text in _ADVICE.items() if cause.cause.startswith(key)
+        )

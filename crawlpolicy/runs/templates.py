@@ -1,0 +1,29 @@
+"""A first policy for a site: a shipped policy, with the site filled in."""
+
+import json
+import re
+from importlib.resources import files
+
+from crawlpolicy.exits import UsageError
+from crawlpolicy.policy.addresses import clean_url
+from crawlpolicy.policy.urls import origin_of
+
+
+def draft_policy(site: str) -> tuple[str, str]:
+    """Return the policy's name and its text."""
+    try:
+        url = clean_url(site)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    name = origin_of(url).partition("//")[2]
+    shipped = files("crawlpolicy.policies").joinpath("prod.yaml").read_text("utf-8")
+    # What stands above `seeds` tells how to run the shipped file, with its variable.
+    body = shipped[shipped.index("\nseeds:") :]
+    body = re.sub(r"#\s+crawlpolicy test .*", "#   crawlpolicy test THIS_FILE URL", body)
+    body = body.replace("${site}", json.dumps(url.replace("${", "%24{"))[1:-1])
+    head = (
+        "# Check this file with `crawlpolicy validate`, and crawl with `crawlpolicy run`.\n"
+        "# Stop whenever you like: the same command goes on where it was.\n\n"
+        f"# Runs and the map belong to the name.\nname: {json.dumps(name)}\n"
+    )
+    return name, head + body

@@ -1,0 +1,112 @@
+"""One process at work on a run, from taking it up to the closing summary."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from functools import partial
+
+from crawlpolicy.crawl.client import Client
+from crawlpolicy.crawl.crawl import Crawl
+from crawlpolicy.crawl.journal import Recalled
+from crawlpolicy.crawl.robots import Robots
+from crawlpolicy.exits import Exit
+from crawlpolicy.impact.traffic import Closed, Traffic
+from crawlpolicy.policy.errors import printable
+from crawlpolicy.runs.lifecycle import Ending, begin_shift, end_shift
+from crawlpolicy.runs.log import RunLog
+from crawlpolicy.runs.orders import Order
+from crawlpolicy.runs.progress import open_display
+from crawlpolicy.runs.reports import report_run
+from crawlpolicy.runs.summary import judge_ending, summarize
+from crawlpolicy.store.database import Store
+from crawlpolicy.store.errors import StoreError
+from crawlpolicy.store.logs import append_log
+from crawlpolicy.store.states import RunStatus
+from crawlpolicy.store.thread import StoreThread
+
+logger = logging.getLogger(__name__)
+
+REPORT_SECONDS = 0.5
+
+
+class Worker:
+    def __init__(
+        self,
+        order: Order,
+        client: Client,
+        traffic: Traffic,
+        robots: Robots,
+        say: Callable[[str], None],
+    ) -> None:
+        self.policy = order.policy
+        self._store = Store(order.operator.db)
+        self._shift = begin_shift(self._store, order)
+        self._thread = StoreThread(self._store)
+        self._traffic = traffic
+        self._say = say
+        self._log = RunLog()
+        self._tasks: list[asyncio.Task[None]] = []
+        self._ending: Ending | None = None
+        self._has_failed = False
+        self.crawl = Crawl(self._shift.run_id, self.policy, self._thread, client, traffic, robots)
+        if self._shift.resumed:
+            traffic.last_used = time.monotonic()
+
+    def start(self) -> None:
+        verb = "Resuming" if self._shift.resumed else "Starting"
+        self._say(f'{verb} run {self._shift.run_id} of "{self.policy.name}"')
+        self._tasks = [asyncio.create_task(self._work()), asyncio.create_task(self._report())]
+
+    async def finish(self, closed_for: str) -> Exit:
+        """End the shift, once Scrapy has no request in flight. `closed_for` is its reason."""
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        cause = "by a signal" if closed_for in ("shutdown", "finished") else f"({closed_for})"
+        pause = Ending(RunStatus.PAUSED, f"stopped {cause}; the same command resumes it")
+        with closing(self._thread), closing(self._log):
+            try:
+                await self._save_log()
+                return await self._thread.run(partial(self._sign_off, self._ending or pause))
+            except StoreError as error:
+                logger.error("%s; once that is mended, the same command resumes the run", error)
+                return Exit.ERROR
+
+    async def _work(self) -> None:
+        try:
+            await self.crawl.run()
+            self._ending = await self._thread.run(
+                partial(judge_ending, self._store, self._shift.run_id)
+            )
+        except (Closed, Recalled):
+            pass
+        except Exception as error:
+            logger.error("%s", error, exc_info=not isinstance(error, StoreError))
+            # Paused rather than ended: what was done is kept for when the fault is mended.
+            self._ending, self._has_failed = Ending(RunStatus.PAUSED, printable(str(error))), True
+        finally:
+            self._traffic.close()
+            self.crawl.end_releases()
+
+    async def _report(self) -> None:
+        with closing(open_display(self._say)) as display:
+            while True:
+                await asyncio.sleep(REPORT_SECONDS)
+                # If the store has failed, the crawl is about to say so.
+                with suppress(StoreError):
+                    await self._save_log()
+                    report = partial(report_run, self._store, self._shift.run_id)
+                    display.show(await self._thread.run(report))
+
+    async def _save_log(self) -> None:
+        if lines := self._log.take():
+            await self._thread.write(append_log, self._shift.run_id, lines)
+
+    def _sign_off(self, ending: Ending) -> Exit:
+        end_shift(self._store, self._shift, ending)
+        self._say(summarize(self._store, self._shift.run_id))
+        status = report_run(self._store, self._shift.run_id).status
+        is_well = status in (RunStatus.COMPLETED, RunStatus.PAUSED) and not self._has_failed
+        return Exit.OK if is_well else Exit.ERROR

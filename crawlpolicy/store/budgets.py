@@ -1,0 +1,22 @@
+"""How much of each budget a run has used."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from sqlalchemy import Connection, bindparam, select
+
+from crawlpolicy.store import bulk
+from crawlpolicy.store.tables import budgets
+
+_USED = select(budgets.c.name, budgets.c.used).where(
+    budgets.c.run_id == bindparam("run_id"), budgets.c.name.in_(bindparam("names", expanding=True))
+)
+
+
+def load_used(connection: Connection, run_id: int, names: Collection[str]) -> Counter[str]:
+    rows = connection.execute(_USED, {"run_id": run_id, "names": list(names)})
+    return Counter({row.name: row.used for row in rows})
+
+
+def save_used(connection: Connection, run_id: int, used: Counter[str]) -> None:
+    bulk.upsert(connection, budgets, ((run_id, *entry) for entry in used.items()))

@@ -1,0 +1,5 @@
+"""What the store raises. Importing this costs no SQLAlchemy."""
+
+
+class StoreError(Exception):
+    """The store cannot be opened, read or written. The message says why."""

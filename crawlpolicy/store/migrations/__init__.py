@@ -1,0 +1,1 @@
+"""Alembic migrations, applied when an older store is opened."""

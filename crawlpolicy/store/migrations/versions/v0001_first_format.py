@@ -1,0 +1,175 @@
+"""The first format."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "budgets",
+        sa.Column("run_id", sa.Integer(), autoincrement=False),
+        sa.Column("name", sa.Text(), autoincrement=False),
+        sa.Column("used", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "name"),
+    )
+    op.create_table(
+        "crawl_map",
+        sa.Column("run_id", sa.Integer(), autoincrement=False),
+        sa.Column("url_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("variant_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("depth", sa.Integer(), nullable=False),
+        sa.Column("seed_id", sa.Integer(), nullable=False),
+        sa.Column("found_on_id", sa.BigInteger()),
+        sa.Column("hops", sa.Integer(), nullable=False),
+        sa.Column("admitted", sa.Boolean(), nullable=False),
+        sa.Column("follow", sa.Boolean(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("rule", sa.Text()),
+        sa.Column("lane_id", sa.BigInteger()),
+        sa.Column("priority", sa.Double(), nullable=False),
+        sa.Column("charged", sa.Boolean(), nullable=False),
+        sa.Column("in_sitemap", sa.Boolean(), nullable=False),
+        sa.Column("redirect_id", sa.BigInteger()),
+        sa.Column("http_status", sa.Integer()),
+        sa.Column("cache", sa.Text()),
+        sa.Column("elapsed", sa.Double()),
+        sa.Column("fetched_at", sa.Double()),
+        sa.PrimaryKeyConstraint("run_id", "url_id", "variant_id"),
+    )
+    op.create_index("map_by_status", "crawl_map", ["run_id", "status", "seq"])
+    op.create_index(
+        "map_queue",
+        "crawl_map",
+        ["lane_id", "run_id", "variant_id", "priority", "seq"],
+        sqlite_where=sa.text("status = 'waiting'"),
+        postgresql_where=sa.text("status = 'waiting'"),
+    )
+    op.create_table(
+        "lanes",
+        sa.Column("run_id", sa.Integer(), autoincrement=False),
+        sa.Column("id", sa.BigInteger(), autoincrement=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("block", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "id"),
+    )
+    op.create_table(
+        "logs",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("level", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("logs_of_run", "logs", ["run_id", "id"])
+    op.create_table(
+        "origins",
+        sa.Column("id", sa.BigInteger(), autoincrement=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "pages",
+        sa.Column("url_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("policy_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("variant_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("links", sa.Text(), nullable=False),
+        sa.Column("fetched_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("url_id", "policy_id", "variant_id"),
+    )
+    op.create_index("pages_of_policy", "pages", ["policy_id", "variant_id"])
+    op.create_table(
+        "robots",
+        sa.Column("origin_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.Column("fetched_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("origin_id"),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("policy", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("policy_path", sa.Text()),
+        sa.Column("policy_text", sa.Text(), nullable=False),
+        sa.Column("arguments", sa.JSON(), nullable=False),
+        sa.Column("fingerprint", sa.Text()),
+        sa.Column("epoch", sa.Integer(), nullable=False),
+        sa.Column("next_seq", sa.BigInteger(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("started_at", sa.Double()),
+        sa.Column("last_activity_at", sa.Double(), nullable=False),
+        sa.Column("finished_at", sa.Double()),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("runs_of_policy", "runs", ["policy"])
+    op.create_table(
+        "seed_progress",
+        sa.Column("run_id", sa.Integer(), autoincrement=False),
+        sa.Column("seed_id", sa.Integer(), autoincrement=False),
+        sa.Column("visited", sa.BigInteger(), nullable=False),
+        sa.Column("queued", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "seed_id"),
+    )
+    op.create_table(
+        "seeds",
+        sa.Column("run_id", sa.Integer(), autoincrement=False),
+        sa.Column("id", sa.Integer(), autoincrement=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("follow_links", sa.Boolean(), nullable=False),
+        sa.Column("max_pages", sa.Integer()),
+        sa.Column("stage", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("limit_reached", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "id"),
+    )
+    op.create_table(
+        "sitemaps_read",
+        sa.Column("run_id", sa.Integer(), autoincrement=False),
+        sa.Column("url_id", sa.BigInteger(), autoincrement=False),
+        sa.PrimaryKeyConstraint("run_id", "url_id"),
+    )
+    op.create_table(
+        "tallies",
+        sa.Column("run_id", sa.Integer(), autoincrement=False),
+        sa.Column("variant_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("status", sa.Text(), autoincrement=False),
+        sa.Column("cache", sa.Text(), autoincrement=False),
+        sa.Column("cause", sa.Text(), autoincrement=False),
+        sa.Column("rule", sa.Text(), autoincrement=False),
+        sa.Column("count", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "variant_id", "status", "cache", "cause", "rule"),
+    )
+    op.create_table(
+        "urls",
+        sa.Column("id", sa.BigInteger(), autoincrement=False),
+        sa.Column("origin_id", sa.BigInteger(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "variants",
+        sa.Column("run_id", sa.Integer(), autoincrement=False),
+        sa.Column("id", sa.BigInteger(), autoincrement=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("stage", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "id"),
+    )
+    op.create_table(
+        "workers",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("process", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )

@@ -1,0 +1,82 @@
+"""A run's seeds, one for each listed URL, and how far each has come."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+from typing import Any
+
+from sqlalchemy import Connection, and_, bindparam, func, select
+
+from crawlpolicy.store import bulk
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.states import Stage
+from crawlpolicy.store.tables import seed_progress, seeds, sitemaps_read
+
+
+@dataclass(slots=True)
+class SeedRow:
+    run_id: int
+    id: int
+    kind: str
+    url: str
+    follow_links: bool
+    max_pages: int | None
+    stage: str = Stage.NEW
+    reason: str | None = None
+    limit_reached: bool = False
+
+
+_SEEDS = bulk.gathered(select(seeds).where(seeds.c.run_id == bindparam("run_id")))
+
+
+def load_seeds(connection: Connection, run_id: int) -> list[SeedRow]:
+    rows = (SeedRow(*values) for values in bulk.fetch(connection, _SEEDS, run_id=run_id))
+    return sorted(rows, key=lambda row: row.id)
+
+
+def save_seeds(connection: Connection, rows: Iterable[SeedRow]) -> None:
+    bulk.upsert(connection, seeds, map(astuple, rows))
+
+
+def update_seeds(connection: Connection, run_id: int, ids: Iterable[int], **values: Any) -> None:
+    chosen = seeds.update().where(seeds.c.run_id == run_id, bulk.among(seeds.c.id, "ids"))
+    connection.execute(chosen.values(values), {"ids": bulk.pack(ids)})
+
+
+def count_pages(
+    connection: Connection, run_id: int, visited: Counter[int], queued: Counter[int]
+) -> None:
+    moved = (id_ for id_ in visited.keys() | queued.keys() if visited[id_] or queued[id_])
+    rows = ((run_id, id_, visited[id_], queued[id_]) for id_ in moved)
+    bulk.upsert(connection, seed_progress, rows, add=True)
+
+
+def seeds_with_progress(
+    connection: Connection, run_id: int, limit: int | None = None
+) -> list[tuple[SeedRow, int, int]]:
+    """Return each seed with its visited and its queued pages."""
+    progress = seed_progress.c
+    same_seed = and_(progress.run_id == seeds.c.run_id, progress.seed_id == seeds.c.id)
+    query = (
+        select(seeds, func.coalesce(progress.visited, 0), func.coalesce(progress.queued, 0))
+        .outerjoin(seed_progress, same_seed)
+        .where(seeds.c.run_id == run_id)
+        .order_by(seeds.c.id)
+        .limit(limit)
+    )
+    return [(SeedRow(*row[:-2]), row[-2], row[-1]) for row in connection.execute(query)]
+
+
+def mark_sitemap_read(connection: Connection, run_id: int, url: str) -> None:
+    bulk.upsert(connection, sitemaps_read, [(run_id, key_of(url))])
+
+
+def is_sitemap_read(connection: Connection, run_id: int, url: str) -> bool:
+    query = select(sitemaps_read).filter_by(run_id=run_id, url_id=key_of(url))
+    return connection.execute(query).first() is not None
+
+
+def unread_seeds(connection: Connection, run_id: int) -> None:
+    """Have every seed and sitemap read again."""
+    connection.execute(sitemaps_read.delete().filter_by(run_id=run_id))
+    connection.execute(seeds.update().filter_by(run_id=run_id).values(stage=Stage.NEW, reason=None))

@@ -1,0 +1,38 @@
+"""The states of URLs, runs, seeds and variants. Importing this costs no SQLAlchemy."""
+
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    """Where a URL stands in a run."""
+
+    WAITING = "waiting"
+    FETCHED = "fetched"
+    REDIRECTED = "redirected"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    BLOCKLISTED = "blocklisted"
+
+
+VISITED = frozenset({Status.FETCHED, Status.REDIRECTED, Status.FAILED})
+
+
+class RunStatus(StrEnum):
+    PENDING = "pending"
+    PROCESSING = "processing"
+    PAUSED = "paused"
+    COMPLETED = "completed"
+    ERROR = "error"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = frozenset({RunStatus.PENDING, RunStatus.PROCESSING, RunStatus.PAUSED})
+
+
+class Stage(StrEnum):
+    """How far a seed or a variant has come."""
+
+    NEW = "new"
+    JUDGED = "judged"
+    SEEDED = "seeded"
+    DONE = "done"

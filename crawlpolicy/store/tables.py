@@ -1,0 +1,200 @@
+"""The tables. Times are seconds since the epoch; ids of type `Key` come from `keys.key_of`."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+Key = BigInteger
+metadata = MetaData()
+
+
+def _key(name: str, kind: Any = Key) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _required(name: str, kind: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+# What outlives a run
+
+origins = Table("origins", metadata, _key("id"), _required("origin", Text))
+
+urls = Table("urls", metadata, _key("id"), _required("origin_id", Key), _required("path", Text))
+
+robots = Table(
+    "robots",
+    metadata,
+    _key("origin_id"),
+    _required("body", LargeBinary),
+    _required("fetched_at", Double),
+)
+
+pages = Table(
+    "pages",
+    metadata,
+    _key("url_id"),
+    _key("policy_id"),
+    _key("variant_id"),
+    _required("links", Text),
+    _required("fetched_at", Double),
+    Index("pages_of_policy", "policy_id", "variant_id"),
+)
+
+# What belongs to one run
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _required("policy", Text),
+    _required("status", Text),
+    Column("reason", Text),
+    Column("policy_path", Text),
+    _required("policy_text", Text),
+    _required("arguments", JSON),
+    Column("fingerprint", Text),
+    _required("epoch", Integer),
+    _required("next_seq", BigInteger),
+    _required("created_at", Double),
+    Column("started_at", Double),
+    _required("last_activity_at", Double),
+    Column("finished_at", Double),
+    Index("runs_of_policy", "policy"),
+    sqlite_autoincrement=True,
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    _required("run_id", Integer),
+    _required("process", Text),
+    sqlite_autoincrement=True,
+)
+
+variants = Table(
+    "variants",
+    metadata,
+    _key("run_id", Integer),
+    _key("id"),
+    _required("name", Text),
+    _required("position", Integer),
+    _required("stage", Text),
+)
+
+seeds = Table(
+    "seeds",
+    metadata,
+    _key("run_id", Integer),
+    _key("id", Integer),
+    _required("kind", Text),
+    _required("url", Text),
+    _required("follow_links", Boolean),
+    Column("max_pages", Integer),
+    _required("stage", Text),
+    Column("reason", Text),
+    _required("limit_reached", Boolean),
+)
+
+seed_progress = Table(
+    "seed_progress",
+    metadata,
+    _key("run_id", Integer),
+    _key("seed_id", Integer),
+    _required("visited", BigInteger),
+    _required("queued", BigInteger),
+)
+
+sitemaps_read = Table("sitemaps_read", metadata, _key("run_id", Integer), _key("url_id"))
+
+lanes = Table(
+    "lanes",
+    metadata,
+    _key("run_id", Integer),
+    _key("id"),
+    _required("origin", Text),
+    _required("block", Text),
+)
+
+IS_WAITING = text("status = 'waiting'")
+
+crawl_map = Table(
+    "crawl_map",
+    metadata,
+    _key("run_id", Integer),
+    _key("url_id"),
+    _key("variant_id"),
+    _required("seq", BigInteger),
+    _required("status", Text),
+    _required("source", Text),
+    _required("depth", Integer),
+    _required("seed_id", Integer),
+    Column("found_on_id", Key),
+    _required("hops", Integer),
+    _required("admitted", Boolean),
+    _required("follow", Boolean),
+    _required("reason", Text),
+    Column("rule", Text),
+    Column("lane_id", Key),
+    _required("priority", Double),
+    _required("charged", Boolean),
+    _required("in_sitemap", Boolean),
+    Column("redirect_id", Key),
+    Column("http_status", Integer),
+    Column("cache", Text),
+    Column("elapsed", Double),
+    Column("fetched_at", Double),
+    Index("map_by_status", "run_id", "status", "seq"),
+    Index(
+        "map_queue",
+        *("lane_id", "run_id", "variant_id", "priority", "seq"),
+        sqlite_where=IS_WAITING,
+        postgresql_where=IS_WAITING,
+    ),
+)
+
+# The map's rows, counted as they change: progress never needs a scan, and outlives the map.
+tallies = Table(
+    "tallies",
+    metadata,
+    _key("run_id", Integer),
+    _key("variant_id"),
+    _key("status", Text),
+    _key("cache", Text),
+    _key("cause", Text),
+    _key("rule", Text),
+    _required("count", BigInteger),
+)
+
+budgets = Table(
+    "budgets",
+    metadata,
+    _key("run_id", Integer),
+    _key("name", Text),
+    _required("used", BigInteger),
+)
+
+logs = Table(
+    "logs",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    _required("run_id", Integer),
+    _required("at", Double),
+    _required("level", Text),
+    _required("message", Text),
+    Index("logs_of_run", "run_id", "id"),
+)

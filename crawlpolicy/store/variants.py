@@ -1,0 +1,37 @@
+"""A run's variants, in the order in which they are crawled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from crawlpolicy.store import bulk
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.states import Stage
+from crawlpolicy.store.tables import variants
+
+
+@dataclass(frozen=True, slots=True)
+class VariantRow:
+    id: int
+    name: str
+    position: int
+    stage: str
+
+
+def load_variants(connection: Connection, run_id: int) -> list[VariantRow]:
+    query = select(variants).filter_by(run_id=run_id).order_by(variants.c.position)
+    return [VariantRow(*row[1:]) for row in connection.execute(query)]
+
+
+def begin_variants(connection: Connection, run_id: int, names: Sequence[str]) -> None:
+    """Make these the run's variants, each at its start."""
+    connection.execute(variants.delete().filter_by(run_id=run_id))
+    rows = ((run_id, key_of(name), name, at, Stage.NEW) for at, name in enumerate(names))
+    bulk.upsert(connection, variants, rows)
+
+
+def set_stage(connection: Connection, run_id: int, variant_id: int, stage: Stage) -> None:
+    connection.execute(
+        variants.update().filter_by(run_id=run_id, id=variant_id).values(stage=stage)
+    )

@@ -1,0 +1,1 @@
+"""Downloader middlewares. Every request of a crawl passes them."""
