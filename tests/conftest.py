@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from benchmarks.nginx import serve_folder
+from crawlpolicy.store.database import Store
 from tests.support import Project, Site, require
 
 
@@ -38,3 +39,8 @@ def authority(tmp_path_factory):
     from tests.support.tls import Authority
 
     return Authority(tmp_path_factory.mktemp("authority"))
+
+
+@pytest.fixture
+def store(cleanup, tmp_path):
+    return cleanup.enter_context(closing(Store(str(tmp_path / "store.db"))))

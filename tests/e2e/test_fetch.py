@@ -51,7 +51,8 @@ def test_a_page_that_is_too_slow_or_too_big_fails_alone(serve, project):
     project.crawl()
 
     assert sorted(site.pages()) == sorted(site.routes)
-    failed = {path: row["reason"] for path, row in project.rows(site).items() if row["reason"]}
+    rows = project.rows(site).items()
+    failed = {path: row["reason"] for path, row in rows if row["status"] == "failed"}
     assert set(failed) == set(bad)
     assert "time" in failed.pop("/slow").lower()
     assert all("max_size" in reason for reason in failed.values()), failed

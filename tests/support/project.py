@@ -27,7 +27,7 @@ class Project:
         self.env = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("CRAWLPOLICY_", "SCRAPY_"))
+            if not name.startswith(("CRAWLPOLICY_", "SCRAPY_", "PYTHONDONTWRITE"))
             and not name.lower().endswith("_proxy")
         }
         self.env |= {"PYTHONPATH": str(Path(__file__).with_name("startup")), "COLUMNS": "200"}

@@ -1,0 +1,25 @@
+"""Text from sites stays text in a listing."""
+
+from dataclasses import dataclass
+
+import pytest
+
+from crawlpolicy.cli.listing import Format, print_listing
+
+
+@dataclass
+class Row:
+    text: str
+
+
+@pytest.mark.parametrize("form", Format)
+def test_no_control_character_reaches_the_terminal(capsys, form):
+    print_listing([Row("a\x1b[2J\x9bb")], Row, "text", form)
+
+    assert capsys.readouterr().out.replace("\n", "").isprintable()
+
+
+def test_a_formula_is_no_formula_in_csv(capsys):
+    print_listing([Row("=1+1"), Row("1+1")], Row, "text", Format.CSV)
+
+    assert capsys.readouterr().out.splitlines() == ["text", "'=1+1", "1+1"]

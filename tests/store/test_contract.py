@@ -1,0 +1,113 @@
+"""What the crawl relies on in any store."""
+
+import pytest
+
+from crawlpolicy.store.crawl_map import MapFilter, load_tallies, map_entries
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.pages import Outlinks, Pages
+from crawlpolicy.store.robots import load_robots, save_robots
+from crawlpolicy.store.runs import add_run, add_worker, load_runs
+from crawlpolicy.store.sheet import Sheet
+from crawlpolicy.store.variants import begin_variants
+
+GUEST = key_of("guest")
+AWKWARD = "https://shop.test/'\";--%_\\" + "x" * 8000
+
+
+@pytest.fixture
+def sheet(store):
+    with store.write() as connection:
+        run_id = add_run(connection, "shop", policy_text="", arguments={})
+        begin_variants(connection, run_id, ["guest"])
+        yield Sheet(connection, run_id, GUEST, 0)
+
+
+def waiting(sheet, url, priority=0.0):
+    row = sheet.add(key_of(url), url, "link", 1, 1)
+    row.status, row.lane_id, row.priority, row.reason = "waiting", 7, priority, "größer: ✓"
+    return row
+
+
+def test_a_row_comes_back_as_it_was_written(sheet):
+    row = waiting(sheet, AWKWARD, priority=-0.25)
+    row.follow, row.redirect_id, row.fetched_at = True, -(2**63), 1790000000.125
+    sheet.save()
+
+    again = Sheet(sheet.connection, sheet.run_id, GUEST, 1)
+    again.load([row.url_id, 5])
+    assert again.get(row.url_id) == row
+    assert again.get(5) is None
+
+
+def test_a_head_holds_the_best_rows_that_are_not_taken(sheet):
+    rows = [waiting(sheet, f"https://shop.test/{n}", n % 3) for n in range(9)]
+    rows[3].status = "fetched"
+    sheet.save()
+
+    head = sheet.head(7, [rows[0].url_id], 3)
+    assert sorted(row.url[-1] for row in head) == ["1", "4", "6"]
+    assert sheet.head(8, [], 3) == []
+
+
+def test_tallies_follow_the_rows(sheet):
+    rows = [waiting(sheet, f"https://shop.test/{n}") for n in range(3)]
+    sheet.save()
+    rows[0].status, rows[0].reason, rows[0].rule = "skipped", "budget: spent", "shop.yaml:3"
+    sheet.save()
+    sheet.save()
+
+    tallies = load_tallies(sheet.connection, sheet.run_id)
+    assert {(t.status, t.cause, t.rule, t.count) for t in tallies} == {
+        ("waiting", "", "", 2),
+        ("skipped", "budget", "shop.yaml:3", 1),
+    }
+
+
+@pytest.mark.parametrize("text", ["%_", "';", "X" * 20])
+def test_a_search_is_plain_text_in_any_case(sheet, text):
+    waiting(sheet, AWKWARD + "';")
+    waiting(sheet, "https://shop.test/other")
+    sheet.save()
+
+    found = map_entries(sheet.connection, sheet.run_id, MapFilter(search=text))
+    assert [entry.url for entry in found] == [AWKWARD + "';"]
+
+
+def test_links_come_back_in_their_groups_and_only_for_their_policy(store):
+    links = Outlinks((AWKWARD, "mailto:a@shop.test"), (), ("https://cdn.test:8/a.png",))
+    with store.write() as connection:
+        Pages("shop", "guest").save(connection, {1: (links, 5.0)})
+
+        assert Pages("shop", "guest").links_of(connection, [1, 2]) == {1: links}
+        assert Pages("other", "guest").links_of(connection, [1]) == {}
+
+
+def test_a_new_robots_txt_replaces_the_old(store):
+    with store.write() as connection:
+        save_robots(connection, "https://shop.test", b"old", 1.0)
+        save_robots(connection, "https://shop.test", b"\x00\xff", 2.0)
+
+        assert load_robots(connection, "https://shop.test") == (b"\x00\xff", 2.0)
+        assert load_robots(connection, "http://shop.test") is None
+
+
+def test_a_transaction_that_raises_leaves_nothing(store):
+    def fail():
+        with store.write() as connection:
+            add_run(connection, "shop", policy_text="", arguments={})
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        fail()
+    with store.read() as connection:
+        assert load_runs(connection) == []
+
+
+def test_a_worker_is_alive_just_while_it_holds_its_lock(store):
+    with store.write() as connection:
+        worker = add_worker(connection, 1, "here")
+        assert not store.locks.is_held(connection, worker)
+        store.locks.hold(worker)
+        assert store.locks.is_held(connection, worker)
+        store.locks.release()
+        assert not store.locks.is_held(connection, worker)

@@ -1,0 +1,56 @@
+"""A store is made, migrated or refused."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from sqlalchemy import create_engine
+
+from crawlpolicy.store import formats
+from crawlpolicy.store.database import Store
+from crawlpolicy.store.errors import StoreError
+
+
+def layout(path):
+    with closing(sqlite3.connect(path)) as database:
+        rows = database.execute("SELECT name, sql FROM sqlite_master").fetchall()
+        version = database.execute("SELECT * FROM alembic_version").fetchall()
+    return version, {name: sql for name, sql in rows if "alembic" not in name}
+
+
+def test_the_migrations_and_the_tables_give_one_format(tmp_path):
+    Store(str(tmp_path / "new.db")).close()
+    engine = create_engine(f"sqlite:///{tmp_path}/migrated.db")
+    with engine.begin() as connection:
+        formats.migrate(connection)
+    engine.dispose()
+
+    assert layout(tmp_path / "migrated.db") == layout(tmp_path / "new.db")
+
+
+def test_a_store_from_a_newer_release_is_refused_untouched(tmp_path):
+    path = tmp_path / "store.db"
+    Store(str(path)).close()
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = '9999'")
+    before = path.read_bytes()
+
+    with pytest.raises(StoreError, match="9999, from a newer crawlpolicy"):
+        Store(str(path))
+    assert path.read_bytes() == before
+
+
+def test_a_file_that_is_no_database_is_named_and_untouched(tmp_path):
+    path = tmp_path / "notes.txt"
+    path.write_text("my notes\n" * 100)
+
+    with pytest.raises(StoreError, match=r"notes\.txt.*not a database"):
+        Store(str(path))
+    assert path.read_text() == "my notes\n" * 100
+
+
+@pytest.mark.parametrize("address", ["mysql://me:hunter2@localhost/db", "sqlite://", "://"])
+def test_an_address_that_cannot_serve_names_the_setting_and_no_password(address):
+    with pytest.raises(StoreError, match="CRAWLPOLICY_DB") as raised:
+        Store(address)
+    assert "hunter2" not in str(raised.value)

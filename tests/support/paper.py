@@ -1,0 +1,50 @@
+"""A crawl on paper: the real ledger and store, fed from a graph instead of a network."""
+
+import json
+import math
+from functools import partial
+from itertools import count
+
+from crawlpolicy.content.links import Links
+from crawlpolicy.crawl.admission import Find
+from crawlpolicy.crawl.claims import Claim
+from crawlpolicy.crawl.course import Course
+from crawlpolicy.crawl.ledger import Ledger
+from crawlpolicy.crawl.robots import Answer
+from crawlpolicy.crawl.seeds import enrol_seeds
+from crawlpolicy.crawl.visits import Visit
+from crawlpolicy.policy.loading import parse_policy
+from crawlpolicy.scope.robots import RobotsRules
+from crawlpolicy.scope.verdict import Source
+from crawlpolicy.store.runs import add_run
+from crawlpolicy.store.states import Status
+from tests.support.project import kind
+
+ORIGIN = "https://paper.test"
+_names = count()
+
+
+def crawl_on_paper(store, graph, at_once=1, **sections):
+    """Crawl `{page: [linked pages]}` from page 0, and return the pages in the order fetched."""
+    seeds = [kind("static_list", urls=[f"{ORIGIN}/0"])]
+    policy = parse_policy(json.dumps({"name": f"p{next(_names)}", "seeds": seeds, **sections}))
+    with store.write() as connection:
+        run_id = add_run(connection, policy.name, policy_text="", arguments={})
+        course = Course(run_id, 0, policy, enrol_seeds(connection, run_id, policy))
+    ledger = Ledger(store, course, "guest")
+    seed = Find(f"{ORIGIN}/0", Source.LISTED, 0, 1, True)
+    ledger.transact(lambda sheet: ledger.admission.admit(sheet, [seed]))
+    robots = Answer(RobotsRules(b"", "crawlpolicy"), math.inf)
+    claim = Claim(course.lane_of(seed.url).id, at_once, [], robots, 1000)
+    fetched, visits = [], []
+    while True:
+        [supply] = ledger.transact(partial(ledger.exchange, visits=visits, claims=[claim])).result
+        if not supply.tasks:
+            return fetched
+        pages = [int(task.url.rpartition("/")[2]) for task in supply.tasks]
+        links = [Links(tuple(f"{ORIGIN}/{to}" for to in graph.get(page, ()))) for page in pages]
+        visits = [
+            Visit(task, Status.FETCHED, links=found, fetched_at=1.0)
+            for task, found in zip(supply.tasks, links, strict=True)
+        ]
+        fetched += pages

@@ -1,0 +1,36 @@
+"""The manual's examples and links hold."""
+
+import re
+
+import pytest
+
+from crawlpolicy.policy.loading import parse_policy
+from tests.support import CHECKOUT
+
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+EXAMPLES = [
+    pytest.param(text, id=f"{page.name}-{number}")
+    for page in PAGES
+    for number, text in enumerate(re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL))
+]
+
+
+@pytest.mark.parametrize("text", EXAMPLES)
+def test_each_yaml_example_is_a_valid_policy(text):
+    unset = dict.fromkeys(re.findall(r"\$\{(\w+)\}", text), "example")
+    variables = unset | {"site": "https://example.com"}
+
+    assert parse_policy(text, arguments=variables, need_seeds=False).name
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_link_to_a_file_leads_to_one(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page_of_the_manual():
+    readme = PAGES[0].read_text()
+
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
