@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -74,6 +75,8 @@ def _flags(flag: str, values: dict[str, str]) -> list[str]:
 
 
 def _scrapy(command: list[str]) -> None:
+    # Until the crawl takes over, there is nothing to pause, and imports mangle the exception.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     from scrapy.cmdline import execute
     from scrapy.settings import Settings
 

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import Any
 
 from crawlpolicy.policy.errors import printable
+from crawlpolicy.runs.times import span
 
 MEASURED_ROWS = 1000
 WIDEST_COLUMN = 72
@@ -39,7 +40,7 @@ def print_listing(records: Iterable[Any], kind: type, columns: str, form: Format
         csv.writer(sys.stdout, lineterminator="\n").writerows(csv_rows(records, kind))
     else:
         names = columns.split()
-        _print_table(names, ([_text(getattr(r, name)) for name in names] for r in records))
+        _print_table(names, ([_cell(record, name) for name in names] for record in records))
 
 
 def csv_rows(records: Iterable[Any], kind: type) -> Iterable[list[Any]]:
@@ -57,6 +58,11 @@ def _csv_cell(value: Any) -> Any:
         # A spreadsheet would run it.
         return printable(f"'{value}" if value.startswith(_FORMULA_STARTS) else value)
     return value
+
+
+def _cell(record: Any, name: str) -> str:
+    value = getattr(record, name)
+    return span(value) if name == "duration" else _text(value)
 
 
 def _text(value: Any) -> str:

@@ -1,14 +1,18 @@
-"""`scrapy crawl`, with true exit codes and no traceback for a mistake in a policy."""
+"""`scrapy crawl`, with true exit codes, a clean pause, and no traceback for a policy's mistake."""
 
 import argparse
 import asyncio
+import gc
 import logging
+import signal
 
 from scrapy.commands import crawl
+from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.settings import SETTINGS_PRIORITIES
 
 from crawlpolicy.exits import EXPECTED, Exit, exit_for
 from crawlpolicy.net.logs import announce
+from crawlpolicy.net.signals import abort_downloads
 
 
 class Command(crawl.Command):
@@ -21,31 +25,47 @@ class Command(crawl.Command):
         if asked_for <= SETTINGS_PRIORITIES["project"] and not self.settings["LOG_FILE"]:
             # Scrapy's banners would bury the progress and the summary.
             self.settings.set("LOG_LEVEL", "WARNING", "project")
+        # Start-up makes many objects and no garbage. By default, looking for it takes a fifth.
+        gc.set_threshold(100_000)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        if len(args) != 1:
+        process = self.crawler_process
+        if len(args) != 1 or not isinstance(process, AsyncCrawlerProcess):
             super().run(args, opts)
             return
-        assert self.crawler_process is not None
-        assert self.settings is not None
         # Or Scrapy builds two log records a page, for its handler to throw away.
-        logging.getLogger("scrapy").setLevel(self.settings["LOG_LEVEL"])
+        logging.getLogger("scrapy").setLevel(process.settings["LOG_LEVEL"])
         crawler = self._create_crawler(args[0])
-        crawling = self.crawler_process.crawl(crawler, **opts.spargs)
-        self.crawler_process.start()
-        error = _error_of(crawling)
+        crawling = process.crawl(crawler, **opts.spargs)
+        pause = _Pause(crawler)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_event_loop().add_signal_handler(number, pause)
+        gc.freeze()
+        process.start(install_signal_handlers=False)
+        gc.freeze()
+        error = crawling.exception()
         if isinstance(error, EXPECTED):
-            announce(self.settings, str(error), logging.ERROR)
+            announce(process.settings, str(error), logging.ERROR)
             self.exitcode = exit_for(error)
         elif error:
             raise error
-        elif self.crawler_process.bootstrap_failed:
-            self.exitcode = Exit.ERROR
         else:
             self.exitcode = int(getattr(crawler.spider, "exit_code", Exit.OK))
 
 
-def _error_of(crawling: object) -> BaseException | None:
-    if isinstance(crawling, asyncio.Future) and crawling.done() and not crawling.cancelled():
-        return crawling.exception()
-    return None
+class _Pause:
+    """Scrapy takes a second signal for an order to exit at once, which would look like a crash."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._stopping: asyncio.Task[None] | None = None
+
+    def __call__(self) -> None:
+        if self._stopping:
+            self._crawler.signals.send_catch_log(abort_downloads)
+        else:
+            message = (
+                "Pausing once the requests in flight have ended; press Ctrl-C again to drop them"
+            )
+            announce(self._crawler.settings, message)
+            self._stopping = asyncio.create_task(self._crawler.stop_async())

@@ -53,6 +53,15 @@ def grant(sheet: Sheet, course: Course, claims: Sequence[Claim]) -> list[Grant]:
     return grants
 
 
+def charge_again(sheet: Sheet, course: Course, rows: list[MapRow]) -> None:
+    """Count pages that were visited under other budgets against the present ones."""
+    if course.is_limited:
+        purse = _Purse(sheet, course, rows)
+        for row in rows:
+            purse.pay(row)
+        purse.save()
+
+
 def skip(row: MapRow, reason: str, rule: str | None = None) -> None:
     row.status, row.reason, row.rule = Status.SKIPPED, reason, rule
 
@@ -74,16 +83,18 @@ class _Purse:
 
     def charge(self, row: MapRow) -> bool:
         """Charge a row to all its budgets, or skip it and charge none."""
-        allowances = self._owed.get(row.url_id, ())
-        for allowance in allowances:
+        for allowance in self._owed.get(row.url_id, ()):
             if self._used[allowance.key] >= allowance.limit:
                 skip(row, allowance.reason, allowance.rule)
                 if allowance.key.startswith(("max_pages:", "seed:")):
                     self._seeds_at_limit.add(row.seed_id)
                 return False
-        self._used.update(allowance.key for allowance in allowances)
-        row.charged = True
+        self.pay(row)
         return True
+
+    def pay(self, row: MapRow) -> None:
+        self._used.update(allowance.key for allowance in self._owed.get(row.url_id, ()))
+        row.charged = True
 
     def save(self) -> None:
         connection, run_id = self._sheet.connection, self._sheet.run_id

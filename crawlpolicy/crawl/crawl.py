@@ -13,10 +13,12 @@ from crawlpolicy.crawl.ledger import Ledger, Reset
 from crawlpolicy.crawl.review import review_map
 from crawlpolicy.crawl.robots import Robots
 from crawlpolicy.crawl.seeds import enrol_seeds
+from crawlpolicy.crawl.sitemaps import ENTRY_COUNTER
 from crawlpolicy.crawl.sowing import Sower
 from crawlpolicy.crawl.visits import Visit
 from crawlpolicy.impact.traffic import Traffic
 from crawlpolicy.policy.schema import Policy
+from crawlpolicy.store.budgets import clear_charges
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.robots import load_robots, save_robots
 from crawlpolicy.store.runs import load_run, take_pulse, update_run
@@ -105,6 +107,7 @@ class Crawl:
             if run.fingerprint:
                 logger.warning("the policy has changed: judging again what is waiting")
             begin_variants(connection, run.id, [GUEST])
+            clear_charges(connection, run.id, keep_prefix=ENTRY_COUNTER)
             unread_seeds(connection, run.id)
             update_run(connection, run.id, fingerprint=self._policy.source.fingerprint)
         seeds = enrol_seeds(connection, run.id, self._policy)

@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 WAITS_BETWEEN_TRIES = (5.0, 25.0)
 FAILURE_LIFETIME = 600.0
+NOTABLE_DELAY = 5.0
 SHORTEST_LIFETIME = 1.0
 
 
@@ -97,6 +98,11 @@ class Robots:
     def _adopt(self, origin: str, body: bytes, expires_at: float) -> Answer:
         answer = Answer(RobotsRules(body, self._agent), expires_at)
         self._traffic.obey_crawl_delay(origin, answer.crawl_delay)
+        if answer.crawl_delay:
+            level = logging.WARNING if answer.crawl_delay >= NOTABLE_DELAY else logging.INFO
+            logger.log(
+                level, "%s/robots.txt asks for %g s between requests", origin, answer.crawl_delay
+            )
         return answer
 
     def _after_failure(self, origin: str, error: FetchError, known: Answer | None) -> Answer:

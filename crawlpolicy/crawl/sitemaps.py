@@ -33,6 +33,7 @@ from crawlpolicy.store.urls import save_urls
 logger = logging.getLogger(__name__)
 
 ENTRIES_AT_ONCE = 2500
+ENTRY_COUNTER = "sitemap:"
 MAX_NESTING = 5
 MAX_SITEMAPS = 50_000
 
@@ -137,7 +138,7 @@ class SitemapReader:
         if limit is None:
             self._journal.ledger.admission.admit(sheet, finds)
             return
-        name = f"sitemap:{seed.first_of_entry}"
+        name = f"{ENTRY_COUNTER}{seed.first_of_entry}"
         used = load_used(sheet.connection, sheet.run_id, [name])
         while finds and (room := limit - used[name]) > 0:
             for row in self._journal.ledger.admission.admit(sheet, finds[:room]):

@@ -54,6 +54,10 @@ class Traffic:
     def has_room(self) -> bool:
         return not self._capacity.locked()
 
+    @property
+    def is_closed(self) -> bool:
+        return self._closed.is_set()
+
     def host(self, name: str) -> Host:
         if name not in self._hosts:
             self._hosts[name] = Host(name, Gate(self.rules.for_host(name), self.last_used))
@@ -82,7 +86,7 @@ class Traffic:
     async def depart(self, url: str, reserved: Permit | None) -> Permit:
         """Take leave to send now: with the permit reserved for the URL, else after a wait."""
         permit = reserved if reserved and reserved.held else await self.acquire(url)
-        if self._closed.is_set():
+        if self.is_closed:
             self.release(permit)
             raise Closed
         permit.sent_at = self.clock()
@@ -123,7 +127,7 @@ class Traffic:
             permit, turn = host.waiting[0]
             if turn.done():
                 pass
-            elif self._closed.is_set():
+            elif self.is_closed:
                 turn.set_exception(Closed())
             elif (wait := host.gate.opens_at() - self.clock()) > 0:
                 if wait < inf:

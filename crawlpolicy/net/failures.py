@@ -13,8 +13,10 @@ _TRANSIENT = (
     (exceptions.DownloadTimeoutError, "timeout: no whole answer within fetch.timeout"),
     (exceptions.CannotResolveHostError, "dns: the host name was not found"),
     (exceptions.DownloadConnectionRefusedError, "connection: refused"),
-    (exceptions.ResponseDataLossError, "connection: closed before the end of the answer"),
+    (exceptions.ResponseDataLossError, "bad answer: the connection closed before its end"),
 )
+_NOT_HTTP = ("ParseError", "BadResponseVersion")
+_UNPACKERS = ("gzip", "zlib", "brotli", "backports", "compression", "_zstd")
 _CERTIFICATE = re.compile(r"certificate|VerificationError|hostname mismatch", re.IGNORECASE)
 
 
@@ -39,7 +41,13 @@ def explain(error: BaseException) -> FetchError:
         if _CERTIFICATE.search(repr(tls)):
             reason = "tls: the certificate is expired, not trusted, or for another name"
             return FetchError(reason, transient=False)
+        if "wrong version number" in repr(tls):
+            return FetchError("tls: this port does not speak https; try http://", transient=False)
         return FetchError(f"tls: {_brief(tls)}", transient=True)
+    if any(type(cause).__name__ in _NOT_HTTP for cause in causes):
+        return FetchError("bad answer: it is not HTTP", transient=True)
+    if type(error).__module__.partition(".")[0] in _UNPACKERS or isinstance(error, EOFError):
+        return FetchError("bad answer: not compressed as Content-Encoding says", transient=False)
     if isinstance(error, exceptions.DownloadFailedError):
         return FetchError(f"connection: {_brief(causes[-1])}", transient=True)
     return FetchError(f"error: {type(error).__name__}: {_brief(error)}", transient=False)
@@ -49,7 +57,7 @@ def _causes(error: BaseException) -> Iterator[BaseException]:
     yield error
     failures: list[Failure] = getattr(error, "reasons", [])
     for inner in (error.__cause__, *(failure.value for failure in failures)):
-        if inner is not None:
+        if isinstance(inner, BaseException):
             yield from _causes(inner)
 
 

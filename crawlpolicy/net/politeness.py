@@ -14,7 +14,10 @@ from crawlpolicy.crawl.robots import Robots
 from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.impact.traffic import Traffic
 from crawlpolicy.net.client import EngineClient
+from crawlpolicy.net.signals import abort_downloads
 from crawlpolicy.policy.schema import Policy
+
+GRACE_SECONDS = 5.0
 
 _ATTRIBUTE = "crawlpolicy_politeness"
 _WATCH_SECONDS = 0.05
@@ -37,10 +40,12 @@ class Politeness:
 
     def _close_with_the_crawler(self) -> None:
         # Scrapy has no signal for "stopping", and would wait for all that waits at a gate.
-        if self._crawler.crawling:
-            asyncio.get_event_loop().call_later(_WATCH_SECONDS, self._close_with_the_crawler)
+        later = asyncio.get_event_loop().call_later
+        if self._crawler.crawling and not self.traffic.is_closed:
+            later(_WATCH_SECONDS, self._close_with_the_crawler)
         else:
             self.traffic.close()
+            later(GRACE_SECONDS, self._crawler.signals.send_catch_log, abort_downloads)
 
 
 def variables_of(settings: BaseSettings) -> Mapping[str, Any]:

@@ -1,12 +1,14 @@
 """From a response, or the lack of one, to a visit."""
 
 import logging
+import re
 import time
+from dataclasses import replace
 
 from scrapy.http import Response
 
 from crawlpolicy.content.cookies import cookies_set_by
-from crawlpolicy.content.links import MAX_LINKS, Links, read_links
+from crawlpolicy.content.links import MAX_LINKS, Links, read_links, redirect_target
 from crawlpolicy.crawl.client import REDIRECT_CODES, Refusal, is_transient, status_reason
 from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.net.client import redirect_of
@@ -15,6 +17,8 @@ from crawlpolicy.policy.schema import Policy
 from crawlpolicy.store.states import Status
 
 logger = logging.getLogger(__name__)
+
+_REFRESH = re.compile(rb"""[\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 
 
 def visit_of_response(task: Task, response: Response, policy: Policy) -> Visit:
@@ -29,7 +33,7 @@ def visit_of_response(task: Task, response: Response, policy: Policy) -> Visit:
         visit.cookies = cookies_set_by(header_lines(response, b"Set-Cookie"))
     else:
         visit.status, visit.transient = Status.FAILED, is_transient(code)
-        no_target = f"HTTP {code}: a redirect without a valid Location"
+        no_target = f"bad answer: HTTP {code} without a valid Location"
         visit.reason = no_target if code in REDIRECT_CODES else status_reason(code)
     return visit
 
@@ -61,4 +65,7 @@ def _links_of(response: Response, policy: Policy) -> Links:
     )
     if links.truncated:
         logger.warning("%s has over %s links; the rest are ignored", response.url, f"{MAX_LINKS:,}")
+    refresh = _REFRESH.match(response.headers.get(b"Refresh") or b"")
+    if refresh and (target := redirect_target(refresh[1], response.url)):
+        return replace(links, plain=(target, *links.plain))
     return links

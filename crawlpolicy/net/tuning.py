@@ -1,5 +1,6 @@
 """The Scrapy settings under which the policy, and nothing else, decides how a crawl behaves."""
 
+import logging
 from typing import Any
 
 from scrapy.settings import BaseSettings
@@ -16,51 +17,38 @@ MIDDLEWARES = {
     # Nearest to the network, so that a rest begins when the response ends.
     "crawlpolicy.middlewares.impact.ImpactMiddleware": 950,
 }
-_OWN_MIDDLEWARES = {
-    "crawlpolicy.middlewares.simulation.SimulationMiddleware": 400,
-    **dict.fromkeys(
-        f"scrapy.downloadermiddlewares.{name}"
-        for name in (
-            "offsite.OffsiteMiddleware",
-            "robotstxt.RobotsTxtMiddleware",
-            "httpauth.HttpAuthMiddleware",
-            "defaultheaders.DefaultHeadersMiddleware",
-            "useragent.UserAgentMiddleware",
-            "retry.RetryMiddleware",
-            "redirect.RedirectMiddleware",
-            "redirect.MetaRefreshMiddleware",
-            "cookies.CookiesMiddleware",
-        )
-    ),
-}
-_COMPONENTS: dict[str, dict[str, Any]] = {
-    "DOWNLOADER_MIDDLEWARES": MIDDLEWARES | _OWN_MIDDLEWARES,
-    "DOWNLOAD_HANDLERS": {
-        **dict.fromkeys(("file", "ftp", "s3", "data")),
-        **dict.fromkeys(("http", "https"), _HANDLER),
+_OURS: dict[str, dict[str, Any]] = {
+    "DOWNLOADER_MIDDLEWARES": {
+        **MIDDLEWARES,
+        "crawlpolicy.middlewares.simulation.SimulationMiddleware": 400,
     },
-    "SPIDER_MIDDLEWARES": dict.fromkeys(
-        f"scrapy.spidermiddlewares.{name}"
-        for name in (
-            "start.StartSpiderMiddleware",
-            "httperror.HttpErrorMiddleware",
-            "referer.RefererMiddleware",
-            "urllength.UrlLengthMiddleware",
-            "depth.DepthMiddleware",
-            "metacopy.MetaCopyDetectionMiddleware",
-        )
-    ),
-    "EXTENSIONS": dict.fromkeys(
-        f"scrapy.extensions.{name}"
-        for name in ("telnet.TelnetConsole", "remote_control.RemoteControl", "logstats.LogStats")
-    ),
+    "DOWNLOAD_HANDLERS": {"http": _HANDLER, "https": _HANDLER},
     "ITEM_PIPELINES": {"crawlpolicy.pipelines.crawl_map.CrawlMapPipeline": 30},
 }
+# What stays of Scrapy's own components, by module. The rest is not even imported.
+_STOCK = {
+    "DOWNLOADER_MIDDLEWARES": ("downloadtimeout", "httpcompression", "httpproxy", "stats"),
+    "DOWNLOAD_HANDLERS": (),
+    "EXTENSIONS": ("corestats", "logcount", "memusage", "closespider", "feedexport"),
+    "SPIDER_MIDDLEWARES": (),
+}
+# They warn of what the map reports, and advise settings that the policy overrules.
+_MISLEADING_LOGGERS = (
+    "scrapy.core.downloader.handlers.http11",
+    "scrapy.downloadermiddlewares.httpcompression",
+)
 
 
 def tune(settings: BaseSettings, policy: Policy) -> None:
-    for name, components in _COMPONENTS.items():
+    for name, modules in _STOCK.items():
+        stock = settings[f"{name}_BASE"]
+        for path in list(stock):
+            if not any(f".{module}." in str(path) for module in modules):
+                stock.delete(path, _BINDING)
+    for name, components in _OURS.items():
         settings.set(name, {**settings.getdict(name), **components}, _BINDING)
+    for name in _MISLEADING_LOGGERS:
+        logging.getLogger(name).setLevel(logging.ERROR)
     fetch = policy.fetch
     settings.setdict(
         {
@@ -69,13 +57,10 @@ def tune(settings: BaseSettings, policy: Policy) -> None:
             "DOWNLOAD_WARNSIZE": 0,
             "DOWNLOAD_VERIFY_CERTIFICATES": fetch.verify_tls,
             "RETRY_TIMES": fetch.retries,
-            "TELNETCONSOLE_ENABLED": False,
-            "REMOTE_CONTROL_ENABLED": False,
             # The gates set the pace, and the store keeps the place.
             "CONCURRENT_REQUESTS": _UNLIMITED,
             "CONCURRENT_REQUESTS_PER_DOMAIN": _UNLIMITED,
             "DOWNLOAD_DELAY": 0,
-            "AUTOTHROTTLE_ENABLED": False,
             "JOBDIR": None,
             "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
             "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",

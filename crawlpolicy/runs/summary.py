@@ -23,6 +23,7 @@ _ADVICE = {
     "HTTP 5": "the server failed; look at its logs, or go easier on it under impact",
     "timeout": "raise fetch.timeout, or go easier on the server under impact",
     "too large": "raise fetch.max_size, or deny these URLs",
+    "bad answer": "the server sent something broken; the map says what",
     "dns": "check the host name's spelling",
     "connection": "check that the server is up, and its port",
     "tls": "mend the certificate; trust a private authority with SSL_CERT_FILE",
@@ -78,7 +79,7 @@ def _cause_lines(store: Store, run_id: int, cause: Cause) -> Iterator[str]:
     label = f"{cause.cause} ({cause.rule})" if cause.rule else cause.cause
     only = MapFilter(cause.status, cause=cause.cause, rule=cause.rule)
     example = "".join(f"  e.g. {entry.url[:100]}" for entry in list_map(store, run_id, only, 1))
-    yield f"{cause.count:>9,}  {label:<12}{example}"
+    yield f"{cause.count:>9,}  {label:<20}{example}"
     if cause.status == Status.FAILED:
         yield from (
             f"{'':11}{text}" for key, text in _ADVICE.items() if cause.cause.startswith(key)

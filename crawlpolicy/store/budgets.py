@@ -6,7 +6,7 @@ from collections.abc import Collection
 from sqlalchemy import Connection, bindparam, select
 
 from crawlpolicy.store import bulk
-from crawlpolicy.store.tables import budgets
+from crawlpolicy.store.tables import budgets, crawl_map
 
 _USED = select(budgets.c.name, budgets.c.used).where(
     budgets.c.run_id == bindparam("run_id"), budgets.c.name.in_(bindparam("names", expanding=True))
@@ -20,3 +20,11 @@ def load_used(connection: Connection, run_id: int, names: Collection[str]) -> Co
 
 def save_used(connection: Connection, run_id: int, used: Counter[str]) -> None:
     bulk.upsert(connection, budgets, ((run_id, *entry) for entry in used.items()))
+
+
+def clear_charges(connection: Connection, run_id: int, *, keep_prefix: str) -> None:
+    counted = budgets.delete().filter_by(run_id=run_id)
+    connection.execute(counted.where(~budgets.c.name.startswith(keep_prefix)))
+    connection.execute(
+        crawl_map.update().filter_by(run_id=run_id, charged=True).values(charged=False)
+    )

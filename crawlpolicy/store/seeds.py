@@ -79,4 +79,8 @@ def is_sitemap_read(connection: Connection, run_id: int, url: str) -> bool:
 def unread_seeds(connection: Connection, run_id: int) -> None:
     """Have every seed and sitemap read again."""
     connection.execute(sitemaps_read.delete().filter_by(run_id=run_id))
-    connection.execute(seeds.update().filter_by(run_id=run_id).values(stage=Stage.NEW, reason=None))
+    connection.execute(
+        seeds.update()
+        .filter_by(run_id=run_id)
+        .values(stage=Stage.NEW, reason=None, limit_reached=False)
+    )

@@ -7,6 +7,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Connection,
     Double,
     Index,
     Integer,
@@ -14,6 +15,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    event,
     text,
 )
 
@@ -159,13 +161,15 @@ crawl_map = Table(
     Column("elapsed", Double),
     Column("fetched_at", Double),
     Index("map_by_status", "run_id", "status", "seq"),
-    Index(
-        "map_queue",
-        *("lane_id", "run_id", "variant_id", "priority", "seq"),
-        sqlite_where=IS_WAITING,
-        postgresql_where=IS_WAITING,
-    ),
+    _queue := Index("map_queue", "lane_id", "run_id", "variant_id", "priority", "seq"),
 )
+
+
+@event.listens_for(crawl_map, "before_create")
+def _index_only_what_waits(_table: Table, connection: Connection, **_options: Any) -> None:
+    # Naming a dialect in the Index itself would import it at every start.
+    _queue.dialect_options[connection.dialect.name]["where"] = IS_WAITING
+
 
 # The map's rows, counted as they change: progress never needs a scan, and outlives the map.
 tallies = Table(

@@ -114,3 +114,21 @@ def listening_ports(pid):
     rows = [line.split() for table in tables for line in table.read_text().splitlines()[1:]]
     listening = [row for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in own]
     return {int(row[1].split(":")[1], 16) for row in listening}
+
+
+def test_odd_answers_are_read_as_a_browser_would_or_fail_in_plain_words(serve, project):
+    odd = {
+        "/long-header": page(headers={"Content-Security-Policy": "x" * 40_000}),
+        "/refresh": page(headers={"Refresh": "0; URL='/next'"}),
+        "/cut": Reply("x", headers={"Content-Length": 99, "Connection": "close"}),
+        "/not-gzip": page(headers={"Content-Encoding": "gzip"}),
+        "/nowhere": Reply(status=302),
+    }
+    site = serve(odd | {"/": page(*odd), "/next": page()})
+    project.policy(site, fetch={"retries": 0})
+
+    assert "DOWNLOAD_" not in project.crawl().output
+    rows = project.rows(site)
+    assert [rows[path]["status"] for path in ("/long-header", "/next")] == ["fetched"] * 2
+    for path in "/cut", "/not-gzip", "/nowhere":
+        assert rows[path]["reason"].startswith("bad answer: ")

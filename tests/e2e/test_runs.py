@@ -102,3 +102,27 @@ def test_a_second_start_is_refused_but_another_policy_runs(serve, project):
     assert runs == [("other", "completed"), ("shop", "processing")]
     assert site.paths() == ["/robots.txt", "/"]
     assert len(other.pages()) == 3
+
+
+@pytest.mark.parametrize("signals", [1, 2])
+def test_a_request_that_hangs_does_not_hold_up_a_pause(serve, project, signals):
+    site = serve({"/": page("/hangs"), "/hangs": page(hold=Event())})
+    project.policy(site, fetch={"timeout": "10m"})
+    crawl = project.start_crawl().wait_until(lambda: "/hangs" in site.pages())
+    crawl.interrupt().wait_until(lambda: "Pausing" in crawl.output)
+    if signals == 2:
+        crawl.interrupt()
+
+    assert "paused" in crawl.wait().output
+    assert "signal" in project.runs()[0]["reason"]
+    assert project.rows(site)["/hangs"]["status"] == "waiting"
+
+
+def test_a_budget_that_is_added_on_resume_counts_the_pages_already_fetched(serve, project):
+    site = serve(hub(30), delay=0.05)
+    project.policy(site, impact=[{"site": "*", "delay": "100ms"}])
+    project.start_crawl().wait_until(lambda: len(site.pages()) > 3).interrupt().wait()
+    project.policy(site, filters=[kind("budget", by="host", limit=20)])
+    project.crawl()
+
+    assert len(site.pages()) == 20
