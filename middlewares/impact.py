@@ -3,20 +3,26 @@
 from scrapy import Request
 from scrapy.http import Response
 
-from crawlpolicy.impact.traffic import Closed
-from crawlpolicy.net.failures import Stopped
+from crawlpolicy.impact.traffic import Closed, GivenUp
+from crawlpolicy.net.failures import Abandoned, put_back
 from crawlpolicy.net.middleware import Middleware
 from crawlpolicy.net.ticket import issue_ticket, ticket_of, void_permit, web_url_of
 
 
 class ImpactMiddleware(Middleware):
-    async def process_request(self, request: Request) -> None:
+    async def process_request(self, request: Request) -> Request | None:
         if url := web_url_of(request):
-            ticket = ticket_of(request) or issue_ticket(request)
+            ticket = ticket_of(request)
             try:
-                ticket.permit = await self.politeness.traffic.depart(url, ticket.permit)
+                permit = await self.politeness.traffic.depart(
+                    url, ticket.permit if ticket else None
+                )
             except Closed:
-                raise Stopped from None
+                return put_back(request)
+            except GivenUp as error:
+                raise Abandoned(str(error)) from None
+            (ticket or issue_ticket(request)).permit = permit
+        return None
 
     def process_response(self, request: Request, response: Response) -> Response:
         self._release(request)

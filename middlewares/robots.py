@@ -4,23 +4,24 @@ from scrapy import Request
 
 from crawlpolicy.crawl.client import Purpose
 from crawlpolicy.impact.traffic import Closed
-from crawlpolicy.net.failures import Stopped, Withheld
+from crawlpolicy.net.failures import Withheld, put_back
 from crawlpolicy.net.middleware import Middleware
 from crawlpolicy.net.ticket import ticket_of, web_url_of
 from crawlpolicy.policy.urls import origin_of
 
 
 class RobotsMiddleware(Middleware):
-    async def process_request(self, request: Request) -> None:
+    async def process_request(self, request: Request) -> Request | None:
         ticket, url = ticket_of(request), web_url_of(request)
         if url is None or (ticket and ticket.purpose is Purpose.ROBOTS):
-            return
-        robots, origin = self.politeness.robots, origin_of(url)
+            return None
+        robots, origin = self.politeness.network.robots, origin_of(url)
         # Renewing the rules needs a permit, and this request may hold the host's only one.
         answer = robots.last_answer(origin) if ticket and ticket.permit else None
         try:
             answer = answer or await robots.answer(origin)
         except Closed:
-            raise Stopped from None
+            return put_back(request)
         if reason := answer.refusal_of(url):
             raise Withheld(reason)
+        return None

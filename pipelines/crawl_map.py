@@ -20,7 +20,7 @@ class CrawlMapPipeline:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         spider: Any = crawler.spider
-        pipeline = cls(spider.worker.crawl, exports_pages=not spider.has_own_items)
+        pipeline = cls(spider.worker.crawl, exports_pages=not spider.has_own_items())
         crawler.signals.connect(pipeline._rescue, signals.item_dropped)
         crawler.signals.connect(pipeline._rescue, signals.item_error)
         return pipeline

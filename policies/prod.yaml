@@ -41,3 +41,10 @@ impact:
   # Add `delay: 500ms` to rest after each response. A stricter Crawl-delay in robots.txt wins.
   - site: "*"
     concurrency: ${concurrency:-3}
+
+# The crawl always backs off from errors and obeys Retry-After. To also hold it while the server is
+# busy, give it a place to read the load average: a URL or a file, or `local` for this machine.
+#
+# breaker:
+#   latency: 5s
+#   load: {limit: 2, source: "http://example.com:9100/metrics"}

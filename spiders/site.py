@@ -2,11 +2,14 @@
 
 from collections.abc import AsyncIterator, Iterator
 from functools import partial
+from inspect import isasyncgen, isawaitable
 from typing import Any, Self
 
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
 from crawlpolicy.crawl.client import Purpose
@@ -21,6 +24,7 @@ from crawlpolicy.net.ticket import Ticket, ticket_of
 from crawlpolicy.net.tuning import tune
 from crawlpolicy.runs.orders import read_order
 from crawlpolicy.runs.worker import Worker
+from crawlpolicy.store.states import Status
 
 
 class SiteSpider(Spider):
@@ -29,19 +33,22 @@ class SiteSpider(Spider):
     name = "site"
     worker: Worker
     exit_code = Exit.ERROR
-    has_own_items = False
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         order = read_order(kwargs, variables_of(crawler.settings))
-        tune(crawler.settings, order.policy)
+        tune(crawler.settings, order.policy, subclassed=cls.has_own_items())
         # Scrapy makes an attribute of each argument, and a variable may have any name.
         harmless = {name: value for name, value in kwargs.items() if not hasattr(cls, name)}
         spider = super().from_crawler(crawler, *args, **harmless)
-        net = Politeness(crawler, order.policy)
+        network = Politeness(crawler, order.policy, order.operator).network
         say = partial(announce, crawler.settings)
-        spider.worker = Worker(order, net.client, net.traffic, net.robots, say)
+        spider.worker = Worker(order, network, say)
         return spider
+
+    @classmethod
+    def has_own_items(cls) -> bool:
+        return cls.parse_page is not SiteSpider.parse_page
 
     async def start(self) -> AsyncIterator[Request]:
         self.worker.start()
@@ -49,21 +56,32 @@ class SiteSpider(Spider):
             ticket = Ticket(Purpose.PAGE, release.task, release.permit)
             yield ticket.request(release.task.url, callback=self._read, errback=self._miss)
 
-    def _read(self, response: Response) -> Iterator[PageItem]:
-        task = _task_of(response.request)
+    def parse_page(self, response: Response) -> Any:
+        """Override this to yield items of your own from each fetched page. It may be async."""
+
+    async def _read(self, response: Response) -> AsyncIterator[Any]:
+        ticket, task = _ticket_and_task(response.request)
         try:
             visit = visit_of_response(task, response, self.worker.policy)
         except Exception as error:
             self.logger.exception("%s could not be read", response.url)
             visit = visit_of_error(task, error)
-        yield from self._items(visit)
+        for item in self._items(ticket, visit):
+            yield item
+        if visit.status is Status.FETCHED and (output := self.parse_page(response)) is not None:
+            output = await output if isawaitable(output) else output
+            async for each in as_async_generator(
+                output if isasyncgen(output) else arg_to_iter(output)
+            ):
+                yield each
 
     def _miss(self, failure: Failure) -> Iterator[PageItem]:
         if failure.value and not isinstance(failure.value, Stopped):
-            task = _task_of(getattr(failure, "request", None))
-            yield from self._items(visit_of_error(task, failure.value))
+            ticket, task = _ticket_and_task(getattr(failure, "request", None))
+            yield from self._items(ticket, visit_of_error(task, failure.value))
 
-    def _items(self, visit: Visit) -> Iterator[PageItem]:
+    def _items(self, ticket: Ticket, visit: Visit) -> Iterator[PageItem]:
+        visit.is_excused = ticket.is_excused
         if not self.worker.crawl.retry(visit):
             yield PageItem(visit)
 
@@ -71,8 +89,8 @@ class SiteSpider(Spider):
         self.exit_code = await self.worker.finish(reason)
 
 
-def _task_of(request: Request | None) -> Task:
+def _ticket_and_task(request: Request | None) -> tuple[Ticket, Task]:
     ticket = ticket_of(request) if request else None
     assert ticket is not None
     assert ticket.task is not None
-    return ticket.task
+    return ticket, ticket.task

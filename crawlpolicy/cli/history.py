@@ -14,9 +14,10 @@ from crawlpolicy.cli.options import (
     open_store,
     pairs,
 )
+from crawlpolicy.policy.errors import printable
 from crawlpolicy.store.states import Status
 
-SHOWN_SEEDS = 50
+SHOWN_ROWS = 50
 
 
 def runs(
@@ -36,6 +37,7 @@ def runs(
 
 def show(run_id: RunId, form: FormatOption = Format.TABLE) -> None:
     """Show one run: how it ended, what it left out, and its seeds."""
+    from crawlpolicy.runs.hosts import HostReport
     from crawlpolicy.runs.reports import RunDetails, SeedReport, detail_run
     from crawlpolicy.runs.summary import summarize
 
@@ -43,14 +45,21 @@ def show(run_id: RunId, form: FormatOption = Format.TABLE) -> None:
         if form is not Format.TABLE:
             print_listing([detail_run(store, run_id)], RunDetails, "", form)
             return
-        run = detail_run(store, run_id, SHOWN_SEEDS)
+        run = detail_run(store, run_id, SHOWN_ROWS)
         print(summarize(store, run_id), end="\n\n")
     print_listing([run], RunDetails, "created_at last_activity_at finished_at", form)
     print()
     columns = "id kind url status follow_links visited queued limit_reached"
     print_listing(run.seeds, SeedReport, columns, form)
-    if len(run.seeds) == SHOWN_SEEDS:
-        print("Further seeds, if any, are in --format jsonl.")
+    if run.hosts:
+        print()
+        columns = "host rule concurrency peak_concurrency delay shortest_rest requests"
+        print_listing(run.hosts, HostReport, f"{columns} requests_per_second latency bytes", form)
+    for host in run.hosts:
+        for trip in host.trips:
+            print(printable(f"{trip.at}  {host.host} was held: {trip.cause}"))
+    if SHOWN_ROWS in (len(run.seeds), len(run.hosts)):
+        print("Further seeds and hosts, if any, are in --format jsonl.")
     if run.warnings:
         print("\nLast warnings:", *run.warnings, sep="\n  ")
 

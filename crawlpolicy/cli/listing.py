@@ -15,6 +15,8 @@ from crawlpolicy.runs.times import span
 MEASURED_ROWS = 1000
 WIDEST_COLUMN = 72
 
+_SPANS = ("duration", "delay", "shortest_rest", "latency", "elapsed")
+_HEADINGS = {"peak_concurrency": "peak", "requests_per_second": "per s", "http_status": "http"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _COLOURS = {
     **dict.fromkeys(("fetched", "completed", "hit", "added"), 32),
@@ -62,7 +64,9 @@ def _csv_cell(value: Any) -> Any:
 
 def _cell(record: Any, name: str) -> str:
     value = getattr(record, name)
-    return span(value) if name == "duration" else _text(value)
+    if name in _SPANS and value is not None:
+        return span(value)
+    return _text(value)
 
 
 def _text(value: Any) -> str:
@@ -87,14 +91,15 @@ def _print_table(names: Sequence[str], rows: Iterable[list[str]]) -> None:
     if not first:
         print("Nothing to list.", file=sys.stderr)
         return
+    headings = [_HEADINGS.get(name, name).upper().replace("_", " ") for name in names]
     is_whole = len(first) < MEASURED_ROWS
     widths = {
         at: min(max(len(name), *(len(row[at]) for row in first)), WIDEST_COLUMN)
-        for at, name in enumerate(names)
+        for at, name in enumerate(headings)
         if not is_whole or any(row[at] for row in first)
     }
     paint = _paint if sys.stdout.isatty() else lambda cell: cell
-    for row in chain([[name.upper().replace("_", " ") for name in names]], first, rows):
+    for row in chain([headings], first, rows):
         cells = (paint(row[at]) + " " * (width - len(row[at])) for at, width in widths.items())
         print("  ".join(cells).rstrip())
 

@@ -27,13 +27,16 @@ class Reply:
     status: int
     body: bytes
     redirect: str | None = None
+    is_excused: bool = False
+    """Whether the breaker takes a failure for the host's, so that it uses up no retry."""
 
 
 class FetchError(Exception):
     """A request got no usable answer. The message is the reason that the map shows."""
 
-    def __init__(self, reason: str, *, transient: bool) -> None:
+    def __init__(self, reason: str, *, transient: bool, is_excused: bool = False) -> None:
         super().__init__(reason)
+        self.is_excused = is_excused
         self.transient = transient
 
 

@@ -1,8 +1,12 @@
 """A policy, made ready for one run."""
 
+import logging
 from collections.abc import Mapping
+from math import inf
 
 from crawlpolicy.crawl.seeds import Seed
+from crawlpolicy.impact.rules import ImpactRules
+from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.urls import host_of, origin_of
 from crawlpolicy.scope.budgets import Allowance, Budgets
@@ -10,31 +14,52 @@ from crawlpolicy.scope.rankers import make_ranker
 from crawlpolicy.scope.scope import Scope
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.lanes import LaneRow
+from crawlpolicy.store.runs import RunRow
+
+logger = logging.getLogger(__name__)
 
 
 class Course:
-    def __init__(self, run_id: int, epoch: int, policy: Policy, seeds: Mapping[int, Seed]) -> None:
-        self.run_id = run_id
-        self.epoch = epoch
+    def __init__(
+        self,
+        run: RunRow,
+        policy: Policy,
+        operator: Operator,
+        seeds: Mapping[int, Seed],
+        scope: Scope,
+    ) -> None:
+        self.run_id = run.id
+        self.epoch = run.epoch
         self.policy = policy
         self.seeds = seeds
-        self.scope = Scope(policy, {host_of(seed.listed.url) for seed in seeds.values()})
+        self.scope = scope
+        scope.add_seed_hosts(host_of(seed.listed.url) for seed in seeds.values())
         self.ranker = make_ranker(policy)
+        self._rules = ImpactRules(policy.impact, operator)
         self._budgets = Budgets(policy)
+        self._most_pages = operator.max_pages
         self._lanes: dict[str, LaneRow] = {}
-        self.is_limited = bool(self._budgets) or any(s.listed.max_pages for s in seeds.values())
+        written = {seed.listed.max_pages for seed in seeds.values()}
+        self.is_limited = bool(self._budgets or self._most_pages or any(written))
+        if self._most_pages and any((limit or inf) > self._most_pages for limit in written):
+            logger.warning("CRAWLPOLICY_MAX_PAGES holds each seed to %d pages", self._most_pages)
 
     def lane_of(self, url: str) -> LaneRow:
-        origin = origin_of(url)
-        if origin not in self._lanes:
-            self._lanes[origin] = LaneRow(key_of(origin), origin, "")
-        return self._lanes[origin]
+        origin, limit = origin_of(url), self._rules.for_block(url)
+        block = (limit.site if limit else None) or ""
+        name = f"{origin} {block}"
+        if name not in self._lanes:
+            self._lanes[name] = LaneRow(key_of(name), origin, block)
+        return self._lanes[name]
 
     def allowances(self, url: str, seed_id: int) -> list[Allowance]:
         """Return the limits that a URL is charged to when it leaves the queue."""
         found = self._budgets.allowances(url, seed_id)
-        seed = self.seeds.get(seed_id)
-        if seed and (limit := seed.listed.max_pages):
-            reason = f"max_pages: {seed.listed.url} has had its {limit:,}"
-            found.append(Allowance(f"max_pages:{seed_id}", limit, reason, seed.listed.at))
+        if seed := self.seeds.get(seed_id):
+            limit, rule = seed.listed.max_pages, seed.listed.at
+            if self._most_pages and self._most_pages < (limit or inf):
+                limit, rule = self._most_pages, "CRAWLPOLICY_MAX_PAGES"
+            if limit:
+                reason = f"max_pages: {seed.listed.url} has had its {limit:,}"
+                found.append(Allowance(f"max_pages:{seed_id}", limit, reason, rule))
         return found

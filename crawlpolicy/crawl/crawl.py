@@ -2,21 +2,21 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import suppress
 
-from crawlpolicy.crawl.client import Client
 from crawlpolicy.crawl.course import Course
 from crawlpolicy.crawl.frontier import Frontier, Release
 from crawlpolicy.crawl.journal import Journal, Recalled
+from crawlpolicy.crawl.keeper import Keeper
 from crawlpolicy.crawl.ledger import Ledger, Reset
+from crawlpolicy.crawl.network import Network
 from crawlpolicy.crawl.review import review_map
-from crawlpolicy.crawl.robots import Robots
 from crawlpolicy.crawl.seeds import enrol_seeds
 from crawlpolicy.crawl.sitemaps import ENTRY_COUNTER
 from crawlpolicy.crawl.sowing import Sower
 from crawlpolicy.crawl.visits import Visit
-from crawlpolicy.impact.traffic import Traffic
+from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.store.budgets import clear_charges
 from crawlpolicy.store.database import Connection
@@ -37,19 +37,19 @@ class Crawl:
     def __init__(
         self,
         run_id: int,
+        worker_id: int,
         policy: Policy,
+        operator: Operator,
         thread: StoreThread,
-        client: Client,
-        traffic: Traffic,
-        robots: Robots,
+        network: Network,
     ) -> None:
         self._run_id = run_id
         self._policy = policy
+        self._operator = operator
         self._thread = thread
-        self._client = client
-        self._traffic = traffic
-        self._robots = robots
-        robots.copies = _StoredCopies(thread)
+        self._network = network
+        self.keeper = Keeper(run_id, worker_id, thread, network.traffic, self._pardon)
+        network.robots.copies = _StoredCopies(thread)
         self._releases: asyncio.Queue[Release | None] = asyncio.Queue()
         self._frontier: Frontier | None = None
 
@@ -85,13 +85,20 @@ class Crawl:
             with suppress(Reset, Recalled):
                 await self._frontier.journal.flush()
 
+    def _pardon(self, urls: Collection[str]) -> None:
+        if self._frontier:
+            self._frontier.pardon(urls)
+
     async def _run_until_reset(self) -> bool:
         try:
             course, variants = await self._thread.write(self._prepare)
-            for variant in variants:
-                if variant.stage != Stage.DONE:
-                    await self._run_variant(course, variant)
-        except (Reset, ExceptionGroup) as error:
+            async with asyncio.TaskGroup() as group:
+                keeping = group.create_task(self.keeper.keep())
+                for variant in variants:
+                    if variant.stage != Stage.DONE:
+                        await self._run_variant(course, variant)
+                keeping.cancel()
+        except ExceptionGroup as error:
             cause = _first_cause(error)
             if isinstance(cause, Reset):
                 return False
@@ -111,18 +118,17 @@ class Crawl:
             unread_seeds(connection, run.id)
             update_run(connection, run.id, fingerprint=self._policy.source.fingerprint)
         seeds = enrol_seeds(connection, run.id, self._policy)
-        return Course(run.id, run.epoch, self._policy, seeds), load_variants(connection, run.id)
+        course = Course(run, self._policy, self._operator, seeds, self._network.scope)
+        return course, load_variants(connection, run.id)
 
     async def _run_variant(self, course: Course, variant: VariantRow) -> None:
         ledger = Ledger(self._thread.store, course, variant.name)
-        self._frontier = Frontier(
-            self._thread, ledger, self._traffic, self._robots, self._releases.put_nowait
-        )
+        self._frontier = Frontier(self._thread, ledger, self._network, self._releases.put_nowait)
         journal = self._frontier.journal
         if variant.stage == Stage.NEW:
             await review_map(journal)
             await _reach(journal, Stage.JUDGED)
-        await self._frontier.drain(Sower(journal, self._client, self._robots).sow)
+        await self._frontier.drain(Sower(journal, self._network).sow)
         await _reach(journal, Stage.DONE)
 
 

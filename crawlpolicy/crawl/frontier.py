@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from crawlpolicy.crawl.claims import Claim
@@ -10,17 +10,20 @@ from crawlpolicy.crawl.client import backoff
 from crawlpolicy.crawl.journal import Journal
 from crawlpolicy.crawl.lane import Lane
 from crawlpolicy.crawl.ledger import Ledger
-from crawlpolicy.crawl.robots import Robots
+from crawlpolicy.crawl.network import Network
 from crawlpolicy.crawl.visits import Task, Visit
-from crawlpolicy.impact.traffic import Permit, Traffic
+from crawlpolicy.impact.traffic import GivenUp
+from crawlpolicy.impact.turnstile import Permit
 from crawlpolicy.policy.urls import host_of
 from crawlpolicy.store.lanes import LaneRow, waiting_lanes
 from crawlpolicy.store.sheet import Sheet
+from crawlpolicy.store.states import Status
 from crawlpolicy.store.thread import StoreThread
 
 LONGEST_HEAD = 128
 ALL_HEADS = 8192
 REFUSALS_AT_ONCE = 2000
+REMEMBERED_FAILURES = 1000
 LANES_PER_TICK = 16
 TICK = 0.01
 
@@ -40,17 +43,17 @@ class Frontier:
         self,
         thread: StoreThread,
         ledger: Ledger,
-        traffic: Traffic,
-        robots: Robots,
+        network: Network,
         release: Callable[[Release], None],
     ) -> None:
         self.journal = Journal(thread, ledger, self)
         self._course = ledger.course
-        self._traffic = traffic
-        self._robots = robots
+        self._traffic = network.traffic
+        self._robots = network.robots
         self._release = release
         self._lanes: dict[int, Lane] = {}
         self._unopened: deque[Lane] = deque()
+        self._failed: deque[Visit] = deque(maxlen=REMEMBERED_FAILURES)
         self._served = 0
         self._taken = 0
         self._news = asyncio.Event()
@@ -77,12 +80,24 @@ class Frontier:
         """Take a failed URL back for another try, if it is owed one."""
         task = visit.task
         lane = self._lane_of(task)
-        task.failures += 1
-        if not lane or not visit.transient or task.failures > self._course.policy.fetch.retries:
+        if not lane or not visit.transient:
             return False
-        lane.retry(task, backoff(task.failures))
+        trips = self._traffic.host(host_of(task.url)).breaker.trips
+        if task.trips != trips:
+            task.failures, task.trips = 0, trips
+        task.failures += not visit.is_excused
+        if task.failures > self._course.policy.fetch.retries:
+            self._failed.append(visit)
+            return False
+        lane.retry(task, backoff(max(task.failures, 1)))
         self._rouse(lane)
         return True
+
+    def pardon(self, urls: Collection[str]) -> None:
+        """Queue again the URLs that used up their retries in what has proved to be an outage."""
+        for visit in [visit for visit in self._failed if visit.task.url in urls]:
+            self._failed.remove(visit)
+            self.journal.revive(visit)
 
     def record(self, visit: Visit) -> None:
         if lane := self._lane_of(visit.task):
@@ -157,7 +172,7 @@ class Frontier:
         while lane.has_work:
             if task := lane.pop():
                 lane.is_starved = False
-                self._release(Release(task, await self._traffic.acquire(task.url)))
+                await self._let_go(task)
             elif lane.more and (size := self._appetite(lane)):
                 await self._refill(lane, size)
             else:
@@ -168,13 +183,19 @@ class Frontier:
         self._served -= 1
         self._news.set()
 
+    async def _let_go(self, task: Task) -> None:
+        try:
+            self._release(Release(task, await self._traffic.acquire(task.url)))
+        except GivenUp as error:
+            self.record(Visit(task, Status.FAILED, str(error), is_recorded=True))
+
     def _starve(self, lane: Lane) -> None:
         lane.is_starved = True
         self.journal.hurry()
 
     def _appetite(self, lane: Lane) -> int:
         """How many URLs a lane may take ahead, without taking the choice from the ranker."""
-        places = self._traffic.host(host_of(lane.row.origin)).gate.concurrency
+        places = self._traffic.host(host_of(lane.row.origin)).concurrency
         if not self._course.ranker.stable:
             return max(places - lane.unsettled, 0)
         if self._course.is_limited:

@@ -40,6 +40,7 @@ class Journal:
         self._reader = reader
         self._visits: list[Visit] = []
         self._claims: list[tuple[Claim, asyncio.Future[Supply]]] = []
+        self._pardoned: list[Visit] = []
         self._unwritten = 0
         self._due = asyncio.Event()
         self._committed = asyncio.Event()
@@ -50,6 +51,9 @@ class Journal:
         self._unwritten += 1
         if len(self._visits) >= BATCH_PAGES:
             self._due.set()
+
+    def revive(self, visit: Visit) -> None:
+        self._pardoned.append(visit)
 
     def hurry(self) -> None:
         """Write what there is now: someone has nothing to do until then."""
@@ -99,10 +103,12 @@ class Journal:
     async def flush(self) -> None:
         visits, claims, committed = self._visits, self._claims, self._committed
         self._visits, self._claims, self._committed = [], [], asyncio.Event()
+        revived = [visit.task.url_id for visit in self._pardoned if visit.is_recorded]
+        self._pardoned = [visit for visit in self._pardoned if not visit.is_recorded]
         wishes = [claim for claim, _ in claims]
         try:
             supplies = await self.transact(
-                partial(self.ledger.exchange, visits=visits, claims=wishes)
+                partial(self.ledger.exchange, visits=visits, claims=wishes, revived=revived)
             )
         finally:
             self._unwritten -= len(visits)

@@ -63,11 +63,19 @@ class Ledger:
             raise
 
     def exchange(
-        self, sheet: Sheet, visits: Sequence[Visit], claims: Sequence[Claim]
+        self,
+        sheet: Sheet,
+        visits: Sequence[Visit],
+        claims: Sequence[Claim],
+        revived: Sequence[int] = (),
     ) -> list[Supply]:
         """Write what was visited, together with its links, and hand out what is next."""
         if visits:
             self._settle(sheet, visits)
+        sheet.load(revived)
+        for row in filter(None, map(sheet.get, revived)):
+            row.reason = "asked again after its host's trouble"
+            self.admission.enqueue(row)
         if not claims:
             return []
         sheet.save()

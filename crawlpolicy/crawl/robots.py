@@ -57,7 +57,8 @@ class Answer:
 class Robots:
     def __init__(self, policy: Policy, client: Client, traffic: Traffic) -> None:
         self.copies: Copies | None = None
-        self.waits: Sequence[float] = WAITS_BETWEEN_TRIES
+        haste = min(policy.breaker.give_up_after / sum(WAITS_BETWEEN_TRIES), 1.0)
+        self.waits: Sequence[float] = [wait * haste for wait in WAITS_BETWEEN_TRIES]
         self._agent = policy.fetch.agent
         self._ttl = min(entry.cache_ttl for entry in policy.filters_of(RobotsTxt) or [RobotsTxt()])
         self._client = client

@@ -9,7 +9,6 @@ from itertools import islice
 from crawlpolicy.content.sitemaps import ChildSitemap, Finding, PageEntry, read_sitemap
 from crawlpolicy.crawl.admission import Find
 from crawlpolicy.crawl.client import (
-    Client,
     FetchError,
     Purpose,
     Reply,
@@ -19,7 +18,7 @@ from crawlpolicy.crawl.client import (
     status_reason,
 )
 from crawlpolicy.crawl.journal import Journal
-from crawlpolicy.crawl.robots import Robots
+from crawlpolicy.crawl.network import Network
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.policy.seeds import Sitemap
 from crawlpolicy.policy.urls import is_web, origin_of, resolve, split_origin
@@ -39,16 +38,14 @@ MAX_SITEMAPS = 50_000
 
 
 class SitemapReader:
-    def __init__(
-        self, seed: Seed, params: Sitemap, journal: Journal, client: Client, robots: Robots
-    ) -> None:
+    def __init__(self, seed: Seed, params: Sitemap, journal: Journal, network: Network) -> None:
         self.problems: list[str] = []
         """Why each sitemap that gave nothing gave nothing."""
         self._seed = seed
         self._params = params
         self._journal = journal
-        self._client = client
-        self._robots = robots
+        self._client = network.client
+        self._robots = network.robots
         self._met: set[str] = set()
         self._guess: str | None = None
         self._is_full = False
@@ -101,15 +98,19 @@ class SitemapReader:
                 reply = await get_following(self._client, url, Purpose.SITEMAP)
                 if 200 <= reply.status < 300:
                     return reply
-                raise FetchError(status_reason(reply.status), transient=is_transient(reply.status))
+                raise FetchError(
+                    status_reason(reply.status),
+                    transient=is_transient(reply.status),
+                    is_excused=reply.is_excused,
+                )
             except FetchError as error:
-                failures += 1
+                failures += not error.is_excused
                 if (
                     not error.transient
                     or failures > self._journal.ledger.course.policy.fetch.retries
                 ):
                     raise
-            await asyncio.sleep(backoff(failures))
+            await asyncio.sleep(backoff(max(failures, 1)))
 
     async def _take_entries(self, url: str, reply: Reply) -> list[str]:
         """Admit a sitemap's pages, and return the sitemaps that it lists."""

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from crawlpolicy.crawl.admission import Find
-from crawlpolicy.crawl.client import Client
 from crawlpolicy.crawl.journal import Journal
-from crawlpolicy.crawl.robots import Robots
+from crawlpolicy.crawl.network import Network
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.crawl.sitemaps import SitemapReader
 from crawlpolicy.policy.seeds import Sitemap
@@ -21,10 +20,9 @@ SITEMAP_READERS = 4
 
 
 class Sower:
-    def __init__(self, journal: Journal, client: Client, robots: Robots) -> None:
+    def __init__(self, journal: Journal, network: Network) -> None:
         self._journal = journal
-        self._client = client
-        self._robots = robots
+        self._network = network
 
     async def sow(self) -> None:
         """Read the seeds that are not yet read."""
@@ -44,7 +42,7 @@ class Sower:
 
     async def _read(self, sitemaps: Iterator[tuple[Seed, Sitemap]]) -> None:
         for seed, params in sitemaps:
-            reader = SitemapReader(seed, params, self._journal, self._client, self._robots)
+            reader = SitemapReader(seed, params, self._journal, self._network)
             await reader.read()
             await self._journal.transact(partial(_mark_read, [seed], _in_short(reader.problems)))
 

@@ -21,6 +21,8 @@ class Task:
     cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What was set along the redirects that led here."""
     failures: int = 0
+    trips: int = 0
+    """How often its host's breaker had tripped when `failures` was last counted."""
 
 
 @dataclass(slots=True, eq=False)
@@ -37,4 +39,5 @@ class Visit:
     redirect: str | None = None
     cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What a redirect set."""
+    is_excused: bool = False
     is_recorded: bool = False

@@ -9,29 +9,35 @@ from crawlpolicy.impact.rules import Limit
 class Gate:
     """Has `concurrency` places. A request takes one, and it rests for `delay` afterwards."""
 
-    def __init__(self, limit: Limit, last_used: float = -inf) -> None:
+    def __init__(self, name: str, limit: Limit) -> None:
+        self.name = name
         self.limit = limit
         self.concurrency = limit.concurrency
         self.delay = limit.delay
         self.in_flight = 0
-        self._crawl_delays: dict[str, float] = {}
+        self.is_ours = True
+        """False while it is not known what other processes have done here."""
+        self.others_ended_at = -inf
         # Ends rather than due times, so that a delay learnt later covers them too.
         self._ends: deque[float] = deque(maxlen=limit.concurrency)
-        self._all_ended = last_used
 
-    def obey_crawl_delay(self, origin: str, seconds: float) -> None:
-        self._crawl_delays[origin] = seconds
-        longest = max(self._crawl_delays.values())
-        self.concurrency = 1 if longest else self.limit.concurrency
-        self.delay = max(self.limit.delay, longest)
+    @property
+    def places(self) -> int:
+        return self.concurrency
 
-    def opens_at(self) -> float:
-        """When a place is free: infinity while it takes the end of a request."""
-        free = self.concurrency - self.in_flight
+    @property
+    def last_end(self) -> float:
+        return max(self._ends[-1] if self._ends else -inf, self.others_ended_at)
+
+    def free_since(self) -> float:
+        """When the next place was given back: infinity while all are taken."""
+        free = self.places - self.in_flight
         if free <= 0:
             return inf
-        last_end = self._ends[-free] if len(self._ends) >= free else -inf
-        return max(last_end, self._all_ended) + self.delay
+        return max(self._ends[-free] if len(self._ends) >= free else -inf, self.others_ended_at)
+
+    def opens_at(self) -> float:
+        return self.free_since() + self.delay if self.is_ours else inf
 
     def enter(self) -> None:
         self.in_flight += 1

@@ -43,3 +43,13 @@ def compile_site(pattern: str) -> re.Pattern[str]:
     spellings = (pattern, pattern[2:]) if covers_apex else (pattern,)
     # fnmatch's regexes do not backtrack without bound. Its [] is not ours: IPv6 needs it.
     return re.compile("|".join(fnmatch.translate(each.replace("[", "[[]")) for each in spellings))
+
+
+def compile_path(pattern: str) -> re.Pattern[str]:
+    """`/search` and `/search/*` both cover `/search`, with any query, and all that is under it."""
+    stem = pattern.removesuffix("/*").replace("[", "[[]").replace("?", "[?]")
+    return re.compile("|".join(fnmatch.translate(stem + rest) for rest in ("", "[/?&]*")))
+
+
+def specificity(host: str, path: str) -> tuple[bool, int]:
+    return is_exact(host), literal_length(host) + literal_length(path)

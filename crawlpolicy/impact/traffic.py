@@ -1,54 +1,68 @@
-"""All gates of one process, and the requests that wait at them."""
+"""All requests of one process on their way through the gates."""
 
 import asyncio
+import logging
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from math import inf
+from typing import Protocol
 
+from crawlpolicy.impact.breaker import Trip
 from crawlpolicy.impact.gate import Gate
-from crawlpolicy.impact.rules import ImpactRules
+from crawlpolicy.impact.host import Host
+from crawlpolicy.impact.outcomes import Outcome
+from crawlpolicy.impact.rules import ImpactRules, Limit
+from crawlpolicy.impact.turnstile import Permit, Turnstile
+from crawlpolicy.policy.breaker import BreakerRules
 from crawlpolicy.policy.urls import host_of
+
+logger = logging.getLogger(__name__)
+
+REMEMBERED_TRIPS = 200
 
 
 class Closed(Exception):
     """The crawl is stopping: no more requests start."""
 
 
-@dataclass(slots=True, eq=False)
-class Permit:
-    """Leave to send one request."""
-
-    url: str
-    host: "Host"
-    held: bool = False
-    sent_at: float | None = None
+class GivenUp(Exception):
+    """A host has been held for longer than `give_up_after`. The message is the reason."""
 
 
-@dataclass(slots=True, eq=False)
-class Host:
-    name: str
-    gate: Gate
-    waiting: deque[tuple[Permit, asyncio.Future[None]]] = field(default_factory=deque)
-    timer: asyncio.TimerHandle | None = None
+class Watcher(Protocol):
+    """Who keeps the gates' state between processes."""
+
+    def on_want(self, gate: Gate) -> None:
+        """A request needs a gate that is not yet ours."""
+
+    def on_use(self, permit: Permit) -> None: ...
+
+    def on_trip(self, host: Host, trip: Trip) -> None: ...
 
 
 class Traffic:
     def __init__(
         self,
         rules: ImpactRules,
+        breaker: BreakerRules,
         capacity: int,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.rules = rules
         self.clock = clock
-        self.last_used = -inf
-        """When another process may last have asked any host: each first rests from then."""
+        self.turnstile = Turnstile(clock)
+        self.watcher: Watcher | None = None
+        self.stopped_by: str | None = None
+        """The trip that closed the traffic, under `on_trip: stop`."""
+        self.hosts: dict[str, Host] = {}
+        self._breaker = breaker
         self._capacity = asyncio.Semaphore(capacity)
-        self._hosts: dict[str, Host] = {}
+        self._gates: dict[str, Gate] = {}
         self._closed = asyncio.Event()
+        self._headroom = 1.0
+        self._overloaded_since = inf
+        self._overload = ""
 
     @property
     def has_room(self) -> bool:
@@ -59,43 +73,114 @@ class Traffic:
         return self._closed.is_set()
 
     def host(self, name: str) -> Host:
-        if name not in self._hosts:
-            self._hosts[name] = Host(name, Gate(self.rules.for_host(name), self.last_used))
-        return self._hosts[name]
+        if name not in self.hosts:
+            host = self.hosts[name] = Host(name, self.rules.for_host(name), self._breaker)
+            host.headroom, host.is_ours = self._headroom, self.watcher is None
+        return self.hosts[name]
+
+    def permit_for(self, url: str) -> Permit:
+        """Return a permit that is not held yet. Its gates go from the widest to the narrowest."""
+        host = self.host(host_of(url))
+        gates: tuple[Gate, ...] = (host,)
+        if host.limit.shared:
+            gates = (self._gate(self.rules.written_for(host.name), host), host)
+        if block := self.rules.for_block(url):
+            gates += (self._gate(block, host),)
+        return Permit(url, host, gates)
 
     def obey_crawl_delay(self, origin: str, seconds: float) -> None:
         host = self.host(host_of(origin))
-        host.gate.obey_crawl_delay(origin, seconds)
-        self._admit(host)
+        host.obey_crawl_delay(origin, seconds)
+        self.turnstile.admit(host)
 
     async def acquire(self, url: str) -> Permit:
         """Wait, in turn, until the URL may be requested."""
-        permit = Permit(url, self.host(host_of(url)))
-        turn = asyncio.get_running_loop().create_future()
-        permit.host.waiting.append((permit, turn))
-        self._admit(permit.host)
+        permit = self.permit_for(url)
+        if error := self.objection_to(permit):
+            raise error
+        for gate in permit.gates:
+            if self.watcher and not gate.is_ours:
+                self.watcher.on_want(gate)
         try:
-            await turn
+            await self.turnstile.wait(permit)
             # Last, so that those who wait for a slow host take no room from the others.
             await self._capacity.acquire()
         except asyncio.CancelledError:
-            self._leave(permit)
+            if permit.is_held:
+                self.turnstile.leave(permit, None)
             raise
         return permit
 
     async def depart(self, url: str, reserved: Permit | None) -> Permit:
         """Take leave to send now: with the permit reserved for the URL, else after a wait."""
-        permit = reserved if reserved and reserved.held else await self.acquire(url)
-        if self.is_closed:
-            self.release(permit)
-            raise Closed
-        permit.sent_at = self.clock()
+        permit = reserved
+        while permit is None or not self._is_still_good(permit):
+            if permit:
+                self.release(permit)
+            permit = await self.acquire(url)
+        permit.sent_at = now = self.clock()
+        rest = now - permit.free_since if permit.free_since > -inf else None
+        permit.host.note_departure(rest, now)
         return permit
 
+    def report(self, permit: Permit, outcome: Outcome) -> bool:
+        """Tell the breaker how a request went. Return whether its failure is excused."""
+        host = permit.host
+        host.note_outcome(outcome)
+        finding = host.breaker.record(permit.url, outcome, permit.sent_at or 0.0, self.clock())
+        if finding.trip:
+            logger.warning(
+                "%s: %s; holding for %.0f s", host.name, finding.trip.cause, finding.trip.hold
+            )
+            self._note_trip(host, finding.trip)
+        if outcome.trouble and host.breaker.is_hopeless:
+            self.turnstile.turn_away(self.objection_to)
+        return finding.excused
+
     def release(self, permit: Permit) -> None:
-        if permit.held:
-            self._capacity.release()
-            self._leave(permit)
+        if not permit.is_held:
+            return
+        ended_at = None if permit.sent_at is None else self.clock()
+        if ended_at is not None:
+            permit.host.note_return(ended_at)
+            if self.watcher:
+                self.watcher.on_use(permit)
+        self._capacity.release()
+        self.turnstile.leave(permit, ended_at)
+
+    def set_headroom(self, share: float, overload: str = "") -> None:
+        """Give every host this share of its places. `overload` says why it is none."""
+        if overload and not self._overload:
+            logger.warning("%s; holding all requests", overload)
+            self._overloaded_since = self.clock()
+            for host in self.hosts.values():
+                if host.in_flight or self.turnstile.is_awaited(host):
+                    self._note_trip(host, Trip(overload, inf))
+            self._stop_if_told(overload)
+        elif self._overload and not overload:
+            logger.warning("the load is under its limit again; going on")
+            self._overloaded_since = inf
+        self._overload = overload
+        if share != self._headroom:
+            self._headroom = share
+            for host in self.hosts.values():
+                host.headroom = share
+                self.turnstile.admit(host)
+        if overload:
+            self.turnstile.turn_away(self.objection_to)
+
+    def objection_to(self, permit: Permit) -> Exception | None:
+        """Return why it is no use waiting for a permit."""
+        if self.is_closed:
+            return Closed()
+        patience = self._breaker.give_up_after
+        if permit.host.breaker.is_hopeless:
+            cause = permit.host.breaker.cause
+        elif self._overload and self.clock() - self._overloaded_since > patience:
+            cause = self._overload
+        else:
+            return None
+        return GivenUp(f"breaker: gave up, as the hold passes give_up_after ({cause})")
 
     async def watch(self) -> None:
         """Raise Closed as soon as the traffic is."""
@@ -109,32 +194,31 @@ class Traffic:
 
     def close(self) -> None:
         self._closed.set()
-        for host in self._hosts.values():
-            self._admit(host)
+        self.turnstile.turn_away(self.objection_to)
 
-    def _leave(self, permit: Permit) -> None:
-        if permit.held:
-            permit.held = False
-            permit.host.gate.leave(None if permit.sent_at is None else self.clock())
-            self._admit(permit.host)
+    def _gate(self, limit: Limit, host: Host) -> Gate:
+        name = f"shared {limit.site}" if limit.shared else f"{host.name} {limit.site}"
+        if name not in self._gates:
+            self._gates[name] = Gate(name, limit)
+            self._gates[name].is_ours = self.watcher is None
+        return self._gates[name]
 
-    def _admit(self, host: Host) -> None:
-        """Let in those whose turn has come, and set the alarm for the next."""
-        if host.timer:
-            host.timer.cancel()
-            host.timer = None
-        while host.waiting:
-            permit, turn = host.waiting[0]
-            if turn.done():
-                pass
-            elif self.is_closed:
-                turn.set_exception(Closed())
-            elif (wait := host.gate.opens_at() - self.clock()) > 0:
-                if wait < inf:
-                    host.timer = asyncio.get_running_loop().call_later(wait, self._admit, host)
-                return
-            else:
-                host.gate.enter()
-                permit.held = True
-                turn.set_result(None)
-            host.waiting.popleft()
+    def _is_still_good(self, permit: Permit) -> bool:
+        """A trip or an overload voids the permits that are reserved but not yet used."""
+        host = permit.host
+        is_open = host.headroom > 0 and host.breaker.hold_until <= permit.granted_at
+        return permit.is_held and is_open and not self.is_closed
+
+    def _note_trip(self, host: Host, trip: Trip) -> None:
+        trips = host.observed.trips
+        trips.append((time.time(), trip.cause, round(trip.hold, 3) if trip.hold < inf else None))
+        del trips[:-REMEMBERED_TRIPS]
+        if self.watcher:
+            self.watcher.on_trip(host, trip)
+        if not trip.is_asked_for:
+            self._stop_if_told(f"{host.name}: {trip.cause}")
+
+    def _stop_if_told(self, cause: str) -> None:
+        if self._breaker.on_trip == "stop" and not self.is_closed:
+            self.stopped_by = cause
+            self.close()

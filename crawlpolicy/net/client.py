@@ -19,15 +19,18 @@ class EngineClient:
         self._crawler = crawler
 
     async def get(self, url: str, purpose: Purpose) -> Reply:
-        request = Ticket(purpose).request(url)
+        ticket = Ticket(purpose)
+        request = ticket.request(url)
         request.meta.update(download_maxsize=_SIZES[purpose], allow_offsite=True)
         try:
             response = await self._crawler.engine.download_async(request)
         except Stopped:
             raise Closed from None
         except Exception as error:
-            raise explain(error) from error
-        return Reply(url, response.status, response.body, redirect_of(response))
+            cause = explain(error)
+            cause.is_excused = ticket.is_excused
+            raise cause from error
+        return Reply(url, response.status, response.body, redirect_of(response), ticket.is_excused)
 
 
 def redirect_of(response: Response) -> str | None:

@@ -1,12 +1,14 @@
 """Why a request got no answer, in the words that the crawl map uses."""
 
+import os
 import re
 from collections.abc import Iterator
 
-from scrapy import exceptions
+from scrapy import Request, exceptions
 from twisted.python.failure import Failure
 
 from crawlpolicy.crawl.client import FetchError, Refusal
+from crawlpolicy.net.ticket import ticket_of
 from crawlpolicy.policy.errors import printable
 
 _TRANSIENT = (
@@ -15,6 +17,7 @@ _TRANSIENT = (
     (exceptions.DownloadConnectionRefusedError, "connection: refused"),
     (exceptions.ResponseDataLossError, "bad answer: the connection closed before its end"),
 )
+_PUT_BACK = "crawlpolicy_put_back"
 _NOT_HTTP = ("ParseError", "BadResponseVersion")
 _UNPACKERS = ("gzip", "zlib", "brotli", "backports", "compression", "_zstd")
 _CERTIFICATE = re.compile(r"certificate|VerificationError|hostname mismatch", re.IGNORECASE)
@@ -28,7 +31,21 @@ class Stopped(exceptions.IgnoreRequest):
     """The crawl stopped while a request was waiting."""
 
 
+class Abandoned(exceptions.IgnoreRequest):
+    """The breaker has given up on the request's host. The message is the reason."""
+
+
+def put_back(request: Request) -> Request:
+    """Return another spider's request to its scheduler, which may keep it in its JOBDIR."""
+    # Once only: a request that came through `engine.download_async` would come straight back.
+    if ticket_of(request) or request.meta.get(_PUT_BACK) == os.getpid():
+        raise Stopped
+    return request.replace(dont_filter=True, meta={**request.meta, _PUT_BACK: os.getpid()})
+
+
 def explain(error: BaseException) -> FetchError:
+    if isinstance(error, Abandoned):
+        return FetchError(str(error), transient=False)
     if isinstance(error, Withheld):
         return Refusal(str(error))
     if isinstance(error, exceptions.DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error):
@@ -36,6 +53,12 @@ def explain(error: BaseException) -> FetchError:
     for kind, reason in _TRANSIENT:
         if isinstance(error, kind):
             return FetchError(reason, transient=True)
+    return _explain_by_causes(error)
+
+
+def _explain_by_causes(error: BaseException) -> FetchError:
+    if type(error).__name__ == "TunnelError":
+        return FetchError(f"proxy: {_brief(error)}", transient=True)
     causes = list(_causes(error))
     if tls := next((cause for cause in causes if _is_tls(cause)), None):
         if _CERTIFICATE.search(repr(tls)):

@@ -32,7 +32,7 @@ class Handler(HTTP11DownloadHandler):
     async def download_request(self, request: Request) -> Response:
         # Twisted repeats a request at once if a kept connection drops: that would skip a rest.
         ticket = ticket_of(request)
-        rests = not ticket or not ticket.permit or ticket.permit.host.gate.delay
+        rests = not ticket or not ticket.permit or any(gate.delay for gate in ticket.permit.gates)
         self._pool.retryAutomatically = not rests
         self._trim_pool()
         self._downloads.add(download := asyncio.current_task())

@@ -9,11 +9,19 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from crawlpolicy.crawl.robots import Answer
 from crawlpolicy.net.politeness import Politeness
 from crawlpolicy.net.tuning import tune
+from crawlpolicy.policy.breaker import BreakerRules
+from crawlpolicy.policy.operator import read_operator
 from crawlpolicy.policy.schema import Policy
+
+PATIENCE = 5.0
 
 
 def ask_robots(policy: Policy, origins: Iterable[str]) -> dict[str, Answer]:
     """Run Twisted's reactor, which a process can do only once."""
+    operator = read_operator()
+    # The load limit is for a crawl: a question should not wait for it.
+    operator = operator.model_copy(update={"max_load": None})
+    policy = policy.model_copy(update={"breaker": BreakerRules(give_up_after=PATIENCE)})
     answers: dict[str, Answer] = {}
 
     class Inquiry(Spider):
@@ -23,12 +31,12 @@ def ask_robots(policy: Policy, origins: Iterable[str]) -> dict[str, Answer]:
         def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
             tune(crawler.settings, policy)
             crawler.settings["ITEM_PIPELINES"].clear()
-            Politeness(crawler, policy).robots.waits = ()
+            Politeness(crawler, policy, operator).network.robots.waits = ()
             return super().from_crawler(crawler, *args, **kwargs)
 
         async def start(self) -> AsyncIterator[None]:
             for origin in origins:
-                answers[origin] = await Politeness.of(self.crawler).robots.answer(origin)
+                answers[origin] = await Politeness.of(self.crawler).network.robots.answer(origin)
                 yield None
 
     process = AsyncCrawlerProcess({"LOG_LEVEL": "ERROR", "LOG_VERSIONS": []})

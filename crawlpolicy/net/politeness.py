@@ -10,12 +10,16 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
+from crawlpolicy.crawl.network import Network
 from crawlpolicy.crawl.robots import Robots
+from crawlpolicy.impact.load import LoadWatch
 from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.impact.traffic import Traffic
 from crawlpolicy.net.client import EngineClient
 from crawlpolicy.net.signals import abort_downloads
+from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
+from crawlpolicy.scope.scope import Scope
 
 GRACE_SECONDS = 5.0
 
@@ -24,28 +28,43 @@ _WATCH_SECONDS = 0.05
 
 
 class Politeness:
-    def __init__(self, crawler: Crawler, policy: Policy) -> None:
+    def __init__(self, crawler: Crawler, policy: Policy, operator: Operator) -> None:
         self.policy = policy
-        self.client = EngineClient(crawler)
-        self.traffic = Traffic(ImpactRules(policy.impact), policy.fetch.concurrency)
-        self.robots = Robots(policy, self.client, self.traffic)
-        self._crawler = crawler
+        self.crawler = crawler
+        rules = ImpactRules(policy.impact, operator)
+        self.traffic = Traffic(rules, policy.breaker, policy.fetch.concurrency)
+        client = EngineClient(crawler)
+        robots = Robots(policy, client, self.traffic)
+        self.network = Network(client, self.traffic, robots, Scope(policy))
+        self._load = LoadWatch(policy, operator, self.traffic)
+        self._chores: list[asyncio.Task[None]] = []
         setattr(crawler, _ATTRIBUTE, self)
-        crawler.signals.connect(self._close_with_the_crawler, signals.spider_opened)
+        crawler.signals.connect(self._begin, signals.spider_opened)
+        crawler.signals.connect(self._end, signals.spider_closed)
 
     @classmethod
     def of(cls, crawler: Crawler) -> Self:
         politeness: Self = getattr(crawler, _ATTRIBUTE)
         return politeness
 
-    def _close_with_the_crawler(self) -> None:
+    @staticmethod
+    def is_installed(crawler: Crawler) -> bool:
+        return hasattr(crawler, _ATTRIBUTE)
+
+    def _begin(self) -> None:
+        self._chores = [asyncio.ensure_future(c) for c in (self._load.watch(), self._wind_down())]
+
+    def _end(self) -> None:
+        for chore in self._chores:
+            chore.cancel()
+
+    async def _wind_down(self) -> None:
         # Scrapy has no signal for "stopping", and would wait for all that waits at a gate.
-        later = asyncio.get_event_loop().call_later
-        if self._crawler.crawling and not self.traffic.is_closed:
-            later(_WATCH_SECONDS, self._close_with_the_crawler)
-        else:
-            self.traffic.close()
-            later(GRACE_SECONDS, self._crawler.signals.send_catch_log, abort_downloads)
+        while self.crawler.crawling and not self.traffic.is_closed:  # noqa: ASYNC110
+            await asyncio.sleep(_WATCH_SECONDS)
+        self.traffic.close()
+        await asyncio.sleep(GRACE_SECONDS)
+        self.crawler.signals.send_catch_log(abort_downloads)
 
 
 def variables_of(settings: BaseSettings) -> Mapping[str, Any]:

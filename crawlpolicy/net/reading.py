@@ -13,6 +13,7 @@ from crawlpolicy.crawl.client import REDIRECT_CODES, Refusal, is_transient, stat
 from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.net.client import redirect_of
 from crawlpolicy.net.failures import explain
+from crawlpolicy.net.headers import header, header_lines
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.store.states import Status
 
@@ -45,19 +46,11 @@ def visit_of_error(task: Task, error: BaseException) -> Visit:
     return Visit(task, Status.FAILED, str(cause), cause.transient, fetched_at=time.time())
 
 
-def header_lines(response: Response, name: bytes) -> list[str]:
-    return [value.decode("latin-1") for value in response.headers.getlist(name)]
-
-
-def content_type_of(response: Response) -> str:
-    return (response.headers.get(b"Content-Type") or b"").decode("latin-1")
-
-
 def _links_of(response: Response, policy: Policy) -> Links:
     links = read_links(
         response.body,
         response.url,
-        content_type_of(response),
+        header(response, b"Content-Type"),
         header_lines(response, b"X-Robots-Tag"),
         agent=policy.fetch.agent,
         embedded=policy.links.assets,

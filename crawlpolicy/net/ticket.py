@@ -7,7 +7,7 @@ from scrapy import Request
 
 from crawlpolicy.crawl.client import Purpose
 from crawlpolicy.crawl.visits import Task
-from crawlpolicy.impact.traffic import Permit
+from crawlpolicy.impact.turnstile import Permit
 from crawlpolicy.policy.urls import is_web, resolve
 
 _KEY = "crawlpolicy"
@@ -18,6 +18,7 @@ class Ticket:
     purpose: Purpose
     task: Task | None = None
     permit: Permit | None = None
+    is_excused: bool = False
 
     def request(self, url: str, **options: Any) -> Request:
         """Build a request for exactly this URL, whose retries and redirects are left to us."""

@@ -12,14 +12,21 @@ _BINDING = 50
 _UNLIMITED = 2**20
 _HANDLER = "crawlpolicy.net.handler.Handler"
 
-MIDDLEWARES = {
+_MIDDLEWARES = {
     "crawlpolicy.middlewares.robots.RobotsMiddleware": 100,
     # Nearest to the network, so that a rest begins when the response ends.
     "crawlpolicy.middlewares.impact.ImpactMiddleware": 950,
+    "crawlpolicy.middlewares.breaker.BreakerMiddleware": 960,
+}
+# For requests that other code makes.
+_FOREIGN: dict[str, dict[str, Any]] = {
+    "DOWNLOADER_MIDDLEWARES": {"crawlpolicy.middlewares.patterns.PatternsMiddleware": 60},
+    "SPIDER_MIDDLEWARES": {"crawlpolicy.middlewares.patterns.FrontierMiddleware": 510},
 }
 _OURS: dict[str, dict[str, Any]] = {
     "DOWNLOADER_MIDDLEWARES": {
-        **MIDDLEWARES,
+        **_MIDDLEWARES,
+        "crawlpolicy.middlewares.address.AddressMiddleware": 90,
         "crawlpolicy.middlewares.simulation.SimulationMiddleware": 400,
     },
     "DOWNLOAD_HANDLERS": {"http": _HANDLER, "https": _HANDLER},
@@ -32,6 +39,7 @@ _STOCK = {
     "EXTENSIONS": ("corestats", "logcount", "memusage", "closespider", "feedexport"),
     "SPIDER_MIDDLEWARES": (),
 }
+_STOCK_FOR_SUBCLASSES = ("retry", "redirect", "referer")
 # They warn of what the map reports, and advise settings that the policy overrules.
 _MISLEADING_LOGGERS = (
     "scrapy.core.downloader.handlers.http11",
@@ -39,14 +47,26 @@ _MISLEADING_LOGGERS = (
 )
 
 
-def tune(settings: BaseSettings, policy: Policy) -> None:
+def tune_host_project(settings: BaseSettings) -> None:
+    """Add our middlewares to another project. Its own settings stay above the ones set here."""
+    stock_robots = {"scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None}
+    _add(settings, {"DOWNLOADER_MIDDLEWARES": {**_MIDDLEWARES, **stock_robots}})
+    _add(settings, _FOREIGN)
+    # Scrapy counts the requests that wait at a gate, so a slow host must not fill its limit.
+    lifted = {"CONCURRENT_REQUESTS": 1024, "CONCURRENT_REQUESTS_PER_DOMAIN": 1024}
+    settings.setdict(lifted, "addon")
+
+
+def tune(settings: BaseSettings, policy: Policy, *, subclassed: bool = False) -> None:
     for name, modules in _STOCK.items():
         stock = settings[f"{name}_BASE"]
         for path in list(stock):
-            if not any(f".{module}." in str(path) for module in modules):
+            kept = (*modules, *_STOCK_FOR_SUBCLASSES) if subclassed else modules
+            if not any(f".{module}." in str(path) for module in kept):
                 stock.delete(path, _BINDING)
-    for name, components in _OURS.items():
-        settings.set(name, {**settings.getdict(name), **components}, _BINDING)
+    _add(settings, _OURS)
+    if subclassed:
+        _add(settings, _FOREIGN)
     for name in _MISLEADING_LOGGERS:
         logging.getLogger(name).setLevel(logging.ERROR)
     fetch = policy.fetch
@@ -70,3 +90,8 @@ def tune(settings: BaseSettings, policy: Policy) -> None:
         },
         _BINDING,
     )
+
+
+def _add(settings: BaseSettings, tables: dict[str, dict[str, Any]]) -> None:
+    for name, components in tables.items():
+        settings.set(name, {**settings.getdict(name), **components}, _BINDING)

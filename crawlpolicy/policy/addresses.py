@@ -4,7 +4,7 @@ import re
 
 from crawlpolicy.policy.errors import quoted
 from crawlpolicy.policy.limits import MAX_URL_LENGTH
-from crawlpolicy.policy.urls import host_of, resolve
+from crawlpolicy.policy.urls import host_of, resolve, split_origin
 
 # With the invisible characters that come along when text is pasted.
 BLANKS = " \t\r\n\xa0\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
@@ -57,6 +57,14 @@ def clean_site(text: str) -> str:
     if not _HOST.fullmatch(re.sub(r"[*?]", "x", host)):
         raise ValueError(f'{quoted(text)} is not a host name or a pattern such as "*.example.com"')
     return host
+
+
+def clean_block(text: str) -> str:
+    """Return a host name pattern, and the path pattern after it, spelt as in a URL."""
+    host, _, path = re.sub(r"(?i)^(https?|\*)://", "", text.strip(BLANKS)).partition("/")
+    if path in ("", "*"):
+        return clean_site(host)
+    return clean_site(host) + split_origin(clean_url(f"host/{path}"))[1].rstrip("/")
 
 
 def _ascii_label(label: str) -> str:

@@ -1,13 +1,31 @@
 """How requests are made, and which links are read."""
 
 import re
-from typing import Annotated
+from ipaddress import ip_address
+from typing import Annotated, Self
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Discriminator, Field, Tag, field_validator, model_validator
 
-from crawlpolicy.policy.base import HeaderName, HeaderValue, Secret, Section, Text
+from crawlpolicy.policy.addresses import clean_site
+from crawlpolicy.policy.base import HeaderName, HeaderValue, Secret, Section, Text, text_or_mapping
 from crawlpolicy.policy.errors import quoted
 from crawlpolicy.policy.units import Count, Duration, Limit, Size
+from crawlpolicy.policy.urls import resolve
+
+
+def _address(text: str) -> str:
+    try:
+        return str(ip_address(text.strip().strip("[]")))
+    except ValueError:
+        raise ValueError(f"{quoted(text)} is not an IP address; give no name or port") from None
+
+
+_Address = Annotated[str, AfterValidator(_address)]
+_ServerIp = Annotated[
+    Annotated[_Address, Tag("text")]
+    | Annotated[dict[Annotated[str, AfterValidator(clean_site)], _Address], Tag("mapping")],
+    Discriminator(text_or_mapping),
+]
 
 
 class Links(Section):
@@ -53,6 +71,38 @@ class Fetch(Section):
         default=64, description="Requests in flight at once, over all hosts."
     )
     verify_tls: bool = Field(default=True, description="Whether to check TLS certificates.")
+    proxy: Annotated[Text | None, Secret()] = Field(
+        default=None,
+        repr=False,
+        description="An HTTP proxy, as in `http://user:password@proxy:3128`. Unless set, the "
+        "environment's `http_proxy` and `https_proxy` hold.",
+    )
+    server_ip: _ServerIp | None = Field(
+        default=None,
+        description="An address to reach the seed hosts at, or a mapping of site patterns to "
+        "addresses. The Host header and SNI stay.",
+    )
+    allow_private: bool = Field(
+        default=False,
+        description="Whether any host may be at a loopback, private or link-local address, and not "
+        "only a seed host, one that an allow entry names literally, or one under `server_ip`.",
+    )
+
+    @field_validator("proxy")
+    @classmethod
+    def _is_a_proxy(cls, proxy: str) -> str | None:
+        if not proxy.strip():
+            return None
+        url = proxy.strip() if "://" in proxy else f"http://{proxy.strip()}"
+        if not url.startswith("http://") or resolve(url) is None:
+            raise ValueError("write a proxy as http://host:port or http://user:password@host:port")
+        return url
+
+    @model_validator(mode="after")
+    def _has_one_way_out(self) -> Self:
+        if self.proxy and self.server_ip:
+            raise ValueError("a proxy picks the address itself; keep either proxy or server_ip")
+        return self
 
     @field_validator("agent")
     @classmethod

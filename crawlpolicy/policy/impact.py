@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from crawlpolicy.policy.addresses import clean_site
+from crawlpolicy.policy.addresses import clean_block
 from crawlpolicy.policy.base import Section
 from crawlpolicy.policy.units import Duration, Limit
 
@@ -16,9 +16,10 @@ class ImpactRule(Section):
     written. A `Crawl-delay` in robots.txt applies where it is stricter.
     """
 
-    site: Annotated[str, AfterValidator(clean_site)] = Field(
+    site: Annotated[str, AfterValidator(clean_block)] = Field(
         description="A host name, with `*` for any run of characters and `?` for one. "
-        "`*.example.com` covers `example.com` too."
+        "`*.example.com` covers `example.com` too. With a path, as in `example.com/search/*`, "
+        "the rule limits that block of URLs further, inside the host's limit."
     )
     concurrency: Limit | None = Field(
         default=None, description="Requests in flight to one host at once."
@@ -28,6 +29,17 @@ class ImpactRule(Section):
         description="The rest after a response ends, before the next request takes its place. "
         "Without `concurrency`, it means one request at a time.",
     )
+    shared: bool = Field(
+        default=False, description="Whether all matching hosts share one limit, as on one server."
+    )
+
+    @property
+    def host(self) -> str:
+        return self.site.partition("/")[0]
+
+    @property
+    def path(self) -> str:
+        return self.site.removeprefix(self.host)
 
     @model_validator(mode="after")
     def _sets_a_limit(self) -> Self:

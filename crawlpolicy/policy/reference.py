@@ -18,8 +18,9 @@ from crawlpolicy.policy.schema import Policy
 PAGE = Path("docs/policy-reference.md")
 
 _PLAIN_TYPES: dict[object, str] = {str: "text", int: "integer", float: "number", bool: "boolean"}
-_UNITS: dict[str | None, dict[str, int]] = {
+_UNITS: dict[str | None, dict[str, float]] = {
     "duration": {"h": 3600, "m": 60, "s": 1},
+    "share": {"%": 0.01},
     "size": {"MB": 10**6, "kB": 10**3, "B": 1},
 }
 
@@ -48,6 +49,7 @@ impact:
 |---|---|
 | duration | Seconds, or with the units `us`, `ms`, `s`, `m`, `h` and `d`: `250ms`, `1h30m` |
 | size | Bytes, or with `kB`, `MB`, `GB` (powers of 1,000) or `KiB`, `MiB`, `GiB` (of 1,024) |
+| share | `10%` or `0.1` |
 | text | Kept as typed, so `NO`, `007` and `1.10` need no quotes |
 | list | A YAML list, or one value in its place |
 
@@ -172,7 +174,7 @@ def _default(field: FieldInfo) -> str:
     if field.default_factory or field.default in (None, "", (), {}):
         return ""
     for unit, size in _UNITS.get(_unit(field.metadata), {}).items():
-        if field.default % size == 0 or size == 1:
+        if field.default % size == 0 or size <= 1:
             return f"`{field.default / size:g}{unit}`"
     return f"`{field.default if isinstance(field.default, str) else json.dumps(field.default)}`"
 

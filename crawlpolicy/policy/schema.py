@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 from pydantic import Field, PrivateAttr, field_validator
 
 from crawlpolicy.policy.base import Many, Section, Text
+from crawlpolicy.policy.breaker import BreakerRules
 from crawlpolicy.policy.fetch import Fetch, Links
 from crawlpolicy.policy.impact import ImpactRule
 from crawlpolicy.policy.kinds import FilterEntry, MutatorEntry, RankerEntry, SeedEntry
@@ -58,6 +59,9 @@ class Policy(Section):
         default=(), description="Changes that are made to each URL before the filters see it."
     )
     impact: Many[ImpactRule] = Field(default=(), description="How hard each host may be pushed.")
+    breaker: BreakerRules = Field(
+        default_factory=BreakerRules, description="When to back off from a server in trouble."
+    )
     links: Links = Field(default_factory=Links, description="Which links to follow.")
     fetch: Fetch = Field(default_factory=Fetch, description="How requests are made.")
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from crawlpolicy.exits import UsageError
+from crawlpolicy.exits import Refused, UsageError
 from crawlpolicy.policy.errors import quoted
 from crawlpolicy.policy.loading import load_policy
 from crawlpolicy.policy.operator import Operator, read_operator
@@ -30,10 +30,18 @@ def read_order(spider_arguments: Mapping[str, Any], settings: Mapping[str, Any])
     if not source:
         raise UsageError("name a policy, as in: scrapy crawl site -a policy=policies/prod.yaml")
     restart = _switch(arguments, "restart")
+    operator = enabled_operator(settings)
     policy = load_policy(source, arguments, settings)
     for warning in check_seeds(policy):
         logger.warning("%s", warning)
-    return Order(policy, read_operator(settings), restart)
+    return Order(policy, operator, restart)
+
+
+def enabled_operator(settings: Mapping[str, Any]) -> Operator:
+    operator = read_operator(settings)
+    if not operator.enabled:
+        raise Refused("crawling is turned off here: CRAWLPOLICY_ENABLED is false")
+    return operator
 
 
 def _switch(arguments: dict[str, str], name: str) -> bool:

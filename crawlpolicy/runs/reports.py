@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 
+from crawlpolicy.runs.hosts import HostReport, report_host
 from crawlpolicy.runs.lifecycle import as_it_is
 from crawlpolicy.runs.names import run_numbered
 from crawlpolicy.runs.times import iso
 from crawlpolicy.store.crawl_map import MapFilter, Tally, load_tallies, map_entries
 from crawlpolicy.store.database import Connection, Store
+from crawlpolicy.store.gates import busiest_hosts
 from crawlpolicy.store.logs import load_log
 from crawlpolicy.store.runs import RunRow, load_runs
 from crawlpolicy.store.seeds import SeedRow, seeds_with_progress
@@ -72,7 +74,7 @@ class Cause:
 class RunDetails(RunReport):
     seeds: list[SeedReport]
     variants: list[VariantReport]
-    hosts: list[str]
+    hosts: list[HostReport]
     causes: list[Cause]
     warnings: list[str]
 
@@ -104,11 +106,11 @@ def report_run(store: Store, run_id: int) -> RunReport:
         return _report(store, connection, run_numbered(connection, run_id))
 
 
-def detail_run(store: Store, run_id: int, most_seeds: int | None = None) -> RunDetails:
+def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails:
     with store.read() as connection:
         report = _report(store, connection, run_numbered(connection, run_id))
         tallies = load_tallies(connection, run_id)
-        seeds = seeds_with_progress(connection, run_id, most_seeds)
+        seeds = seeds_with_progress(connection, run_id, most)
         warnings = load_log(connection, run_id, ("WARNING", "ERROR"), SHOWN_WARNINGS)
         return RunDetails(
             **{field.name: getattr(report, field.name) for field in fields(report)},
@@ -121,7 +123,7 @@ def detail_run(store: Store, run_id: int, most_seeds: int | None = None) -> RunD
                 )
                 for variant in load_variants(connection, run_id)
             ],
-            hosts=[],
+            hosts=[report_host(row) for row in busiest_hosts(connection, run_id, most)],
             causes=_causes(tallies),
             warnings=[line.message for line in warnings],
         )

@@ -24,6 +24,7 @@ _ADVICE = {
     "timeout": "raise fetch.timeout, or go easier on the server under impact",
     "too large": "raise fetch.max_size, or deny these URLs",
     "bad answer": "the server sent something broken; the map says what",
+    "breaker": "the host did not recover; run again later, or raise breaker.give_up_after",
     "dns": "check the host name's spelling",
     "connection": "check that the server is up, and its port",
     "tls": "mend the certificate; trust a private authority with SSL_CERT_FILE",
@@ -72,6 +73,10 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
         yield from (f"  {note}" for note in notes[:SHOWN_SEEDS])
     if len(notes) > SHOWN_SEEDS:
         yield f"  and more: crawlpolicy show {run.id}"
+    if tripped := [host for host in run.hosts if host.trips]:
+        yield "Held back:"
+    for host in tripped[:SHOWN_SEEDS]:
+        yield f"{len(host.trips):>8,}×  {host.host}, last for: {host.trips[-1].cause}"
     yield f"Every URL, with its reason: crawlpolicy map {quote(run.policy)}"
 
 

@@ -10,6 +10,8 @@ def iso(moment: float | None) -> str | None:
 
 
 def span(seconds: float) -> str:
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
     if seconds < 60:
         return f"{seconds:.1f} s"
     minutes, rest = divmod(round(seconds), 60)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from crawlpolicy.exits import UsageError
 from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.policy.addresses import clean_url
+from crawlpolicy.policy.operator import read_operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.seeds import StaticList
 from crawlpolicy.policy.urls import host_of, is_web, origin_of, resolve
@@ -38,7 +39,7 @@ class Trial:
 
 def try_urls(policy: Policy, texts: Iterable[str], ask: AskRobots | None = None) -> list[Trial]:
     """Judge each URL as the seed that lists it, or else as a link on a seed's page."""
-    scope, rules = Scope(policy), ImpactRules(policy.impact)
+    scope, rules = Scope(policy), ImpactRules(policy.impact, read_operator())
     lists = [entry.params for entry in policy.seeds if isinstance(entry.params, StaticList)]
     follows = {seed.url: seed.follow_links for each in lists for seed in each.listed}
     verdicts = [_judge(scope, _url_meant_by(text), follows) for text in texts]
@@ -72,9 +73,11 @@ def _trial(verdict: Verdict, rules: ImpactRules, robots: "Answer | None") -> Tri
     impact = None
     if is_web(verdict.url):
         limit = rules.for_host(host_of(verdict.url))
-        impact = Impact(limit.site, limit.concurrency, limit.delay)
+        block = rules.for_block(verdict.url) or limit
+        delay = max(limit.delay, block.delay)
+        impact = Impact(block.site, min(limit.concurrency, block.concurrency), delay)
         if robots and robots.crawl_delay:
-            impact = Impact(limit.site, 1, max(limit.delay, robots.crawl_delay))
+            impact = Impact(block.site, 1, max(delay, robots.crawl_delay))
     return Trial(
         verdict.url, verdict.admitted, verdict.follow, verdict.reason, verdict.rule, impact
     )

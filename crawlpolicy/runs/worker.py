@@ -2,17 +2,15 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 
-from crawlpolicy.crawl.client import Client
 from crawlpolicy.crawl.crawl import Crawl
 from crawlpolicy.crawl.journal import Recalled
-from crawlpolicy.crawl.robots import Robots
+from crawlpolicy.crawl.network import Network
 from crawlpolicy.exits import Exit
-from crawlpolicy.impact.traffic import Closed, Traffic
+from crawlpolicy.impact.traffic import Closed
 from crawlpolicy.policy.errors import printable
 from crawlpolicy.runs.lifecycle import Ending, begin_shift, end_shift
 from crawlpolicy.runs.log import RunLog
@@ -35,24 +33,21 @@ class Worker:
     def __init__(
         self,
         order: Order,
-        client: Client,
-        traffic: Traffic,
-        robots: Robots,
+        network: Network,
         say: Callable[[str], None],
     ) -> None:
         self.policy = order.policy
         self._store = Store(order.operator.db)
         self._shift = begin_shift(self._store, order)
         self._thread = StoreThread(self._store)
-        self._traffic = traffic
+        self._traffic = network.traffic
         self._say = say
         self._log = RunLog()
         self._tasks: list[asyncio.Task[None]] = []
         self._ending: Ending | None = None
         self._has_failed = False
-        self.crawl = Crawl(self._shift.run_id, self.policy, self._thread, client, traffic, robots)
-        if self._shift.resumed:
-            traffic.last_used = time.monotonic()
+        ids = (self._shift.run_id, self._shift.worker_id)
+        self.crawl = Crawl(*ids, self.policy, order.operator, self._thread, network)
 
     def start(self) -> None:
         verb = "Resuming" if self._shift.resumed else "Starting"
@@ -65,9 +60,12 @@ class Worker:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         cause = "by a signal" if closed_for in ("shutdown", "finished") else f"({closed_for})"
+        if self._traffic.stopped_by:
+            cause = f"by the breaker ({self._traffic.stopped_by})"
         pause = Ending(RunStatus.PAUSED, f"stopped {cause}; the same command resumes it")
         with closing(self._thread), closing(self._log):
             try:
+                await self.crawl.keeper.give_back()
                 await self._save_log()
                 return await self._thread.run(partial(self._sign_off, self._ending or pause))
             except StoreError as error:
@@ -87,7 +85,9 @@ class Worker:
             # Paused rather than ended: what was done is kept for when the fault is mended.
             self._ending, self._has_failed = Ending(RunStatus.PAUSED, printable(str(error))), True
         finally:
-            self._traffic.close()
+            # After a whole crawl, a subclass's own requests may still be waiting.
+            if self._has_failed or not self._ending:
+                self._traffic.close()
             self.crawl.end_releases()
 
     async def _report(self) -> None:

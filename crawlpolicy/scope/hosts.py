@@ -12,9 +12,12 @@ _STRANGERS = ("nobody", "nobody.invalid", "www.nobody.invalid", "no.body.invalid
 
 class Hosts:
     def __init__(self, seed_hosts: Iterable[str], allowed: Iterable[HostPattern]) -> None:
-        self._seeds = frozenset(map(without_www, seed_hosts))
+        self._seeds = set(map(without_www, seed_hosts))
         self._named = [part for part in allowed if not any(map(part.matches, _STRANGERS))]
         self.is_opened = lru_cache(maxsize=4096)(self._is_opened)
+
+    def add_seeds(self, hosts: Iterable[str]) -> None:
+        self._seeds.update(map(without_www, hosts))
 
     def is_seed(self, host: str) -> bool:
         return without_www(host) in self._seeds

@@ -8,7 +8,7 @@ from crawlpolicy.policy.limits import MAX_URL_LENGTH
 from crawlpolicy.policy.mutators import Sanitize
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.urls import host_of, is_web, resolve, split_origin
-from crawlpolicy.scope.filters import Filter, MaxDepth, PatternFilter, make_filter
+from crawlpolicy.scope.filters import Exclude, Filter, MaxDepth, PatternFilter, make_filter
 from crawlpolicy.scope.hosts import Hosts
 from crawlpolicy.scope.mutators import make_mutator
 from crawlpolicy.scope.refusals import asset_extension, repeated_run
@@ -34,7 +34,6 @@ class Scope:
     def __init__(
         self,
         policy: Policy,
-        seed_hosts: Iterable[str] = (),
         keeps_fragment: Callable[[str], bool] = lambda _url: False,
     ) -> None:
         self.keeps_fragment = keeps_fragment
@@ -52,10 +51,15 @@ class Scope:
         self._filters = [check for check in checks if not isinstance(check.filter, MaxDepth)]
         self._depth_filters = [check for check in checks if isinstance(check.filter, MaxDepth)]
         patterns = [check.filter for check in checks if isinstance(check.filter, PatternFilter)]
+        self._pattern_filters = [c for c in checks if isinstance(c.filter, PatternFilter | Exclude)]
         self._hosts = Hosts(
-            policy.seed_hosts.union(seed_hosts),
+            policy.seed_hosts,
             (host for each in patterns for host in each.allowed_hosts()),
         )
+
+    def add_seed_hosts(self, hosts: Iterable[str]) -> None:
+        """Take in the hosts of seeds that the policy does not spell out."""
+        self._hosts.add_seeds(hosts)
 
     def is_seed_host(self, host: str) -> bool:
         return self._hosts.is_seed(host)
@@ -78,6 +82,11 @@ class Scope:
         if len(url) > MAX_URL_LENGTH:
             return Verdict.refusal(url, f"too_long: over {MAX_URL_LENGTH:,} characters")
         return self._judge_web_url(url, depth, source)
+
+    def judge_by_patterns(self, url: str, source: Source) -> Verdict:
+        """Judge for a spider that has its own idea of hosts, depth and assets."""
+        verdict = Verdict(url, True, True, "no pattern refuses it")
+        return _apply(self._pattern_filters, Candidate(url, 0, source), verdict)
 
     def _mutate(self, url: str) -> str | Verdict:
         for entry, mutator in self._mutators:

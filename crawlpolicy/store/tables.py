@@ -45,6 +45,18 @@ robots = Table(
     _required("fetched_at", Double),
 )
 
+gates = Table(
+    "gates",
+    metadata,
+    _key("id"),
+    _required("name", Text),
+    Column("worker_id", Integer),
+    _required("last_end", Double),
+    _required("hold_until", Double),
+    _required("cooldown", Double),
+    _required("cause", Text),
+)
+
 pages = Table(
     "pages",
     metadata,
@@ -190,6 +202,27 @@ budgets = Table(
     _key("run_id", Integer),
     _key("name", Text),
     _required("used", BigInteger),
+)
+
+run_hosts = Table(
+    "run_hosts",
+    metadata,
+    _key("run_id", Integer),
+    _key("id"),
+    _required("host", Text),
+    Column("site", Text),
+    Column("rule", Text),
+    _required("concurrency", Integer),
+    _required("delay", Double),
+    _required("requests", BigInteger),
+    _required("errors", BigInteger),
+    _required("bytes", BigInteger),
+    _required("peak_concurrency", Integer),
+    Column("shortest_rest", Double),
+    _required("total_latency", Double),
+    _required("slowest", Double),
+    _required("seconds", Double),
+    _required("trips", Text),
 )
 
 logs = Table(

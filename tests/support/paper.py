@@ -14,9 +14,11 @@ from crawlpolicy.crawl.robots import Answer
 from crawlpolicy.crawl.seeds import enrol_seeds
 from crawlpolicy.crawl.visits import Visit
 from crawlpolicy.policy.loading import parse_policy
+from crawlpolicy.policy.operator import Operator
 from crawlpolicy.scope.robots import RobotsRules
+from crawlpolicy.scope.scope import Scope
 from crawlpolicy.scope.verdict import Source
-from crawlpolicy.store.runs import add_run
+from crawlpolicy.store.runs import add_run, load_run
 from crawlpolicy.store.states import Status
 from tests.support.project import kind
 
@@ -30,7 +32,13 @@ def crawl_on_paper(store, graph, at_once=1, **sections):
     policy = parse_policy(json.dumps({"name": f"p{next(_names)}", "seeds": seeds, **sections}))
     with store.write() as connection:
         run_id = add_run(connection, policy.name, policy_text="", arguments={})
-        course = Course(run_id, 0, policy, enrol_seeds(connection, run_id, policy))
+        course = Course(
+            load_run(connection, run_id),
+            policy,
+            Operator(),
+            enrol_seeds(connection, run_id, policy),
+            Scope(policy),
+        )
     ledger = Ledger(store, course, "guest")
     seed = Find(f"{ORIGIN}/0", Source.LISTED, 0, 1, True)
     ledger.transact(lambda sheet: ledger.admission.admit(sheet, [seed]))

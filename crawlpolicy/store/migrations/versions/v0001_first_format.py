@@ -51,6 +51,17 @@ def upgrade() -> None:
         postgresql_where=sa.text("status = 'waiting'"),
     )
     op.create_table(
+        "gates",
+        sa.Column("id", sa.BigInteger(), autoincrement=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("worker_id", sa.Integer()),
+        sa.Column("last_end", sa.Double(), nullable=False),
+        sa.Column("hold_until", sa.Double(), nullable=False),
+        sa.Column("cooldown", sa.Double(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "lanes",
         sa.Column("run_id", sa.Integer(), autoincrement=False),
         sa.Column("id", sa.BigInteger(), autoincrement=False),
@@ -90,6 +101,26 @@ def upgrade() -> None:
         sa.Column("body", sa.LargeBinary(), nullable=False),
         sa.Column("fetched_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("origin_id"),
+    )
+    op.create_table(
+        "run_hosts",
+        sa.Column("run_id", sa.Integer(), autoincrement=False),
+        sa.Column("id", sa.BigInteger(), autoincrement=False),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("site", sa.Text()),
+        sa.Column("rule", sa.Text()),
+        sa.Column("concurrency", sa.Integer(), nullable=False),
+        sa.Column("delay", sa.Double(), nullable=False),
+        sa.Column("requests", sa.BigInteger(), nullable=False),
+        sa.Column("errors", sa.BigInteger(), nullable=False),
+        sa.Column("bytes", sa.BigInteger(), nullable=False),
+        sa.Column("peak_concurrency", sa.Integer(), nullable=False),
+        sa.Column("shortest_rest", sa.Double()),
+        sa.Column("total_latency", sa.Double(), nullable=False),
+        sa.Column("slowest", sa.Double(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("trips", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "id"),
     )
     op.create_table(
         "runs",

@@ -1,0 +1,60 @@
+"""crawlpolicy's politeness for the spiders of any Scrapy project.
+
+ADDONS = {"crawlpolicy.addon.Addon": 100}
+CRAWLPOLICY_POLICY = "politeness.yaml"
+"""
+
+import asyncio
+import logging
+from contextlib import suppress
+from typing import Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
+
+from crawlpolicy.exits import UsageError
+from crawlpolicy.impact.traffic import Closed
+from crawlpolicy.net.politeness import Politeness, variables_of
+from crawlpolicy.net.tuning import tune_host_project
+from crawlpolicy.policy.loading import load_policy
+from crawlpolicy.runs.orders import enabled_operator
+
+logger = logging.getLogger(__name__)
+
+
+class Addon:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._watch: asyncio.Task[None] | None = None
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        if Politeness.is_installed(self._crawler):
+            return  # The `site` spider has a policy of its own.
+        variables = variables_of(settings)
+        source = settings.get("CRAWLPOLICY_POLICY") or variables.get("CRAWLPOLICY_POLICY")
+        if not source:
+            raise UsageError(
+                'crawlpolicy needs a policy: set CRAWLPOLICY_POLICY = "politeness.yaml"'
+            )
+        given = vars(self._crawler.spider) if self._crawler.spider else {}
+        arguments = {name: value for name, value in given.items() if isinstance(value, str)}
+        policy = load_policy(str(source), arguments, variables, need_seeds=False)
+        Politeness(self._crawler, policy, enabled_operator(variables))
+        tune_host_project(settings)
+        self._crawler.signals.connect(self._begin, signals.spider_opened)
+
+    def _begin(self) -> None:
+        self._watch = asyncio.ensure_future(self._stop_on_trip())
+
+    async def _stop_on_trip(self) -> None:
+        traffic = Politeness.of(self._crawler).traffic
+        with suppress(Closed):
+            await traffic.watch()
+        if traffic.stopped_by:
+            logger.warning("stopping, as on_trip says: %s", traffic.stopped_by)
+            await self._crawler.engine.close_spider_async(reason="crawlpolicy_breaker")

@@ -1,0 +1,91 @@
+"""Watching load averages, and narrowing the traffic as one nears its limit."""
+
+import asyncio
+import math
+import os
+import re
+from collections.abc import Sequence
+from http.client import HTTPException
+from pathlib import Path
+from urllib.request import urlopen
+
+from crawlpolicy.impact.breaker import NEAR
+from crawlpolicy.impact.traffic import Traffic
+from crawlpolicy.policy.breaker import LOCAL, Load
+from crawlpolicy.policy.errors import printable
+from crawlpolicy.policy.operator import Operator
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.urls import is_web, origin_of
+
+MAX_READING_BYTES = 8_000_000
+SHORTEST_PATIENCE = 1.0
+_LEAST_HEADROOM = 1e-6
+
+
+def parse_load(text: str, metric: str) -> float:
+    """Read a number, /proc/loadavg or Prometheus text. Of several series, the highest counts."""
+    series = re.findall(rf"^{re.escape(metric)}(?:\{{.*\}})?[ \t]+(\S+)", text, re.MULTILINE)
+    try:
+        values = [float(word.replace(",", ".")) for word in series or text.split()[:1]]
+    except ValueError:
+        values = []
+    if not values or not all(0 <= value < math.inf for value in values):
+        raise ValueError(f"it gives no number and no {metric}")
+    return max(values)
+
+
+def headroom(load: float, limit: float) -> float:
+    """Return the share of its concurrency that a host keeps: all, less and less, then none."""
+    if load > limit:
+        return 0.0
+    return min(max((1 - load / limit) / (1 - NEAR), _LEAST_HEADROOM), 1.0)
+
+
+class LoadWatch:
+    def __init__(self, policy: Policy, operator: Operator, traffic: Traffic) -> None:
+        self._folder = policy.source.folder
+        self._traffic = traffic
+        self._limits: list[tuple[Load, str]] = []
+        if load := policy.breaker.load:
+            self._limits.append((load, "breaker.load.limit"))
+        if operator.max_load:
+            own = Load(limit=operator.max_load, source=LOCAL)
+            self._limits.append((own, "CRAWLPOLICY_MAX_LOAD"))
+        if self._limits:
+            # Nothing leaves before the first reading.
+            traffic.set_headroom(0.0)
+
+    async def watch(self) -> None:
+        while self._limits:
+            pause = asyncio.sleep(min(load.interval for load, _ in self._limits))
+            await asyncio.gather(self._check(self._limits), pause)
+
+    async def _check(self, limits: Sequence[tuple[Load, str]]) -> None:
+        findings = await asyncio.gather(*(self._judge(*limit) for limit in limits))
+        self._traffic.set_headroom(*min(findings))
+
+    async def _judge(self, load: Load, setting: str) -> tuple[float, str]:
+        # A URL's path or query may hold a key.
+        where = origin_of(load.source) if is_web(load.source) else load.source
+        patience = max(load.interval, SHORTEST_PATIENCE)
+        try:
+            value = await asyncio.wait_for(asyncio.to_thread(self._read, load, patience), patience)
+        except (OSError, ValueError, HTTPException) as error:
+            why = printable(str(error)[:120]) or "no answer in time"
+            return 0.0, f"the load source {where} cannot be read ({why})"
+        share = headroom(value, load.limit)
+        over = f"the load at {where} is {value:g}, over {setting} of {load.limit:g}"
+        return share, "" if share else over
+
+    def _read(self, load: Load, timeout: float) -> float:
+        if load.source == LOCAL:
+            return os.getloadavg()[0]
+        # Past the gates: they are shut just when a new reading is needed.
+        with (
+            urlopen(load.source, timeout=timeout)
+            if is_web(load.source)
+            else (self._folder / Path(load.source).expanduser()).open("rb")
+        ) as stream:
+            return parse_load(
+                stream.read(MAX_READING_BYTES).decode("utf-8-sig", "replace"), load.metric
+            )

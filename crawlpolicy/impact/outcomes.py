@@ -1,0 +1,42 @@
+"""What one request says about the health of its server."""
+
+from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+
+LONGEST_RETRY_AFTER = 366 * 86_400.0
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    latency: float
+    trouble: str | None = None
+    """What went wrong on the server's side, if anything did."""
+    throttled: bool = False
+    """Whether the server asked us to stop."""
+    retry_after: float | None = None
+    size: int = 0
+
+
+def outcome_of(status: int, latency: float, size: int, retry_after: float | None) -> Outcome:
+    if status == 429 or (status == 503 and retry_after is not None):
+        return Outcome(latency, f"HTTP {status}", True, retry_after, size)
+    return Outcome(latency, f"HTTP {status}" if status >= 500 else None, size=size)
+
+
+def read_retry_after(header: str, date: str, now: float) -> float | None:
+    """Return seconds. A date counts from the response's own Date, since clocks differ."""
+    value = header.strip()
+    if value.isascii() and value.replace(".", "", 1).isdigit():
+        return min(float(value), LONGEST_RETRY_AFTER)
+    if (until := _moment(value)) is None:
+        return None
+    return min(max(until - (_moment(date) or now), 0.0), LONGEST_RETRY_AFTER)
+
+
+def _moment(text: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None

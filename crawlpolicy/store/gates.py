@@ -1,0 +1,72 @@
+"""What processes tell each other about hosts, and what a run has seen of each."""
+
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+
+from sqlalchemy import Connection, bindparam, select
+
+from crawlpolicy.store import bulk
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.tables import gates, run_hosts
+
+
+@dataclass(frozen=True, slots=True)
+class GateRow:
+    name: str
+    worker_id: int | None = None
+    """Who has it. A worker that ends cleanly gives it back."""
+    last_end: float = 0.0
+    hold_until: float = 0.0
+    cooldown: float = 0.0
+    cause: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class HostRow:
+    host: str
+    site: str | None
+    rule: str | None
+    concurrency: int
+    delay: float
+    requests: int
+    errors: int
+    bytes: int
+    peak_concurrency: int
+    shortest_rest: float | None
+    total_latency: float
+    slowest: float
+    seconds: float
+    trips: str
+    """JSON."""
+
+
+_GATES = bulk.gathered(select(gates).where(bulk.among(gates.c.id, "ids")))
+_HOSTS = bulk.gathered(
+    select(run_hosts).where(
+        run_hosts.c.run_id == bindparam("run_id"), bulk.among(run_hosts.c.id, "ids")
+    )
+)
+
+
+def load_gates(connection: Connection, names: Iterable[str]) -> dict[str, GateRow]:
+    rows = bulk.fetch(connection, _GATES, ids=bulk.pack(map(key_of, names)))
+    return {row[1]: GateRow(*row[1:]) for row in rows}
+
+
+def save_gates(connection: Connection, rows: Iterable[GateRow]) -> None:
+    bulk.upsert(connection, gates, ((key_of(row.name), *astuple(row)) for row in rows))
+
+
+def load_hosts(connection: Connection, run_id: int, names: Iterable[str]) -> dict[str, HostRow]:
+    rows = bulk.fetch(connection, _HOSTS, run_id=run_id, ids=bulk.pack(map(key_of, names)))
+    return {row[2]: HostRow(*row[2:]) for row in rows}
+
+
+def save_hosts(connection: Connection, run_id: int, rows: Iterable[HostRow]) -> None:
+    bulk.upsert(connection, run_hosts, ((run_id, key_of(row.host), *astuple(row)) for row in rows))
+
+
+def busiest_hosts(connection: Connection, run_id: int, limit: int | None = None) -> list[HostRow]:
+    busiest = (run_hosts.c.requests.desc(), run_hosts.c.host)
+    query = select(run_hosts).filter_by(run_id=run_id).order_by(*busiest).limit(limit)
+    return [HostRow(*row[2:]) for row in connection.execute(query)]

@@ -1,0 +1,61 @@
+"""Where a request really goes: `server_ip`, the proxy, and the guard on private addresses."""
+
+from ipaddress import ip_address
+from urllib.request import getproxies, proxy_bypass
+
+from scrapy import Request
+from scrapy.exceptions import CannotResolveHostError
+
+from crawlpolicy.impact.sites import SiteTable
+from crawlpolicy.net.failures import Withheld
+from crawlpolicy.net.middleware import Middleware
+from crawlpolicy.net.politeness import Politeness
+from crawlpolicy.net.resolver import Resolver, is_private
+from crawlpolicy.net.ticket import web_url_of
+from crawlpolicy.policy.urls import host_of
+
+
+class AddressMiddleware(Middleware):
+    def __init__(self, politeness: Politeness) -> None:
+        super().__init__(politeness)
+        self._fetch = politeness.policy.fetch
+        self._scope = politeness.network.scope
+        self._resolver = Resolver()
+        self._proxied_schemes = getproxies().keys()
+        by_site = self._fetch.server_ip if isinstance(self._fetch.server_ip, dict) else {}
+        self._server_ips = SiteTable(by_site.items())
+
+    async def process_request(self, request: Request) -> None:
+        url = web_url_of(request)
+        if url is None:
+            return
+        host = host_of(url)
+        name = host.strip("[]")
+        if server_ip := self._server_ip(host):
+            request.meta["proxy"] = None
+            self._resolver.pin(name, [ip_address(server_ip)])
+            return
+        if self._fetch.proxy:
+            request.meta.setdefault("proxy", self._fetch.proxy)
+        is_trusted = self._fetch.allow_private or self._scope.names_literally(host)
+        # A proxy looks the name up itself, and may know names that we do not.
+        is_proxied = bool(request.meta.get("proxy")) or self._has_proxy_in_environment(url, name)
+        if is_trusted and is_proxied:
+            return
+        addresses = await self._resolver.look_up(name)
+        if not is_trusted and (private := next(filter(is_private, addresses), None)):
+            remedy = "name the host in an allow entry, or set fetch.allow_private"
+            raise Withheld(f"private_address: {host} is at {private}; {remedy}")
+        if addresses:
+            self._resolver.pin(name, addresses)
+        elif not is_proxied:
+            raise CannotResolveHostError(name)
+
+    def _server_ip(self, host: str) -> str | None:
+        given = self._fetch.server_ip
+        if isinstance(given, str):
+            return given if self._scope.is_seed_host(host) else None
+        return self._server_ips.best(host)
+
+    def _has_proxy_in_environment(self, url: str, name: str) -> bool:
+        return url.partition(":")[0] in self._proxied_schemes and not proxy_bypass(name)

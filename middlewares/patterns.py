@@ -1,0 +1,37 @@
+"""The pattern filters, for other code's requests. A crawl's own are judged on admission."""
+
+import logging
+
+from scrapy import Request
+from scrapy.http import Response
+from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
+
+from crawlpolicy.net.failures import Withheld
+from crawlpolicy.net.middleware import Middleware
+from crawlpolicy.net.politeness import Politeness
+from crawlpolicy.net.ticket import ticket_of, web_url_of
+from crawlpolicy.scope.verdict import Source
+
+logger = logging.getLogger(__name__)
+
+
+class PatternsMiddleware(Middleware):
+    def process_request(self, request: Request) -> None:
+        if ticket_of(request) or not (url := web_url_of(request)):
+            return
+        source = Source.LISTED if request.meta.get("is_start_request") else Source.LINK
+        verdict = self.politeness.network.scope.judge_by_patterns(url, source)
+        if not verdict.admitted:
+            logger.debug("%s is refused (%s, at %s)", url, verdict.reason, verdict.rule)
+            raise Withheld(verdict.reason)
+
+
+class FrontierMiddleware(BaseSpiderMiddleware):
+    """The spider's side of the same filters: a page on the frontier leads nowhere."""
+
+    def get_processed_request(self, request: Request, response: Response | None) -> Request | None:
+        url = web_url_of(response.request) if response and response.request else None
+        if url is None:
+            return request
+        verdict = Politeness.of(self.crawler).network.scope.judge_by_patterns(url, Source.LISTED)
+        return request if verdict.follow else None
