@@ -2,12 +2,14 @@
 
 The names in `Project.hosts` resolve to their loopback addresses. Any other host that is not on
 loopback fails to resolve, so a link that is followed by mistake leads nowhere.
+If TEST_LOAD_FILE names a file, the number in it is the machine's load average.
 """
 
 import json
 import os
 import re
 import socket
+from pathlib import Path
 
 _HOSTS = {"localhost": "127.0.0.1"} | json.loads(os.environ.get("TEST_HOSTS", "{}"))
 
@@ -25,3 +27,6 @@ def _on_loopback(resolve):
 
 socket.getaddrinfo = _on_loopback(socket.getaddrinfo)
 socket.gethostbyname = _on_loopback(socket.gethostbyname)
+
+if _LOAD_FILE := os.environ.get("TEST_LOAD_FILE"):
+    os.getloadavg = lambda: (float(Path(_LOAD_FILE).read_text()), 0.0, 0.0)

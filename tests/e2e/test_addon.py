@@ -1,0 +1,116 @@
+"""Other people's spiders: the add-on in a stock project, and subclasses of the `site` spider."""
+
+import json
+import re
+
+import pytest
+
+from tests.support import Reply, hub, kind, page, redirect, robots
+from tests.support.trouble import Outage, busy, served
+
+TWO_LINES = """
+ADDONS = {"crawlpolicy.addon.Addon": 100}
+CRAWLPOLICY_POLICY = "politeness.yaml"
+"""
+
+ORDINARY_SPIDER = """
+import scrapy
+
+class Ordinary(scrapy.Spider):
+    name = "ordinary"
+    start_urls = {urls!r}
+
+    def parse(self, response):
+        yield {{"url": response.url, "via": response.meta.get("redirect_urls")}}
+        for link in response.css("a"):
+            yield response.follow(link)
+"""
+
+SUBCLASS = """
+from crawlpolicy.spiders.site import SiteSpider
+
+class Titles(SiteSpider):
+    name = "titles"
+
+    {define} parse_page(self, response):
+        if title := response.css("title::text").get():
+            yield {{"title": title}}
+"""
+
+
+def start_stock_project(project, urls, **policy):
+    (project.folder / "scrapy.cfg").unlink()
+    project.start("scrapy", "startproject", "theirs", ".").wait()
+    template = (project.folder / "theirs/settings.py").read_text()
+    own_limits = r"(?m)^(DOWNLOAD_DELAY|CONCURRENT_REQUESTS_PER_DOMAIN) = .*"
+    project.write("theirs/settings.py", re.sub(own_limits, "", template) + TWO_LINES)
+    project.write("theirs/spiders/ordinary.py", ORDINARY_SPIDER.format(urls=urls))
+    project.write("politeness.yaml", json.dumps(policy))
+
+
+def feed(project):
+    return [json.loads(line) for line in (project.folder / "items.jsonl").read_text().splitlines()]
+
+
+def test_two_lines_make_a_stock_project_polite_and_leave_the_rest_its_own(serve, project):
+    wild = serve(hub(12), host="127.0.0.21", delay=0.1)
+    delayed = serve(hub(3), host="127.0.0.3")
+    delayed.routes["/robots.txt"] = robots("User-agent: *", "Crawl-delay: 1", "Disallow: /3")
+    crowded = serve(hub(20), host="127.0.0.4", delay=0.05)
+    outage = Outage(crowded, busy(3), seconds=3, after=5)
+    shop = serve(host="127.0.0.5")
+    shop.routes = {
+        "/": page("/old", "/cart/1", "/print", "/to-cart", headers={"Set-Cookie": "seen=1"}),
+        "/old": redirect("/new"),
+        "/new": page("/old", "/new"),
+        "/to-cart": redirect("/cart/2"),
+    }
+    start_stock_project(
+        project,
+        [site.url() for site in (wild, delayed, crowded, shop)],
+        impact=[{"site": "127.0.0.2?", "concurrency": 2}],
+        filters=[
+            kind("url_patterns", deny=[{"pathname": "/cart/*"}]),
+            kind("regex_patterns", deny=["/print$"]),
+        ],
+    )
+    crawl = project.start("scrapy", "crawl", "ordinary", "-o", "items.jsonl").wait()
+
+    assert wild.peak_concurrency() == 2
+    assert sorted(delayed.paths()) == ["/", "/1", "/2", "/robots.txt"]
+    assert delayed.shortest_rest() >= 1
+    assert 1 <= len(outage.hits) <= 3
+    for site in wild, crowded:
+        assert served(site) == sorted(site.routes)
+    assert sorted(shop.pages()) == sorted(shop.routes)
+    assert shop.hits_on("/new")[0].headers["Cookie"] == "seen=1"
+    assert {"url": shop.url("/new"), "via": [shop.url("/old")]} in feed(project)
+    assert len(feed(project)) == 13 + 3 + 21 + 2  # by site
+    assert "scheduler/dequeued/memory" in crawl.output
+    assert not (project.folder / ".crawlpolicy").exists()
+
+
+@pytest.mark.parametrize("define", ["def", "async def"])
+def test_a_subclass_feeds_only_its_own_items_and_still_fills_the_map(serve, project, define):
+    site = serve(
+        {
+            "/": page("/old", "/gone", "/untitled", head="<title>Home</title>"),
+            "/old": redirect("/new", body="<title>Moved</title>"),
+            "/new": page(head="<title>New</title>"),
+            "/gone": Reply("<title>Gone</title>", 404),
+            "/untitled": page(),
+        }
+    )
+    project.policy(site)
+    project.write("titles.py", SUBCLASS.format(define=define))
+    options = ["-a", "policy=shop.yaml", "-o", "items.jsonl"]
+    project.start("scrapy", "runspider", "titles.py", *options).wait()
+
+    assert feed(project) == [{"title": "Home"}, {"title": "New"}]
+    assert {path: row["status"] for path, row in project.rows(site).items()} == {
+        "/": "fetched",
+        "/old": "redirected",
+        "/new": "fetched",
+        "/gone": "failed",
+        "/untitled": "fetched",
+    }
