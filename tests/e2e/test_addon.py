@@ -13,13 +13,6 @@ ADDONS = {"crawlpolicy.addon.Addon": 100}
 CRAWLPOLICY_POLICY = "politeness.yaml"
 """
 
-OFFLINE_SUFFIX_LIST = """
-from functools import partial
-import tldextract
-
-tldextract.TLDExtract = partial(tldextract.TLDExtract, suffix_list_urls=())
-"""
-
 ORDINARY_SPIDER = """
 import scrapy
 
@@ -54,7 +47,7 @@ def start_stock_project(project, urls, **policy):
     project.write("theirs/spiders/ordinary.py", ORDINARY_SPIDER.format(urls=urls))
     project.write("politeness.yaml", json.dumps(policy))
     # Scrapy's cookies would download the public suffix list. This makes them use the bundled one.
-    project.write("theirs/__init__.py", OFFLINE_SUFFIX_LIST)
+    project.env["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
     project.env["TLDEXTRACT_CACHE"] = str(project.folder / "suffixes")
 
 
@@ -96,9 +89,9 @@ def test_two_lines_make_a_stock_project_polite_and_leave_the_rest_its_own(serve,
     assert shop.hits_on("/new")[0].headers["Cookie"] == "seen=1"
     assert {"url": shop.url("/new"), "via": [shop.url("/old")]} in feed(project)
     assert len(feed(project)) == 13 + 3 + 21 + 2  # by site
-    assert "ERROR" not in crawl.output
     assert "scheduler/dequeued/memory" in crawl.output
     assert not (project.folder / ".crawlpolicy").exists()
+    assert "ERROR" not in crawl.output
 
 
 @pytest.mark.parametrize("define", ["def", "async def"])
