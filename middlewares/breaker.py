@@ -36,6 +36,12 @@ class BreakerMiddleware(Middleware):
         trouble = str(error) if error.transient else None
         return self._report(request, permit, Outcome(self._time_since(permit), trouble))
 
+    def _may_repeat(self, request: Request) -> bool:
+        is_wanted = self.politeness.crawler.settings.getbool("RETRY_ENABLED")
+        return (
+            is_wanted and request.method in ("GET", "HEAD") and not request.meta.get("dont_retry")
+        )
+
     def _time_since(self, permit: Permit) -> float:
         return self.politeness.traffic.clock() - (permit.sent_at or 0.0)
 
@@ -47,7 +53,7 @@ class BreakerMiddleware(Middleware):
             # robots.txt has its own three tries.
             outcome = replace(outcome, throttled=False)
         ticket.is_excused = traffic.report(permit, outcome)
-        if ticket.purpose is Purpose.FOREIGN and ticket.is_excused:
+        if ticket.purpose is Purpose.FOREIGN and ticket.is_excused and self._may_repeat(request):
             void_permit(request)
             traffic.release(permit)
             return request.replace(dont_filter=True)

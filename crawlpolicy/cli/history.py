@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from crawlpolicy.cli.listing import Format, print_listing
+from crawlpolicy.cli.listing import Format, cell_text, print_listing
 from crawlpolicy.cli.options import (
     Commands,
     FormatOption,
@@ -14,7 +14,7 @@ from crawlpolicy.cli.options import (
     open_store,
     pairs,
 )
-from crawlpolicy.policy.errors import printable
+from crawlpolicy.runs.times import span
 from crawlpolicy.store.states import Status
 
 SHOWN_ROWS = 50
@@ -53,15 +53,16 @@ def show(run_id: RunId, form: FormatOption = Format.TABLE) -> None:
     print_listing(run.seeds, SeedReport, columns, form)
     if run.hosts:
         print()
-        columns = "host rule concurrency peak_concurrency delay shortest_rest requests"
+        columns = "host site rule concurrency peak_concurrency delay shortest_rest requests"
         print_listing(run.hosts, HostReport, f"{columns} requests_per_second latency bytes", form)
     for host in run.hosts:
         for trip in host.trips:
-            print(printable(f"{trip.at}  {host.host} was held: {trip.cause}"))
+            hold = f" for {span(trip.hold)}" if trip.hold else ""
+            print(f"{cell_text(trip.at)}  {host.host} was held{hold}: {cell_text(trip.cause)}")
     if SHOWN_ROWS in (len(run.seeds), len(run.hosts)):
         print("Further seeds and hosts, if any, are in --format jsonl.")
-    if run.warnings:
-        print("\nLast warnings:", *run.warnings, sep="\n  ")
+    if warnings := [line for line in run.warnings if " is held for " not in line]:
+        print("\nLast warnings:", *warnings, sep="\n  ")
 
 
 def map_(

@@ -66,14 +66,14 @@ def _cell(record: Any, name: str) -> str:
     value = getattr(record, name)
     if name in _SPANS and value is not None:
         return span(value)
-    return _text(value)
+    return cell_text(value)
 
 
-def _text(value: Any) -> str:
+def cell_text(value: Any) -> str:
     if hasattr(value, "__dataclass_fields__"):
         value = asdict(value)
     if isinstance(value, dict):
-        return " ".join(f"{printable(key)}={_text(v)}" for key, v in value.items() if v)
+        return " ".join(f"{printable(key)}={cell_text(v)}" for key, v in value.items() if v)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from crawlpolicy.crawl.course import Course
@@ -16,6 +16,8 @@ from crawlpolicy.crawl.seeds import enrol_seeds
 from crawlpolicy.crawl.sitemaps import ENTRY_COUNTER
 from crawlpolicy.crawl.sowing import Sower
 from crawlpolicy.crawl.visits import Visit
+from crawlpolicy.impact.breaker import Trip
+from crawlpolicy.impact.host import Host
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.store.budgets import clear_charges
@@ -48,7 +50,7 @@ class Crawl:
         self._operator = operator
         self._thread = thread
         self._network = network
-        self.keeper = Keeper(run_id, worker_id, thread, network.traffic, self._pardon)
+        self.keeper = Keeper(run_id, worker_id, thread, network.traffic, self._after_trip)
         network.robots.copies = _StoredCopies(thread)
         self._releases: asyncio.Queue[Release | None] = asyncio.Queue()
         self._frontier: Frontier | None = None
@@ -85,9 +87,9 @@ class Crawl:
             with suppress(Reset, Recalled):
                 await self._frontier.journal.flush()
 
-    def _pardon(self, urls: Collection[str]) -> None:
+    def _after_trip(self, host: Host, trip: Trip) -> None:
         if self._frontier:
-            self._frontier.pardon(urls)
+            self._frontier.after_trip(host, trip)
 
     async def _run_until_reset(self) -> bool:
         try:

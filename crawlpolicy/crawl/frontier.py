@@ -2,16 +2,18 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from crawlpolicy.crawl.claims import Claim
-from crawlpolicy.crawl.client import backoff
 from crawlpolicy.crawl.journal import Journal
 from crawlpolicy.crawl.lane import Lane
 from crawlpolicy.crawl.ledger import Ledger
 from crawlpolicy.crawl.network import Network
+from crawlpolicy.crawl.retries import Retries, Witnesses
 from crawlpolicy.crawl.visits import Task, Visit
+from crawlpolicy.impact.breaker import Trip
+from crawlpolicy.impact.host import Host
 from crawlpolicy.impact.traffic import GivenUp
 from crawlpolicy.impact.turnstile import Permit
 from crawlpolicy.policy.urls import host_of
@@ -23,7 +25,6 @@ from crawlpolicy.store.thread import StoreThread
 LONGEST_HEAD = 128
 ALL_HEADS = 8192
 REFUSALS_AT_ONCE = 2000
-REMEMBERED_FAILURES = 1000
 LANES_PER_TICK = 16
 TICK = 0.01
 
@@ -53,7 +54,8 @@ class Frontier:
         self._release = release
         self._lanes: dict[int, Lane] = {}
         self._unopened: deque[Lane] = deque()
-        self._failed: deque[Visit] = deque(maxlen=REMEMBERED_FAILURES)
+        self._retries = Retries(ledger.course.policy.fetch.retries)
+        self._witnesses = Witnesses(network.client)
         self._served = 0
         self._taken = 0
         self._news = asyncio.Event()
@@ -78,28 +80,22 @@ class Frontier:
 
     def retry(self, visit: Visit) -> bool:
         """Take a failed URL back for another try, if it is owed one."""
-        task = visit.task
-        lane = self._lane_of(task)
-        if not lane or not visit.transient:
+        lane = self._lane_of(visit.task)
+        wait = self._retries.wait_before_next_try(visit) if lane else None
+        if lane is None or wait is None:
             return False
-        trips = self._traffic.host(host_of(task.url)).breaker.trips
-        if task.trips != trips:
-            task.failures, task.trips = 0, trips
-        task.failures += not visit.is_excused
-        if task.failures > self._course.policy.fetch.retries:
-            self._failed.append(visit)
-            return False
-        lane.retry(task, backoff(max(task.failures, 1)))
+        lane.retry(visit.task, wait)
         self._rouse(lane)
         return True
 
-    def pardon(self, urls: Collection[str]) -> None:
-        """Queue again the URLs that used up their retries in what has proved to be an outage."""
-        for visit in [visit for visit in self._failed if visit.task.url in urls]:
-            self._failed.remove(visit)
+    def after_trip(self, host: Host, trip: Trip) -> None:
+        for visit in self._retries.pardon(trip.pardoned):
             self.journal.revive(visit)
+        if trip.is_doubtful and self._group:
+            self._group.create_task(self._witnesses.call(host.name))
 
     def record(self, visit: Visit) -> None:
+        self._witnesses.note(visit)
         if lane := self._lane_of(visit.task):
             self.journal.record(visit)
             if lane.is_starved:

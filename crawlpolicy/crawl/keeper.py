@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import time
 from collections.abc import Callable, Collection
 from dataclasses import fields, replace
@@ -16,6 +17,8 @@ from crawlpolicy.store.database import Connection
 from crawlpolicy.store.gates import GateRow, HostRow
 from crawlpolicy.store.thread import StoreThread
 
+logger = logging.getLogger(__name__)
+
 SAVE_SECONDS = 0.5
 
 _FIGURES = [field.name for field in fields(Observed) if field.name != "trips"]
@@ -28,13 +31,13 @@ class Keeper:
         worker_id: int,
         thread: StoreThread,
         traffic: Traffic,
-        pardon: Callable[[Collection[str]], None],
+        after_trip: Callable[[Host, Trip], None],
     ) -> None:
         self._run_id = run_id
         self._worker_id = worker_id
         self._thread = thread
         self._traffic = traffic
-        self._pardon = pardon
+        self._after_trip = after_trip
         self._ours: set[Gate] = set()
         self._wanted: set[Gate] = set()
         self._used: set[Gate] = set()
@@ -51,7 +54,7 @@ class Keeper:
     def on_trip(self, host: Host, trip: Trip) -> None:
         self._used.add(host)
         self._due.set()
-        self._pardon(trip.pardoned)
+        self._after_trip(host, trip)
 
     async def keep(self) -> None:
         while True:
@@ -77,6 +80,8 @@ class Keeper:
                 gate.others_ended_at = now if row.worker_id else min(row.last_end + offset, now)
                 if isinstance(gate, Host):
                     gate.breaker.restore(row.hold_until + offset, row.cooldown, row.cause, now)
+                if (left := row.hold_until + offset - now) > 0:
+                    logger.warning("%s is still held for %.0f s: %s", gate.name, left, row.cause)
             if isinstance(gate, Host) and gate.name in hosts:
                 gate.observed = _observed_in(hosts[gate.name])
             gate.is_ours = True
@@ -123,7 +128,7 @@ def _host_row(host: Host) -> HostRow:
     return HostRow(
         host=host.name,
         site=host.limit.site,
-        rule=host.limit.rule,
+        rule="robots.txt" if host.delay > host.limit.delay else host.limit.rule,
         concurrency=host.concurrency,
         delay=host.delay,
         trips=json.dumps(host.observed.trips),

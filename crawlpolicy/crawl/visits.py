@@ -21,8 +21,6 @@ class Task:
     cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What was set along the redirects that led here."""
     failures: int = 0
-    trips: int = 0
-    """How often its host's breaker had tripped when `failures` was last counted."""
 
 
 @dataclass(slots=True, eq=False)

@@ -1,7 +1,7 @@
 """One host's circuit breaker: it narrows as trouble nears, opens, probes, and widens again."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from math import inf
 from statistics import median
@@ -31,6 +31,8 @@ class Trip:
     """Whether the server named the hold itself."""
     pardoned: frozenset[str] = frozenset()
     """The URLs whose recent failures were the host's."""
+    is_doubtful: bool = False
+    """Whether it may be the pages that are broken, and not the host."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,13 +47,11 @@ class Breaker:
         self.width = concurrency
         self.hold_until = -inf
         self.cooldown = 0.0
-        """The last one served. It is forgotten when the host has its full width again."""
         self.is_tripped = False
-        self.trips = 0
         self.cause = ""
         self._rules = rules
         self._concurrency = concurrency
-        self._window: deque[tuple[str, Outcome]] = deque(maxlen=rules.window)
+        self._window: deque[tuple[str, Outcome]] = deque(maxlen=max(rules.window, DISTINCT_URLS))
         self._round: list[Outcome] = []
         self._suspects = Suspects()
         self._tripped_at = self._resized_at = -inf
@@ -95,10 +95,11 @@ class Breaker:
 
     def _judge_probe(self, outcome: Outcome, now: float) -> Trip | None:
         if outcome.trouble:
-            return self._open(f"a probe failed with {outcome.trouble}", now)
+            trip = self._open(f"a probe failed with {outcome.trouble}", now)
+            return replace(trip, is_doubtful=outcome.trouble == "HTTP 500")
         if outcome.latency > (self._rules.latency or inf):
             return self._open(f"a probe took {outcome.latency:.2f} s", now)
-        self.is_tripped, self._trouble_since = False, inf
+        self.is_tripped, self.cooldown, self._trouble_since = False, 0.0, inf
         return None
 
     def _weigh(self, url: str, outcome: Outcome, sent_at: float, now: float) -> Trip | None:
@@ -126,11 +127,8 @@ class Breaker:
             self._resize(min(int(self.width * NEAR / slowness), self.width - 1), now)
         elif errors > CLEAR:
             self._resize(self.width // 2, now)
-        elif self.width < self._concurrency:
-            if slowness < CLEAR:
-                self._resize(self.width + 1, now)
-        else:
-            self.cooldown = 0.0
+        elif slowness < CLEAR:
+            self._resize(min(self.width + 1, self._concurrency), now)
         return None
 
     def _error_pressure(self) -> float:
@@ -166,7 +164,6 @@ class Breaker:
         pardoned = frozenset(url for url, outcome in self._window if outcome.trouble)
         self._shut(cause, until, now)
         self._window.clear()
-        self.trips += 1
         return Trip(cause, until - now, pardoned=pardoned)
 
     def _shut(self, cause: str, until: float, now: float) -> None:

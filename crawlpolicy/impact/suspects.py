@@ -6,7 +6,7 @@ from math import inf
 from crawlpolicy.impact.outcomes import Outcome
 
 REMEMBERED_URLS = 1000
-THROTTLES_EXCUSED = 5
+THROTTLES_EXCUSED = 3
 
 
 class Suspects:

@@ -129,9 +129,9 @@ class Traffic:
         host.note_outcome(outcome)
         finding = host.breaker.record(permit.url, outcome, permit.sent_at or 0.0, self.clock())
         if finding.trip:
-            logger.warning(
-                "%s: %s; holding for %.0f s", host.name, finding.trip.cause, finding.trip.hold
-            )
+            cause, hold = finding.trip.cause, finding.trip.hold
+            where = permit.url.partition("?")[0]
+            logger.warning("%s is held for %.1f s: %s, at %s", host.name, hold, cause, where)
             self._note_trip(host, finding.trip)
         if outcome.trouble and host.breaker.is_hopeless:
             self.turnstile.turn_away(self.objection_to)

@@ -21,7 +21,9 @@ class EngineClient:
     async def get(self, url: str, purpose: Purpose) -> Reply:
         ticket = Ticket(purpose)
         request = ticket.request(url)
-        request.meta.update(download_maxsize=_SIZES[purpose], allow_offsite=True)
+        request.meta["allow_offsite"] = True
+        if purpose in _SIZES:
+            request.meta["download_maxsize"] = _SIZES[purpose]
         try:
             response = await self._crawler.engine.download_async(request)
         except Stopped:

@@ -72,7 +72,9 @@ def _explain_by_causes(error: BaseException) -> FetchError:
     if type(error).__module__.partition(".")[0] in _UNPACKERS or isinstance(error, EOFError):
         return FetchError("bad answer: not compressed as Content-Encoding says", transient=False)
     if isinstance(error, exceptions.DownloadFailedError):
-        return FetchError(f"connection: {_brief(causes[-1])}", transient=True)
+        is_cut = type(causes[-1]).__name__ in ("ConnectionDone", "ConnectionLost")
+        detail = "closed without an answer" if is_cut else _brief(causes[-1])
+        return FetchError(f"connection: {detail}", transient=True)
     return FetchError(f"error: {type(error).__name__}: {_brief(error)}", transient=False)
 
 

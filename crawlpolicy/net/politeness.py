@@ -55,6 +55,7 @@ class Politeness:
         self._chores = [asyncio.ensure_future(c) for c in (self._load.watch(), self._wind_down())]
 
     def _end(self) -> None:
+        self.traffic.close()
         for chore in self._chores:
             chore.cancel()
 

@@ -1,5 +1,6 @@
 """When a server counts as being in trouble, and what happens then."""
 
+from difflib import get_close_matches
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -12,6 +13,8 @@ LOCAL = "local"
 
 
 def _source(text: str) -> str:
+    if text != LOCAL and text.isalpha() and get_close_matches(text.lower(), [LOCAL], cutoff=0.7):
+        raise ValueError(f'did you mean "{LOCAL}"? For a file of this name, write ./{text}')
     return clean_url(text) if "://" in text else text.strip()
 
 

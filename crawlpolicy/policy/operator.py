@@ -1,7 +1,7 @@
 """The operator's settings, which stand above every policy."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import Field, ValidationError
@@ -26,20 +26,16 @@ class Operator(Section):
 
 
 def read_operator(settings: Mapping[str, Any] = os.environ) -> Operator:
-    values = {}
-    for name in Operator.model_fields:
-        setting = PREFIX + name.upper()
-        if (value := settings.get(setting)) not in (None, ""):
-            values[name] = _checked(name, setting, str(value).strip())
+    given = {name: settings.get(PREFIX + name.upper()) for name in Operator.model_fields}
+    values = {name: str(value).strip() for name, value in given.items() if value not in (None, "")}
+    if problems := [problem for each in values.items() for problem in _problems_of(*each)]:
+        raise PolicyError(problems)
     return Operator.model_validate(values)
 
 
-def _checked(name: str, setting: str, value: str) -> str:
+def _problems_of(name: str, value: str) -> Iterator[Problem]:
     try:
         Operator.model_validate({name: value})
     except ValidationError as error:
-        problems = Operator.problems_in(error, Place())
-        raise PolicyError(
-            Problem(setting, problem.message.removeprefix(f"{name}: ")) for problem in problems
-        ) from None
-    return value
+        for problem in Operator.problems_in(error, Place()):
+            yield Problem(PREFIX + name.upper(), problem.message.removeprefix(f"{name}: "))

@@ -25,6 +25,7 @@ _ADVICE = {
     "too large": "raise fetch.max_size, or deny these URLs",
     "bad answer": "the server sent something broken; the map says what",
     "breaker": "the host did not recover; run again later, or raise breaker.give_up_after",
+    "private_address": "to reach it, name it in an allow entry or set fetch.allow_private",
     "dns": "check the host name's spelling",
     "connection": "check that the server is up, and its port",
     "tls": "mend the certificate; trust a private authority with SSL_CERT_FILE",
@@ -77,6 +78,8 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
         yield "Held back:"
     for host in tripped[:SHOWN_SEEDS]:
         yield f"{len(host.trips):>8,}×  {host.host}, last for: {host.trips[-1].cause}"
+    if tripped:
+        yield f"{'':11}if this keeps happening, lower concurrency or add a delay under impact"
     yield f"Every URL, with its reason: crawlpolicy map {quote(run.policy)}"
 
 
@@ -85,7 +88,4 @@ def _cause_lines(store: Store, run_id: int, cause: Cause) -> Iterator[str]:
     only = MapFilter(cause.status, cause=cause.cause, rule=cause.rule)
     example = "".join(f"  e.g. {entry.url[:100]}" for entry in list_map(store, run_id, only, 1))
     yield f"{cause.count:>9,}  {label:<20}{example}"
-    if cause.status == Status.FAILED:
-        yield from (
-            f"{'':11}{text}" for key, text in _ADVICE.items() if cause.cause.startswith(key)
-        )
+    yield from (f"{'':11}{text}" for key, text in _ADVICE.items() if cause.cause.startswith(key))

@@ -1,6 +1,7 @@
 """The breaker spares a server that fails or slows, and tells that from a page that is broken."""
 
 import math
+from collections import Counter
 from datetime import datetime
 from statistics import median
 
@@ -91,3 +92,22 @@ def test_a_server_that_slows_under_load_is_brought_back_under_the_latency(serve,
     assert max(latencies) > 0.3
     assert median(latencies[-90:]) < 0.3
     assert served(site) == sorted(site.routes)
+
+
+def test_a_long_row_of_broken_pages_is_not_taken_for_a_dead_host(serve, project):
+    site = serve(hub(30))
+    site.routes |= {f"/{n}": Reply(status=500) for n in range(1, 25)}
+    breaker = {"cooldown": "200ms", "max_cooldown": "400ms", "give_up_after": "3s"}
+    project.policy(site, breaker=breaker, fetch={"retries": 1})
+    project.crawl()
+
+    reasons = Counter(row["reason"].partition(":")[0] for row in project.map("--status", "failed"))
+    assert reasons == {"HTTP 500": 24}
+
+
+def test_a_lone_seed_outlasts_ten_seconds_of_503(serve, project):
+    site = serve()
+    site.routes["/"] = lambda hit: page(status=200 if hit.start > site.hits[0].start + 10 else 503)
+    project.policy(site)
+
+    assert "1 fetched" in project.crawl().output

@@ -50,6 +50,7 @@ def test_entries_on_another_host_are_fetched_there_unless_the_domain_is_dropped(
     project.policy(
         kind("sitemap", urls=[site.url("/sitemap-1")]),
         kind("sitemap", urls=[site.url("/sitemap-2")], drop_domain=True),
+        fetch={"allow_private": True},
     )
     project.crawl()
 

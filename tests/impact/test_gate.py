@@ -3,11 +3,13 @@
 from math import inf
 
 from crawlpolicy.impact.gate import Gate
+from crawlpolicy.impact.host import Host
 from crawlpolicy.impact.rules import Limit
+from crawlpolicy.policy.breaker import BreakerRules
 
 
 def test_each_place_rests_from_the_end_of_its_own_request():
-    gate = Gate(Limit(concurrency=2, delay=5))
+    gate = Gate("a.test", Limit(concurrency=2, delay=5))
     gate.enter()
     gate.enter()
     assert gate.opens_at() == inf
@@ -20,7 +22,7 @@ def test_each_place_rests_from_the_end_of_its_own_request():
 
 
 def test_a_place_whose_request_was_never_sent_does_not_rest():
-    gate = Gate(Limit(concurrency=1, delay=5))
+    gate = Gate("a.test", Limit(concurrency=1, delay=5))
     gate.enter()
     gate.leave(None)
 
@@ -28,7 +30,7 @@ def test_a_place_whose_request_was_never_sent_does_not_rest():
 
 
 def test_a_crawl_delay_covers_the_request_that_brought_it_and_never_loosens_a_rule():
-    gate = Gate(Limit(concurrency=3, delay=1))
+    gate = Host("a.test", Limit(concurrency=3, delay=1), BreakerRules())
     gate.enter()
     gate.leave(10)
 

@@ -1,0 +1,112 @@
+"""The breaker's judgement, one request at a time."""
+
+import pytest
+
+from crawlpolicy.impact.breaker import Breaker, State
+from crawlpolicy.impact.load import headroom, parse_load
+from crawlpolicy.impact.outcomes import outcome_of, read_retry_after
+from crawlpolicy.policy.breaker import BreakerRules
+
+
+class Bench:
+    def __init__(self, **rules):
+        self.breaker = Breaker(BreakerRules(**rules), 8)
+        self.now = 0.0
+
+    def ask(self, url, status=200, latency=0.1):
+        sent_at = max(self.now, self.breaker.hold_until) + 0.001
+        self.now = sent_at + latency
+        return self.breaker.record(
+            str(url), outcome_of(status, latency, 0, None), sent_at, self.now
+        )
+
+
+def test_it_takes_three_distinct_urls_to_trip():
+    bench = Bench()
+    assert not any(bench.ask(n % 2, 503).trip for n in range(30))
+
+    assert bench.ask(2, 503).trip.pardoned == {"0", "1", "2"}
+
+
+def test_broken_pages_do_not_trip_it_once_the_host_has_served_another():
+    bench = Bench()
+    for n in range(20):
+        bench.ask(f"good{n}")
+    for n in range(6):
+        bench.ask(n, 500)
+    bench.ask("good")
+
+    findings = [bench.ask(n % 6, 500) for n in range(12)]
+    assert not any(finding.trip or finding.excused for finding in findings)
+
+
+def test_the_cooldown_doubles_up_to_its_limit_and_the_last_probe_is_at_give_up_after():
+    bench = Bench(cooldown=10, max_cooldown=35, give_up_after=120)
+    holds = []
+    while not bench.breaker.is_hopeless:
+        if trip := bench.ask(bench.now, 503, latency=0).trip:
+            holds.append(round(trip.hold))
+
+    assert holds[:-1] == [10, 20, 35, 35, 20]
+
+
+def test_a_good_probe_closes_it_and_it_widens_step_by_step():
+    bench = Bench()
+    bench.ask("a", 429)
+    assert bench.breaker.state(bench.now) is State.OPEN
+    assert bench.breaker.state(bench.now + 31) is State.HALF_OPEN
+
+    widths = [bench.breaker.width for n in range(60) if not bench.ask(n).trip]
+    assert bench.breaker.state(bench.now) is State.CLOSED
+    assert list(dict.fromkeys(widths)) == [1, 2, 3, 4, 5, 6, 7, 8]
+
+
+def test_latency_narrows_it_first_and_trips_it_only_when_that_does_not_help():
+    eased, stuck = Bench(latency=1), Bench(latency=1)
+
+    assert not any(eased.ask(n, latency=0.25 * eased.breaker.width).trip for n in range(200))
+    assert eased.breaker.width == 3
+    assert any(stuck.ask(n, latency=2).trip for n in range(20))
+
+
+@pytest.mark.parametrize(
+    ("header", "date", "seconds"),
+    [
+        (" 120 ", "", 120),
+        ("Thu, 01 Jan 1970 00:02:00 GMT", "", 20),
+        ("Thu, 01 Jan 1970 00:02:00 GMT", "Thu, 01 Jan 1970 00:01:55 GMT", 5),
+        ("Thursday, 01-Jan-70 00:02:00 GMT", "", 20),
+        ("Thu Jan  1 00:02:00 1970", "", 20),
+        ("Thu, 01 Jan 1970 00:00:01 GMT", "", 0),
+        ("-5", "", None),
+        ("²", "", None),
+        ("soon", "", None),
+    ],
+)
+def test_retry_after_is_seconds_or_any_http_date(header, date, seconds):
+    assert read_retry_after(header, date, now=100) == seconds
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5\n",
+        "1,5",
+        "1.50 0.20 0.10 1/80 11206",
+        "# HELP node_load1 1m\nnode_load15 9\nnode_load1 1.5e0 1700000000\n",
+        'node_load1{a="b c"} 0.5\nnode_load1{a="d"} 1.5\n',
+    ],
+)
+def test_a_load_is_read_in_each_format(text):
+    assert parse_load(text, "node_load1") == 1.5
+
+
+@pytest.mark.parametrize("text", ["", "<html>", "NaN", "-1", "node_load15 1", "node_load1 +Inf"])
+def test_anything_else_is_no_load(text):
+    with pytest.raises(ValueError, match="node_load1"):
+        parse_load(text, "node_load1")
+
+
+def test_headroom_shrinks_as_the_load_nears_its_limit():
+    assert [round(headroom(load, 10), 2) for load in (0, 8, 9, 10.1)] == [1, 1, 0.5, 0]
+    assert headroom(10, 10) > 0
