@@ -30,6 +30,7 @@ http {{
     uwsgi_temp_path temp; scgi_temp_path temp;
     sendfile on;
     keepalive_requests 100000;
+    {http}
     server {{
         listen {host}:{port};
         root "{root}";
@@ -67,29 +68,30 @@ class Nginx:
 
 
 @contextmanager
-def serve_folder(root: Path, directives: str = "") -> Iterator[Nginx]:
-    """Serve `root` on a free port. `directives` go into the `server` block."""
+def serve_folder(root: Path, directives: str = "", http: str = "") -> Iterator[Nginx]:
+    """Serve `root` on a free port. `directives` go into the `server` block, `http` above it."""
     with tempfile.TemporaryDirectory(prefix="nginx-") as folder:
-        port = _free_port()
+        port = free_port()
         config = Path(folder, "nginx.conf")
-        config.write_text(_CONFIG.format(host=HOST, port=port, root=root, directives=directives))
+        text = _CONFIG.format(host=HOST, port=port, root=root, directives=directives, http=http)
+        config.write_text(text)
         errors = Path(folder, "error.log")
         command = ["nginx", "-p", folder, "-c", str(config), "-e", str(errors)]
         with subprocess.Popen(command) as process:
             try:
-                if not _comes_up(process, port):
+                if not comes_up(process, port):
                     raise RuntimeError(f"nginx did not start:\n{errors.read_text()}")
                 yield Nginx(f"http://{HOST}:{port}", Path(folder, "access.log"))
             finally:
                 process.terminate()
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server((HOST, 0)) as probe:
         return int(probe.getsockname()[1])
 
 
-def _comes_up(process: subprocess.Popen[bytes], port: int) -> bool:
+def comes_up(process: subprocess.Popen[bytes], port: int) -> bool:
     deadline = time.monotonic() + 20
     while process.poll() is None and time.monotonic() < deadline:
         with socket.socket() as probe:

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.nginx import serve_folder
 from crawlpolicy.store.database import Store
-from tests.support import Project, Site, require
+from tests.support import Project, Site, caches, require
 
 
 @pytest.fixture
@@ -31,6 +31,31 @@ def nginx(cleanup):
     """`nginx(folder, directives="")` serves a folder and keeps an access log."""
     require("nginx")
     return lambda root, directives="": cleanup.enter_context(serve_folder(root, directives))
+
+
+@pytest.fixture
+def nginx_cache(cleanup):
+    """`nginx_cache(site, directives)` puts `proxy_cache` before a Site and returns its origin."""
+    require("nginx")
+    return lambda *arguments, **options: cleanup.enter_context(caches.nginx(*arguments, **options))
+
+
+@pytest.fixture
+def varnish(cleanup):
+    """`varnish(site, vcl)` puts Varnish before a Site and returns its origin."""
+    require("varnishd")
+    return lambda *arguments: cleanup.enter_context(caches.varnish(*arguments))
+
+
+@pytest.fixture
+def browser():
+    """Playwright's Browser. `browser.new_context()` is a visitor who has never been here."""
+    require("chromium")
+    from tests.support.browser import chromium
+
+    # Not kept between tests: Playwright holds this thread's event loop for as long as it is open.
+    with chromium() as running:
+        yield running
 
 
 @pytest.fixture

@@ -48,6 +48,14 @@ class Project:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
+    def files_with(self, *texts):
+        """The files that hold any of `texts`: the store, feeds and all that was printed."""
+        return sorted(
+            str(path.relative_to(self.folder))
+            for path in self.folder.rglob("*")
+            if path.is_file() and any(text.encode() in path.read_bytes() for text in texts)
+        )
+
     def policy(self, *seeds, file=POLICY, **sections):
         """Write a policy. A seed is a Site, a URL or a `kind(...)`."""
         policy = {"seeds": [_seed(seed) for seed in seeds], **sections}
