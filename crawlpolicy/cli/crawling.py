@@ -1,12 +1,6 @@
 """Commands that crawl, or steer a crawl."""
 
-import os
-import shlex
 import signal
-import subprocess
-import sys
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -36,29 +30,6 @@ def run(
     _scrapy([*command, "-o", output] if output else command)
 
 
-def demo() -> None:
-    """Serve a small bundled site on this machine, crawl it, and show its map."""
-    from crawlpolicy.demo.site import serve
-
-    with serve() as url, TemporaryDirectory() as folder:
-        environment = {
-            **os.environ,
-            "CRAWLPOLICY_DB": f"sqlite:///{Path(folder, 'store.db')}",
-            "SCRAPY_SETTINGS_MODULE": SETTINGS_MODULE,
-            "no_proxy": "*",
-        }
-        site = url.rstrip("/")
-        for command in (
-            ["scrapy", "crawl", "site", "-a", "policy=policies/prod.yaml", "-a", f"site={site}"],
-            ["crawlpolicy", "map", f"prod:{site}"],
-        ):
-            print(f"\n$ {shlex.join(command)}", flush=True)
-            done = subprocess.run([sys.executable, "-m", *command], env=environment, check=False)
-            if done.returncode:
-                raise typer.Exit(done.returncode)
-    print("\nNow a site of your own: crawlpolicy init https://example.com")
-
-
 def reset(name: Name, variables: Variables = None) -> None:
     """Send a policy's unfinished run back to its start, even while it runs."""
     from crawlpolicy.runs import lifecycle
@@ -86,4 +57,4 @@ def _scrapy(command: list[str]) -> None:
     execute(command, settings)
 
 
-COMMANDS: Commands = {"demo": demo, "run": run, "reset": reset}
+COMMANDS: Commands = {"run": run, "reset": reset}

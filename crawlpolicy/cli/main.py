@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 
 from crawlpolicy import __version__
-from crawlpolicy.cli import crawling, history, policies
+from crawlpolicy.cli import crawling, demo, history, init, policies
 from crawlpolicy.exits import EXPECTED, exit_for
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 for panel, commands in {
-    "Crawl": crawling.COMMANDS,
-    "Policies": policies.COMMANDS,
+    "Crawl": demo.COMMANDS | crawling.COMMANDS,
+    "Policies": init.COMMANDS | policies.COMMANDS,
     "Results": history.COMMANDS,
 }.items():
     for name, command in commands.items():

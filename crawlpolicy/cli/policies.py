@@ -1,44 +1,20 @@
 """Commands that write and check policies. None of them crawls."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable
-from pathlib import Path
-from shlex import quote
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crawlpolicy.cli.listing import Format, print_listing
 from crawlpolicy.cli.options import Commands, FormatOption, PolicyFile, Variables, pairs
-from crawlpolicy.exits import Exit, Refused
+from crawlpolicy.exits import Exit
 from crawlpolicy.policy.errors import PolicyError, printable
 
 if TYPE_CHECKING:
     from crawlpolicy.crawl.robots import Answer
     from crawlpolicy.policy.schema import Policy
-
-
-def init(
-    url: Annotated[str, typer.Argument(help="The site to crawl.")],
-    output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="The file; by default named for the site.")
-    ] = None,
-) -> None:
-    """Write a commented policy for a site."""
-    from crawlpolicy.runs.templates import draft_policy
-
-    name, text = draft_policy(url)
-    path = output or Path(re.sub(r"[^\w.-]+", "-", name).strip("-") + ".yaml")
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except FileExistsError:
-        raise Refused(f"{path} exists and is left as it is; name another file with -o") from None
-    except OSError as error:
-        raise Refused(f"cannot write {path}: {error.strerror}") from None
-    print(f"Wrote {path}. Read it, then: crawlpolicy run {quote(str(path))}")
 
 
 def validate(
@@ -99,4 +75,4 @@ def _check(source: str, arguments: dict[str, str], strict: bool) -> bool:
     return True
 
 
-COMMANDS: Commands = {"init": init, "validate": validate, "schema": schema, "test": try_}
+COMMANDS: Commands = {"validate": validate, "schema": schema, "test": try_}

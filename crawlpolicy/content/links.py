@@ -8,9 +8,10 @@ from itertools import islice
 from urllib.parse import quote
 
 from frostwork import Item, Page
-from frostwork.encoding import bom_encoding, codec_name, decode, detect_encoding, resolve_label
+from frostwork.encoding import bom_encoding, codec_name, decode, detect_encoding
 
 from crawlpolicy.content.directives import read_directives
+from crawlpolicy.content.html import charset_of
 from crawlpolicy.policy.urls import resolve
 
 MAX_LINKS = 50_000
@@ -48,7 +49,6 @@ _HTML_START = re.compile(
     r"a|b|br|p)[\s>])",
     re.IGNORECASE,
 )
-_CHARSET = re.compile(r";\s*charset\s*=\s*[\"']?([\w.:-]+)", re.IGNORECASE | re.ASCII)
 _SRCSET_URL = re.compile(r"([^\s,]\S*+)(?:(?<=,)|[^,]*)")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SAFE_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
@@ -80,7 +80,7 @@ def read_links(
     """Read the response to `url`. `robots_tag` holds its X-Robots-Tag headers."""
     if not is_html(content_type, body):
         return Links(noindex=read_directives(robots_tag, (), agent).noindex)
-    charset = _charset(content_type)
+    charset = charset_of(content_type)
     found, (base, meta_refresh) = _selectors(embedded).extract_with_navigation(body, url, charset)
     metas = zip(found.get_all("meta_names"), found.get_all("meta_contents"), strict=True)
     directives = read_directives(robots_tag, metas, agent)
@@ -170,11 +170,6 @@ class _Resolver:
 def _percent_encode(text: str, codec: str) -> str:
     escaped = quote(text.encode(codec, "xmlcharrefreplace"), safe=_SAFE_IN_QUERY)
     return re.sub(r"&%23(\d+);", r"%26%23\1%3B", escaped)
-
-
-def _charset(content_type: str) -> str | None:
-    declared = _CHARSET.search(content_type)
-    return resolve_label(declared[1]) if declared else None
 
 
 def _embedded_references(found: Item) -> list[str]:

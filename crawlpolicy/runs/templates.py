@@ -2,6 +2,7 @@
 
 import json
 import re
+from enum import StrEnum
 from importlib.resources import files
 
 from crawlpolicy.exits import UsageError
@@ -9,18 +10,27 @@ from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.policy.urls import origin_of
 
 
-def draft_policy(site: str) -> tuple[str, str]:
+class Purpose(StrEnum):
+    """Each is served by the shipped policy of its name, but a plain crawl by prod.yaml."""
+
+    CRAWL = "crawl"
+    WARM = "warm"
+
+
+def draft_policy(site: str, purpose: Purpose) -> tuple[str, str]:
     """Return the policy's name and its text."""
     try:
         url = clean_url(site)
     except ValueError as error:
         raise UsageError(str(error)) from None
-    name = origin_of(url).partition("//")[2]
-    shipped = files("crawlpolicy.policies").joinpath("prod.yaml").read_text("utf-8")
+    host = origin_of(url).partition("//")[2]
+    stem, name = ("prod", host) if purpose is Purpose.CRAWL else (purpose, f"{purpose}:{host}")
+    shipped = files("crawlpolicy.policies").joinpath(f"{stem}.yaml").read_text("utf-8")
     # What stands above `seeds` tells how to run the shipped file, with its variable.
     body = shipped[shipped.index("\nseeds:") :]
     body = re.sub(r"#\s+crawlpolicy test .*", "#   crawlpolicy test THIS_FILE URL", body)
-    body = body.replace("${site}", json.dumps(url.replace("${", "%24{"))[1:-1])
+    quoted = json.dumps(url.replace("${", "%24{"))[1:-1]
+    body = body.replace("${site}/", quoted.removesuffix("/") + "/").replace("${site}", quoted)
     head = (
         "# Check this file with `crawlpolicy validate`, and crawl with `crawlpolicy run`.\n"
         "# Stop whenever you like: the same command goes on where it was.\n\n"
