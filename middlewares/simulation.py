@@ -1,40 +1,94 @@
-"""As whom a request visits: its headers and its cookies."""
+"""As whom a request visits. A role's session is watched on every page, and renewed if lost."""
 
 from scrapy import Request
+from scrapy.http import Response
 
-from crawlpolicy import __version__
-from crawlpolicy.content.cookies import cookie_header
+from crawlpolicy.crawl.client import Purpose
+from crawlpolicy.crawl.session import LoginFailed, Session
+from crawlpolicy.impact.traffic import Closed
+from crawlpolicy.net.client import reply_of
+from crawlpolicy.net.failures import Abandoned, Stopped, Withheld
+from crawlpolicy.net.headers import header_lines
 from crawlpolicy.net.middleware import Middleware
 from crawlpolicy.net.politeness import Politeness
-from crawlpolicy.net.ticket import ticket_of, web_url_of
-from crawlpolicy.policy.credentials import looks_secret
-from crawlpolicy.policy.urls import origin_of
+from crawlpolicy.net.ticket import Ticket, ticket_of, void_permit, web_url_of
 
-ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+MOST_RENEWALS = 5
 
 
 class SimulationMiddleware(Middleware):
     def __init__(self, politeness: Politeness) -> None:
         super().__init__(politeness)
-        fetch = politeness.policy.fetch
-        agent = fetch.user_agent or f"{fetch.agent}/{__version__}"
-        given = {name.title(): value for name, value in fetch.headers.items()}
-        self._secret = {name: value for name, value in given.items() if looks_secret(name)}
-        self._public = {"User-Agent": agent, "Accept": ACCEPT}
-        self._public |= {name: value for name, value in given.items() if name not in self._secret}
-        origins = {origin_of(seed.url) for seed in politeness.policy.listed}
-        self._trusted = origins | {origin.replace("http:", "https:") for origin in origins}
+        self._identity = politeness.network.identity
 
-    def process_request(self, request: Request) -> None:
+    async def process_request(self, request: Request) -> None:
         url, ticket = web_url_of(request), ticket_of(request)
-        headers = self._public
-        if self._secret and url and origin_of(url) in self._trusted:
-            headers = headers | self._secret
+        if url is None:
+            return
+        if session := self._session_for(ticket):
+            await self._join(session, request, url)
+        task = ticket.task if ticket else None
+        if ticket and ticket.is_anonymous:
+            headers = self._identity.plain_headers(url)
         else:
-            for name in self._secret:
-                request.headers.pop(name, None)
+            chain, as_guest = (task.cookies, task.as_guest) if task else ({}, False)
+            headers = self._identity.headers(url, chain, as_guest=as_guest)
+        # A copy of a request, as after a redirect, still has those of its last target.
+        for name in ("Cookie", *self._identity.credential_names):
+            request.headers.pop(name, None)
         for name, value in headers.items():
-            request.headers.setdefault(name, value)
-        if ticket and ticket.task and ticket.task.cookies:
-            chain = cookie_header(ticket.task.cookies).encode("latin-1")
-            request.headers["Cookie"] = b"; ".join([*request.headers.getlist("Cookie"), chain])
+            request.headers.setdefault(name, value.encode("utf-8", "surrogateescape"))
+
+    async def process_response(self, request: Request, response: Response) -> Response | Request:
+        ticket, session = ticket_of(request), self._identity.session
+        if session is None or ticket is None or ticket.purpose is Purpose.ROBOTS:
+            return response
+        is_member = self._session_for(ticket) is not None
+        # A late answer under the old session must not spoil the new one.
+        is_current = ticket.logins == session.logins and not session.turn.locked()
+        if is_member and (is_current or ticket.purpose is Purpose.LOGIN):
+            session.take_cookies(request.url, header_lines(response, b"Set-Cookie"))
+        if ticket.task is None:
+            return response
+        page = reply_of(response)
+        ticket.is_members = session.recognises(page) if session.covers(page.url) else None
+        if (
+            is_member
+            and session.looks_lost(page, ticket.is_members)
+            and await self._renew(session, ticket)
+        ):
+            return request.replace()
+        return response
+
+    def _session_for(self, ticket: Ticket | None) -> Session | None:
+        is_guest = ticket and (ticket.is_anonymous or (ticket.task and ticket.task.as_guest))
+        return None if is_guest else self._identity.session
+
+    async def _join(self, session: Session, request: Request, url: str) -> None:
+        ticket = ticket_of(request)
+        if not (ticket and ticket.purpose is Purpose.LOGIN):
+            if reason := session.scope.refusal_of(url):
+                raise Withheld(reason)
+            if session.turn.locked():
+                # The login needs a place at the gate, and this request may hold the only one.
+                if permit := void_permit(request):
+                    self.politeness.traffic.release(permit)
+                async with session.turn:
+                    pass
+        if ticket:
+            ticket.logins = session.logins
+
+    async def _renew(self, session: Session, ticket: Ticket) -> bool:
+        if ticket.renewals and not session.role.check:
+            return False  # It is this page that turns the role away.
+        try:
+            was_lost = await session.renew_if_lost(ticket.logins)
+        except LoginFailed as error:
+            self.politeness.traffic.close(error)
+            raise Stopped from None
+        except Closed:
+            raise Stopped from None
+        ticket.renewals += was_lost
+        if ticket.renewals > MOST_RENEWALS:
+            raise Abandoned("session: lost each time that this page was asked for")
+        return was_lost

@@ -24,7 +24,6 @@ from crawlpolicy.net.ticket import Ticket, ticket_of
 from crawlpolicy.net.tuning import tune
 from crawlpolicy.runs.orders import read_order
 from crawlpolicy.runs.worker import Worker
-from crawlpolicy.store.states import Status
 
 
 class SiteSpider(Spider):
@@ -62,13 +61,13 @@ class SiteSpider(Spider):
     async def _read(self, response: Response) -> AsyncIterator[Any]:
         ticket, task = _ticket_and_task(response.request)
         try:
-            visit = visit_of_response(task, response, self.worker.policy)
+            visit = visit_of_response(task, response, self.worker.policy, self.worker.secrets)
         except Exception as error:
             self.logger.exception("%s could not be read", response.url)
             visit = visit_of_error(task, error)
         for item in self._items(ticket, visit):
             yield item
-        if visit.status is Status.FETCHED and (output := self.parse_page(response)) is not None:
+        if visit.links is not None and (output := self.parse_page(response)) is not None:
             output = await output if isawaitable(output) else output
             async for each in as_async_generator(
                 output if isasyncgen(output) else arg_to_iter(output)
@@ -82,8 +81,8 @@ class SiteSpider(Spider):
 
     def _items(self, ticket: Ticket, visit: Visit) -> Iterator[PageItem]:
         visit.is_excused = ticket.is_excused
-        if not self.worker.crawl.retry(visit):
-            yield PageItem(visit)
+        if final := self.worker.crawl.conclude(visit):
+            yield PageItem(final)
 
     async def closed(self, reason: str) -> None:
         self.exit_code = await self.worker.finish(reason)

@@ -8,14 +8,12 @@ from crawlpolicy.cli.listing import Format, cell_text, print_listing
 from crawlpolicy.cli.options import (
     Commands,
     FormatOption,
-    Name,
     RunId,
     Variables,
     open_store,
     pairs,
 )
 from crawlpolicy.runs.times import span
-from crawlpolicy.store.states import Status
 
 SHOWN_ROWS = 50
 
@@ -65,24 +63,4 @@ def show(run_id: RunId, form: FormatOption = Format.TABLE) -> None:
         print("\nLast warnings:", *warnings, sep="\n  ")
 
 
-def map_(
-    name: Name,
-    variables: Variables = None,
-    status: Annotated[Status | None, typer.Option(help="Only URLs of this status.")] = None,
-    search: Annotated[str | None, typer.Option(help="Only URLs that hold this text.")] = None,
-    form: FormatOption = Format.TABLE,
-) -> None:
-    """List every URL that the latest run has met, with what became of it and why."""
-    from crawlpolicy.runs.names import latest_run, policy_named
-    from crawlpolicy.runs.reports import MapReport, list_map
-    from crawlpolicy.store.crawl_map import MapFilter
-
-    with open_store() as store:
-        policy = policy_named(store, name, pairs(variables))
-        with store.read() as connection:
-            run = latest_run(connection, policy)
-        entries = list_map(store, run.id, MapFilter(status, search=search))
-        print_listing(entries, MapReport, "status http_status depth url reason rule", form)
-
-
-COMMANDS: Commands = {"runs": runs, "show": show, "map": map_}
+COMMANDS: Commands = {"runs": runs, "show": show}

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from crawlpolicy import __version__
-from crawlpolicy.cli import crawling, demo, history, init, policies
+from crawlpolicy.cli import blocklist, crawling, demo, history, init, maps, policies
 from crawlpolicy.exits import EXPECTED, exit_for
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -15,10 +15,18 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for panel, commands in {
     "Crawl": demo.COMMANDS | crawling.COMMANDS,
     "Policies": init.COMMANDS | policies.COMMANDS,
-    "Results": history.COMMANDS,
+    "Results": history.COMMANDS | maps.COMMANDS,
 }.items():
     for name, command in commands.items():
         app.command(name, rich_help_panel=panel)(command)
+
+for group, (about, commands) in {
+    "blocklist": ("The URLs that a policy leaves out.", blocklist.COMMANDS),
+}.items():
+    subcommands = typer.Typer(no_args_is_help=True, help=about)
+    for name, command in commands.items():
+        subcommands.command(name)(command)
+    app.add_typer(subcommands, name=group, rich_help_panel="Results")
 
 
 def _print_version(asked: bool) -> None:

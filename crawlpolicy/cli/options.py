@@ -43,3 +43,12 @@ def open_store() -> Iterator["Store"]:
 
     with closing(Store(read_operator().db)) as store:
         yield store
+
+
+@contextmanager
+def open_policy(name: str, variables: list[str] | None) -> Iterator[tuple["Store", str]]:
+    """Open the store, and find the name of the policy that the user means."""
+    from crawlpolicy.runs.names import policy_named
+
+    with open_store() as store:
+        yield store, policy_named(store, name, pairs(variables), with_runs=False)

@@ -58,6 +58,7 @@ def _ask_robots(policy: "Policy", origins: Iterable[str]) -> dict[str, "Answer"]
 
 def _check(source: str, arguments: dict[str, str], strict: bool) -> bool:
     from crawlpolicy.policy.loading import load_policy
+    from crawlpolicy.policy.variants import describe_cost
     from crawlpolicy.scope.checks import check_seeds
 
     try:
@@ -72,6 +73,8 @@ def _check(source: str, arguments: dict[str, str], strict: bool) -> bool:
         print(f"{warning.at}: warning: {warning.message}", file=sys.stderr)
     counts = f"seed URLs: {len(policy.listed):,}, filters: {len(policy.filters)}"
     print(printable(f'{policy.source.label} is valid: "{policy.name}" ({counts})'))
+    for line in describe_cost(policy):
+        print(f"  {printable(line)}")
     return True
 
 

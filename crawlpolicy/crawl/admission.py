@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from crawlpolicy.crawl.course import Course
 from crawlpolicy.policy.urls import host_of, is_web, without_www
+from crawlpolicy.policy.variants import Variant
+from crawlpolicy.scope.roles import RoleScope
 from crawlpolicy.scope.verdict import Source, Verdict
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.lanes import LaneRow
@@ -34,13 +36,26 @@ class Find(NamedTuple):
 
 
 class Admission:
-    def __init__(self, course: Course, pages: Pages) -> None:
+    def __init__(self, course: Course, pages: Pages, variant: Variant) -> None:
         self.stirred: set[LaneRow] = set()
         """The lanes that gained a waiting URL."""
         self._course = course
         self._pages = pages
+        role = variant.role
+        self._role_scope = RoleScope(role) if role else None
+        self.follows_links = not role or role.follow_links or not course.policy.simulation.guest
         # The least depth at which each link was offered: most links are met again and again.
         self._offered: defaultdict[Source, dict[str, int]] = defaultdict(dict)
+
+    def judge(self, url: str, depth: int, source: Source) -> Verdict:
+        verdict = self._course.scope.judge(url, depth, source)
+        if (
+            self._role_scope
+            and verdict.admitted
+            and (why := self._role_scope.refusal_of(verdict.url))
+        ):
+            return Verdict.refusal(verdict.url, why)
+        return verdict
 
     def admit(self, sheet: Sheet, finds: Iterable[Find]) -> list[MapRow]:
         """Judge and store finds. Return their rows, in the same order."""
@@ -61,7 +76,7 @@ class Admission:
             source = _redirect_source(page, target)
             way = (page.seed_id, page.follow, page.url_id, page.hops + 1)
             yield Find(target, source, page.depth, *way)
-        if not page.follow:
+        if not (page.follow and self.follows_links):
             return
         depth = page.depth + 1
         for source, urls in (
@@ -97,8 +112,7 @@ class Admission:
 
     def _merge(self, sheet: Sheet, finds: Iterable[Find]) -> tuple[list[MapRow], list[MapRow]]:
         """Return the finds' rows, and those among them whose links must be offered again."""
-        judge = self._course.scope.judge
-        verdicts = [(find, judge(find.url, find.depth, find.source)) for find in finds]
+        verdicts = [(find, self.judge(find.url, find.depth, find.source)) for find in finds]
         ids = [key_of(verdict.url) for _, verdict in verdicts]
         sheet.load(ids)
         rows, improved = [], []
@@ -138,7 +152,7 @@ class Admission:
 
 
 def _has_links(row: MapRow) -> bool:
-    return row.status in (Status.FETCHED, Status.REDIRECTED)
+    return row.status in (Status.FETCHED, Status.REDIRECTED, Status.BLOCKLISTED)
 
 
 def _redirect_source(page: MapRow, target: str) -> Source:

@@ -1,5 +1,6 @@
 """Taking the best URLs out of the queue. Here they meet robots.txt and the budgets."""
 
+import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 from crawlpolicy.crawl.course import Course
 from crawlpolicy.crawl.robots import Answer
 from crawlpolicy.scope.verdict import Source
+from crawlpolicy.store.blocklist import blocked_among
 from crawlpolicy.store.budgets import load_used, save_used
 from crawlpolicy.store.seeds import update_seeds
 from crawlpolicy.store.sheet import MapRow, Sheet
@@ -28,6 +30,8 @@ class Claim:
 @dataclass(slots=True)
 class Grant:
     rows: list[MapRow] = field(default_factory=list)
+    spared: list[MapRow] = field(default_factory=list)
+    """Rows that need no request, but whose stored links are to be followed."""
     more: bool = False
     """Whether the lane may have further URLs waiting."""
 
@@ -41,11 +45,18 @@ def grant(sheet: Sheet, course: Course, claims: Sequence[Claim]) -> list[Grant]:
         candidates += [(row, claim, grants[-1]) for row in head]
     candidates.sort(key=lambda candidate: (candidate[0].priority, candidate[0].seq))
     purse = _Purse(sheet, course, [row for row, _, _ in candidates]) if course.is_limited else None
+    ids = (row.url_id for row, _, _ in candidates)
+    blocked = blocked_among(
+        sheet.connection, course.policy.name, sheet.variant_id, ids, time.time()
+    )
     for row, claim, granted in candidates:
         if len(granted.rows) == claim.size:
             granted.more = True
         elif refusal := claim.robots.refusal_of(row.url):
             skip(row, refusal)
+        elif row.url_id in blocked:
+            row.status, row.reason, row.rule = Status.BLOCKLISTED, blocked[row.url_id], None
+            granted.spared.append(row)
         elif purse is None or purse.charge(row):
             granted.rows.append(row)
     if purse:

@@ -1,11 +1,15 @@
 """What the crawl asks of the network for its own errands, such as robots.txt and sitemaps."""
 
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from http import HTTPStatus
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from crawlpolicy.policy.urls import is_web
+
+T = TypeVar("T")
 
 MAX_ERRAND_REDIRECTS = 10
 FIRST_BACKOFF = 1.0
@@ -17,6 +21,7 @@ class Purpose(Enum):
     PAGE = auto()
     ROBOTS = auto()
     SITEMAP = auto()
+    LOGIN = auto()
     FOREIGN = auto()
     """A request that other code has made."""
 
@@ -26,7 +31,9 @@ class Reply:
     url: str
     status: int
     body: bytes
+    content_type: str = ""
     redirect: str | None = None
+    is_cached: bool = False
     is_excused: bool = False
     """Whether the breaker takes a failure for the host's, so that it uses up no retry."""
 
@@ -51,6 +58,9 @@ class Client(Protocol):
     async def get(self, url: str, purpose: Purpose) -> Reply:
         """Make one request, within the host's limits, or raise FetchError."""
 
+    async def post(self, url: str, fields: Sequence[tuple[str, str]], page: str) -> Reply:
+        """Submit the login form that stands on `page`."""
+
 
 async def get_following(client: Client, url: str, purpose: Purpose) -> Reply:
     """Follow redirects. The reply is still a redirect if they lead nowhere or never end."""
@@ -62,6 +72,27 @@ async def get_following(client: Client, url: str, purpose: Purpose) -> Reply:
         asked.add(target)
         reply = await client.get(target, purpose)
     return reply
+
+
+def require_success(reply: Reply) -> Reply:
+    if not 200 <= reply.status < 300:
+        transient = is_transient(reply.status)
+        raise FetchError(
+            status_reason(reply.status), transient=transient, is_excused=reply.is_excused
+        )
+    return reply
+
+
+async def with_retries(errand: Callable[[], Awaitable[T]], retries: int) -> T:
+    failures = 0
+    while True:
+        try:
+            return await errand()
+        except FetchError as error:
+            failures += not error.is_excused
+            if not error.transient or failures > retries:
+                raise
+        await asyncio.sleep(backoff(max(failures, 1)))
 
 
 def is_transient(status: int) -> bool:

@@ -20,6 +20,7 @@ from crawlpolicy.impact.breaker import Trip
 from crawlpolicy.impact.host import Host
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.variants import variants_of
 from crawlpolicy.store.budgets import clear_charges
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.robots import load_robots, save_robots
@@ -31,8 +32,6 @@ from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.store.variants import VariantRow, begin_variants, load_variants, set_stage
 
 logger = logging.getLogger(__name__)
-
-GUEST = "guest"
 
 
 class Crawl:
@@ -48,6 +47,8 @@ class Crawl:
         self._run_id = run_id
         self._policy = policy
         self._operator = operator
+        self._variants = variants_of(policy)
+        self._seeds_only = False
         self._thread = thread
         self._network = network
         self.keeper = Keeper(run_id, worker_id, thread, network.traffic, self._after_trip)
@@ -55,10 +56,11 @@ class Crawl:
         self._releases: asyncio.Queue[Release | None] = asyncio.Queue()
         self._frontier: Frontier | None = None
 
-    async def run(self) -> None:
+    async def run(self, *, seeds_only: bool = False) -> None:
         """Crawl until nothing is left. An early end is an exception, such as Closed or Recalled."""
+        self._seeds_only = seeds_only
         while not await self._run_until_reset():
-            logger.warning("the run was reset: starting from the top")
+            logger.warning("the run was reset or refreshed: reading its seeds again")
 
     def end_releases(self) -> None:
         self._releases.put_nowait(None)
@@ -69,8 +71,8 @@ class Crawl:
                 await self._frontier.journal.room()
             yield release
 
-    def retry(self, visit: Visit) -> bool:
-        return self._frontier is not None and self._frontier.retry(visit)
+    def conclude(self, visit: Visit) -> Visit | None:
+        return self._frontier.conclude(visit) if self._frontier else visit
 
     def record(self, visit: Visit) -> None:
         visit.is_recorded = True
@@ -96,7 +98,7 @@ class Crawl:
             course, variants = await self._thread.write(self._prepare)
             async with asyncio.TaskGroup() as group:
                 keeping = group.create_task(self.keeper.keep())
-                for variant in variants:
+                for variant in variants[: 1 if self._seeds_only else None]:
                     if variant.stage != Stage.DONE:
                         await self._run_variant(course, variant)
                 keeping.cancel()
@@ -115,23 +117,37 @@ class Crawl:
         if run.fingerprint != self._policy.source.fingerprint:
             if run.fingerprint:
                 logger.warning("the policy has changed: judging again what is waiting")
-            begin_variants(connection, run.id, [GUEST])
+            begin_variants(connection, run.id, [variant.name for variant in self._variants])
             clear_charges(connection, run.id, keep_prefix=ENTRY_COUNTER)
             unread_seeds(connection, run.id)
             update_run(connection, run.id, fingerprint=self._policy.source.fingerprint)
         seeds = enrol_seeds(connection, run.id, self._policy)
+        self._network.identity.trust(seed.listed.url for seed in seeds.values())
         course = Course(run, self._policy, self._operator, seeds, self._network.scope)
         return course, load_variants(connection, run.id)
 
-    async def _run_variant(self, course: Course, variant: VariantRow) -> None:
-        ledger = Ledger(self._thread.store, course, variant.name)
+    async def _run_variant(self, course: Course, stored: VariantRow) -> None:
+        variant, earlier = self._variants[stored.position], self._variants[: stored.position]
+        if len(self._variants) > 1:
+            logger.info("variant %d of %d: %s", len(earlier) + 1, len(self._variants), variant.name)
+        ledger = Ledger(self._thread.store, course, variant)
         self._frontier = Frontier(self._thread, ledger, self._network, self._releases.put_nowait)
-        journal = self._frontier.journal
-        if variant.stage == Stage.NEW:
+        journal, sower = self._frontier.journal, Sower(self._frontier.journal, self._network)
+        if stored.stage == Stage.NEW:
             await review_map(journal)
             await _reach(journal, Stage.JUDGED)
-        await self._frontier.drain(Sower(journal, self._network).sow)
-        await _reach(journal, Stage.DONE)
+        await self._network.identity.become(variant)
+
+        async def sow() -> None:
+            if stored.stage != Stage.SEEDED:
+                await (sower.sow_after(earlier) if earlier else sower.sow())
+                await _reach(journal, Stage.SEEDED)
+
+        if self._seeds_only:
+            await sow()
+        else:
+            await self._frontier.drain(sow)
+            await _reach(journal, Stage.DONE)
 
 
 class _StoredCopies:

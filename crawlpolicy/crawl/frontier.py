@@ -12,6 +12,7 @@ from crawlpolicy.crawl.ledger import Ledger
 from crawlpolicy.crawl.network import Network
 from crawlpolicy.crawl.retries import Retries, Witnesses
 from crawlpolicy.crawl.visits import Task, Visit
+from crawlpolicy.crawl.warming import Warmer
 from crawlpolicy.impact.breaker import Trip
 from crawlpolicy.impact.host import Host
 from crawlpolicy.impact.traffic import GivenUp
@@ -56,6 +57,7 @@ class Frontier:
         self._unopened: deque[Lane] = deque()
         self._retries = Retries(ledger.course.policy.fetch.retries)
         self._witnesses = Witnesses(network.client)
+        self._warmer = Warmer(ledger.course.policy, ledger.variant)
         self._served = 0
         self._taken = 0
         self._news = asyncio.Event()
@@ -78,15 +80,19 @@ class Frontier:
                 for chore in chores:
                     chore.cancel()
 
-    def retry(self, visit: Visit) -> bool:
-        """Take a failed URL back for another try, if it is owed one."""
+    def conclude(self, visit: Visit) -> Visit | None:
+        """Return the visit to record, or nothing if its URL has been taken back for another."""
         lane = self._lane_of(visit.task)
-        wait = self._retries.wait_before_next_try(visit) if lane else None
-        if lane is None or wait is None:
-            return False
-        lane.retry(visit.task, wait)
+        if lane is None:
+            return visit
+        if (wait := self._retries.wait_before_next_try(visit)) is not None:
+            lane.retry(visit.task, wait)
+        elif final := self._warmer.conclude(visit):
+            return final
+        else:
+            lane.repeat(visit.task)
         self._rouse(lane)
-        return True
+        return None
 
     def after_trip(self, host: Host, trip: Trip) -> None:
         for visit in self._retries.pardon(trip.pardoned):

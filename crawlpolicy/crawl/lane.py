@@ -38,6 +38,9 @@ class Lane:
     def retry(self, task: Task, after: float) -> None:
         heapq.heappush(self._retries, (time.monotonic() + after, task.url_id, task))
 
+    def repeat(self, task: Task) -> None:
+        self._head.appendleft(task)
+
     def pop(self) -> Task | None:
         # At the back, so that a host in trouble is judged by other URLs too.
         while self._retries and self._retries[0][0] <= time.monotonic():

@@ -10,10 +10,12 @@ from crawlpolicy.crawl.course import Course
 from crawlpolicy.crawl.redirects import Redirects
 from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.policy.urls import host_of, is_web
+from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.lanes import LaneRow, save_lanes
+from crawlpolicy.store.notices import save_notices
 from crawlpolicy.store.pages import Outlinks, Pages
 from crawlpolicy.store.runs import take_pulse, update_run
 from crawlpolicy.store.seeds import update_seeds
@@ -43,14 +45,14 @@ class Supply:
 
 
 class Ledger:
-    def __init__(self, store: Store, course: Course, variant: str) -> None:
+    def __init__(self, store: Store, course: Course, variant: Variant) -> None:
         self.course = course
         self.variant = variant
-        self.variant_id = key_of(variant)
+        self.variant_id = key_of(variant.name)
         self._store = store
-        self._pages = Pages(course.policy.name, variant)
-        self.admission = Admission(course, self._pages)
-        self._redirects = Redirects(self.admission)
+        self._pages = Pages(course.policy.name, variant.name)
+        self.admission = Admission(course, self._pages, variant)
+        self._redirects = Redirects(self.admission, is_warming=course.policy.cache is not None)
         self._known_lanes: set[LaneRow] = set()
 
     def transact(self, work: Callable[[Sheet], T]) -> Receipt[T]:
@@ -79,9 +81,11 @@ class Ledger:
         if not claims:
             return []
         sheet.save()
+        grants = grant(sheet, self.course, claims)
+        self.admission.follow_stored_links(sheet, [row for each in grants for row in each.spared])
         return [
             Supply([self._task(row, claim) for row in granted.rows], granted.more)
-            for claim, granted in zip(claims, grant(sheet, self.course, claims), strict=True)
+            for claim, granted in zip(claims, grants, strict=True)
         ]
 
     def _transact(self, work: Callable[[Sheet], T]) -> Receipt[T]:
@@ -110,6 +114,8 @@ class Ledger:
                 read[row.url_id] = (_outlinks(visit), visit.fetched_at or 0.0)
         # First the links, since a nearer way to one of these pages follows them from the store.
         self._pages.save(sheet.connection, read)
+        notices = {topic: text for visit in visits for topic, text in visit.notices.items()}
+        save_notices(sheet.connection, sheet.run_id, notices)
         finds: list[Find] = []
         for row, visit in settled:
             if visit.redirect:
@@ -124,12 +130,12 @@ class Ledger:
 
     def _task(self, row: MapRow, claim: Claim) -> Task:
         cookies = self._redirects.cookies_for(row.url_id)
-        place = (row.url, row.url_id, claim.lane_id, self.variant)
+        place = (row.url, row.url_id, claim.lane_id, self.variant.name)
         return Task(*place, row.depth, row.found_on, row.reason, cookies)
 
 
 def _note(row: MapRow, visit: Visit) -> None:
-    row.status, row.http_status = visit.status, visit.http_status
+    row.status, row.http_status, row.cache = visit.status, visit.http_status, visit.cache
     row.elapsed, row.fetched_at, row.redirect_id = visit.elapsed, visit.fetched_at, None
     if visit.reason:
         row.reason, row.rule = visit.reason, None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from crawlpolicy.crawl.client import Client
+from crawlpolicy.crawl.identity import Identity
 from crawlpolicy.crawl.robots import Robots
 from crawlpolicy.impact.traffic import Traffic
 from crawlpolicy.scope.scope import Scope
@@ -14,3 +15,4 @@ class Network:
     traffic: Traffic
     robots: Robots
     scope: Scope
+    identity: Identity

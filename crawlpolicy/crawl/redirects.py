@@ -14,7 +14,8 @@ REMEMBERED_JARS = 10_000
 
 
 class Redirects:
-    def __init__(self, admission: Admission) -> None:
+    def __init__(self, admission: Admission, *, is_warming: bool) -> None:
+        self._is_warming = is_warming
         self._admission = admission
         # By the URL that they are for. Never stored: a resumed chain earns them again.
         self._jars: dict[int, Mapping[str, str]] = {}
@@ -39,7 +40,8 @@ class Redirects:
             # A new cookie may be what the page was waiting for.
             target.hops, target.reason = row.hops + 1, "asked again with the cookie that it set"
             self._admission.enqueue(target)
-        if jar and target.status == Status.WAITING:
+        # A stray cookie would warm another copy than visitors get, so only a loop earns one then.
+        if jar and target.status == Status.WAITING and (loop or not self._is_warming):
             if len(self._jars) > REMEMBERED_JARS:
                 del self._jars[next(iter(self._jars))]
             self._jars[target.url_id] = jar

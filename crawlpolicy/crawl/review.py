@@ -15,7 +15,7 @@ ROWS_AT_ONCE = 2000
 
 async def review_map(journal: Journal) -> None:
     """What was not fetched gets a new verdict, and what was has its links offered again."""
-    for status in (Status.SKIPPED, Status.WAITING, *sorted(VISITED)):
+    for status in (Status.SKIPPED, Status.BLOCKLISTED, Status.WAITING, *sorted(VISITED)):
         after: int | None = 0
         while after is not None:
             after = await journal.transact(partial(_review, journal.ledger, status, after))
@@ -55,5 +55,5 @@ def _judge(ledger: Ledger, row: MapRow) -> tuple[Verdict, bool]:
         return Verdict.refusal(
             row.url, "policy changed: its seed follows no links", seed.listed.at
         ), False
-    verdict = ledger.course.scope.judge(row.url, row.depth, Source(row.source))
+    verdict = ledger.admission.judge(row.url, row.depth, Source(row.source))
     return verdict, seed.listed.follow_links

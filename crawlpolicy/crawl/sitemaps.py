@@ -12,10 +12,9 @@ from crawlpolicy.crawl.client import (
     FetchError,
     Purpose,
     Reply,
-    backoff,
     get_following,
-    is_transient,
-    status_reason,
+    require_success,
+    with_retries,
 )
 from crawlpolicy.crawl.journal import Journal
 from crawlpolicy.crawl.network import Network
@@ -92,25 +91,10 @@ class SitemapReader:
             await self._read(child, nesting + 1)
 
     async def _fetch(self, url: str) -> Reply:
-        failures = 0
-        while True:
-            try:
-                reply = await get_following(self._client, url, Purpose.SITEMAP)
-                if 200 <= reply.status < 300:
-                    return reply
-                raise FetchError(
-                    status_reason(reply.status),
-                    transient=is_transient(reply.status),
-                    is_excused=reply.is_excused,
-                )
-            except FetchError as error:
-                failures += not error.is_excused
-                if (
-                    not error.transient
-                    or failures > self._journal.ledger.course.policy.fetch.retries
-                ):
-                    raise
-            await asyncio.sleep(backoff(max(failures, 1)))
+        async def once() -> Reply:
+            return require_success(await get_following(self._client, url, Purpose.SITEMAP))
+
+        return await with_retries(once, self._journal.ledger.course.policy.fetch.retries)
 
     async def _take_entries(self, url: str, reply: Reply) -> list[str]:
         """Admit a sitemap's pages, and return the sitemaps that it lists."""
@@ -137,7 +121,8 @@ class SitemapReader:
         way = (Source.SITEMAP, 0, seed.id, seed.listed.follow_links, key_of(sitemap))
         finds = [Find(url, *way) for url in urls]
         if limit is None:
-            self._journal.ledger.admission.admit(sheet, finds)
+            for row in self._journal.ledger.admission.admit(sheet, finds):
+                row.in_sitemap = True
             return
         name = f"{ENTRY_COUNTER}{seed.first_of_entry}"
         used = load_used(sheet.connection, sheet.run_id, [name])

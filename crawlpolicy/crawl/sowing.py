@@ -10,10 +10,12 @@ from crawlpolicy.crawl.network import Network
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.crawl.sitemaps import SitemapReader
 from crawlpolicy.policy.seeds import Sitemap
+from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.verdict import Source
+from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.seeds import update_seeds
 from crawlpolicy.store.sheet import Sheet
-from crawlpolicy.store.states import Stage
+from crawlpolicy.store.states import Stage, Status
 
 SEEDS_AT_ONCE = 2500
 SITEMAP_READERS = 4
@@ -34,6 +36,35 @@ class Sower:
         async with asyncio.TaskGroup() as group:
             for _ in range(SITEMAP_READERS):
                 group.create_task(self._read(sitemaps))
+
+    async def sow_after(self, earlier: Sequence[Variant]) -> None:
+        """Take over the seeds from earlier variants; for a member, all that the guests found."""
+        guests = [variant for variant in earlier if not variant.role]
+        takes_all = bool(guests and self._journal.ledger.variant.role)
+        ids = [key_of(variant.name) for variant in (guests if takes_all else earlier[:1])]
+        for status in Status:
+            after: int | None = 0
+            while after is not None:
+                after = await self._journal.transact(
+                    partial(self._copy, ids, takes_all, status, after)
+                )
+
+    def _copy(
+        self, ids: list[int], takes_all: bool, status: Status, after: int, sheet: Sheet
+    ) -> int | None:
+        ledger = self._journal.ledger
+        rows = sheet.of_others(ids, status, after, SEEDS_AT_ONCE)
+        finds = []
+        for row in rows:
+            seed = ledger.course.seeds.get(row.seed_id)
+            if seed and (row.source == Source.LISTED or row.in_sitemap):
+                source = Source.LISTED if row.source == Source.LISTED else Source.SITEMAP
+                finds.append(Find(row.url, source, 0, seed.id, row.follow, row.found_on_id))
+            elif seed and takes_all and row.admitted:
+                way = (row.depth, seed.id, row.follow, row.found_on_id)
+                finds.append(Find(row.url, Source(row.source), *way))
+        ledger.admission.admit(sheet, finds)
+        return rows[-1].seq if rows else None
 
     def _admit(self, seeds: Sequence[Seed], sheet: Sheet) -> None:
         finds = [Find(s.listed.url, Source.LISTED, 0, s.id, s.listed.follow_links) for s in seeds]

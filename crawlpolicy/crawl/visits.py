@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from crawlpolicy.content.cache import Cache, Signal
 from crawlpolicy.content.links import Links
 from crawlpolicy.store.states import Status
 
@@ -21,6 +22,22 @@ class Task:
     cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What was set along the redirects that led here."""
     failures: int = 0
+    first: "Visit | None" = None
+    """The visit that this request only verifies."""
+    as_guest: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """What one response shows of the cache that it came through."""
+
+    signal: Signal
+    cause: str
+    """Why it would not be cached."""
+    varies_on: set[str]
+    is_html: bool
+    is_members: bool | None
+    digest: int
 
 
 @dataclass(slots=True, eq=False)
@@ -37,5 +54,9 @@ class Visit:
     redirect: str | None = None
     cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What a redirect set."""
+    sighting: Sighting | None = None
+    cache: Cache | None = None
+    notices: dict[str, str] = field(default_factory=dict)
+    """For the closing report, by topic."""
     is_excused: bool = False
     is_recorded: bool = False

@@ -55,6 +55,8 @@ class Traffic:
         self.watcher: Watcher | None = None
         self.stopped_by: str | None = None
         """The trip that closed the traffic, under `on_trip: stop`."""
+        self.failure: Exception | None = None
+        """What closed the traffic, if the run cannot go on."""
         self.hosts: dict[str, Host] = {}
         self._breaker = breaker
         self._capacity = asyncio.Semaphore(capacity)
@@ -192,7 +194,8 @@ class Traffic:
         with suppress(TimeoutError):
             await asyncio.wait_for(self.watch(), seconds)
 
-    def close(self) -> None:
+    def close(self, failure: Exception | None = None) -> None:
+        self.failure = self.failure or failure
         self._closed.set()
         self.turnstile.turn_away(self.objection_to)
 

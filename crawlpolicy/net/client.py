@@ -1,22 +1,32 @@
 """The crawl's errands, sent through Scrapy's downloader middlewares like any other request."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from urllib.parse import urlencode
+
+from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from crawlpolicy.content.cache import Cache, Signal, read_cache
 from crawlpolicy.content.links import redirect_target
 from crawlpolicy.content.sitemaps import MAX_SITEMAP_BYTES
 from crawlpolicy.crawl.client import REDIRECT_CODES, Purpose, Reply
 from crawlpolicy.impact.traffic import Closed
 from crawlpolicy.net.failures import Stopped, explain
+from crawlpolicy.net.headers import all_headers, header
 from crawlpolicy.net.ticket import Ticket
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.urls import origin_of
 
 # `fetch.max_size` is for pages, and may be far less than these files are entitled to.
 _SIZES = {Purpose.ROBOTS: 16_000_000, Purpose.SITEMAP: MAX_SITEMAP_BYTES}
 
 
 class EngineClient:
-    def __init__(self, crawler: Crawler) -> None:
+    def __init__(self, crawler: Crawler, policy: Policy) -> None:
         self._crawler = crawler
+        self._policy = policy
 
     async def get(self, url: str, purpose: Purpose) -> Reply:
         ticket = Ticket(purpose)
@@ -24,6 +34,16 @@ class EngineClient:
         request.meta["allow_offsite"] = True
         if purpose in _SIZES:
             request.meta["download_maxsize"] = _SIZES[purpose]
+        return await self._send(request, ticket)
+
+    async def post(self, url: str, fields: Sequence[tuple[str, str]], page: str) -> Reply:
+        ticket = Ticket(Purpose.LOGIN)
+        headers = {"Referer": page, "Origin": origin_of(page)}
+        headers["Content-Type"] = "application/x-www-form-urlencoded"
+        request = ticket.request(url, method="POST", headers=headers, body=urlencode(fields))
+        return await self._send(request, ticket)
+
+    async def _send(self, request: Request, ticket: Ticket) -> Reply:
         try:
             response = await self._crawler.engine.download_async(request)
         except Stopped:
@@ -32,10 +52,24 @@ class EngineClient:
             cause = explain(error)
             cause.is_excused = ticket.is_excused
             raise cause from error
-        return Reply(url, response.status, response.body, redirect_of(response), ticket.is_excused)
+        is_cached = signal_of(all_headers(response), self._policy).status in (
+            Cache.HIT,
+            Cache.STALE,
+        )
+        return replace(reply_of(response), is_excused=ticket.is_excused, is_cached=is_cached)
+
+
+def reply_of(response: Response) -> Reply:
+    content_type = header(response, b"Content-Type")
+    return Reply(response.url, response.status, response.body, content_type, redirect_of(response))
 
 
 def redirect_of(response: Response) -> str | None:
     if response.status in REDIRECT_CODES and (location := response.headers.get("Location")):
         return redirect_target(location, response.url)
     return None
+
+
+def signal_of(headers: dict[str, str], policy: Policy) -> Signal:
+    own = policy.cache.header if policy.cache else None
+    return read_cache(headers, (own.name.lower(), own.hit, own.miss) if own else None)

@@ -4,9 +4,18 @@ from scrapy.http import Response
 
 
 def header_lines(response: Response, name: bytes) -> list[str]:
-    return [value.decode("latin-1") for value in response.headers.getlist(name)]
+    """Bytes that are not UTF-8 survive, so that a cookie can go back as it came."""
+    return [value.decode("utf-8", "surrogateescape") for value in response.headers.getlist(name)]
 
 
 def header(response: Response, name: bytes) -> str:
     """Return the last line of that name, or nothing."""
     return (response.headers.get(name) or b"").decode("latin-1")
+
+
+def all_headers(response: Response) -> dict[str, str]:
+    """Names are in lower case, and repeated lines are joined."""
+    return {
+        name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
+        for name, values in response.headers.items()
+    }

@@ -2,8 +2,11 @@
 
 import logging
 import sys
+from typing import Any
 
 from scrapy.settings import BaseSettings
+
+from crawlpolicy.policy.secrets import Secrets
 
 logger = logging.getLogger("scrapy.crawlpolicy")
 
@@ -17,3 +20,19 @@ def announce(settings: BaseSettings, text: str, level: int = logging.INFO) -> No
         logger.log(level, "%s", text)
     if not is_logged or (settings["LOG_FILE"] and (level > logging.INFO or sys.stderr.isatty())):
         print(text, file=sys.stderr, flush=True)
+
+
+def keep_out_of_logs(secrets: Secrets) -> None:
+    """Redact every record where it is made: Scrapy replaces handlers, and its hosts add theirs."""
+    make = logging.getLogRecordFactory()
+
+    def make_redacted(*args: Any, **kwargs: Any) -> logging.LogRecord:
+        record = make(*args, **kwargs)
+        if secrets:
+            record.msg, record.args = secrets.redact(record.getMessage()), ()
+            if record.exc_info:
+                trace = logging.Formatter().formatException(record.exc_info)
+                record.exc_text = secrets.redact(trace)
+        return record
+
+    logging.setLogRecordFactory(make_redacted)

@@ -10,12 +10,14 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
+from crawlpolicy.crawl.identity import Identity
 from crawlpolicy.crawl.network import Network
 from crawlpolicy.crawl.robots import Robots
 from crawlpolicy.impact.load import LoadWatch
 from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.impact.traffic import Traffic
 from crawlpolicy.net.client import EngineClient
+from crawlpolicy.net.logs import keep_out_of_logs
 from crawlpolicy.net.signals import abort_downloads
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
@@ -33,9 +35,11 @@ class Politeness:
         self.crawler = crawler
         rules = ImpactRules(policy.impact, operator)
         self.traffic = Traffic(rules, policy.breaker, policy.fetch.concurrency)
-        client = EngineClient(crawler)
+        client = EngineClient(crawler, policy)
         robots = Robots(policy, client, self.traffic)
-        self.network = Network(client, self.traffic, robots, Scope(policy))
+        identity = Identity(policy, client)
+        self.network = Network(client, self.traffic, robots, Scope(policy), identity)
+        keep_out_of_logs(identity.secrets)
         self._load = LoadWatch(policy, operator, self.traffic)
         self._chores: list[asyncio.Task[None]] = []
         setattr(crawler, _ATTRIBUTE, self)

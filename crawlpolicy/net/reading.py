@@ -7,14 +7,17 @@ from dataclasses import replace
 
 from scrapy.http import Response
 
+from crawlpolicy.content.cache import likely_cause, varies_on
 from crawlpolicy.content.cookies import cookies_set_by
-from crawlpolicy.content.links import MAX_LINKS, Links, read_links, redirect_target
+from crawlpolicy.content.links import MAX_LINKS, Links, is_html, read_links, redirect_target
 from crawlpolicy.crawl.client import REDIRECT_CODES, Refusal, is_transient, status_reason
-from crawlpolicy.crawl.visits import Task, Visit
-from crawlpolicy.net.client import redirect_of
+from crawlpolicy.crawl.visits import Sighting, Task, Visit
+from crawlpolicy.net.client import redirect_of, signal_of
 from crawlpolicy.net.failures import explain
-from crawlpolicy.net.headers import header, header_lines
+from crawlpolicy.net.headers import all_headers, header, header_lines
+from crawlpolicy.net.ticket import ticket_of
 from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.secrets import Secrets
 from crawlpolicy.store.states import Status
 
 logger = logging.getLogger(__name__)
@@ -22,13 +25,17 @@ logger = logging.getLogger(__name__)
 _REFRESH = re.compile(rb"""[\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 
 
-def visit_of_response(task: Task, response: Response, policy: Policy) -> Visit:
+def visit_of_response(task: Task, response: Response, policy: Policy, secrets: Secrets) -> Visit:
     code = response.status
     visit = Visit(task, Status.FETCHED, http_status=code, fetched_at=time.time())
     visit.elapsed = response.meta.get("download_latency")
     if 200 <= code < 300 or code == 304:
-        visit.links = _links_of(response, policy)
+        if task.first is None:
+            visit.links = _scrubbed(_links_of(response, policy), secrets)
+        if policy.cache:
+            visit.sighting = _sighting(response, policy)
     elif target := redirect_of(response):
+        (target,) = secrets.scrub((target,))
         visit.status, visit.redirect = Status.REDIRECTED, target
         visit.reason = f"HTTP {code}: to {target[:2000]}"
         visit.cookies = cookies_set_by(header_lines(response, b"Set-Cookie"))
@@ -44,6 +51,26 @@ def visit_of_error(task: Task, error: BaseException) -> Visit:
     if isinstance(cause, Refusal):
         return Visit(task, Status.SKIPPED, str(cause))
     return Visit(task, Status.FAILED, str(cause), cause.transient, fetched_at=time.time())
+
+
+def _sighting(response: Response, policy: Policy) -> Sighting:
+    headers, ticket = all_headers(response), response.request and ticket_of(response.request)
+    signal = signal_of(headers, policy)
+    return Sighting(
+        signal=signal,
+        cause=signal.cause or likely_cause(headers),
+        varies_on=varies_on(headers),
+        is_html=is_html(headers.get("content-type", ""), response.body),
+        is_members=ticket.is_members if ticket else None,
+        digest=hash(response.body),
+    )
+
+
+def _scrubbed(links: Links, secrets: Secrets) -> Links:
+    if not secrets:
+        return links
+    plain, nofollow, embedded = map(secrets.scrub, (links.plain, links.nofollow, links.embedded))
+    return replace(links, plain=plain, nofollow=nofollow, embedded=embedded)
 
 
 def _links_of(response: Response, policy: Policy) -> Links:

@@ -19,6 +19,14 @@ class Ticket:
     task: Task | None = None
     permit: Permit | None = None
     is_excused: bool = False
+    logins: int = 0
+    """How often the role had logged in when the request got its cookies."""
+    renewals: int = 0
+    is_members: bool | None = None
+
+    @property
+    def is_anonymous(self) -> bool:
+        return self.purpose is Purpose.ROBOTS
 
     def request(self, url: str, **options: Any) -> Request:
         """Build a request for exactly this URL, whose retries and redirects are left to us."""

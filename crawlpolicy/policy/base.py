@@ -23,7 +23,7 @@ from pydantic_core import CoreSchema
 from crawlpolicy.policy.addresses import clean_url as clean_url
 from crawlpolicy.policy.credentials import Credential
 from crawlpolicy.policy.credentials import Secret as Secret
-from crawlpolicy.policy.errors import Problem, SectionError
+from crawlpolicy.policy.errors import Problem, SectionError, quoted
 from crawlpolicy.policy.messages import explain
 from crawlpolicy.policy.patterns import check_regex
 from crawlpolicy.policy.places import FAULTY, Place, PlacedMap, Step, place_of
@@ -52,6 +52,8 @@ class Section(BaseModel):
 
     # Other spellings of a key, each with the field that it stands for.
     synonyms: ClassVar[Mapping[str, str]] = {}
+    # Sections that turn something on, even with nothing written under them.
+    switches: ClassVar[frozenset[str]] = frozenset()
 
     _place: Place = PrivateAttr(default_factory=Place)
 
@@ -95,6 +97,9 @@ class Section(BaseModel):
                     message = f'"{synonym}" is another spelling of "{name}"; keep one'
                     raise SectionError([Problem(place.find(synonym).at, message)])
                 values[name], children[name] = values.pop(synonym), place.find(synonym)
+        for name in cls.switches & values.keys():
+            if values[name] is None:
+                values[name] = PlacedMap({}, place.find(name))
         for name, declared in cls.model_fields.items():
             if values.get(name) is None and not declared.is_required():
                 values.pop(name, None)
@@ -151,6 +156,16 @@ def _header_value(value: str) -> str:
     return value
 
 
+def _selector(text: str) -> str:
+    from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+    try:
+        LexborHTMLParser("").css(text)
+    except SelectolaxError:
+        raise ValueError(f"{quoted(text)} is not a CSS selector, such as body.logged-in") from None
+    return text
+
+
 Many = Annotated[tuple[T, ...], BeforeValidator(_as_list), _OneOrList()]
 # The reader hands over each value as it was typed, so a plain string keeps NO, 007 and 1.10.
 Text = str
@@ -158,3 +173,4 @@ Regex = Annotated[str, AfterValidator(check_regex)]
 WebUrl = Annotated[str, AfterValidator(clean_url)]
 HeaderName = Annotated[str, AfterValidator(_header_name)]
 HeaderValue = Annotated[str, AfterValidator(_header_value)]
+Selector = Annotated[str, AfterValidator(_selector)]

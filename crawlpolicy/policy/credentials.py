@@ -15,6 +15,10 @@ _SECRET_NAME = re.compile(
 )
 # "Bearer ${TOKEN}" and "id=${ID}; s=${S}" hold no credential themselves.
 _ONLY_VARIABLES = re.compile(r"""["']?([A-Za-z]{1,10} )?(([\w.-]+=)?\$\{\w+(:-)?\}[;:, ]*)+["']?""")
+_PLAIN_FIELD = re.compile(
+    r"(\w*\[|_)?(log|login|name|user([_-]?name)?|e?-?mail|remember\w*|redirect\w*|next|submit)\]?",
+    re.IGNORECASE,
+)
 _COMMENTED_OUT = re.compile(r"^([ \t]*#[# \t]*([\w-]+): +)(.+)$", re.MULTILINE)
 _USER_INFO = re.compile(r"(?<=://)[^/\s]+@")
 _SHORTEST_DISTINCT = 6
@@ -34,6 +38,8 @@ class Secret:
     """
 
     by_name: bool = False
+    but_user_name: bool = False
+    """For a form: every field holds one, but those that plainly do not."""
 
     def credentials(self, value: object, place: Place) -> Iterator[Credential]:
         if isinstance(value, str):
@@ -43,6 +49,8 @@ class Secret:
                 yield from self.credentials(item, place.find(index))
         elif isinstance(value, Mapping):
             for key, item in value.items():
+                if self.but_user_name and _PLAIN_FIELD.fullmatch(key):
+                    continue
                 if not self.by_name or looks_secret(key):
                     yield from Secret().credentials(item, place.find(key))
 

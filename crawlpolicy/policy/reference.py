@@ -19,7 +19,7 @@ PAGE = Path("docs/policy-reference.md")
 
 _PLAIN_TYPES: dict[object, str] = {str: "text", int: "integer", float: "number", bool: "boolean"}
 _UNITS: dict[str | None, dict[str, float]] = {
-    "duration": {"h": 3600, "m": 60, "s": 1},
+    "duration": {"d": 86_400, "h": 3600, "m": 60, "s": 1},
     "share": {"%": 0.01},
     "size": {"MB": 10**6, "kB": 10**3, "B": 1},
 }

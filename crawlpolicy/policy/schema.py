@@ -10,11 +10,13 @@ from pydantic import Field, PrivateAttr, field_validator
 
 from crawlpolicy.policy.base import Many, Section, Text
 from crawlpolicy.policy.breaker import BreakerRules
+from crawlpolicy.policy.cache import Blocklist, Warming
 from crawlpolicy.policy.fetch import Fetch, Links
 from crawlpolicy.policy.impact import ImpactRule
 from crawlpolicy.policy.kinds import FilterEntry, MutatorEntry, RankerEntry, SeedEntry
 from crawlpolicy.policy.limits import MAX_NAME_LENGTH
 from crawlpolicy.policy.seeds import SeedUrl
+from crawlpolicy.policy.simulation import Simulation
 from crawlpolicy.policy.urls import host_of
 
 P = TypeVar("P", bound=Section)
@@ -40,6 +42,8 @@ class PolicySource:
 class Policy(Section):
     """What to crawl, and how gently."""
 
+    switches = frozenset({"cache"})
+
     name: Text = Field(
         default="",
         description="The name that runs and the crawl map belong to. Unless set, it is the file's "
@@ -64,6 +68,11 @@ class Policy(Section):
     )
     links: Links = Field(default_factory=Links, description="Which links to follow.")
     fetch: Fetch = Field(default_factory=Fetch, description="How requests are made.")
+    simulation: Simulation = Field(default_factory=Simulation, description="As whom to visit.")
+    cache: Warming | None = Field(default=None, description="Turns on cache warming.")
+    blocklist: Blocklist = Field(
+        default_factory=Blocklist, description="When to leave out a page that keeps failing."
+    )
 
     _source: PolicySource = PrivateAttr()
 

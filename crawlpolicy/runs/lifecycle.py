@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, replace
 
 from crawlpolicy.exits import Refused
+from crawlpolicy.runs.names import latest_run
 from crawlpolicy.runs.orders import Order
 from crawlpolicy.store import runs
 from crawlpolicy.store.database import Connection, Store
@@ -28,6 +29,7 @@ class Shift:
 class Ending:
     status: RunStatus
     reason: str | None = None
+    needs_attention: bool = False
 
 
 def begin_shift(store: Store, order: Order) -> Shift:
@@ -79,6 +81,20 @@ def reset(store: Store, policy: str) -> int | None:
         if run := unfinished_run(connection, policy):
             runs.clear_position(connection, run.id)
     return run.id if run else None
+
+
+def clean_map(store: Store, policy: str) -> None:
+    with store.write() as connection:
+        run = latest_run(connection, policy)
+        (runs.clear_position if run.status in UNFINISHED else runs.drop_map)(connection, run.id)
+
+
+def refresh_map(store: Store, policy: str) -> bool:
+    """Have the seeds read again. Return whether a running worker will see to it."""
+    with store.write() as connection:
+        if run := unfinished_run(connection, policy):
+            runs.ask_for_review(connection, run.id)
+        return bool(run and living_workers(store, connection, run.id))
 
 
 def unfinished_run(connection: Connection, policy: str) -> RunRow | None:

@@ -4,10 +4,12 @@ import os
 from collections.abc import Mapping
 
 from crawlpolicy.exits import UsageError
+from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.policy.errors import PolicyError, quoted, suggestion
 from crawlpolicy.policy.loading import load_policy
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs import RunRow, load_run, load_runs, policy_names
+from crawlpolicy.store.variants import load_variants
 
 
 def policy_named(
@@ -45,3 +47,21 @@ def run_numbered(connection: Connection, run_id: int) -> RunRow:
     if run is None:
         raise UsageError(f'there is no run {run_id}; "crawlpolicy runs" lists them')
     return run
+
+
+def url_named(text: str) -> str:
+    try:
+        return clean_url(text).partition("#")[0]
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
+def variants_named(connection: Connection, run_id: int, text: str) -> tuple[int, ...]:
+    """Return the id of the variant of that name, or else of those that have all its words."""
+    known = load_variants(connection, run_id)
+    found = [variant.id for variant in known if variant.name == text]
+    found = found or [each.id for each in known if {*text.split()} <= {*each.name.split()}]
+    if not found:
+        advice = suggestion(text, [variant.name for variant in known])
+        raise UsageError(f"run {run_id} has no variant {quoted(text)}; {advice}")
+    return tuple(found)

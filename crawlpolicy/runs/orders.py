@@ -22,6 +22,7 @@ class Order:
     policy: Policy
     operator: Operator
     restart: bool = False
+    seeds_only: bool = False
 
 
 def read_order(spider_arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> Order:
@@ -29,12 +30,12 @@ def read_order(spider_arguments: Mapping[str, Any], settings: Mapping[str, Any])
     source = arguments.pop("policy", "")
     if not source:
         raise UsageError("name a policy, as in: scrapy crawl site -a policy=policies/prod.yaml")
-    restart = _switch(arguments, "restart")
+    switches = {name: _switch(arguments, name) for name in ("restart", "seeds_only")}
     operator = enabled_operator(settings)
     policy = load_policy(source, arguments, settings)
     for warning in check_seeds(policy):
         logger.warning("%s", warning)
-    return Order(policy, operator, restart)
+    return Order(policy, operator, **switches)
 
 
 def enabled_operator(settings: Mapping[str, Any]) -> Operator:

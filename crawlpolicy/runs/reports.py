@@ -1,23 +1,29 @@
 """What there is to say about a run, as plain records."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
+from crawlpolicy.runs.coverage import cache_counts, coverage_of
 from crawlpolicy.runs.hosts import HostReport, report_host
 from crawlpolicy.runs.lifecycle import as_it_is
+from crawlpolicy.runs.maps import MapReport, list_map
 from crawlpolicy.runs.names import run_numbered
 from crawlpolicy.runs.times import iso
-from crawlpolicy.store.crawl_map import MapFilter, Tally, load_tallies, map_entries
+from crawlpolicy.store.crawl_map import MapFilter, Tally, load_tallies
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.gates import busiest_hosts
 from crawlpolicy.store.logs import load_log
+from crawlpolicy.store.notices import load_notices
 from crawlpolicy.store.runs import RunRow, load_runs
 from crawlpolicy.store.seeds import SeedRow, seeds_with_progress
 from crawlpolicy.store.states import UNFINISHED, VISITED, RunStatus, Stage, Status
-from crawlpolicy.store.variants import load_variants
+from crawlpolicy.store.variants import VariantRow, load_variants
 
 SHOWN_WARNINGS = 10
+SHOWN_MISSES = 5
+
+_MISSES = MapFilter(Status.FETCHED, caches=("miss", "warmed", "uncacheable"), slowest_first=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +42,10 @@ class RunReport:
     total: int
     queue_position: int | None
     pages: dict[str, int]
+    cache: dict[str, int]
+    coverage: float | None
+    variant: str | None
+    """The one that is running, or that the run would go on with."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,11 +68,13 @@ class VariantReport:
     name: str
     done: bool
     pages: dict[str, int]
+    cache: dict[str, int]
+    coverage: float | None
 
 
 @dataclass(frozen=True, slots=True)
 class Cause:
-    """URLs that were skipped, or that failed, for one reason."""
+    """URLs that were skipped, failed or uncacheable for one reason."""
 
     status: str
     cause: str
@@ -77,23 +89,8 @@ class RunDetails(RunReport):
     hosts: list[HostReport]
     causes: list[Cause]
     warnings: list[str]
-
-
-@dataclass(frozen=True, slots=True)
-class MapReport:
-    url: str
-    variant: str
-    status: str
-    http_status: int | None
-    cache: str | None
-    depth: int
-    reason: str
-    rule: str | None
-    found_on: str | None
-    redirect_to: str | None
-    labels: dict[str, str]
-    elapsed: float | None
-    fetched_at: str | None
+    notices: list[str]
+    slowest_misses: list[MapReport]
 
 
 def list_runs(store: Store, policy: str | None = None, limit: int | None = None) -> list[RunReport]:
@@ -112,37 +109,26 @@ def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails
         tallies = load_tallies(connection, run_id)
         seeds = seeds_with_progress(connection, run_id, most)
         warnings = load_log(connection, run_id, ("WARNING", "ERROR"), SHOWN_WARNINGS)
+        has_misses = report.status not in UNFINISHED and any(map(report.cache.get, _MISSES.caches))
         return RunDetails(
             **{field.name: getattr(report, field.name) for field in fields(report)},
             seeds=[_seed(report.status, *seed) for seed in seeds],
-            variants=[
-                VariantReport(
-                    variant.name,
-                    variant.stage == Stage.DONE,
-                    _pages(tally for tally in tallies if tally.variant_id == variant.id),
-                )
-                for variant in load_variants(connection, run_id)
-            ],
+            variants=[_variant(each, tallies) for each in load_variants(connection, run_id)],
             hosts=[report_host(row) for row in busiest_hosts(connection, run_id, most)],
             causes=_causes(tallies),
             warnings=[line.message for line in warnings],
+            notices=load_notices(connection, run_id),
+            slowest_misses=list(list_map(store, run_id, _MISSES, SHOWN_MISSES))
+            if has_misses
+            else [],
         )
-
-
-def list_map(
-    store: Store, run_id: int, only: MapFilter, limit: int | None = None
-) -> Iterator[MapReport]:
-    with store.read() as connection:
-        for e in map_entries(connection, run_id, only, limit):
-            outcome = (e.status, e.http_status, e.cache, e.depth, e.reason, e.rule)
-            elapsed = None if e.elapsed is None else round(e.elapsed, 4)
-            way = (e.found_on, e.redirect_to)
-            yield MapReport(e.url, e.variant, *outcome, *way, {}, elapsed, iso(e.fetched_at))
 
 
 def _report(store: Store, connection: Connection, stored: RunRow) -> RunReport:
     run = as_it_is(store, connection, stored)
-    pages = _pages(load_tallies(connection, run.id))
+    tallies = load_tallies(connection, run.id)
+    pages, cache = _pages(tallies), cache_counts(tallies)
+    variants = load_variants(connection, run.id) if run.status in UNFINISHED else []
     visited, queued = sum(pages[status] for status in VISITED), pages[Status.WAITING]
     end = run.finished_at or run.last_activity_at
     return RunReport(
@@ -160,6 +146,17 @@ def _report(store: Store, connection: Connection, stored: RunRow) -> RunReport:
         total=visited + queued,
         queue_position=None,
         pages=pages,
+        cache=cache,
+        coverage=coverage_of(cache),
+        variant=next((each.name for each in variants if each.stage != Stage.DONE), None),
+    )
+
+
+def _variant(variant: VariantRow, tallies: Iterable[Tally]) -> VariantReport:
+    own = [tally for tally in tallies if tally.variant_id == variant.id]
+    cache = cache_counts(own)
+    return VariantReport(
+        variant.name, variant.stage == Stage.DONE, _pages(own), cache, coverage_of(cache)
     )
 
 
@@ -174,7 +171,7 @@ def _causes(tallies: Iterable[Tally]) -> list[Cause]:
     counts: Counter[tuple[str, str, str | None]] = Counter()
     for tally in tallies:
         if tally.cause:
-            counts[tally.status, tally.cause, tally.rule or None] += tally.count
+            counts[tally.cache or tally.status, tally.cause, tally.rule or None] += tally.count
     return [Cause(*key, count) for key, count in counts.most_common()]
 
 

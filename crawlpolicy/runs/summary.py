@@ -1,15 +1,17 @@
 """A run in words: how it ended, what it left out, and what to do about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from shlex import quote
 
 from crawlpolicy.policy.errors import printable
-from crawlpolicy.runs.lifecycle import Ending
-from crawlpolicy.runs.reports import Cause, RunDetails, RunReport, detail_run, list_map
+from crawlpolicy.policy.simulation import GUEST
+from crawlpolicy.runs.coverage import percent
+from crawlpolicy.runs.maps import list_map
+from crawlpolicy.runs.reports import Cause, RunDetails, RunReport, detail_run
 from crawlpolicy.runs.times import span
 from crawlpolicy.store.crawl_map import MapFilter
 from crawlpolicy.store.database import Store
-from crawlpolicy.store.states import RunStatus, Status
+from crawlpolicy.store.states import Status
 
 SHOWN_CAUSES = 12
 SHOWN_SEEDS = 5
@@ -32,21 +34,14 @@ _ADVICE = {
 }
 
 
-def judge_ending(store: Store, run_id: int) -> Ending:
-    """Say how a run ends that has nothing left to do."""
-    run = detail_run(store, run_id, SEEDS_READ)
-    if run.pages[Status.FETCHED]:
-        return Ending(RunStatus.COMPLETED)
-    why = next((seed.reason for seed in run.seeds if seed.reason), None)
-    for status in (Status.FAILED, Status.SKIPPED):
-        for entry in list_map(store, run_id, MapFilter(status), limit=1):
-            why = why or f"{entry.url} was {status} ({entry.reason})"
-    return Ending(RunStatus.ERROR, f"no page was fetched: {why or 'the seeds gave no URL'}")
-
-
 def progress_line(run: RunReport) -> str:
-    counts = [f"{count:,} {status}" for status, count in run.pages.items() if count]
-    return ", ".join(counts) or "no URL"
+    cache = f" ({_counted(run.cache)})" if any(run.cache.values()) else ""
+    variant = f"; {printable(run.variant)}" if run.variant and run.variant != GUEST else ""
+    return (_counted(run.pages) or "no URL") + cache + variant
+
+
+def _counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
 
 
 def summarize(store: Store, run_id: int) -> str:
@@ -59,12 +54,39 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
     if run.reason:
         yield f"  {run.reason}"
     yield f"  {progress_line(run)}"
-    for status in (Status.FAILED, Status.SKIPPED):
+    yield from _variant_lines(run)
+    for status in (Status.FAILED, "uncacheable", Status.SKIPPED):
         causes = [cause for cause in run.causes if cause.status == status]
         if causes:
             yield f"{status.capitalize()}:"
         for cause in causes[:SHOWN_CAUSES]:
             yield from _cause_lines(store, run.id, cause)
+    yield from _seed_lines(run)
+    yield from _trip_lines(run)
+    yield from (f"Warning: {notice}" for notice in run.notices)
+    yield f"Every URL, with its reason: crawlpolicy map {quote(run.policy)}"
+
+
+def _variant_lines(run: RunDetails) -> Iterator[str]:
+    if any(run.cache.values()):
+        yield f"Coverage: {percent(run.coverage)}"
+        for each in run.variants:
+            yield f"{percent(each.coverage):>9}  {each.name}: {_counted(each.cache) or 'no page'}"
+    elif len(run.variants) > 1:
+        yield "Variants:"
+        yield from (
+            f"  {each.name}: {_counted(each.pages) or 'not begun'}" for each in run.variants
+        )
+    if run.cache["unknown"] and run.coverage is None:
+        yield f"{'':11}the cache gives no signal; have it send one, and name that in cache.header"
+    if run.slowest_misses:
+        yield "Slowest misses:"
+    for miss in run.slowest_misses:
+        variant = f" ({miss.variant})" if len(run.variants) > 1 else ""
+        yield f"{span(miss.elapsed or 0):>9}  {miss.url}{variant}"
+
+
+def _seed_lines(run: RunDetails) -> Iterator[str]:
     notes = [
         seed.reason for seed in run.seeds if seed.reason and seed.reason not in str(run.reason)
     ]
@@ -74,18 +96,21 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
         yield from (f"  {note}" for note in notes[:SHOWN_SEEDS])
     if len(notes) > SHOWN_SEEDS:
         yield f"  and more: crawlpolicy show {run.id}"
+
+
+def _trip_lines(run: RunDetails) -> Iterator[str]:
     if tripped := [host for host in run.hosts if host.trips]:
         yield "Held back:"
     for host in tripped[:SHOWN_SEEDS]:
         yield f"{len(host.trips):>8,}×  {host.host}, last for: {host.trips[-1].cause}"
     if tripped:
         yield f"{'':11}if this keeps happening, lower concurrency or add a delay under impact"
-    yield f"Every URL, with its reason: crawlpolicy map {quote(run.policy)}"
 
 
 def _cause_lines(store: Store, run_id: int, cause: Cause) -> Iterator[str]:
     label = f"{cause.cause} ({cause.rule})" if cause.rule else cause.cause
-    only = MapFilter(cause.status, cause=cause.cause, rule=cause.rule)
+    status = cause.status if cause.status in tuple(Status) else Status.FETCHED
+    only = MapFilter(status, cause=cause.cause, rule=cause.rule)
     example = "".join(f"  e.g. {entry.url[:100]}" for entry in list_map(store, run_id, only, 1))
     yield f"{cause.count:>9,}  {label:<20}{example}"
     yield from (f"{'':11}{text}" for key, text in _ADVICE.items() if cause.cause.startswith(key))

@@ -9,15 +9,17 @@ from functools import partial
 from crawlpolicy.crawl.crawl import Crawl
 from crawlpolicy.crawl.journal import Recalled
 from crawlpolicy.crawl.network import Network
+from crawlpolicy.crawl.session import LoginFailed
 from crawlpolicy.exits import Exit
 from crawlpolicy.impact.traffic import Closed
 from crawlpolicy.policy.errors import printable
+from crawlpolicy.runs.endings import wind_up
 from crawlpolicy.runs.lifecycle import Ending, begin_shift, end_shift
 from crawlpolicy.runs.log import RunLog
 from crawlpolicy.runs.orders import Order
 from crawlpolicy.runs.progress import open_display
 from crawlpolicy.runs.reports import report_run
-from crawlpolicy.runs.summary import judge_ending, summarize
+from crawlpolicy.runs.summary import summarize
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.errors import StoreError
 from crawlpolicy.store.logs import append_log
@@ -37,6 +39,8 @@ class Worker:
         say: Callable[[str], None],
     ) -> None:
         self.policy = order.policy
+        self.secrets = network.identity.secrets
+        self._order = order
         self._store = Store(order.operator.db)
         self._shift = begin_shift(self._store, order)
         self._thread = StoreThread(self._store)
@@ -74,21 +78,28 @@ class Worker:
 
     async def _work(self) -> None:
         try:
-            await self.crawl.run()
-            self._ending = await self._thread.run(
-                partial(judge_ending, self._store, self._shift.run_id)
-            )
-        except (Closed, Recalled):
-            pass
+            await self.crawl.run(seeds_only=self._order.seeds_only)
+            self._ending = await self._thread.run(self._wind_up)
+        except (Closed, Recalled, LoginFailed) as error:
+            if isinstance(failure := self._traffic.failure or error, LoginFailed):
+                self._ending = Ending(RunStatus.ERROR, str(failure))
         except Exception as error:
             logger.error("%s", error, exc_info=not isinstance(error, StoreError))
             # Paused rather than ended: what was done is kept for when the fault is mended.
-            self._ending, self._has_failed = Ending(RunStatus.PAUSED, printable(str(error))), True
+            self._ending, self._has_failed = (
+                Ending(RunStatus.PAUSED, printable(self.secrets.redact(str(error)))),
+                True,
+            )
         finally:
             # After a whole crawl, a subclass's own requests may still be waiting.
             if self._has_failed or not self._ending:
                 self._traffic.close()
             self.crawl.end_releases()
+
+    def _wind_up(self) -> Ending:
+        if self._order.seeds_only:
+            return Ending(RunStatus.PAUSED, "its seeds are read; run the policy to fetch them")
+        return wind_up(self._store, self.policy, self._shift.run_id)
 
     async def _report(self) -> None:
         with closing(open_display(self._say)) as display:
@@ -109,4 +120,6 @@ class Worker:
         self._say(summarize(self._store, self._shift.run_id))
         status = report_run(self._store, self._shift.run_id).status
         is_well = status in (RunStatus.COMPLETED, RunStatus.PAUSED) and not self._has_failed
-        return Exit.OK if is_well else Exit.ERROR
+        if not is_well:
+            return Exit.ERROR
+        return Exit.NEEDS_ATTENTION if ending.needs_attention else Exit.OK

@@ -16,6 +16,9 @@ class MapFilter:
     cause: str | None = None
     rule: str | None = None
     search: str | None = None
+    caches: tuple[str, ...] = ()
+    variant_ids: tuple[int, ...] | None = None
+    slowest_first: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,13 +63,17 @@ def map_entries(
         )
         .select_from(with_url(crawl_map, row.url_id).join(variants, its_variant))
         .where(row.run_id == run_id)
-        .order_by(row.status, row.seq)
+        .order_by(*([row.elapsed.desc()] if only.slowest_first else [row.status, row.seq]))
         .limit(limit)
     )
     if only.status:
         query = query.where(row.status == only.status)
     if only.cause:
         query = query.where(row.reason.startswith(only.cause, autoescape=True))
+    if only.caches:
+        query = query.where(row.cache.in_(only.caches))
+    if only.variant_ids is not None:
+        query = query.where(row.variant_id.in_(only.variant_ids))
     if only.rule:
         query = query.where(row.rule == only.rule)
     if only.search:

@@ -96,9 +96,21 @@ def clear_position(connection: Connection, run_id: int) -> None:
     connection.execute(runs.update().filter_by(id=run_id).values(restart))
     for table in (
         *(tables.crawl_map, tables.tallies, tables.budgets, tables.lanes, tables.variants),
-        *(tables.seeds, tables.seed_progress, tables.sitemaps_read),
+        *(tables.seeds, tables.seed_progress, tables.sitemaps_read, tables.notices),
     ):
         connection.execute(table.delete().filter_by(run_id=run_id))
+
+
+def drop_map(connection: Connection, run_id: int) -> None:
+    """Forget a finished run's URLs. Its figures stay."""
+    for table in (tables.crawl_map, tables.lanes, tables.sitemaps_read, tables.budgets):
+        connection.execute(table.delete().filter_by(run_id=run_id))
+
+
+def ask_for_review(connection: Connection, run_id: int) -> None:
+    """Have the run's workers, present or next, read the seeds again."""
+    changes = {"epoch": runs.c.epoch + 1, "fingerprint": None}
+    connection.execute(runs.update().filter_by(id=run_id).values(changes))
 
 
 def add_worker(connection: Connection, run_id: int, process: str) -> int:

@@ -67,6 +67,14 @@ _IN_ORDER = bulk.gathered(
     .order_by(_map.seq)
     .limit(bindparam("size"))
 )
+_OF_OTHERS = bulk.gathered(
+    select(crawl_map, URL_TEXT)
+    .select_from(with_url(crawl_map, _map.url_id))
+    .where(_map.run_id == bindparam("run_id"), bulk.among(_map.variant_id, "variant_ids"))
+    .where(_map.status == bindparam("status"), _map.seq > bindparam("after"))
+    .order_by(_map.seq)
+    .limit(bindparam("size"))
+)
 _CHARGED = bulk.gathered(
     select(_map.url_id).where(
         _map.run_id == bindparam("run_id"), bulk.among(_map.url_id, "ids"), _map.charged
@@ -105,6 +113,14 @@ class Sheet:
         """Return the rows of a status that were first met after the row with `seq` `after`."""
         rows = self._select(_IN_ORDER, status=status, after=after, size=size)
         return sorted(rows, key=attrgetter("seq"))
+
+    def of_others(
+        self, variant_ids: Iterable[int], status: str, after: int, size: int
+    ) -> list[MapRow]:
+        """As `in_order`, but other variants' rows, to be read only."""
+        where = {"run_id": self.run_id, "variant_ids": bulk.pack(variant_ids), "status": status}
+        rows = bulk.fetch(self.connection, _OF_OTHERS, **where, after=after, size=size)
+        return sorted((MapRow(*values) for values in rows), key=attrgetter("seq"))
 
     def charged_in_any_variant(self, url_ids: Iterable[int]) -> set[int]:
         rows = bulk.fetch(self.connection, _CHARGED, run_id=self.run_id, ids=bulk.pack(url_ids))
@@ -149,7 +165,7 @@ class _Counts:
 
     def add(self, row: MapRow, step: int) -> None:
         cause = rule = ""
-        if row.status in (Status.SKIPPED, Status.FAILED):
+        if row.status in (Status.SKIPPED, Status.FAILED) or row.cache == "uncacheable":
             cause, rule = row.reason.partition(":")[0], row.rule or ""
         self._tallies[row.status, row.cache or "", cause, rule] += step
         if row.status == Status.WAITING:

@@ -68,6 +68,20 @@ pages = Table(
     Index("pages_of_policy", "policy_id", "variant_id"),
 )
 
+blocklist = Table(
+    "blocklist",
+    metadata,
+    _key("policy_id"),
+    _key("url_id"),
+    _key("variant_id"),
+    Column("variant", Text),
+    _required("reason", Text),
+    _required("streak", Integer),
+    Column("run_id", Integer),
+    Column("added_at", Double),
+    Column("expires_at", Double),
+)
+
 # What belongs to one run
 
 runs = Table(
@@ -223,6 +237,10 @@ run_hosts = Table(
     _required("slowest", Double),
     _required("seconds", Double),
     _required("trips", Text),
+)
+
+notices = Table(
+    "notices", metadata, _key("run_id", Integer), _key("topic", Text), _required("message", Text)
 )
 
 logs = Table(

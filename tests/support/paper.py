@@ -15,6 +15,7 @@ from crawlpolicy.crawl.seeds import enrol_seeds
 from crawlpolicy.crawl.visits import Visit
 from crawlpolicy.policy.loading import parse_policy
 from crawlpolicy.policy.operator import Operator
+from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.robots import RobotsRules
 from crawlpolicy.scope.scope import Scope
 from crawlpolicy.scope.verdict import Source
@@ -39,7 +40,7 @@ def crawl_on_paper(store, graph, at_once=1, **sections):
             enrol_seeds(connection, run_id, policy),
             Scope(policy),
         )
-    ledger = Ledger(store, course, "guest")
+    ledger = Ledger(store, course, Variant())
     seed = Find(f"{ORIGIN}/0", Source.LISTED, 0, 1, True)
     ledger.transact(lambda sheet: ledger.admission.admit(sheet, [seed]))
     robots = Answer(RobotsRules(b"", "crawlpolicy"), math.inf)

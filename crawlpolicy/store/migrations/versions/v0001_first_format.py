@@ -9,6 +9,19 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "blocklist",
+        sa.Column("policy_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("url_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("variant_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("variant", sa.Text()),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("streak", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer()),
+        sa.Column("added_at", sa.Double()),
+        sa.Column("expires_at", sa.Double()),
+        sa.PrimaryKeyConstraint("policy_id", "url_id", "variant_id"),
+    )
+    op.create_table(
         "budgets",
         sa.Column("run_id", sa.Integer(), autoincrement=False),
         sa.Column("name", sa.Text(), autoincrement=False),
@@ -79,6 +92,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("logs_of_run", "logs", ["run_id", "id"])
+    op.create_table(
+        "notices",
+        sa.Column("run_id", sa.Integer(), autoincrement=False),
+        sa.Column("topic", sa.Text(), autoincrement=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "topic"),
+    )
     op.create_table(
         "origins",
         sa.Column("id", sa.BigInteger(), autoincrement=False),

@@ -1,0 +1,48 @@
+"""`crawlpolicy blocklist`"""
+
+from typing import Annotated
+
+import typer
+
+from crawlpolicy.cli.listing import Format, print_listing
+from crawlpolicy.cli.options import Commands, FormatOption, Name, Variables, open_policy
+
+Urls = Annotated[list[str], typer.Argument(help="URLs, as the map spells them.")]
+
+
+def list_(name: Name, variables: Variables = None, form: FormatOption = Format.TABLE) -> None:
+    """List what is left out, and why."""
+    from crawlpolicy.runs.blocklist import BlockReport, list_blocked
+
+    with open_policy(name, variables) as (store, policy):
+        print_listing(
+            list_blocked(store, policy), BlockReport, "url variant expires_at reason", form
+        )
+
+
+def add(name: Name, urls: Urls, variables: Variables = None) -> None:
+    """Leave URLs out under every variant, until they are removed."""
+    from crawlpolicy.runs.blocklist import block
+
+    with open_policy(name, variables) as (store, policy):
+        print(f"Added {block(store, policy, urls):,}.")
+
+
+def remove(name: Name, urls: Urls, variables: Variables = None) -> None:
+    """Take URLs off the blocklist."""
+    from crawlpolicy.runs.blocklist import unblock
+
+    with open_policy(name, variables) as (store, policy):
+        removed = unblock(store, policy, urls)
+    print(f"Removed {removed:,}." + " The rest were not on the blocklist." * (removed < len(urls)))
+
+
+def clear(name: Name, variables: Variables = None) -> None:
+    """Empty the blocklist."""
+    from crawlpolicy.runs.blocklist import unblock
+
+    with open_policy(name, variables) as (store, policy):
+        print(f"Removed {unblock(store, policy, None):,}.")
+
+
+COMMANDS: Commands = {"list": list_, "add": add, "remove": remove, "clear": clear}

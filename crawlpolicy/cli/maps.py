@@ -1,0 +1,67 @@
+"""`crawlpolicy map`"""
+
+import subprocess
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crawlpolicy.cli.listing import Format, print_listing
+from crawlpolicy.cli.options import Commands, FormatOption, Name, Variables, open_policy, pairs
+from crawlpolicy.content.cache import Cache
+from crawlpolicy.store.states import Status
+
+if TYPE_CHECKING:
+    from crawlpolicy.store.database import Store
+
+
+def map_(
+    name: Name,
+    variables: Variables = None,
+    status: Annotated[Status | None, typer.Option(help="Only URLs of this status.")] = None,
+    cache: Annotated[Cache | None, typer.Option(help="Only URLs of this cache status.")] = None,
+    variant: Annotated[str | None, typer.Option(help="A variant's name, or words of it.")] = None,
+    search: Annotated[str | None, typer.Option(help="Only URLs that hold this text.")] = None,
+    refresh: Annotated[bool, typer.Option("--refresh", help="Read the seeds again first.")] = False,
+    clean: Annotated[bool, typer.Option("--clean", help="Empty the map first.")] = False,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """List every URL that the latest run has met, with what became of it and why."""
+    from crawlpolicy.runs.lifecycle import clean_map
+    from crawlpolicy.runs.maps import MapReport, list_map
+    from crawlpolicy.runs.names import latest_run, variants_named
+    from crawlpolicy.store.crawl_map import MapFilter
+    from crawlpolicy.store.variants import load_variants
+
+    with open_policy(name, variables) as (store, policy):
+        if clean:
+            clean_map(store, policy)
+        if refresh:
+            _refresh(store, policy, name, pairs(variables))
+        with store.read() as connection:
+            run = latest_run(connection, policy)
+            ids = variants_named(connection, run.id, variant) if variant else None
+            shown = "variant" if len(load_variants(connection, run.id)) > 1 else ""
+        only = MapFilter(status, search=search, caches=(cache,) if cache else (), variant_ids=ids)
+        columns = f"status http_status cache depth url {shown} reason rule"
+        print_listing(list_map(store, run.id, only), MapReport, columns, form)
+
+
+def _refresh(store: "Store", policy: str, source: str, given: dict[str, str]) -> None:
+    from crawlpolicy.runs.lifecycle import refresh_map
+    from crawlpolicy.runs.stored_policies import arguments_for, crawl_command
+    from crawlpolicy.store.runs import load_runs
+
+    if refresh_map(store, policy):
+        print("The running crawl is reading its seeds again.", file=sys.stderr)
+        return
+    arguments = {"policy": source}
+    with store.read() as connection:
+        for run in load_runs(connection, policy, limit=1):
+            arguments = arguments_for(run)
+    command = crawl_command({**arguments, **given, "seeds_only": "true"})
+    if code := subprocess.run(command, check=False).returncode:
+        raise typer.Exit(code)
+
+
+COMMANDS: Commands = {"map": map_}

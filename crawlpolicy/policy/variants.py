@@ -1,0 +1,61 @@
+"""The variants that a policy's simulation makes."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+
+from crawlpolicy.policy.credentials import redact
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.simulation import GUEST, Role
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    name: str = GUEST
+    role: Role | None = None
+    cookies: Mapping[str, str | None] = field(default_factory=dict)
+    headers: Mapping[str, str | None] = field(default_factory=dict)
+    device: str | None = None
+
+
+def variants_of(policy: Policy) -> list[Variant]:
+    """Return them in the order in which they run: guests first."""
+    simulation = policy.simulation
+    roles = (None, *simulation.roles) if simulation.guest else simulation.roles
+    devices = dict.fromkeys(simulation.devices or (None,))
+    choices = (_choices(simulation.cookies), _choices(simulation.headers))
+    variants, names = [], Counter[str]()
+    for role, cookies, headers, device in product(roles, *choices, devices):
+        words = [role.name if role else GUEST, *_words(cookies), *_words(headers), device or ""]
+        name = redact(" ".join(words).strip(), policy.source.secrets)
+        names[name] += 1
+        suffix = f" #{names[name]}" if names[name] > 1 else ""
+        variants.append(Variant(name + suffix, role, cookies, headers, device))
+    return variants
+
+
+def describe_cost(policy: Policy) -> Iterator[str]:
+    """Say how many variants there are, and what they cost in requests."""
+    variants = variants_of(policy)
+    count, members = len(variants), sum(variant.role is not None for variant in variants)
+    cost = (
+        f"{count:,} variant{'s' * (count > 1)}: each URL costs {count:,} request{'s' * (count > 1)}"
+    )
+    if policy.cache:
+        most = count * (2 if policy.cache.verify else 1) + members
+        cost += f", and up to {most:,} with verification" if most > count else ""
+    if logins := sum(bool(variant.role and variant.role.login) for variant in variants):
+        cost += f"; {logins:,} login{'s' * (logins > 1)} of about 3 requests"
+    yield cost
+    if count > 1:
+        yield from (f"  {variant.name}" for variant in variants)
+
+
+def _choices(values: Mapping[str, Sequence[str | None]]) -> list[dict[str, str | None]]:
+    combinations = product(*map(dict.fromkeys, values.values()))
+    return [dict(zip(values, chosen, strict=True)) for chosen in combinations]
+
+
+def _words(chosen: Mapping[str, str | None]) -> Iterator[str]:
+    return (f"{name}={'(none)' if value is None else value}" for name, value in chosen.items())

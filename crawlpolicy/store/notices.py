@@ -1,0 +1,19 @@
+"""What a run's closing report must say, each thing once."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import Connection, select
+
+from crawlpolicy.store import bulk
+from crawlpolicy.store.tables import notices
+
+MOST_SHOWN = 50
+
+
+def save_notices(connection: Connection, run_id: int, by_topic: Mapping[str, str]) -> None:
+    bulk.upsert(connection, notices, ((run_id, *each) for each in by_topic.items()), keep=True)
+
+
+def load_notices(connection: Connection, run_id: int) -> list[str]:
+    query = select(notices.c.message).where(notices.c.run_id == run_id).order_by(notices.c.topic)
+    return list(connection.scalars(query.limit(MOST_SHOWN)))
