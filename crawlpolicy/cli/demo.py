@@ -13,10 +13,13 @@ import typer
 from crawlpolicy.cli.crawling import SETTINGS_MODULE
 from crawlpolicy.cli.options import Commands
 
+# The shop is no burden, so other work on this machine must not hold the demo back.
+_ANY_LOAD = 10_000
+
 
 def demo() -> None:
-    """Serve a small bundled site on this machine, crawl it, and show its map."""
-    from crawlpolicy.demo.site import serve
+    """Serve a small bundled site on this machine, map it, and warm its cache."""
+    from crawlpolicy.demo.site import purge, serve
 
     with serve() as site, TemporaryDirectory() as folder:
         environment = {
@@ -27,6 +30,13 @@ def demo() -> None:
         }
         _show(f"scrapy crawl site -a policy=policies/prod.yaml -a site={site}", environment)
         _show(f"crawlpolicy map prod:{site}", environment)
+
+        purge(site)
+        warm = f"crawlpolicy run policies/warm.yaml -a site={site} -a max_load={_ANY_LOAD}"
+        print("\nThe shop's cache is now purged. Warm it: each miss is asked for again, as proof.")
+        _show(warm, environment)
+        print("\nOnce more: what was warmed is now a hit.")
+        _show(warm, environment)
     print("\nNow a site of your own: crawlpolicy init https://example.com")
 
 

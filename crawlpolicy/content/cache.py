@@ -56,7 +56,7 @@ def read_cache(
 ) -> Signal:
     """`custom` is a header's name, its hit words and its miss words. Where it speaks, it decides.
 
-    A cache replays the headers that the caches behind it once gave, so the outermost is asked first.
+    A cache replays the headers that the caches behind it once gave, so the outermost decides.
     """
     signal = (
         (_custom(headers, *custom) if custom else None)

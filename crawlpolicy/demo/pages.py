@@ -118,6 +118,8 @@ PAGES = {
     )
 }
 REDIRECTS = {"/shop": "/teas/"}
+# The page that no cache keeps.
+COOKIES = {"/offers/winter": "seen_offer=winter; Path=/offers"}
 NOT_FOUND = Page("", "Not found", "There is no such page.")
 _DISALLOWED = "/cart/"
 

@@ -1,14 +1,16 @@
-"""Serves the demo shop on loopback."""
+"""Serves the demo shop on loopback, behind its cache."""
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from http import HTTPStatus
+from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from urllib.parse import urlsplit
 
 from crawlpolicy.demo import pages
+from crawlpolicy.demo.cache import PageCache, Reply
 
 HOST = "127.0.0.1"
 _HTML = "text/html; charset=utf-8"
@@ -18,7 +20,7 @@ _ASSETS = {"/style.css": "text/css", "/teapot.svg": "image/svg+xml"}
 @contextmanager
 def serve() -> Iterator[str]:
     """Serve the shop on a free port, from a thread. Yields its origin, with no final slash."""
-    with _Server((HOST, 0), _Handler) as server:
+    with _Server() as server:
         thread = threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True)
         thread.start()
         try:
@@ -28,12 +30,39 @@ def serve() -> Iterator[str]:
             thread.join()
 
 
+def purge(origin: str) -> None:
+    """Empty the cache of the shop that is served at `origin`."""
+    with closing(HTTPConnection(urlsplit(origin).netloc, timeout=30)) as connection:
+        connection.request("PURGE", "/")
+        connection.getresponse().read()
+
+
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128
+
+    def __init__(self) -> None:
+        super().__init__((HOST, 0), _Handler)
+        self.cache = PageCache(self._render)
 
     @property
     def origin(self) -> str:
         return f"http://{HOST}:{self.server_port}"
+
+    def _render(self, target: str) -> Reply:
+        path = urlsplit(target).path
+        if page := pages.PAGES.get(path):
+            headers = {"Set-Cookie": pages.COOKIES[path]} if path in pages.COOKIES else {}
+            return Reply(HTTPStatus.OK, _HTML, page.html(), headers)
+        if location := pages.REDIRECTS.get(path):
+            return Reply(HTTPStatus.MOVED_PERMANENTLY, _HTML, "", {"Location": location})
+        if path == "/robots.txt":
+            return Reply(HTTPStatus.OK, "text/plain", pages.robots_txt(self.origin))
+        if path == "/sitemap.xml":
+            return Reply(HTTPStatus.OK, "application/xml", pages.sitemap(self.origin))
+        if path in _ASSETS:
+            asset = files("crawlpolicy.demo").joinpath(path.lstrip("/"))
+            return Reply(HTTPStatus.OK, _ASSETS[path], asset.read_text(encoding="utf-8"))
+        return Reply(HTTPStatus.NOT_FOUND, _HTML, pages.NOT_FOUND.html())
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -42,28 +71,19 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
-        path = urlsplit(self.path).path
-        if page := pages.PAGES.get(path):
-            self._send(HTTPStatus.OK, _HTML, page.html())
-        elif target := pages.REDIRECTS.get(path):
-            self._send(HTTPStatus.MOVED_PERMANENTLY, _HTML, "", location=target)
-        elif path == "/robots.txt":
-            self._send(HTTPStatus.OK, "text/plain", pages.robots_txt(self.server.origin))
-        elif path == "/sitemap.xml":
-            self._send(HTTPStatus.OK, "application/xml", pages.sitemap(self.server.origin))
-        elif path in _ASSETS:
-            asset = files("crawlpolicy.demo").joinpath(path.lstrip("/"))
-            self._send(HTTPStatus.OK, _ASSETS[path], asset.read_text(encoding="utf-8"))
-        else:
-            self._send(HTTPStatus.NOT_FOUND, _HTML, pages.NOT_FOUND.html())
+        self._send(self.server.cache.get(self.path))
 
-    def _send(self, status: HTTPStatus, content_type: str, text: str, location: str = "") -> None:
-        body = text.encode()
-        self.send_response(status)
-        self.send_header("Content-Type", content_type)
+    def do_PURGE(self) -> None:
+        self.server.cache.purge()
+        self._send(Reply(HTTPStatus.OK, "text/plain", "Purged.\n"))
+
+    def _send(self, reply: Reply) -> None:
+        body = reply.text.encode()
+        self.send_response(reply.status)
+        self.send_header("Content-Type", reply.content_type)
         self.send_header("Content-Length", str(len(body)))
-        if location:
-            self.send_header("Location", location)
+        for name, value in reply.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
 

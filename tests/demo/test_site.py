@@ -5,14 +5,14 @@ from contextlib import closing
 from http.client import HTTPConnection
 
 from crawlpolicy.demo.pages import PAGES
-from crawlpolicy.demo.site import serve
+from crawlpolicy.demo.site import purge, serve
 
 
 def get(origin, path):
     with closing(HTTPConnection(origin.removeprefix("http://"), timeout=30)) as connection:
         connection.request("GET", path)
         response = connection.getresponse()
-        return response.status, response.read().decode()
+        return response.status, response.read().decode(), response.headers
 
 
 def test_one_link_is_broken_one_redirects_and_one_page_is_only_in_the_sitemap():
@@ -24,3 +24,14 @@ def test_one_link_is_broken_one_redirects_and_one_page_is_only_in_the_sitemap():
     odd = {path: status for path, status in statuses.items() if status != 200}
     assert odd == {"/teaware/tin": 404, "/shop": 301}
     assert set(listed) - set(statuses) == {"/offers/winter"}
+
+
+def test_all_pages_but_one_hit_the_second_time_until_a_purge():
+    def misses():
+        return [path for path in PAGES if get(origin, path)[2]["X-Cache-Status"] == "MISS"]
+
+    with serve() as origin:
+        assert misses() == list(PAGES)
+        assert misses() == ["/offers/winter"]
+        purge(origin)
+        assert misses() == list(PAGES)

@@ -16,11 +16,15 @@ SEED_FIELDS = {"id", "url", "status", "follow_links", "progress", "visited", "qu
 SEED_FIELDS |= {"limit_reached"}
 
 
-def test_demo_crawls_the_bundled_site_and_shows_its_map(project):
+def test_demo_maps_the_bundled_site_then_turns_its_misses_to_hits(project):
     shown = project.cli("demo").stdout
 
     for text in "/offers/winter", "redirected", "404", "robots_txt", "offsite":
         assert text in shown
+    _, cold, warm = shown.split("$ crawlpolicy run policies/warm.yaml")
+    assert "17 warmed, 1 uncacheable" in cold
+    assert "17 hit, 1 uncacheable" in warm
+    assert "Set-Cookie" in warm
 
 
 def test_init_writes_a_policy_that_crawls_and_never_overwrites_one(serve, project):
