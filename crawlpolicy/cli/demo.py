@@ -43,8 +43,10 @@ def demo() -> None:
 def _show(command: str, environment: Mapping[str, str]) -> None:
     print(f"\n$ {command}", flush=True)
     words = [sys.executable, "-m", *shlex.split(command)]
-    if code := subprocess.run(words, env=environment, check=False).returncode:
-        raise typer.Exit(code)
+    # Summaries go to stderr. Here they are the show, and belong under their command in a pipe too.
+    done = subprocess.run(words, env=environment, stderr=subprocess.STDOUT, check=False)
+    if done.returncode:
+        raise typer.Exit(done.returncode)
 
 
 COMMANDS: Commands = {"demo": demo}
