@@ -1,0 +1,73 @@
+"""A role logs in, stays logged in, changes nothing and gives no secret away."""
+
+from urllib.parse import quote, quote_plus
+
+import pytest
+
+from tests.support import kind, page, redirect
+from tests.support.blog import ACTIONS, DISGUISED_LOGOUT, DRAFT, LOGIN, PASSWORD, Blog, cookies_of
+
+
+def test_an_administrator_changes_nothing_and_leaves_no_secret_behind(serve, project):
+    other = serve({"/linked": page(), "/moved": page()}, host="127.0.0.2")
+    help_page = "/wp-admin/help.php"
+    site = serve({"/away": redirect(other.url("/moved")), help_page: page(*ACTIONS)})
+    blog = Blog(site, links=["/away", other.url("/linked"), help_page])
+    role = blog.role(follow_links=True, allow_unsafe=[r"/wp-admin/help\.php"])
+    project.policy(
+        site,
+        filters=[kind("url_patterns", allow=[{"hostname": site.host}, {"hostname": other.host}])],
+        simulation={"roles": [role]},
+    )
+    project.scrapy_crawl("-L", "DEBUG", "-o", "pages.jsonl")
+
+    assert blog.damage == []
+    assert set(blog.read) == {"/", *blog.posts, DRAFT}
+    [session] = blog.sessions
+    assert len(site.hits_on(DISGUISED_LOGOUT)) == 1
+    assert cookies_of(site.hits_on(help_page)[-1])["wordpress_logged_in"] == session
+    rows = {row["url"]: row for row in project.map("--variant", "admin")}
+    for url in map(site.url, ACTIONS):
+        assert (rows[url]["status"], rows[url]["reason"][:6]) == ("skipped", "unsafe")
+
+    assert set(other.pages()) == {"/linked", "/moved"}
+    assert {(hit.method, hit.headers["Cookie"]) for hit in other.hits} == {("GET", None)}
+    assert project.files_with("DEBUG")
+    assert "pages.jsonl" in project.files_with(DRAFT)
+    spellings = [PASSWORD, quote(PASSWORD), quote_plus(PASSWORD)]
+    assert project.files_with(session, *spellings) == ["shop.yaml"]
+
+
+def test_a_wrong_password_ends_in_error_and_is_not_crawled_as_a_guest(serve, project):
+    blog = Blog(serve())
+    project.env["WP_PASSWORD"] = "last-years-password"
+    project.policy(blog.site, simulation={"roles": [blog.role(password="${WP_PASSWORD}")]})
+    crawl = project.crawl(expect=1)
+
+    [run] = project.runs()
+    assert run["status"] == "error"
+    assert "admin" in run["reason"]
+    assert "log" in run["reason"].replace(LOGIN, "").replace("logged-in", "")
+    assert run["reason"] in crawl.output
+    assert [hit.method for hit in blog.site.hits].count("POST") == 1, "more would lock the account"
+    assert [len(blog.site.hits_on(post)) for post in blog.posts] == [1, 1, 1], "the guest's"
+    assert project.files_with("last-years-password") == []
+
+
+@pytest.mark.parametrize("concurrency", [1, 3])
+def test_a_lost_session_is_renewed_and_no_page_is_left_as_a_guest_saw_it(
+    serve, project, concurrency
+):
+    blog = Blog(serve(delay=0.02), posts=20, session_pages=8)
+    project.policy(
+        blog.site,
+        impact=[{"site": "*", "concurrency": concurrency}],
+        simulation={"roles": [blog.role()]},
+    )
+    project.crawl()
+
+    assert set(blog.read) == {"/", *blog.posts}, "what the guests found, and no member's link"
+    assert len(blog.sessions) == 3, "one login for each loss, however many requests noticed it"
+    assert blog.site.peak_concurrency() <= concurrency
+    assert blog.damage == []
+    assert [row["status"] for row in project.map("--variant", "admin")] == ["fetched"] * 21
