@@ -107,7 +107,7 @@ def test_a_silent_cache_gives_unknown_misses_the_coverage_and_blocklists_nothing
     assert {hit.headers["Accept-Language"] for hit in shop.hits_on("/")} == {"en-US,en;q=0.9"}
 
 
-def test_the_report_gives_coverage_slow_misses_and_what_vary_leaves_cold(serve, project):
+def test_the_report_and_the_map_tell_what_is_warm_and_what_is_left_cold(serve, project):
     site = serve(
         {
             "/hot": signalled(page(headers={"Vary": "Accept-Encoding, Cookie"}), "HIT"),
@@ -154,3 +154,11 @@ def test_the_report_gives_coverage_slow_misses_and_what_vary_leaves_cold(serve, 
     ]
     assert found("--status", "failed") == [("/gone", "EUR"), ("/gone", "USD")]
     assert found("--search", "/old", "--variant", "guest currency=USD") == [("/old", "USD")]
+
+    site.routes["/sitemap.xml"] = sitemap(*map(site.url, [*paths, "/new"]))
+    site.forget()
+    refreshed = {row["url"]: row["status"] for row in project.map("--refresh")}
+    assert refreshed[site.url("/new")] == "waiting"
+    assert site.pages() == [], "--refresh reads only the seeds"
+    project.cli("map", "shop", "--clean")
+    assert project.map() == []
