@@ -34,7 +34,7 @@ def remove(name: Name, urls: Urls, variables: Variables = None) -> None:
 
     with open_policy(name, variables) as (store, policy):
         removed = unblock(store, policy, urls)
-    print(f"Removed {removed:,}." + " The rest were not on the blocklist." * (removed < len(urls)))
+    print(f"Removed {removed:,}; not on the blocklist: {len(set(urls)) - removed:,}.")
 
 
 def clear(name: Name, variables: Variables = None) -> None:

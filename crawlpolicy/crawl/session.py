@@ -84,8 +84,10 @@ class Session:
     def looks_lost(self, page: Reply, is_members: bool | None) -> bool:
         if not self.covers(page.url) or page.status >= 500 or page.status == 429:
             return False
-        is_sent_to_login = bool(page.redirect and self._is_login(page.redirect))
-        return is_sent_to_login or page.status == HTTPStatus.UNAUTHORIZED or is_members is False
+        if page.redirect:
+            # A guest may be sent anywhere, as to a paywall; only a check can clear that up.
+            return bool(self.role.check) or self._is_login(page.redirect)
+        return page.status == HTTPStatus.UNAUTHORIZED or is_members is False
 
     async def open(self) -> None:
         async with self.turn:
@@ -115,8 +117,9 @@ class Session:
         try:
             await with_retries(self._log_in_and_check, self._retries)
         except FetchError as error:
+            what = "login" if self.role.login else "check"
             cause = printable(self._secrets.redact(str(error)))
-            raise LoginFailed(f'the login of role "{self.role.name}" failed: {cause}') from None
+            raise LoginFailed(f'the {what} of role "{self.role.name}" failed: {cause}') from None
         self.logins += 1
 
     async def _log_in_and_check(self) -> None:
@@ -128,7 +131,9 @@ class Session:
             raise _refused(f'the site says "{complaint}"' if complaint else "the form came back")
         if self.role.check and not await self._is_alive():
             selector = self.role.check.selector
-            raise _refused(f"{self._check_url} has no {selector}; check the credentials and check")
+            raise _refused(
+                f"{self._check_url} has no {selector}; mend the credentials or the selector"
+            )
 
     async def _submit(self, login: Login) -> Reply | None:
         """Return the page that the login leads to, if it is safe to go there."""

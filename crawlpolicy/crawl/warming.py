@@ -6,6 +6,8 @@ from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.store.states import Status
 
+SPOT_CHECKS = 3
+
 _CACHED = (Cache.HIT, Cache.WARMED, Cache.STALE)
 
 
@@ -15,6 +17,7 @@ class Warmer:
     def __init__(self, policy: Policy, variant: Variant) -> None:
         self._share = policy.cache.verify if policy.cache else 0.0
         self._role = variant.role
+        self._spot_checks = SPOT_CHECKS
         simulation = policy.simulation
         self._covered = {"accept-encoding", "origin", *map(str.lower, simulation.headers)}
         if simulation.cookies or simulation.roles:
@@ -39,13 +42,23 @@ class Warmer:
                 return None
         else:
             _note_second(first, seen)
-        if self._role and first.cache in _CACHED and not seen.signal.is_private:
-            if seen.is_members is False:
-                self._warn(first, "came from", "it lacks the role's check")
-            elif seen.is_html:
-                first.sighting, task.first, task.as_guest = seen, first, True
-                return None
+        if self._role and self._may_have_leaked(first, seen):
+            first.sighting, task.first, task.as_guest = seen, first, True
+            return None
         return first
+
+    def _may_have_leaked(self, visit: Visit, seen: Sighting) -> bool:
+        if seen.signal.is_private or not seen.is_html:
+            return False
+        if visit.cache not in _CACHED:
+            # A cache that members bypass may still store what they get.
+            self._spot_checks -= bool(seen.is_members)
+            return bool(seen.is_members) and self._spot_checks >= 0
+        if seen.is_members is False:
+            self._warn(
+                visit, "came from", "it lacks the role's check. Have members bypass that cache"
+            )
+        return seen.is_members is not False
 
     def _note_first(self, visit: Visit, seen: Sighting) -> None:
         visit.cache = seen.signal.status
@@ -59,11 +72,10 @@ class Warmer:
 
     def _compare_with_guest(self, first: Visit, guests: Sighting) -> None:
         members = first.sighting
-        if members is None or guests.signal.status not in _CACHED:
-            return
+        is_same = members is not None and guests.digest == members.digest
         if guests.is_members:
             self._warn(first, "went into", "a guest is served the member's page. Purge it now")
-        elif guests.is_members is None and guests.digest == members.digest:
+        elif guests.is_members is None and is_same and guests.signal.status in _CACHED:
             doubt = "a guest is served the very same page. Give the role a check to be sure"
             self._warn(first, "came from" if first.cache is Cache.HIT else "went into", doubt)
 

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from shlex import quote
 
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.runs.names import url_named
@@ -50,7 +51,7 @@ def count_strikes(connection: Connection, policy: Policy, run_id: int) -> None:
         )
     blocklist.save_strikes(connection, policy.name, strikes)
     if added := sum(strike.added_at is not None for strike in strikes):
-        message = f'{added:,} went on the blocklist; "crawlpolicy blocklist list" says why'
+        message = f"URLs new on the blocklist: {added:,}; see crawlpolicy blocklist list {quote(policy.name)}"
         save_notices(connection, run_id, {"blocklist": message})
 
 

@@ -1,9 +1,10 @@
 """How warm a run has left the cache."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable
 
 from crawlpolicy.content.cache import Cache
 from crawlpolicy.store.crawl_map import Tally
+from crawlpolicy.store.states import Status
 
 
 def cache_counts(tallies: Iterable[Tally]) -> dict[str, int]:
@@ -14,11 +15,19 @@ def cache_counts(tallies: Iterable[Tally]) -> dict[str, int]:
     return counts
 
 
-def coverage_of(counts: Mapping[str, int]) -> float | None:
-    """Return the warm share of the pages that could be warm, if there are any."""
+def coverage_of(tallies: Collection[Tally]) -> float | None:
+    """Return the warm share of the pages that could be warm, if any is known to be cacheable."""
+    counts = cache_counts(tallies)
     warm = counts[Cache.HIT] + counts[Cache.WARMED]
     cacheable = warm + counts[Cache.MISS] + counts[Cache.STALE]
-    return warm / cacheable if cacheable else None
+    failed = sum(tally.count for tally in tallies if _should_have_answered(tally))
+    return warm / (cacheable + failed) if cacheable else None
+
+
+def _should_have_answered(tally: Tally) -> bool:
+    """A 404 or a 403 says that there is no such page to warm; an overloaded server does not."""
+    is_no_page = tally.cause.startswith("HTTP 4") and tally.cause not in ("HTTP 408", "HTTP 429")
+    return tally.status == Status.FAILED and not is_no_page
 
 
 def percent(share: float | None) -> str:

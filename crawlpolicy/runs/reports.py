@@ -147,7 +147,7 @@ def _report(store: Store, connection: Connection, stored: RunRow) -> RunReport:
         queue_position=None,
         pages=pages,
         cache=cache,
-        coverage=coverage_of(cache),
+        coverage=coverage_of(tallies),
         variant=next((each.name for each in variants if each.stage != Stage.DONE), None),
     )
 
@@ -156,7 +156,7 @@ def _variant(variant: VariantRow, tallies: Iterable[Tally]) -> VariantReport:
     own = [tally for tally in tallies if tally.variant_id == variant.id]
     cache = cache_counts(own)
     return VariantReport(
-        variant.name, variant.stage == Stage.DONE, _pages(own), cache, coverage_of(cache)
+        variant.name, variant.stage == Stage.DONE, _pages(own), cache, coverage_of(own)
     )
 
 

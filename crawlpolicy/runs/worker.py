@@ -98,7 +98,9 @@ class Worker:
 
     def _wind_up(self) -> Ending:
         if self._order.seeds_only:
-            return Ending(RunStatus.PAUSED, "its seeds are read; run the policy to fetch them")
+            return Ending(
+                RunStatus.PAUSED, "only its seeds were to be read; run the policy to go on"
+            )
         return wind_up(self._store, self.policy, self._shift.run_id)
 
     async def _report(self) -> None:

@@ -71,3 +71,30 @@ def test_a_lost_session_is_renewed_and_no_page_is_left_as_a_guest_saw_it(
     assert blog.site.peak_concurrency() <= concurrency
     assert blog.damage == []
     assert [row["status"] for row in project.map("--variant", "admin")] == ["fetched"] * 21
+
+
+def test_a_dead_session_that_is_sent_to_a_paywall_loses_no_page(serve, project):
+    site, pages_left = serve(), {}
+
+    def log_in(hit):
+        if hit.method == "GET":
+            return '<form method="post"><input name="pwd" type="password"></form>'
+        pages_left[session := f"s={len(pages_left)}"] = 4
+        return page(body="<p class=member>", headers={"Set-Cookie": session})
+
+    def members_only(hit):
+        session = hit.headers["Cookie"]
+        pages_left[session] -= 1
+        links = [f"/{n}" for n in range(8)]
+        return (
+            page(*links, body="<p class=member>") if pages_left[session] >= 0 else redirect("/join")
+        )
+
+    site.routes = {"/login": log_in, "/join": page(), "/robots.txt": ""}
+    site.fallback = members_only
+    login = {"url": site.url("/login"), "fields": {"pwd": "hunter2"}}
+    role = {"name": "member", "login": login, "check": {"selector": ".member"}}
+    project.policy(site, simulation={"guest": False, "roles": [role]})
+    project.crawl()
+
+    assert [row["status"] for row in project.map()] == ["fetched"] * 9
