@@ -1,0 +1,1 @@
+"""Synced documents on disk: their names, and the folder that holds them."""
