@@ -30,7 +30,11 @@ _OURS: dict[str, dict[str, Any]] = {
         "crawlpolicy.middlewares.simulation.SimulationMiddleware": 400,
     },
     "DOWNLOAD_HANDLERS": {"http": _HANDLER, "https": _HANDLER},
-    "ITEM_PIPELINES": {"crawlpolicy.pipelines.crawl_map.CrawlMapPipeline": 30},
+    "ITEM_PIPELINES": {
+        "crawlpolicy.pipelines.labels.LabelsPipeline": 10,
+        "crawlpolicy.pipelines.documents.DocumentsPipeline": 20,
+        "crawlpolicy.pipelines.crawl_map.CrawlMapPipeline": 30,
+    },
 }
 # What stays of Scrapy's own components, by module. The rest is not even imported.
 _STOCK = {

@@ -1,13 +1,24 @@
 """How requests are made, and which links are read."""
 
 import re
+from functools import cached_property
 from ipaddress import ip_address
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, field_validator, model_validator
 
 from crawlpolicy.policy.addresses import clean_site
-from crawlpolicy.policy.base import HeaderName, HeaderValue, Secret, Section, Text, text_or_mapping
+from crawlpolicy.policy.base import (
+    HeaderName,
+    HeaderValue,
+    Many,
+    Regex,
+    Secret,
+    Section,
+    Selector,
+    Text,
+    text_or_mapping,
+)
 from crawlpolicy.policy.errors import quoted
 from crawlpolicy.policy.units import Count, Duration, Limit, Size
 from crawlpolicy.policy.urls import resolve
@@ -47,8 +58,39 @@ class Links(Section):
     )
 
 
+class Render(Section):
+    """Turns on rendering: pages are loaded in Chromium, and read as their scripts leave them."""
+
+    urls: Many[Regex] = Field(
+        default=(),
+        description="Regexes to find in the URLs of the pages to render. Unless set, every page.",
+    )
+    wait_for: Selector | None = Field(
+        default=None,
+        description="A CSS selector that must match before the page is read. A page where it "
+        "never does fails.",
+    )
+    executable: Text | None = Field(
+        default=None,
+        min_length=1,
+        description="The browser's path or command. Unless set, it is Chromium or Chrome on "
+        "`PATH`, or else Playwright's own.",
+    )
+
+    def matches(self, url: str) -> bool:
+        return not self.urls or any(regex.search(url) for regex in self._regexes)
+
+    @cached_property
+    def _regexes(self) -> list[Any]:
+        import re2
+
+        return [re2.compile(pattern) for pattern in self.urls]
+
+
 class Fetch(Section):
     """How requests are made."""
+
+    switches = frozenset({"render"})
 
     agent: Text = Field(default="crawlpolicy", description="The name to look for in robots.txt.")
     user_agent: HeaderValue | None = Field(
@@ -87,6 +129,7 @@ class Fetch(Section):
         description="Whether any host may be at a loopback, private or link-local address, and not "
         "only a seed host, one that an allow entry names literally, or one under `server_ip`.",
     )
+    render: Render | None = Field(default=None, description="Which pages to load in a browser.")
 
     @field_validator("proxy")
     @classmethod
