@@ -21,7 +21,11 @@ class Refused(Exception):
     """What was asked for cannot be done now."""
 
 
-EXPECTED = (PolicyError, UsageError, StoreError, Refused)
+class CannotGoOn(Exception):
+    """A run ends in `error`. The message is its reason."""
+
+
+EXPECTED = (CannotGoOn, PolicyError, UsageError, StoreError, Refused)
 
 
 def exit_for(error: BaseException) -> Exit:

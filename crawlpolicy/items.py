@@ -32,8 +32,5 @@ class PageItem:
         self.url, self.variant, self.depth = task.url, task.variant, task.depth
         self.status, self.http_status = visit.status.value, visit.http_status
         self.reason, self.found_on = visit.reason or task.admitted_for, task.found_on
-        self.cache, self.labels, self.fetched_at = (
-            visit.cache and visit.cache.value,
-            {},
-            iso(visit.fetched_at),
-        )
+        self.cache = visit.cache.value if visit.cache else None
+        self.labels, self.fetched_at = visit.labels.get(task.url, {}), iso(visit.fetched_at)

@@ -53,7 +53,12 @@ class SiteSpider(Spider):
         self.worker.start()
         async for release in self.worker.crawl.releases():
             ticket = Ticket(Purpose.PAGE, release.task, release.permit)
-            yield ticket.request(release.task.url, callback=self._read, errback=self._miss)
+            yield ticket.request(
+                release.task.url,
+                headers=release.task.conditions,
+                callback=self._read,
+                errback=self._miss,
+            )
 
     def parse_page(self, response: Response) -> Any:
         """Override this to yield items of your own from each fetched page. It may be async."""
@@ -61,13 +66,17 @@ class SiteSpider(Spider):
     async def _read(self, response: Response) -> AsyncIterator[Any]:
         ticket, task = _ticket_and_task(response.request)
         try:
-            visit = visit_of_response(task, response, self.worker.policy, self.worker.secrets)
+            visit = visit_of_response(task, response, self.worker.policy, self.worker.network)
         except Exception as error:
             self.logger.exception("%s could not be read", response.url)
             visit = visit_of_error(task, error)
         for item in self._items(ticket, visit):
             yield item
-        if visit.links is not None and (output := self.parse_page(response)) is not None:
+        if (
+            visit.links is not None
+            and response.status != 304
+            and (output := self.parse_page(response)) is not None
+        ):
             output = await output if isawaitable(output) else output
             async for each in as_async_generator(
                 output if isasyncgen(output) else arg_to_iter(output)

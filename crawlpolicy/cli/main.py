@@ -7,7 +7,17 @@ from typing import Annotated
 import typer
 
 from crawlpolicy import __version__
-from crawlpolicy.cli import blocklist, crawling, demo, history, init, maps, policies
+from crawlpolicy.cli import (
+    blocklist,
+    crawling,
+    demo,
+    documents,
+    history,
+    init,
+    labels,
+    maps,
+    policies,
+)
 from crawlpolicy.exits import EXPECTED, exit_for
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -15,13 +25,15 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for panel, commands in {
     "Crawl": demo.COMMANDS | crawling.COMMANDS,
     "Policies": init.COMMANDS | policies.COMMANDS,
-    "Results": history.COMMANDS | maps.COMMANDS,
+    "Results": history.COMMANDS | maps.COMMANDS | documents.COMMANDS,
 }.items():
     for name, command in commands.items():
         app.command(name, rich_help_panel=panel)(command)
 
 for group, (about, commands) in {
     "blocklist": ("The URLs that a policy leaves out.", blocklist.COMMANDS),
+    "labels": ("The labels of hosts and URLs.", labels.COMMANDS),
+    "documents": ("The documents that a policy has synced.", documents.SUBCOMMANDS),
 }.items():
     subcommands = typer.Typer(no_args_is_help=True, help=about)
     for name, command in commands.items():

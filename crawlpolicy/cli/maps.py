@@ -43,7 +43,7 @@ def map_(
             ids = variants_named(connection, run.id, variant) if variant else None
             shown = "variant" if len(load_variants(connection, run.id)) > 1 else ""
         only = MapFilter(status, search=search, caches=(cache,) if cache else (), variant_ids=ids)
-        columns = f"status http_status cache depth url {shown} reason rule"
+        columns = f"status http_status cache depth rank url {shown} labels reason rule"
         print_listing(list_map(store, run.id, only), MapReport, columns, form)
 
 

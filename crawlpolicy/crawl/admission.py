@@ -10,6 +10,8 @@ from math import inf
 from typing import NamedTuple
 
 from crawlpolicy.crawl.course import Course
+from crawlpolicy.crawl.memory import NOT_DUE
+from crawlpolicy.crawl.ranking import Ranking
 from crawlpolicy.policy.urls import host_of, is_web, without_www
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.roles import RoleScope
@@ -36,11 +38,14 @@ class Find(NamedTuple):
 
 
 class Admission:
-    def __init__(self, course: Course, pages: Pages, variant: Variant) -> None:
+    def __init__(
+        self, course: Course, pages: Pages, variant: Variant, ranking: Ranking | None
+    ) -> None:
         self.stirred: set[LaneRow] = set()
         """The lanes that gained a waiting URL."""
         self._course = course
         self._pages = pages
+        self._ranking = ranking
         role = variant.role
         self._role_scope = RoleScope(role) if role else None
         self.follows_links = not role or role.follow_links or not course.policy.simulation.guest
@@ -104,7 +109,10 @@ class Admission:
     def enqueue(self, row: MapRow) -> None:
         lane = self._course.lane_of(row.url)
         row.status, row.lane_id = Status.WAITING, lane.id
-        row.priority = self._course.ranker.priority(row.url, row.depth)
+        if self._ranking:
+            row.priority = self._ranking.priority(row.url_id)
+        else:
+            row.priority = self._course.ranker.priority(row.url, row.depth)
         self.stirred.add(lane)
 
     def forget(self) -> None:
@@ -152,7 +160,8 @@ class Admission:
 
 
 def _has_links(row: MapRow) -> bool:
-    return row.status in (Status.FETCHED, Status.REDIRECTED, Status.BLOCKLISTED)
+    is_read = row.status in (Status.FETCHED, Status.REDIRECTED, Status.BLOCKLISTED)
+    return is_read or row.reason.startswith(NOT_DUE)
 
 
 def _redirect_source(page: MapRow, target: str) -> Source:

@@ -1,14 +1,13 @@
 """Taking the best URLs out of the queue. Here they meet robots.txt and the budgets."""
 
-import time
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from crawlpolicy.crawl.course import Course
+from crawlpolicy.crawl.memory import Memory
 from crawlpolicy.crawl.robots import Answer
 from crawlpolicy.scope.verdict import Source
-from crawlpolicy.store.blocklist import blocked_among
 from crawlpolicy.store.budgets import load_used, save_used
 from crawlpolicy.store.seeds import update_seeds
 from crawlpolicy.store.sheet import MapRow, Sheet
@@ -29,14 +28,17 @@ class Claim:
 
 @dataclass(slots=True)
 class Grant:
-    rows: list[MapRow] = field(default_factory=list)
+    rows: list[tuple[MapRow, dict[str, str]]] = field(default_factory=list)
+    """Each with the conditions for its request."""
     spared: list[MapRow] = field(default_factory=list)
     """Rows that need no request, but whose stored links are to be followed."""
     more: bool = False
     """Whether the lane may have further URLs waiting."""
 
 
-def grant(sheet: Sheet, course: Course, claims: Sequence[Claim]) -> list[Grant]:
+def grant(
+    sheet: Sheet, course: Course, claims: Sequence[Claim], recall: Callable[[list[MapRow]], Memory]
+) -> list[Grant]:
     """Serve the claims together, so that the ranker decides who gets a budget that they share."""
     grants, candidates = [], []
     for claim in claims:
@@ -44,21 +46,19 @@ def grant(sheet: Sheet, course: Course, claims: Sequence[Claim]) -> list[Grant]:
         grants.append(Grant(more=len(head) == claim.look_ahead))
         candidates += [(row, claim, grants[-1]) for row in head]
     candidates.sort(key=lambda candidate: (candidate[0].priority, candidate[0].seq))
-    purse = _Purse(sheet, course, [row for row, _, _ in candidates]) if course.is_limited else None
-    ids = (row.url_id for row, _, _ in candidates)
-    blocked = blocked_among(
-        sheet.connection, course.policy.name, sheet.variant_id, ids, time.time()
-    )
+    if not (rows := [row for row, _, _ in candidates]):
+        return grants
+    memory = recall(rows)
+    purse = _Purse(sheet, course, rows) if course.is_limited else None
     for row, claim, granted in candidates:
         if len(granted.rows) == claim.size:
             granted.more = True
         elif refusal := claim.robots.refusal_of(row.url):
             skip(row, refusal)
-        elif row.url_id in blocked:
-            row.status, row.reason, row.rule = Status.BLOCKLISTED, blocked[row.url_id], None
+        elif memory.spare(row):
             granted.spared.append(row)
         elif purse is None or purse.charge(row):
-            granted.rows.append(row)
+            granted.rows.append((row, memory.conditions(row)))
     if purse:
         purse.save()
     return grants
@@ -86,8 +86,8 @@ class _Purse:
         self._owed = {
             row.url_id: course.allowances(row.url, row.seed_id)
             for row in rows
-            # Or `max_pages: 1` would be spent on a seed's redirect to https.
-            if row.url_id not in paid and row.source != Source.MOVED
+            # A seed's redirect to https, or a look at a known page, is free.
+            if row.url_id not in paid and row.source not in (Source.MOVED, Source.KNOWN)
         }
         self._used: Counter[str] = load_used(sheet.connection, sheet.run_id, set(self._keys()))
         self._seeds_at_limit: set[int] = set()

@@ -6,15 +6,19 @@ from math import inf
 
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.impact.rules import ImpactRules
+from crawlpolicy.policy.filters import LabelFilter
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.urls import host_of, origin_of
 from crawlpolicy.scope.budgets import Allowance, Budgets
 from crawlpolicy.scope.rankers import make_ranker
 from crawlpolicy.scope.scope import Scope
+from crawlpolicy.store.database import Connection
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.labels import labels_with_keys
 from crawlpolicy.store.lanes import LaneRow
 from crawlpolicy.store.runs import RunRow
+from crawlpolicy.sync.recipes import recipe_of
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +34,9 @@ class Course:
     ) -> None:
         self.run_id = run.id
         self.epoch = run.epoch
+        self.started_at = run.started_at or run.created_at
         self.policy = policy
+        self.recipe = recipe_of(policy) if policy.sync else ""
         self.seeds = seeds
         self.scope = scope
         scope.add_seed_hosts(host_of(seed.listed.url) for seed in seeds.values())
@@ -63,3 +69,11 @@ class Course:
                 reason = f"max_pages: {seed.listed.url} has had its {limit:,}"
                 found.append(Allowance(f"max_pages:{seed_id}", limit, reason, rule))
         return found
+
+
+def load_labels(connection: Connection, policy: Policy, scope: Scope) -> None:
+    """Give the label filters the labels that they ask about, as these stand now."""
+    filters = policy.filters_of(LabelFilter)
+    if keys := {key for each in filters for wanted in (*each.allow, *each.deny) for key in wanted}:
+        known = labels_with_keys(connection, keys)
+        scope.use_labels(lambda target: known.get(target, {}))

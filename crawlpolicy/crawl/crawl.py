@@ -5,7 +5,7 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from crawlpolicy.crawl.course import Course
+from crawlpolicy.crawl.course import Course, load_labels
 from crawlpolicy.crawl.frontier import Frontier, Release
 from crawlpolicy.crawl.journal import Journal, Recalled
 from crawlpolicy.crawl.keeper import Keeper
@@ -30,6 +30,8 @@ from crawlpolicy.store.sheet import Sheet
 from crawlpolicy.store.states import RunStatus, Stage
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.store.variants import VariantRow, begin_variants, load_variants, set_stage
+from crawlpolicy.sync.recipes import folder_of
+from crawlpolicy.sync.shelf import Shelf
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +51,8 @@ class Crawl:
         self._operator = operator
         self._variants = variants_of(policy)
         self._seeds_only = False
+        folder = folder_of(policy, policy.sync) if policy.sync else None
+        self.shelf = Shelf(thread.store, policy.name, folder) if folder else None
         self._thread = thread
         self._network = network
         self.keeper = Keeper(run_id, worker_id, thread, network.traffic, self._after_trip)
@@ -75,7 +79,7 @@ class Crawl:
         return self._frontier.conclude(visit) if self._frontier else visit
 
     def record(self, visit: Visit) -> None:
-        visit.is_recorded = True
+        visit.is_recorded, visit.page = True, None
         if self._frontier:
             self._frontier.record(visit)
 
@@ -95,6 +99,8 @@ class Crawl:
 
     async def _run_until_reset(self) -> bool:
         try:
+            if self.shelf:
+                await self._thread.run(self.shelf.take_stock)
             course, variants = await self._thread.write(self._prepare)
             async with asyncio.TaskGroup() as group:
                 keeping = group.create_task(self.keeper.keep())
@@ -123,6 +129,7 @@ class Crawl:
             update_run(connection, run.id, fingerprint=self._policy.source.fingerprint)
         seeds = enrol_seeds(connection, run.id, self._policy)
         self._network.identity.trust(seed.listed.url for seed in seeds.values())
+        load_labels(connection, self._policy, self._network.scope)
         course = Course(run, self._policy, self._operator, seeds, self._network.scope)
         return course, load_variants(connection, run.id)
 
@@ -130,7 +137,7 @@ class Crawl:
         variant, earlier = self._variants[stored.position], self._variants[: stored.position]
         if len(self._variants) > 1:
             logger.info("variant %d of %d: %s", len(earlier) + 1, len(self._variants), variant.name)
-        ledger = Ledger(self._thread.store, course, variant)
+        ledger = Ledger(self._thread.store, course, variant, None if earlier else self.shelf)
         self._frontier = Frontier(self._thread, ledger, self._network, self._releases.put_nowait)
         journal, sower = self._frontier.journal, Sower(self._frontier.journal, self._network)
         if stored.stage == Stage.NEW:
@@ -145,9 +152,13 @@ class Crawl:
 
         if self._seeds_only:
             await sow()
-        else:
-            await self._frontier.drain(sow)
-            await _reach(journal, Stage.DONE)
+            return
+        await self._frontier.drain(sow)
+        if ledger.shelf:
+            await self._frontier.drain(sower.sow_known)
+        if ledger.ranking:
+            await journal.transact(ledger.ranking.rank)
+        await _reach(journal, Stage.DONE)
 
 
 class _StoredCopies:

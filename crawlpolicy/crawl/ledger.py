@@ -1,19 +1,27 @@
 """One variant's transactions. Everything here runs on the store's thread."""
 
+import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, TypeVar
 
 from crawlpolicy.crawl.admission import Admission, Find
 from crawlpolicy.crawl.claims import Claim, grant
 from crawlpolicy.crawl.course import Course
+from crawlpolicy.crawl.memory import Memory
+from crawlpolicy.crawl.ranking import Ranking
 from crawlpolicy.crawl.redirects import Redirects
 from crawlpolicy.crawl.visits import Task, Visit
+from crawlpolicy.policy.filters import Recrawl
+from crawlpolicy.policy.rankers import PageRank
 from crawlpolicy.policy.urls import host_of, is_web
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.labels import save_labels
 from crawlpolicy.store.lanes import LaneRow, save_lanes
 from crawlpolicy.store.notices import save_notices
 from crawlpolicy.store.pages import Outlinks, Pages
@@ -21,6 +29,7 @@ from crawlpolicy.store.runs import take_pulse, update_run
 from crawlpolicy.store.seeds import update_seeds
 from crawlpolicy.store.sheet import MapRow, Sheet
 from crawlpolicy.store.states import RunStatus, Status
+from crawlpolicy.sync.shelf import Shelf
 
 T = TypeVar("T")
 
@@ -45,13 +54,22 @@ class Supply:
 
 
 class Ledger:
-    def __init__(self, store: Store, course: Course, variant: Variant) -> None:
+    def __init__(
+        self, store: Store, course: Course, variant: Variant, shelf: Shelf | None = None
+    ) -> None:
         self.course = course
         self.variant = variant
         self.variant_id = key_of(variant.name)
         self._store = store
-        self._pages = Pages(course.policy.name, variant.name)
-        self.admission = Admission(course, self._pages, variant)
+        self.shelf = shelf
+        policy = course.policy
+        is_global = any(rule.scope == "global" for rule in policy.filters_of(Recrawl))
+        self._pages = Pages(policy.name, variant.name, is_global=is_global)
+        ranker = policy.ranker.params
+        self.ranking = (
+            Ranking(course, ranker, self._pages) if isinstance(ranker, PageRank) else None
+        )
+        self.admission = Admission(course, self._pages, variant, self.ranking)
         self._redirects = Redirects(self.admission, is_warming=course.policy.cache is not None)
         self._known_lanes: set[LaneRow] = set()
 
@@ -78,13 +96,16 @@ class Ledger:
         for row in filter(None, map(sheet.get, revived)):
             row.reason = "asked again after its host's trouble"
             self.admission.enqueue(row)
+        if self.ranking:
+            self.ranking.note(sheet, len(visits))
         if not claims:
             return []
         sheet.save()
-        grants = grant(sheet, self.course, claims)
+        recall = partial(Memory, sheet, self.course, self._pages, syncs=self.shelf is not None)
+        grants = grant(sheet, self.course, claims, recall)
         self.admission.follow_stored_links(sheet, [row for each in grants for row in each.spared])
         return [
-            Supply([self._task(row, claim) for row in granted.rows], granted.more)
+            Supply([self._task(claim, *each) for each in granted.rows], granted.more)
             for claim, granted in zip(claims, grants, strict=True)
         ]
 
@@ -102,36 +123,54 @@ class Ledger:
             if sheet.next_seq != pulse.next_seq:
                 update_run(connection, run_id, next_seq=sheet.next_seq)
         self._known_lanes |= stirred
+        if self.shelf:
+            self.shelf.write_files()
         return Receipt(result, stirred, RunStatus(pulse.status))
 
     def _settle(self, sheet: Sheet, visits: Sequence[Visit]) -> None:
         sheet.load(visit.task.url_id for visit in visits)
         settled = [(row, visit) for visit in visits if (row := sheet.get(visit.task.url_id))]
-        read = {}
         for row, visit in settled:
             _note(row, visit)
-            if visit.status in (Status.FETCHED, Status.REDIRECTED):
-                read[row.url_id] = (_outlinks(visit), visit.fetched_at or 0.0)
         # First the links, since a nearer way to one of these pages follows them from the store.
-        self._pages.save(sheet.connection, read)
-        notices = {topic: text for visit in visits for topic, text in visit.notices.items()}
-        save_notices(sheet.connection, sheet.run_id, notices)
+        self._remember(sheet, visits)
         finds: list[Find] = []
+        unread = []
         for row, visit in settled:
             if visit.redirect:
                 target = self._redirects.follow(sheet, row, visit, visit.redirect)
                 if target and target.source == Source.MOVED and not target.admitted:
                     _blame_seed(sheet, row, _moved_away(row, target))
-            elif visit.links:
-                finds += self.admission.finds_on(row, read[row.url_id][0])
+            elif _is_read(visit):
+                finds += self.admission.finds_on(row, _outlinks(visit))
+            elif visit.status is Status.FETCHED or (self.shelf and visit.transient):
+                unread.append(row)
             if row.status == Status.FAILED and row.source in (Source.LISTED, Source.MOVED):
                 _blame_seed(sheet, row, f"{row.url} failed ({row.reason})")
         self.admission.admit(sheet, finds)
+        self.admission.follow_stored_links(sheet, unread)
 
-    def _task(self, row: MapRow, claim: Claim) -> Task:
+    def _remember(self, sheet: Sheet, visits: Sequence[Visit]) -> None:
+        """Store what outlives the map."""
+        connection, run_id, now = sheet.connection, sheet.run_id, time.time()
+        read = {v.task.url_id: (_outlinks(v), v.fetched_at or now) for v in visits if _is_read(v)}
+        self._pages.save(connection, read)
+        self._pages.confirm(
+            connection, [v.task.url_id for v in visits if v.http_status == 304], now
+        )
+        save_notices(connection, run_id, {k: v for each in visits for k, v in each.notices.items()})
+        labels: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        for target, earned in (each for visit in visits for each in visit.labels.items()):
+            labels[target] |= earned
+        save_labels(connection, labels)
+        if self.shelf:
+            readings = [visit.reading for visit in visits if visit.reading]
+            self.shelf.take(connection, run_id, self.course.recipe, readings)
+
+    def _task(self, claim: Claim, row: MapRow, conditions: dict[str, str]) -> Task:
         cookies = self._redirects.cookies_for(row.url_id)
         place = (row.url, row.url_id, claim.lane_id, self.variant.name)
-        return Task(*place, row.depth, row.found_on, row.reason, cookies)
+        return Task(*place, row.depth, row.found_on, row.reason, cookies, conditions)
 
 
 def _note(row: MapRow, visit: Visit) -> None:
@@ -139,6 +178,10 @@ def _note(row: MapRow, visit: Visit) -> None:
     row.elapsed, row.fetched_at, row.redirect_id = visit.elapsed, visit.fetched_at, None
     if visit.reason:
         row.reason, row.rule = visit.reason, None
+
+
+def _is_read(visit: Visit) -> bool:
+    return visit.http_status != 304 and visit.status in (Status.FETCHED, Status.REDIRECTED)
 
 
 def _outlinks(visit: Visit) -> Outlinks:

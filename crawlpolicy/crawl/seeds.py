@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from crawlpolicy.exits import CannotGoOn
 from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.policy.kinds import SeedEntry, plugin
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.seeds import SeedUrl, Sitemap
+from crawlpolicy.policy.seeds import HostLabels, HostLabelsSitemap, SeedUrl, Sitemap
 from crawlpolicy.store.database import Connection
+from crawlpolicy.store.labels import origins_with
 from crawlpolicy.store.seeds import SeedRow, load_seeds, save_seeds
 from crawlpolicy.store.states import Stage
 
@@ -26,6 +28,8 @@ class Seed:
 
     @property
     def sitemap(self) -> Sitemap | None:
+        if isinstance(self.entry.params, HostLabelsSitemap):
+            return Sitemap.model_construct()
         return self.entry.params if isinstance(self.entry.params, Sitemap) else None
 
 
@@ -34,9 +38,22 @@ def _written(params: Any, _connection: Connection) -> Iterable[SeedUrl]:
     return listed
 
 
+def _labelled(params: HostLabels, connection: Connection) -> Iterable[SeedUrl]:
+    origins = origins_with(connection, params.labels, params.limit)
+    if not origins:
+        wanted = " ".join(f"{key}={value}" for key, value in params.labels.items())
+        remedy = '"crawlpolicy labels list" shows what there is'
+        raise CannotGoOn(f"{params.where('labels')}: no host has the labels {wanted}; {remedy}")
+    return [
+        SeedUrl(f"{each}/", params.follow_links, params.max_pages, params.at) for each in origins
+    ]
+
+
 KINDS: Mapping[str, Callable[[Any, Connection], Iterable[SeedUrl]]] = {
     "static_list": _written,
     "sitemap": _written,
+    "host_labels": _labelled,
+    "host_labels_sitemap": _labelled,
 }
 
 

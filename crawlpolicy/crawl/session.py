@@ -22,6 +22,7 @@ from crawlpolicy.crawl.client import (
     require_success,
     with_retries,
 )
+from crawlpolicy.exits import CannotGoOn
 from crawlpolicy.policy.errors import printable
 from crawlpolicy.policy.secrets import Secrets
 from crawlpolicy.policy.simulation import Login, Role
@@ -31,7 +32,7 @@ from crawlpolicy.scope.roles import RoleScope
 logger = logging.getLogger(__name__)
 
 
-class LoginFailed(Exception):
+class LoginFailed(CannotGoOn):
     """A role has no session, and must not be crawled as a guest."""
 
 

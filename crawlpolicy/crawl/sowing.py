@@ -12,11 +12,13 @@ from crawlpolicy.crawl.sitemaps import SitemapReader
 from crawlpolicy.policy.seeds import Sitemap
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.verdict import Source
+from crawlpolicy.store.documents import Documents
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.seeds import update_seeds
 from crawlpolicy.store.sheet import Sheet
 from crawlpolicy.store.states import Stage, Status
 
+NO_SEED = 0
 SEEDS_AT_ONCE = 2500
 SITEMAP_READERS = 4
 
@@ -65,6 +67,25 @@ class Sower:
                 finds.append(Find(row.url, Source(row.source), *way))
         ledger.admission.admit(sheet, finds)
         return rows[-1].seq if rows else None
+
+    async def sow_known(self) -> None:
+        """Ask directly for the pages that have a document, but that nothing has led to."""
+        course = self._journal.ledger.course
+
+        def unmet(sheet: Sheet) -> list[str]:
+            documents = Documents(sheet.connection, course.policy.name)
+            return documents.not_on_map(sheet.run_id, sheet.variant_id)
+
+        # Only a sitemap can have led off the seed hosts without the scope's leave.
+        any_host = any(seed.sitemap for seed in course.seeds.values())
+        finds = [
+            Find(url, Source.KNOWN, 0, NO_SEED, False)
+            for url in await self._journal.transact(unmet)
+            if any_host or not course.scope.judge(url).reason.startswith("offsite")
+        ]
+        for start in range(0, len(finds), SEEDS_AT_ONCE):
+            some = finds[start : start + SEEDS_AT_ONCE]
+            await self._journal.transact(partial(self._journal.ledger.admission.admit, finds=some))
 
     def _admit(self, seeds: Sequence[Seed], sheet: Sheet) -> None:
         finds = [Find(s.listed.url, Source.LISTED, 0, s.id, s.listed.follow_links) for s in seeds]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from crawlpolicy.content.cache import Cache, Signal
 from crawlpolicy.content.links import Links
 from crawlpolicy.store.states import Status
+from crawlpolicy.sync.readings import Reading
 
 
 @dataclass(slots=True, eq=False)
@@ -21,6 +22,8 @@ class Task:
     admitted_for: str
     cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What was set along the redirects that led here."""
+    conditions: Mapping[str, str] = field(default_factory=dict)
+    """The headers of a conditional request."""
     failures: int = 0
     first: "Visit | None" = None
     """The visit that this request only verifies."""
@@ -40,6 +43,14 @@ class Sighting:
     digest: int
 
 
+@dataclass(frozen=True, slots=True)
+class Page:
+    """An answer, for the pipelines. Header names are in lower case."""
+
+    headers: Mapping[str, str] = field(repr=False)
+    body: bytes = field(repr=False)
+
+
 @dataclass(slots=True, eq=False)
 class Visit:
     task: Task
@@ -54,6 +65,10 @@ class Visit:
     redirect: str | None = None
     cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What a redirect set."""
+    page: Page | None = None
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By origin or URL."""
+    reading: Reading | None = None
     sighting: Sighting | None = None
     cache: Cache | None = None
     notices: dict[str, str] = field(default_factory=dict)

@@ -11,13 +11,15 @@ from crawlpolicy.content.cache import likely_cause, varies_on
 from crawlpolicy.content.cookies import cookies_set_by
 from crawlpolicy.content.links import MAX_LINKS, Links, is_html, read_links, redirect_target
 from crawlpolicy.crawl.client import REDIRECT_CODES, Refusal, is_transient, status_reason
-from crawlpolicy.crawl.visits import Sighting, Task, Visit
+from crawlpolicy.crawl.network import Network
+from crawlpolicy.crawl.visits import Page, Sighting, Task, Visit
 from crawlpolicy.net.client import redirect_of, signal_of
 from crawlpolicy.net.failures import explain
 from crawlpolicy.net.headers import all_headers, header, header_lines
 from crawlpolicy.net.ticket import ticket_of
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.secrets import Secrets
+from crawlpolicy.scope.scope import Scope
 from crawlpolicy.store.states import Status
 
 logger = logging.getLogger(__name__)
@@ -25,13 +27,15 @@ logger = logging.getLogger(__name__)
 _REFRESH = re.compile(rb"""[\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 
 
-def visit_of_response(task: Task, response: Response, policy: Policy, secrets: Secrets) -> Visit:
-    code = response.status
+def visit_of_response(task: Task, response: Response, policy: Policy, network: Network) -> Visit:
+    code, secrets = response.status, network.identity.secrets
     visit = Visit(task, Status.FETCHED, http_status=code, fetched_at=time.time())
     visit.elapsed = response.meta.get("download_latency")
+    if (policy.sync or policy.labels) and task.first is None:
+        visit.page = Page(all_headers(response), response.body)
     if 200 <= code < 300 or code == 304:
         if task.first is None:
-            visit.links = _scrubbed(_links_of(response, policy), secrets)
+            visit.links = _scrubbed(_links_of(response, policy, network.scope), secrets)
         if policy.cache:
             visit.sighting = _sighting(response, policy)
     elif target := redirect_of(response):
@@ -73,7 +77,7 @@ def _scrubbed(links: Links, secrets: Secrets) -> Links:
     return replace(links, plain=plain, nofollow=nofollow, embedded=embedded)
 
 
-def _links_of(response: Response, policy: Policy) -> Links:
+def _links_of(response: Response, policy: Policy, scope: Scope) -> Links:
     links = read_links(
         response.body,
         response.url,
@@ -81,7 +85,7 @@ def _links_of(response: Response, policy: Policy) -> Links:
         header_lines(response, b"X-Robots-Tag"),
         agent=policy.fetch.agent,
         embedded=policy.links.assets,
-        fragments=False,
+        fragments=scope.fragments_of is not None,
     )
     if links.truncated:
         logger.warning("%s has over %s links; the rest are ignored", response.url, f"{MAX_LINKS:,}")

@@ -1,14 +1,24 @@
 """The parameters of each kind of filter."""
 
 from collections.abc import Mapping
+from math import inf
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    Tag,
+    WithJsonSchema,
+    model_validator,
+)
 
 from crawlpolicy.policy.addresses import BLANKS, clean_url
 from crawlpolicy.policy.base import Many, Regex, Section, Text, text_or_mapping
+from crawlpolicy.policy.labels import LabelMap
 from crawlpolicy.policy.patterns import compile_components
-from crawlpolicy.policy.units import Count, Duration, Limit
+from crawlpolicy.policy.units import Count, Duration, Limit, parse_duration
 
 if TYPE_CHECKING:
     from urlpattern import URLPattern
@@ -127,3 +137,34 @@ class RobotsTxt(Section):
         gt=0,
         description="How long a robots.txt serves before it is fetched again.",
     )
+
+
+def _never_or_duration(value: object) -> object:
+    return value if value == "never" else parse_duration(value)
+
+
+class Recrawl(Section):
+    """Leaves out pages that were fetched lately. Their stored links are still followed."""
+
+    minimum_delay: Annotated[
+        float | Literal["never"],
+        BeforeValidator(_never_or_duration),
+        WithJsonSchema({"title": "duration", "type": ["number", "string"]}),
+    ] = Field(default=72 * 3600.0, description="How long after a fetch a page is due, or `never`.")
+    scope: Literal["local", "global"] = Field(
+        default="local", description="Whose earlier runs count: this policy's, or any policy's."
+    )
+
+    @property
+    def delay(self) -> float:
+        return inf if self.minimum_delay == "never" else self.minimum_delay
+
+
+class LabelFilter(Section):
+    """Goes by the labels that were stored when the run began or was resumed."""
+
+    allow: Many[LabelMap] = Field(
+        default=(),
+        description="Sets of labels, of which one must be wholly present. Not asked of a seed URL.",
+    )
+    deny: Many[LabelMap] = Field(default=(), description="Sets of labels that refuse a URL.")

@@ -17,6 +17,8 @@ BUILT_IN: Mapping[str, Mapping[str, type[Section]]] = {
     "seeds": {
         "static_list": seeds.StaticList,
         "sitemap": seeds.Sitemap,
+        "host_labels": seeds.HostLabels,
+        "host_labels_sitemap": seeds.HostLabelsSitemap,
     },
     "filters": {
         "regex_patterns": filters.RegexPatterns,
@@ -25,10 +27,14 @@ BUILT_IN: Mapping[str, Mapping[str, type[Section]]] = {
         "max_depth": filters.MaxDepth,
         "budget": filters.Budget,
         "robots_txt": filters.RobotsTxt,
+        "recrawl": filters.Recrawl,
+        "host_labels": filters.LabelFilter,
+        "url_labels": filters.LabelFilter,
     },
     "rankers": {
         "breadth": rankers.Breadth,
         "depth": rankers.Depth,
+        "page_rank": rankers.PageRank,
     },
     "mutators": {
         "sanitize": mutators.Sanitize,

@@ -14,9 +14,11 @@ from crawlpolicy.policy.cache import Blocklist, Warming
 from crawlpolicy.policy.fetch import Fetch, Links
 from crawlpolicy.policy.impact import ImpactRule
 from crawlpolicy.policy.kinds import FilterEntry, MutatorEntry, RankerEntry, SeedEntry
+from crawlpolicy.policy.labels import LabelRule
 from crawlpolicy.policy.limits import MAX_NAME_LENGTH
 from crawlpolicy.policy.seeds import SeedUrl
 from crawlpolicy.policy.simulation import Simulation
+from crawlpolicy.policy.sync import Sync
 from crawlpolicy.policy.urls import host_of
 
 P = TypeVar("P", bound=Section)
@@ -42,7 +44,7 @@ class PolicySource:
 class Policy(Section):
     """What to crawl, and how gently."""
 
-    switches = frozenset({"cache"})
+    switches = frozenset({"cache", "sync"})
 
     name: Text = Field(
         default="",
@@ -73,6 +75,8 @@ class Policy(Section):
     blocklist: Blocklist = Field(
         default_factory=Blocklist, description="When to leave out a page that keeps failing."
     )
+    sync: Sync | None = Field(default=None, description="Turns on knowledge sync.")
+    labels: Many[LabelRule] = Field(default=(), description="What to label hosts and URLs with.")
 
     _source: PolicySource = PrivateAttr()
 

@@ -33,11 +33,17 @@ class Secrets:
     def redact(self, text: str) -> str:
         return redact(text, [*self._given, *self._earned])
 
+    def redact_distinct(self, text: str) -> str:
+        """Redact a page's text, in which a short secret may well be an ordinary word."""
+        return redact(text, self._distinct_in(text))
+
     def scrub(self, urls: tuple[str, ...]) -> tuple[str, ...]:
         """Take the secrets out of URLs that a site has put them in."""
-        joined = "\n".join(urls)
-        found = [s for s in (*self._given, *self._earned) if len(s) >= _DISTINCT and s in joined]
+        found = self._distinct_in("\n".join(urls))
         return tuple(_scrub_path(url, found) for url in urls) if found else urls
+
+    def _distinct_in(self, text: str) -> list[str]:
+        return [s for s in (*self._given, *self._earned) if len(s) >= _DISTINCT and s in text]
 
 
 def _scrub_path(url: str, secrets: list[str]) -> str:

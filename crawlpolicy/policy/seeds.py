@@ -8,6 +8,7 @@ from pydantic import Discriminator, Field, PrivateAttr, Tag, ValidationInfo, mod
 
 from crawlpolicy.policy.base import LoadContext, Many, Section, Text, WebUrl, text_or_mapping
 from crawlpolicy.policy.errors import Problem, SectionError
+from crawlpolicy.policy.labels import LabelMap
 from crawlpolicy.policy.units import Limit
 from crawlpolicy.policy.url_lists import read_url_list
 
@@ -125,3 +126,14 @@ class Sitemap(_ListingSeed):
     drop_domain: bool = Field(
         default=False, description="Whether to put every entry on the sitemap's own origin."
     )
+
+
+class HostLabels(SeedParams):
+    """The home page of each host that carries all these labels."""
+
+    labels: LabelMap = Field(description="The labels.")
+    limit: Limit | None = Field(default=None, description="The most hosts, in the order of names.")
+
+
+class HostLabelsSitemap(HostLabels):
+    """The sitemaps of each host that carries all these labels."""

@@ -12,6 +12,7 @@ from crawlpolicy.runs.times import iso
 from crawlpolicy.store import blocklist
 from crawlpolicy.store.blocklist import ALL_VARIANTS, Mishap, Strike
 from crawlpolicy.store.database import Connection, Store
+from crawlpolicy.store.documents import Documents
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.notices import save_notices
 from crawlpolicy.store.urls import save_urls
@@ -39,9 +40,13 @@ def count_strikes(connection: Connection, policy: Policy, run_id: int) -> None:
     blocklist.end_streaks(connection, policy.name, run_id, now)
     before = {(s.url_id, s.variant_id): s for s in blocklist.load_strikes(connection, policy.name)}
     strikes = []
-    for mishap in filter(_counts, blocklist.load_mishaps(connection, run_id)):
+    mishaps = list(filter(_counts, blocklist.load_mishaps(connection, run_id)))
+    # Or the evidence for removing its document could not be gathered again.
+    missing = (each.url_id for each in mishaps if each.http_status in (404, 410))
+    documented = Documents(connection, policy.name).load(missing)
+    for mishap in mishaps:
         last = before.get((mishap.url_id, mishap.variant_id))
-        if last and last.run_id == run_id:
+        if mishap.url_id in documented or (last and last.run_id == run_id):
             continue
         streak = (last.streak if last else 0) + 1
         reason = f"{mishap.reason} (in {streak} run{'s' * (streak > 1)} in a row)"
@@ -51,7 +56,8 @@ def count_strikes(connection: Connection, policy: Policy, run_id: int) -> None:
         )
     blocklist.save_strikes(connection, policy.name, strikes)
     if added := sum(strike.added_at is not None for strike in strikes):
-        message = f"URLs new on the blocklist: {added:,}; see crawlpolicy blocklist list {quote(policy.name)}"
+        command = f"crawlpolicy blocklist list {quote(policy.name)}"
+        message = f"URLs new on the blocklist: {added:,}; see {command}"
         save_notices(connection, run_id, {"blocklist": message})
 
 

@@ -1,24 +1,42 @@
 """Winding up a run that has nothing left to fetch."""
 
+from crawlpolicy.crawl.memory import NOT_DUE
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.runs.blocklist import count_strikes
 from crawlpolicy.runs.coverage import percent
+from crawlpolicy.runs.documents import PRUNING
 from crawlpolicy.runs.lifecycle import Ending
 from crawlpolicy.runs.maps import list_map
 from crawlpolicy.runs.reports import RunReport, report_run
-from crawlpolicy.store.crawl_map import MapFilter
+from crawlpolicy.store.crawl_map import MapFilter, listed_urls, load_tallies
 from crawlpolicy.store.database import Store
+from crawlpolicy.store.notices import save_notices
 from crawlpolicy.store.seeds import load_seeds
 from crawlpolicy.store.states import RunStatus, Status
+from crawlpolicy.sync.pruning import Pruning, prune, spare_all
+from crawlpolicy.sync.shelf import Shelf
 
 
-def wind_up(store: Store, policy: Policy, run_id: int) -> Ending:
+def wind_up(store: Store, policy: Policy, run_id: int, shelf: Shelf | None) -> Ending:
     run = report_run(store, run_id)
-    if not run.pages[Status.FETCHED]:
-        return Ending(RunStatus.ERROR, f"no page was fetched: {_why_nothing(store, run_id)}")
     with store.write() as connection:
-        count_strikes(connection, policy, run_id)
-    shortfall = _shortfall(policy, run)
+        is_any_not_due = any(each.cause == NOT_DUE for each in load_tallies(connection, run_id))
+        pruning = Pruning()
+        if run.pages[Status.FETCHED]:
+            count_strikes(connection, policy, run_id)
+            if shelf and policy.sync:
+                listed = listed_urls(connection, run_id)
+                pruning = prune(connection, shelf, policy, policy.sync, run_id, listed)
+        elif shelf and (run.visited or not is_any_not_due):
+            pruning = Pruning(spare_all(connection, policy, run_id))
+        if pruning.notice:
+            save_notices(connection, run_id, {PRUNING: pruning.notice})
+    if shelf:
+        shelf.write_files()
+    if not (run.pages[Status.FETCHED] or is_any_not_due):
+        why = "; ".join(filter(None, [_why_nothing(store, run_id), pruning.notice]))
+        return Ending(RunStatus.ERROR, f"no page was fetched: {why}")
+    shortfall = _shortfall(policy, run) or (pruning.notice if pruning.is_held else None)
     return Ending(RunStatus.COMPLETED, shortfall, needs_attention=shortfall is not None)
 
 

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from crawlpolicy.runs.times import iso
-from crawlpolicy.store.crawl_map import MapFilter, map_entries
+from crawlpolicy.store.crawl_map import MapEntry, MapFilter, map_entries
 from crawlpolicy.store.database import Store
+from crawlpolicy.store.labels import labels_of
+
+LABELLED_AT_ONCE = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,14 +27,21 @@ class MapReport:
     labels: dict[str, str]
     elapsed: float | None
     fetched_at: str | None
+    rank: float | None
 
 
 def list_map(
     store: Store, run_id: int, only: MapFilter, limit: int | None = None
 ) -> Iterator[MapReport]:
     with store.read() as connection:
-        for e in map_entries(connection, run_id, only, limit):
-            outcome = (e.status, e.http_status, e.cache, e.depth, e.reason, e.rule)
-            elapsed = None if e.elapsed is None else round(e.elapsed, 4)
-            way = (e.found_on, e.redirect_to)
-            yield MapReport(e.url, e.variant, *outcome, *way, {}, elapsed, iso(e.fetched_at))
+        entries = map_entries(connection, run_id, only, limit)
+        while some := list(islice(entries, LABELLED_AT_ONCE)):
+            labels = labels_of(connection, (entry.url for entry in some))
+            yield from (_report(entry, labels.get(entry.url, {})) for entry in some)
+
+
+def _report(entry: MapEntry, labels: dict[str, str]) -> MapReport:
+    values = {name: getattr(entry, name) for name in MapEntry.__slots__}
+    values["elapsed"] = entry.elapsed and round(entry.elapsed, 4)
+    values["fetched_at"] = iso(entry.fetched_at)
+    return MapReport(**values, labels=labels)

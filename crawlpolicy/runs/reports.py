@@ -12,6 +12,7 @@ from crawlpolicy.runs.names import run_numbered
 from crawlpolicy.runs.times import iso
 from crawlpolicy.store.crawl_map import MapFilter, Tally, load_tallies
 from crawlpolicy.store.database import Connection, Store
+from crawlpolicy.store.documents import count_changes
 from crawlpolicy.store.gates import busiest_hosts
 from crawlpolicy.store.logs import load_log
 from crawlpolicy.store.notices import load_notices
@@ -90,6 +91,7 @@ class RunDetails(RunReport):
     causes: list[Cause]
     warnings: list[str]
     notices: list[str]
+    changes: dict[str, int]
     slowest_misses: list[MapReport]
 
 
@@ -117,6 +119,7 @@ def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails
             hosts=[report_host(row) for row in busiest_hosts(connection, run_id, most)],
             causes=_causes(tallies),
             warnings=[line.message for line in warnings],
+            changes=count_changes(connection, run_id),
             notices=load_notices(connection, run_id),
             slowest_misses=list(list_map(store, run_id, _MISSES, SHOWN_MISSES))
             if has_misses
@@ -177,7 +180,7 @@ def _causes(tallies: Iterable[Tally]) -> list[Cause]:
 
 def _seed(run_status: str, seed: SeedRow, visited: int, queued: int) -> SeedReport:
     is_read = seed.stage != Stage.NEW
-    if seed.reason and not queued and (seed.kind != "sitemap" or not visited):
+    if seed.reason and not queued and ("sitemap" not in seed.kind or not visited):
         status: str = RunStatus.ERROR
     elif is_read and not queued:
         status = RunStatus.COMPLETED

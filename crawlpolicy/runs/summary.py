@@ -54,6 +54,8 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
     if run.reason:
         yield f"  {run.reason}"
     yield f"  {progress_line(run)}"
+    if any(run.changes.values()):
+        yield f"Documents: {_counted(run.changes)}; see crawlpolicy changes {run.id}"
     yield from _variant_lines(run)
     for status in (Status.FAILED, "uncacheable", Status.SKIPPED):
         causes = [cause for cause in run.causes if cause.status == status]
@@ -63,7 +65,7 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
             yield from _cause_lines(store, run.id, cause)
     yield from _seed_lines(run)
     yield from _trip_lines(run)
-    yield from (f"Warning: {notice}" for notice in run.notices)
+    yield from (f"Warning: {notice}" for notice in run.notices if notice not in str(run.reason))
     yield f"Every URL, with its reason: crawlpolicy map {quote(run.policy)}"
 
 

@@ -1,12 +1,14 @@
 """Trying URLs against a policy, without crawling them."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from crawlpolicy.exits import UsageError
 from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.policy.addresses import clean_url
+from crawlpolicy.policy.filters import LabelFilter
 from crawlpolicy.policy.operator import read_operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.seeds import StaticList
@@ -40,12 +42,22 @@ class Trial:
 def try_urls(policy: Policy, texts: Iterable[str], ask: AskRobots | None = None) -> list[Trial]:
     """Judge each URL as the seed that lists it, or else as a link on a seed's page."""
     scope, rules = Scope(policy), ImpactRules(policy.impact, read_operator())
+    if policy.filters_of(LabelFilter):
+        _use_stored_labels(policy, scope)
     lists = [entry.params for entry in policy.seeds if isinstance(entry.params, StaticList)]
     follows = {seed.url: seed.follow_links for each in lists for seed in each.listed}
     verdicts = [_judge(scope, _url_meant_by(text), follows) for text in texts]
     origins = dict.fromkeys(origin_of(verdict.url) for verdict in verdicts if verdict.admitted)
     answers = ask(policy, origins) if ask and origins else {}
     return [_trial(v, rules, answers.get(origin_of(v.url))) for v in verdicts]
+
+
+def _use_stored_labels(policy: Policy, scope: Scope) -> None:
+    from crawlpolicy.crawl.course import load_labels
+    from crawlpolicy.store.database import Store
+
+    with closing(Store(read_operator().db)) as store, store.read() as connection:
+        load_labels(connection, policy, scope)
 
 
 def _url_meant_by(text: str) -> str:

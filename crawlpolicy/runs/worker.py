@@ -9,8 +9,7 @@ from functools import partial
 from crawlpolicy.crawl.crawl import Crawl
 from crawlpolicy.crawl.journal import Recalled
 from crawlpolicy.crawl.network import Network
-from crawlpolicy.crawl.session import LoginFailed
-from crawlpolicy.exits import Exit
+from crawlpolicy.exits import CannotGoOn, Exit
 from crawlpolicy.impact.traffic import Closed
 from crawlpolicy.policy.errors import printable
 from crawlpolicy.runs.endings import wind_up
@@ -39,7 +38,7 @@ class Worker:
         say: Callable[[str], None],
     ) -> None:
         self.policy = order.policy
-        self.secrets = network.identity.secrets
+        self.network = network
         self._order = order
         self._store = Store(order.operator.db)
         self._shift = begin_shift(self._store, order)
@@ -80,14 +79,16 @@ class Worker:
         try:
             await self.crawl.run(seeds_only=self._order.seeds_only)
             self._ending = await self._thread.run(self._wind_up)
-        except (Closed, Recalled, LoginFailed) as error:
-            if isinstance(failure := self._traffic.failure or error, LoginFailed):
+        except (Closed, Recalled, CannotGoOn) as error:
+            if isinstance(failure := self._traffic.failure or error, CannotGoOn):
                 self._ending = Ending(RunStatus.ERROR, str(failure))
         except Exception as error:
             logger.error("%s", error, exc_info=not isinstance(error, StoreError))
             # Paused rather than ended: what was done is kept for when the fault is mended.
             self._ending, self._has_failed = (
-                Ending(RunStatus.PAUSED, printable(self.secrets.redact(str(error)))),
+                Ending(
+                    RunStatus.PAUSED, printable(self.network.identity.secrets.redact(str(error)))
+                ),
                 True,
             )
         finally:
@@ -101,7 +102,7 @@ class Worker:
             return Ending(
                 RunStatus.PAUSED, "only its seeds were to be read; run the policy to go on"
             )
-        return wind_up(self._store, self.policy, self._shift.run_id)
+        return wind_up(self._store, self.policy, self._shift.run_id, self.crawl.shelf)
 
     async def _report(self) -> None:
         with closing(open_display(self._say)) as display:

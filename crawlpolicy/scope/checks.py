@@ -1,6 +1,7 @@
 """Where a policy contradicts itself: listed URLs that its own filters turn away."""
 
 from crawlpolicy.policy.errors import PolicyError, Problem, quoted
+from crawlpolicy.policy.filters import LabelFilter
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.seeds import SeedUrl, StaticList
 from crawlpolicy.scope.scope import Scope
@@ -26,7 +27,10 @@ def check_seeds(policy: Policy) -> list[Problem]:
             remedy = "set follow_links: false for it, or narrow the frontier entry"
             errors.append(_problem(seed, "follows links but is on the frontier", verdict, remedy))
         # A sitemap's entry differs from a listed URL only in that it must match an allow entry.
-        elif policy.filters and not (unlisted := scope.judge(seed.url, 0, Source.SITEMAP)).admitted:
+        elif (
+            _has_allow_list(policy)
+            and not (unlisted := scope.judge(seed.url, 0, Source.SITEMAP)).admitted
+        ):
             remedy = "add an allow entry if pages like it are wanted"
             warnings.append(_problem(seed, "is fetched only as it is listed", unlisted, remedy))
     if errors:
@@ -44,3 +48,8 @@ def _capped(problems: list[Problem]) -> list[Problem]:
     if rest:
         shown.append(Problem(rest[0].at, f"and {len(rest):,} more listed URLs, from here on"))
     return shown
+
+
+def _has_allow_list(policy: Policy) -> bool:
+    """Labels are in the store, and cannot be judged here."""
+    return bool(policy.filters) and not policy.filters_of(LabelFilter)

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from crawlpolicy.policy import filters
 from crawlpolicy.policy.errors import printable
 from crawlpolicy.policy.kinds import FilterEntry, plugin
+from crawlpolicy.scope.labels import HostLabels, UrlLabels
 from crawlpolicy.scope.patterns import HostPattern, PatternList, RegexList, UrlPatternList
 from crawlpolicy.scope.verdict import Candidate, Ruling, Source
 
@@ -110,6 +111,9 @@ _FILTERS: Mapping[str, Callable[[Any], Filter] | None] = {
     "max_depth": MaxDepth,
     "budget": None,
     "robots_txt": None,
+    "recrawl": None,
+    "host_labels": HostLabels,
+    "url_labels": UrlLabels,
 }
 
 

@@ -38,9 +38,21 @@ class Depth:
         return float(-depth)
 
 
+@dataclass(frozen=True, slots=True)
+class PageRank:
+    """Until the crawl has ranked a URL, it comes last."""
+
+    params: rankers.PageRank
+    stable = False
+
+    def priority(self, url: str, depth: int) -> float:
+        return 0.0
+
+
 _RANKERS: Mapping[str, Callable[[Any], Ranker]] = {
     "breadth": Breadth,
     "depth": Depth,
+    "page_rank": PageRank,
 }
 
 

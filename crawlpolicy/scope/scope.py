@@ -1,6 +1,6 @@
 """A URL in, a verdict out. The crawl and every command that explains it ask this one class."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from crawlpolicy.policy.errors import printable
@@ -10,6 +10,7 @@ from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.urls import host_of, is_web, resolve, split_origin
 from crawlpolicy.scope.filters import Exclude, Filter, MaxDepth, PatternFilter, make_filter
 from crawlpolicy.scope.hosts import Hosts
+from crawlpolicy.scope.labels import LabelSource, UrlLabels
 from crawlpolicy.scope.mutators import make_mutator
 from crawlpolicy.scope.refusals import asset_extension, repeated_run
 from crawlpolicy.scope.verdict import Candidate, Ruling, Source, Verdict
@@ -18,6 +19,7 @@ _FOUND_ON_A_PAGE = frozenset({Source.LINK, Source.NOFOLLOW, Source.EMBEDDED})
 _ON_ANY_HOST = {
     Source.LISTED: "listed as a seed",
     Source.SITEMAP: "listed in a sitemap",
+    Source.KNOWN: "has a document, though no link led to it",
     Source.REDIRECT: "redirected to by a page of the same host",
 }
 
@@ -29,20 +31,15 @@ class _Check(NamedTuple):
 
 
 class Scope:
-    """`keeps_fragment` names the URLs whose fragment makes another page. By default none does."""
-
-    def __init__(
-        self,
-        policy: Policy,
-        keeps_fragment: Callable[[str], bool] = lambda _url: False,
-    ) -> None:
-        self.keeps_fragment = keeps_fragment
+    def __init__(self, policy: Policy) -> None:
         self._links = policy.links
         self._mutators = [(entry, make_mutator(entry)) for entry in policy.mutators]
-        self._may_keep_fragments = any(
+        keeps_fragments = any(
             isinstance(entry.params, Sanitize) and not entry.params.strip_fragment
             for entry in policy.mutators
         )
+        self.fragments_of = policy.fetch.render if keeps_fragments else None
+        """A fragment makes another page only where that page is rendered."""
         checks = [
             _Check(entry.kind, entry.at, made)
             for entry in policy.filters
@@ -61,6 +58,11 @@ class Scope:
         """Take in the hosts of seeds that the policy does not spell out."""
         self._hosts.add_seeds(hosts)
 
+    def use_labels(self, labels_of: LabelSource) -> None:
+        for check in self._filters:
+            if isinstance(check.filter, UrlLabels):
+                check.filter.labels_of = labels_of
+
     def is_seed_host(self, host: str) -> bool:
         return self._hosts.is_seed(host)
 
@@ -75,7 +77,7 @@ class Scope:
             if isinstance(mutated, Verdict):
                 return mutated
             url = mutated
-        if "#" in url and not (self._may_keep_fragments and self.keeps_fragment(url)):
+        if "#" in url and not (self.fragments_of and self.fragments_of.matches(url)):
             url = url.partition("#")[0]
         if not is_web(url):
             return Verdict.refusal(url, f"scheme: {url.partition(':')[0][:20]} is not http(s)")

@@ -13,6 +13,7 @@ class Source(StrEnum):
     LINK = "link"
     NOFOLLOW = "nofollow"
     EMBEDDED = "embedded"
+    KNOWN = "known"  # It has a document, but nothing in this run has led to it.
     REDIRECT = "redirect"  # Where a page redirects to on its own host, with or without www.
 
 

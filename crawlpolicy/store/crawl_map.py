@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, and_, select
 
+from crawlpolicy.store.ranks import RANK_OF_ROW
 from crawlpolicy.store.tables import crawl_map, tallies, variants
 from crawlpolicy.store.urls import URL_TEXT, url_text_of, with_url
 
@@ -35,6 +36,7 @@ class MapEntry:
     redirect_to: str | None
     elapsed: float | None
     fetched_at: float | None
+    rank: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +61,7 @@ def map_entries(
         select(
             *(URL_TEXT, variants.c.name, row.status, row.http_status, row.cache, row.depth),
             *(row.reason, row.rule, url_text_of(row.found_on_id), url_text_of(row.redirect_id)),
-            *(row.elapsed, row.fetched_at),
+            *(row.elapsed, row.fetched_at, RANK_OF_ROW),
         )
         .select_from(with_url(crawl_map, row.url_id).join(variants, its_variant))
         .where(row.run_id == run_id)
@@ -85,3 +87,12 @@ def map_entries(
 def load_tallies(connection: Connection, run_id: int) -> list[Tally]:
     query = select(tallies).where(tallies.c.run_id == run_id, tallies.c["count"] > 0)
     return [Tally(*row[1:]) for row in connection.execute(query)]
+
+
+def listed_urls(connection: Connection, run_id: int) -> set[str]:
+    """Return the URLs that a run's seeds list, and those that they redirect to."""
+    row = crawl_map.c
+    query = select(URL_TEXT).select_from(with_url(crawl_map, row.url_id))
+    return set(
+        connection.scalars(query.where(row.run_id == run_id, row.source.in_(("listed", "moved"))))
+    )

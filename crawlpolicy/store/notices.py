@@ -17,3 +17,7 @@ def save_notices(connection: Connection, run_id: int, by_topic: Mapping[str, str
 def load_notices(connection: Connection, run_id: int) -> list[str]:
     query = select(notices.c.message).where(notices.c.run_id == run_id).order_by(notices.c.topic)
     return list(connection.scalars(query.limit(MOST_SHOWN)))
+
+
+def remove_notice(connection: Connection, run_id: int, topic: str) -> None:
+    connection.execute(notices.delete().filter_by(run_id=run_id, topic=topic))

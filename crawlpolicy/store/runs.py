@@ -96,14 +96,20 @@ def clear_position(connection: Connection, run_id: int) -> None:
     connection.execute(runs.update().filter_by(id=run_id).values(restart))
     for table in (
         *(tables.crawl_map, tables.tallies, tables.budgets, tables.lanes, tables.variants),
-        *(tables.seeds, tables.seed_progress, tables.sitemaps_read, tables.notices),
+        *(tables.seeds, tables.seed_progress, tables.sitemaps_read, tables.notices, tables.ranks),
     ):
         connection.execute(table.delete().filter_by(run_id=run_id))
 
 
 def drop_map(connection: Connection, run_id: int) -> None:
     """Forget a finished run's URLs. Its figures stay."""
-    for table in (tables.crawl_map, tables.lanes, tables.sitemaps_read, tables.budgets):
+    for table in (
+        tables.crawl_map,
+        tables.lanes,
+        tables.sitemaps_read,
+        tables.budgets,
+        tables.ranks,
+    ):
         connection.execute(table.delete().filter_by(run_id=run_id))
 
 

@@ -143,6 +143,12 @@ class Sheet:
         bulk.upsert(self.connection, crawl_map, changed)
         counts.save(self.connection, self.run_id, self.variant_id)
 
+    def flush(self) -> None:
+        """Save, and forget all rows, before a statement that changes them behind our back."""
+        self.save()
+        self._rows.clear()
+        self._stored.clear()
+
     def _select(self, query: Select[Any], **parameters: Any) -> list[MapRow]:
         found = []
         owner = {"run_id": self.run_id, "variant_id": self.variant_id}

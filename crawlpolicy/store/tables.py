@@ -82,6 +82,42 @@ blocklist = Table(
     Column("expires_at", Double),
 )
 
+labels = Table(
+    "labels",
+    metadata,
+    _key("target_id"),
+    _key("key", Text),
+    _required("value", Text),
+    _required("target", Text),
+    _required("is_host", Boolean),
+    Index("labels_by_value", "key", "value"),
+)
+
+documents = Table(
+    "documents",
+    metadata,
+    _key("policy_id"),
+    _key("url_id"),
+    _required("url", Text),
+    _required("path", Text),
+    _required("title", Text),
+    _required("hash", Text),
+    _required("size", BigInteger),
+    _required("updated_at", Double),
+    _required("recipe", Text),
+    Column("etag", Text),
+    Column("last_modified", Text),
+    Column("folder", Text),
+    _required("is_written", Boolean),
+    Column("gone_in", Integer),
+    Column("gone_for", Text),
+    _required("is_removed", Boolean),
+)
+
+contents = Table(
+    "contents", metadata, _key("policy_id"), _key("url_id"), _required("content", LargeBinary)
+)
+
 # What belongs to one run
 
 runs = Table(
@@ -237,6 +273,27 @@ run_hosts = Table(
     _required("slowest", Double),
     _required("seconds", Double),
     _required("trips", Text),
+)
+
+ranks = Table(
+    "ranks",
+    metadata,
+    _key("run_id", Integer),
+    _key("variant_id"),
+    _key("url_id"),
+    _required("rank", Double),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    _key("run_id", Integer),
+    _key("url_id"),
+    _required("url", Text),
+    _required("change", Text),
+    _required("path", Text),
+    Column("reason", Text),
+    Column("diff", Text),
 )
 
 notices = Table(

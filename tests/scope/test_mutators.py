@@ -40,7 +40,8 @@ def test_filters_see_the_mutated_url(policy):
 
 def test_a_fragment_stays_only_if_the_policy_and_the_page_both_want_it(policy):
     url = f"{PAGE}#/route"
-    keeping = policy("mutators: {kind: sanitize, params: {strip_fragment: false}}")
-    assert Scope(keeping, keeps_fragment=lambda _: True).judge(url).url == url
-    assert Scope(keeping).judge(url).url == PAGE
-    assert Scope(policy(), keeps_fragment=lambda _: True).judge(url).url == PAGE
+    keeping = "mutators: {kind: sanitize, params: {strip_fragment: false}}\n"
+    rendering = "fetch: {render: {}}\n"
+    assert Scope(policy(keeping + rendering)).judge(url).url == url
+    assert Scope(policy(keeping)).judge(url).url == PAGE
+    assert Scope(policy(rendering)).judge(url).url == PAGE

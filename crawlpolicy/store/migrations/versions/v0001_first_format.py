@@ -29,6 +29,24 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run_id", "name"),
     )
     op.create_table(
+        "changes",
+        sa.Column("run_id", sa.Integer(), autoincrement=False),
+        sa.Column("url_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("change", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("diff", sa.Text()),
+        sa.PrimaryKeyConstraint("run_id", "url_id"),
+    )
+    op.create_table(
+        "contents",
+        sa.Column("policy_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("url_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("policy_id", "url_id"),
+    )
+    op.create_table(
         "crawl_map",
         sa.Column("run_id", sa.Integer(), autoincrement=False),
         sa.Column("url_id", sa.BigInteger(), autoincrement=False),
@@ -64,6 +82,26 @@ def upgrade() -> None:
         postgresql_where=sa.text("status = 'waiting'"),
     )
     op.create_table(
+        "documents",
+        sa.Column("policy_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("url_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("updated_at", sa.Double(), nullable=False),
+        sa.Column("recipe", sa.Text(), nullable=False),
+        sa.Column("etag", sa.Text()),
+        sa.Column("last_modified", sa.Text()),
+        sa.Column("folder", sa.Text()),
+        sa.Column("is_written", sa.Boolean(), nullable=False),
+        sa.Column("gone_in", sa.Integer()),
+        sa.Column("gone_for", sa.Text()),
+        sa.Column("is_removed", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("policy_id", "url_id"),
+    )
+    op.create_table(
         "gates",
         sa.Column("id", sa.BigInteger(), autoincrement=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -74,6 +112,16 @@ def upgrade() -> None:
         sa.Column("cause", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_table(
+        "labels",
+        sa.Column("target_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("key", sa.Text(), autoincrement=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.Column("target", sa.Text(), nullable=False),
+        sa.Column("is_host", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("target_id", "key"),
+    )
+    op.create_index("labels_by_value", "labels", ["key", "value"])
     op.create_table(
         "lanes",
         sa.Column("run_id", sa.Integer(), autoincrement=False),
@@ -115,6 +163,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("url_id", "policy_id", "variant_id"),
     )
     op.create_index("pages_of_policy", "pages", ["policy_id", "variant_id"])
+    op.create_table(
+        "ranks",
+        sa.Column("run_id", sa.Integer(), autoincrement=False),
+        sa.Column("variant_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("url_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("rank", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "variant_id", "url_id"),
+    )
     op.create_table(
         "robots",
         sa.Column("origin_id", sa.BigInteger(), autoincrement=False),

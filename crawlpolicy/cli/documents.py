@@ -1,0 +1,99 @@
+"""Commands for synced documents."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crawlpolicy.cli.listing import Format, print_listing
+from crawlpolicy.cli.options import (
+    Commands,
+    FormatOption,
+    Name,
+    RunId,
+    Variables,
+    open_policy,
+    open_store,
+)
+from crawlpolicy.exits import Refused
+from crawlpolicy.policy.errors import printable
+
+
+def changes(
+    run_id: RunId,
+    diff: Annotated[bool, typer.Option("--diff", help="Show what changed in each.")] = False,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """List the documents that a run has added, changed and removed."""
+    from crawlpolicy.runs.documents import list_changes
+    from crawlpolicy.store.documents import ChangeRow
+
+    with open_store() as store:
+        rows = (row if diff else replace(row, diff=None) for row in list_changes(store, run_id))
+        print_listing(rows, ChangeRow, "change path url reason", form)
+        if diff and form is Format.TABLE:
+            for text in filter(None, (row.diff for row in list_changes(store, run_id))):
+                print("", *(printable(line.expandtabs()) for line in text.split("\n")), sep="\n")
+
+
+def prune(
+    name: Name,
+    variables: Variables = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Remove the documents whose removal the last run has held."""
+    from crawlpolicy.runs.documents import DocumentReport, prune_held
+
+    with open_policy(name, variables) as (store, policy):
+        gone = prune_held(store, policy, dry_run=dry_run)
+    print_listing(gone, DocumentReport, "path url gone_for", form)
+    if gone and not dry_run and form is Format.TABLE:
+        print(f"Removed {len(gone):,}.")
+
+
+def list_(name: Name, variables: Variables = None, form: FormatOption = Format.TABLE) -> None:
+    """List a policy's documents."""
+    from crawlpolicy.runs.documents import DocumentReport, list_documents
+
+    with open_policy(name, variables) as (store, policy):
+        columns = "path updated_at size title gone_for"
+        print_listing(list_documents(store, policy), DocumentReport, columns, form)
+
+
+def export(
+    name: Name,
+    folder: Annotated[
+        Path | None, typer.Argument(help="By default, where they were synced.")
+    ] = None,
+    variables: Variables = None,
+) -> None:
+    """Write the documents from the store into a folder."""
+    from crawlpolicy.runs.documents import export_documents
+
+    with open_policy(name, variables) as (store, policy):
+        count, foreign = export_documents(store, policy, folder.resolve() if folder else None)
+    print(f"Exported {count:,}.")
+    if foreign:
+        raise Refused(
+            f"{len(foreign):,} were left out, as other files are in the way: {foreign[0]}"
+        )
+
+
+def delete(
+    name: Name,
+    urls: Annotated[
+        list[str] | None, typer.Argument(help="Their URLs; all if none is given.")
+    ] = None,
+    variables: Variables = None,
+) -> None:
+    """Delete documents and their files. A later run adds again what it finds."""
+    from crawlpolicy.runs.documents import delete_documents
+
+    with open_policy(name, variables) as (store, policy):
+        print(f"Deleted {delete_documents(store, policy, urls or None):,}.")
+
+
+COMMANDS: Commands = {"changes": changes, "prune": prune}
+SUBCOMMANDS: Commands = {"list": list_, "export": export, "delete": delete}

@@ -1,0 +1,100 @@
+"""Looking at synced documents, and removing or exporting them by hand."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from crawlpolicy.exits import Refused
+from crawlpolicy.runs.lifecycle import living_workers, unfinished_run
+from crawlpolicy.runs.names import latest_run, run_numbered, url_named
+from crawlpolicy.runs.times import iso
+from crawlpolicy.store.database import Connection, Store
+from crawlpolicy.store.documents import ChangeRow, DocumentRow, Documents, load_changes
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.notices import remove_notice
+from crawlpolicy.store.runs import load_runs
+from crawlpolicy.store.states import RunStatus
+from crawlpolicy.sync.files import Folder
+from crawlpolicy.sync.shelf import Shelf
+
+PRUNING = "pruning"
+
+
+@dataclass(frozen=True, slots=True)
+class DocumentReport:
+    url: str
+    path: str
+    title: str
+    hash: str
+    size: int
+    updated_at: str | None
+    gone_for: str | None
+
+
+def list_documents(store: Store, policy: str, limit: int | None = None) -> Iterator[DocumentReport]:
+    with store.read() as connection:
+        yield from map(_report, Documents(connection, policy).all(limit))
+
+
+def list_changes(store: Store, run_id: int, limit: int | None = None) -> Iterator[ChangeRow]:
+    with store.read() as connection:
+        yield from load_changes(connection, run_numbered(connection, run_id).id, limit)
+
+
+def prune_held(store: Store, policy: str, *, dry_run: bool = False) -> list[DocumentReport]:
+    """Remove what the last completed run found to be gone, but left."""
+    shelf = Shelf(store, policy, None)
+    with store.write() as connection:
+        latest_run(connection, policy)
+        runs = (run for run in load_runs(connection, policy) if run.status == RunStatus.COMPLETED)
+        run = next(runs, None)
+        gone = Documents(connection, policy).gone_in(run.id) if run else []
+        if run and not dry_run:
+            _require_rest(store, connection, policy)
+            shelf.remove(connection, run.id, gone)
+            remove_notice(connection, run.id, PRUNING)
+    shelf.write_files()
+    return list(map(_report, gone))
+
+
+def delete_documents(store: Store, policy: str, urls: Iterable[str] | None) -> int:
+    """Delete these documents, or all, with their files. A later run may add them again."""
+    shelf = Shelf(store, policy, None)
+    with store.write() as connection:
+        _require_rest(store, connection, policy)
+        documents = Documents(connection, policy)
+        ids = None if urls is None else [key_of(url_named(url)) for url in urls]
+        rows = list(documents.all() if ids is None else documents.load(ids).values())
+        shelf.remove(connection, None, rows)
+    shelf.write_files()
+    return len(rows)
+
+
+def export_documents(store: Store, policy: str, to: Path | None) -> tuple[int, list[Path]]:
+    """Write every document. Return how many there are, and others' files that were in the way."""
+    count, foreign = 0, []
+    with store.read() as connection:
+        documents = Documents(connection, policy)
+        for row in documents.all():
+            folder = Folder(to or Path(row.folder or "documents"))
+            content, was_ours = documents.content(row.url_id), str(folder.root) == row.folder
+            try:
+                if folder.may_write(row.path, row.url, content, was_ours=was_ours):
+                    folder.write(row.path, content)
+                    count += 1
+                else:
+                    foreign.append(folder.root / row.path)
+            except OSError as error:
+                raise Refused(f"cannot write {folder.root / row.path}: {error.strerror}") from error
+    return count, foreign
+
+
+def _require_rest(store: Store, connection: Connection, policy: str) -> None:
+    run = unfinished_run(connection, policy)
+    if run and living_workers(store, connection, run.id):
+        raise Refused(f"run {run.id} is changing these documents; wait for it, or stop it")
+
+
+def _report(row: DocumentRow) -> DocumentReport:
+    facts = (row.path, row.title, row.hash, row.size, iso(row.updated_at))
+    return DocumentReport(row.url, *facts, row.gone_for)

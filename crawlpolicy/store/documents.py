@@ -1,0 +1,131 @@
+"""Synced documents, and each run's changes to them."""
+
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import astuple, dataclass
+from typing import Any
+
+from sqlalchemy import Connection, and_, bindparam, exists, func, or_, select
+
+from crawlpolicy.store import bulk
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.tables import changes, contents, crawl_map, documents
+
+
+@dataclass(slots=True)
+class DocumentRow:
+    url_id: int
+    url: str
+    path: str
+    title: str
+    hash: str
+    size: int
+    updated_at: float
+    recipe: str = ""
+    """The settings that it was made under. Under others, the server must be asked for it anew."""
+    etag: str | None = None
+    last_modified: str | None = None
+    folder: str | None = None
+    """Where we have written its file."""
+    is_written: bool = False
+    """Whether that file is up to date."""
+    gone_in: int | None = None
+    """The run that has evidence for removing it."""
+    gone_for: str | None = None
+    is_removed: bool = False
+    """Whether only its file is left, to be deleted."""
+
+
+@dataclass(frozen=True, slots=True)
+class ChangeRow:
+    url: str
+    change: str
+    path: str
+    reason: str | None = None
+    diff: str | None = None
+
+
+_doc = documents.c
+_OURS = select(*list(_doc)[1:]).where(_doc.policy_id == bindparam("policy_id"))
+_BY_ID = bulk.gathered(_OURS.where(bulk.among(_doc.url_id, "ids")))
+
+
+class Documents:
+    """One policy's documents, within one transaction."""
+
+    def __init__(self, connection: Connection, policy: str) -> None:
+        self._connection = connection
+        self._id = key_of(policy)
+
+    def load(self, url_ids: Iterable[int]) -> dict[int, DocumentRow]:
+        rows = bulk.fetch(self._connection, _BY_ID, policy_id=self._id, ids=bulk.pack(url_ids))
+        return {row[0]: DocumentRow(*row) for row in rows}
+
+    def save(self, rows: Iterable[DocumentRow]) -> None:
+        bulk.upsert(self._connection, documents, ((self._id, *astuple(row)) for row in rows))
+
+    def all(self, limit: int | None = None) -> Iterator[DocumentRow]:
+        return self._select(_OURS.where(~_doc.is_removed).order_by(_doc.url).limit(limit))
+
+    def count(self) -> int:
+        query = select(func.count()).where(_doc.policy_id == self._id, ~_doc.is_removed)
+        return self._connection.execute(query).scalar_one()
+
+    def unwritten(self, folder: str) -> list[DocumentRow]:
+        stale = or_(~_doc.is_written, _doc.is_removed, _doc.folder != folder)
+        return list(self._select(_OURS.where(stale)))
+
+    def gone_in(self, run_id: int) -> list[DocumentRow]:
+        return list(self._select(_OURS.where(_doc.gone_in == run_id, ~_doc.is_removed)))
+
+    def not_on_map(self, run_id: int, variant_id: int) -> list[str]:
+        """Return the URLs that nothing in a run has led to."""
+        row = crawl_map.c
+        its_row = and_(
+            row.run_id == run_id, row.variant_id == variant_id, row.url_id == _doc.url_id
+        )
+        is_met = exists().where(its_row, or_(row.source != "known", row.admitted))
+        return [each.url for each in self._select(_OURS.where(~_doc.is_removed, ~is_met))]
+
+    def content(self, url_id: int) -> bytes:
+        query = select(contents.c.content).where(
+            contents.c.policy_id == self._id, contents.c.url_id == url_id
+        )
+        return zlib.decompress(self._connection.execute(query).scalar_one())
+
+    def save_contents(self, by_url_id: Mapping[int, bytes]) -> None:
+        for url_id, content in by_url_id.items():
+            packed = zlib.compress(content, 3)
+            bulk.put(self._connection, contents, policy_id=self._id, url_id=url_id, content=packed)
+
+    def delete(self, url_ids: Iterable[int]) -> None:
+        ids = {"ids": bulk.pack(url_ids)}
+        for table in (documents, contents):
+            ours = table.delete().filter_by(policy_id=self._id)
+            self._connection.execute(ours.where(bulk.among(table.c.url_id, "ids")), ids)
+
+    def _select(self, query: Any) -> Iterator[DocumentRow]:
+        return (
+            DocumentRow(*row) for row in self._connection.execute(query, {"policy_id": self._id})
+        )
+
+
+def save_changes(connection: Connection, run_id: int, rows: Collection[ChangeRow]) -> None:
+    """A page that changes twice in one run keeps its first entry, unless it is then removed."""
+    for keep in (True, False):
+        chosen = (row for row in rows if (row.change != "removed") == keep)
+        values = ((run_id, key_of(row.url), *astuple(row)) for row in chosen)
+        bulk.upsert(connection, changes, values, keep=keep)
+
+
+def load_changes(
+    connection: Connection, run_id: int, limit: int | None = None
+) -> Iterator[ChangeRow]:
+    query = select(changes).filter_by(run_id=run_id).order_by(changes.c.change, changes.c.url)
+    return (ChangeRow(*row[2:]) for row in connection.execute(query.limit(limit)))
+
+
+def count_changes(connection: Connection, run_id: int) -> dict[str, int]:
+    query = select(changes.c.change, func.count()).where(changes.c.run_id == run_id)
+    counted = {row[0]: row[1] for row in connection.execute(query.group_by(changes.c.change))}
+    return {change: counted.get(change, 0) for change in ("added", "changed", "removed")}

@@ -1,0 +1,26 @@
+"""What a policy's documents depend on, and where they go."""
+
+from hashlib import sha256
+from pathlib import Path
+
+from crawlpolicy.content.documents import CONVERTER_VERSION
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.sync import Sync
+from crawlpolicy.policy.variants import variants_of
+
+
+def folder_of(policy: Policy, sync: Sync) -> Path:
+    return (policy.source.folder / Path(sync.dir).expanduser()).resolve()
+
+
+def recipe_of(policy: Policy) -> str:
+    """Sum up the settings that decide what is read from a page's body. A 304 has no body."""
+    parts = {
+        "sync": {"select", "drop"},
+        "links": {"assets"},
+        "fetch": {"agent", "user_agent", "render"},
+        "labels": True,
+    }
+    settings = policy.model_dump_json(include=parts, exclude_defaults=True)  # type: ignore[arg-type]
+    text = f"{CONVERTER_VERSION} {variants_of(policy)[0].name} {settings}"
+    return sha256(text.encode()).hexdigest()[:16]

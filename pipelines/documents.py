@@ -1,0 +1,62 @@
+"""Makes a document of each page, or notes the evidence that it is gone."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self
+
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+
+from crawlpolicy.content.documents import make_document
+from crawlpolicy.crawl.visits import Page, Visit
+from crawlpolicy.items import PageItem
+from crawlpolicy.net.politeness import Politeness
+from crawlpolicy.policy.variants import variants_of
+from crawlpolicy.store.states import Status
+from crawlpolicy.sync.readings import Reading
+
+_GONE = {404: "HTTP 404", 410: "HTTP 410"}
+_MOVED = (301, 308)
+
+
+class DocumentsPipeline:
+    def __init__(self, politeness: Politeness) -> None:
+        if politeness.policy.sync is None:
+            raise NotConfigured
+        self._sync = politeness.policy.sync
+        self._variant = variants_of(politeness.policy)[0].name
+        self._secrets = politeness.network.identity.secrets
+        self._converter = ThreadPoolExecutor(1, "markdown")
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(Politeness.of(crawler))
+
+    async def process_item(self, item: Any) -> Any:
+        if isinstance(item, PageItem) and item.variant == self._variant and item.visit.page:
+            work = self._converter.submit(self._read, item.visit, item.visit.page)
+            item.visit.reading = await asyncio.wrap_future(work)
+        return item
+
+    def _read(self, visit: Visit, page: Page) -> Reading | None:
+        url, url_id, code = visit.task.url, visit.task.url_id, visit.http_status or 0
+        if code in _GONE:
+            return Reading(url, url_id, gone_for=_GONE[code])
+        if code in _MOVED and visit.redirect and visit.redirect != url:
+            return Reading(url, url_id, gone_for=f"moved to {visit.redirect}")
+        if visit.status is not Status.FETCHED:
+            return None
+        if visit.links and visit.links.noindex:
+            return Reading(url, url_id, gone_for="noindex")
+        if code != 200:
+            return Reading(url, url_id)
+        headers = page.headers
+        document = make_document(
+            url,
+            page.body,
+            headers.get("content-type", ""),
+            select=self._sync.select,
+            drop=self._sync.drop,
+            redact=self._secrets.redact_distinct,
+        )
+        return Reading(url, url_id, document, headers.get("etag"), headers.get("last-modified"))
