@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from crawlpolicy.content.html import parse_html
 from crawlpolicy.content.main_content import ancestors, main_content
+from crawlpolicy.content.nesting import flatten_depths, is_too_deep
 from crawlpolicy.policy.urls import is_web, resolve
 
 if TYPE_CHECKING:
@@ -19,7 +20,12 @@ MAX_HTML_BYTES = 16 * 1024 * 1024
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: ?)([\w+#-]+)")
 _NO_LANGUAGE = ("none", "default", "text", "plain", "plaintext")
 _DESTINATION = re.compile(r"(?<=\]\()[^\s()]+(?=\))")
-_ENDS_A_DESTINATION = str.maketrans({"(": "%28", ")": "%29", " ": "%20", "|": "%7C", "\\": "%5C"})
+# Code is matched only to be passed over. Within a word, or after one, these marks mean nothing.
+_NEEDLESS_ESCAPE = re.compile(
+    r"(?<=[^\W_])\\(?P<mark>[-+=]|[._](?=[^\W_]))|\\.|(?P<ticks>`++).*?(?<!`)(?P=ticks)(?!`)",
+    re.DOTALL,
+)
+_ENDS_A_DESTINATION = {ord(mark): f"%{ord(mark):02X}" for mark in "() |`\\"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +46,7 @@ def to_markdown(
     redact: Callable[[str], str],
 ) -> Markdown | None:
     """Return None for a page past the limits."""
-    if len(body) > MAX_HTML_BYTES:
+    if len(body) > MAX_HTML_BYTES or is_too_deep(body):
         return None
     tree = parse_html(body, content_type)
     heading = tree.css_first("title:not(svg *)")
@@ -52,6 +58,8 @@ def to_markdown(
     for root in roots:
         if not title and (heading := root.css_first("h1")):
             title = heading.text()
+        # The converter leaves out what lies too deep for it.
+        flatten_depths(root)
         _flatten_code(root)
         _redact_text(root, redact)
         links |= _resolve_links(root, base, redact)
@@ -75,7 +83,9 @@ def _convert(html: str) -> str:
         hidden_content="reachable",
         preprocessing=PreprocessingOptions(enabled=False),
     )
-    return (convert(html, options).content or "").strip("\n")
+    text = (convert(html, options).content or "").strip("\n")
+    # A search of the files for `utf-8` or `max_depth` should find them.
+    return _NEEDLESS_ESCAPE.sub(lambda found: found["mark"] or found[0], text)
 
 
 def _flatten_code(root: "LexborNode") -> None:

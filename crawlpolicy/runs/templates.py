@@ -15,6 +15,8 @@ class Purpose(StrEnum):
 
     CRAWL = "crawl"
     WARM = "warm"
+    SYNC = "sync"
+    SURVEY = "survey"
 
 
 def draft_policy(site: str, purpose: Purpose) -> tuple[str, str]:

@@ -1,0 +1,48 @@
+# Keeps a folder of Markdown files in step with one site:
+#
+#   scrapy crawl site -a policy=policies/sync.yaml -a site=https://example.com
+#
+# Run it again whenever you like: only what has changed is downloaded and written.
+
+# Runs, the map and the documents belong to the name, so each site has its own.
+name: "sync:${site}"
+
+seeds:
+  # The start page. Links are followed on its host only, and robots.txt is always obeyed.
+  - kind: static_list
+    params:
+      urls: ["${site}"]
+  # The site's sitemaps, if it has any: those that robots.txt names, else /sitemap.xml.
+  - kind: sitemap
+    params:
+      urls: ["${site}"]
+      discover: true
+
+sync:
+  # The folder, relative to this file; change it with -a dir=/srv/knowledge.
+  dir: "${dir:-documents}"
+  # The main content is found by itself. Where that keeps too much or too little:
+  #   select: [".post-body"]
+  #   drop: [".cookie-banner", ".related-posts"]
+  # A page that is gone loses its file. A larger removal than this waits for `crawlpolicy prune`.
+  max_prune: 20%
+
+# To sync a part of the site, or to ask for each page at most once a day:
+#
+# filters:
+#   - kind: url_patterns
+#     params:
+#       deny: [{pathname: /tag/*}]
+#   - kind: recrawl
+#     params: {minimum_delay: 24h}
+
+mutators:
+  # Tracking parameters would give one page many files.
+  - kind: sanitize
+    params:
+      drop_params: ["utm_*", gclid, dclid, gbraid, wbraid, fbclid, msclkid, mc_cid, mc_eid]
+
+impact:
+  # Requests in flight to one host at once; change it with -a concurrency=8.
+  - site: "*"
+    concurrency: ${concurrency:-3}
