@@ -27,9 +27,9 @@ class SimulationMiddleware(Middleware):
             return
         if session := self._session_for(ticket):
             await self._join(session, request, url)
-        task = ticket.task if ticket else None
+        task = (ticket.task or ticket.part_of) if ticket else None
         if ticket and ticket.is_anonymous:
-            headers = self._identity.plain_headers(url)
+            headers = self._identity.plain_headers(url, is_trusted=ticket.purpose is Purpose.ROBOTS)
         else:
             chain, as_guest = (task.cookies, task.as_guest) if task else ({}, False)
             headers = self._identity.headers(url, chain, as_guest=as_guest)
@@ -61,7 +61,8 @@ class SimulationMiddleware(Middleware):
         return response
 
     def _session_for(self, ticket: Ticket | None) -> Session | None:
-        is_guest = ticket and (ticket.is_anonymous or (ticket.task and ticket.task.as_guest))
+        task = ticket and (ticket.task or ticket.part_of)
+        is_guest = ticket and (ticket.is_anonymous or (task and task.as_guest))
         return None if is_guest else self._identity.session
 
     async def _join(self, session: Session, request: Request, url: str) -> None:

@@ -22,6 +22,8 @@ class Purpose(Enum):
     ROBOTS = auto()
     SITEMAP = auto()
     LOGIN = auto()
+    RESOURCE = auto()
+    """What a rendered page asks for."""
     FOREIGN = auto()
     """A request that other code has made."""
 

@@ -59,12 +59,12 @@ class Identity:
             self.session = Session(role, self._client, self.secrets, origins, self._home, retries)
             await self.session.open()
 
-    def plain_headers(self, url: str) -> dict[str, str]:
-        """Return the headers of a request that no variant makes."""
+    def plain_headers(self, url: str, *, is_trusted: bool = True) -> dict[str, str]:
+        """Return the headers of a request that no variant makes. Credentials need trust."""
         headers = dict(self._public)
         if self._policy.cache:
             headers.setdefault("Accept-Encoding", browsers.accept_encoding(url))
-        if self._private and origin_of(url) in self._seed_origins:
+        if is_trusted and self._private and origin_of(url) in self._seed_origins:
             headers |= self._private
         return headers
 

@@ -35,6 +35,14 @@ class Abandoned(exceptions.IgnoreRequest):
     """The breaker has given up on the request's host. The message is the reason."""
 
 
+class Unrendered(exceptions.IgnoreRequest):
+    """The browser could not make a whole page of an answer."""
+
+    def __init__(self, reason: str, *, transient: bool = False) -> None:
+        super().__init__(f"render: {reason}")
+        self.transient = transient
+
+
 def put_back(request: Request) -> Request:
     """Return another spider's request to its scheduler, which may keep it in its JOBDIR."""
     # Once only: a request that came through `engine.download_async` would come straight back.
@@ -46,6 +54,8 @@ def put_back(request: Request) -> Request:
 def explain(error: BaseException) -> FetchError:
     if isinstance(error, Abandoned):
         return FetchError(str(error), transient=False)
+    if isinstance(error, Unrendered):
+        return FetchError(str(error), transient=error.transient)
     if isinstance(error, Withheld):
         return Refusal(str(error))
     if isinstance(error, exceptions.DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error):
@@ -58,7 +68,7 @@ def explain(error: BaseException) -> FetchError:
 
 def _explain_by_causes(error: BaseException) -> FetchError:
     if type(error).__name__ == "TunnelError":
-        return FetchError(f"proxy: {_brief(error)}", transient=True)
+        return FetchError(f"proxy: {brief(error)}", transient=True)
     causes = list(_causes(error))
     if tls := next((cause for cause in causes if _is_tls(cause)), None):
         if _CERTIFICATE.search(repr(tls)):
@@ -66,16 +76,16 @@ def _explain_by_causes(error: BaseException) -> FetchError:
             return FetchError(reason, transient=False)
         if "wrong version number" in repr(tls):
             return FetchError("tls: this port does not speak https; try http://", transient=False)
-        return FetchError(f"tls: {_brief(tls)}", transient=True)
+        return FetchError(f"tls: {brief(tls)}", transient=True)
     if any(type(cause).__name__ in _NOT_HTTP for cause in causes):
         return FetchError("bad answer: it is not HTTP", transient=True)
     if type(error).__module__.partition(".")[0] in _UNPACKERS or isinstance(error, EOFError):
         return FetchError("bad answer: not compressed as Content-Encoding says", transient=False)
     if isinstance(error, exceptions.DownloadFailedError):
         is_cut = type(causes[-1]).__name__ in ("ConnectionDone", "ConnectionLost")
-        detail = "closed without an answer" if is_cut else _brief(causes[-1])
+        detail = "closed without an answer" if is_cut else brief(causes[-1])
         return FetchError(f"connection: {detail}", transient=True)
-    return FetchError(f"error: {type(error).__name__}: {_brief(error)}", transient=False)
+    return FetchError(f"error: {type(error).__name__}: {brief(error)}", transient=False)
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:
@@ -90,5 +100,5 @@ def _is_tls(error: BaseException) -> bool:
     return type(error).__module__.startswith(("OpenSSL", "service_identity"))
 
 
-def _brief(error: BaseException) -> str:
+def brief(error: BaseException) -> str:
     return printable(" ".join(str(error).split())[:160])

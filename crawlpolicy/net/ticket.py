@@ -23,10 +23,14 @@ class Ticket:
     """How often the role had logged in when the request got its cookies."""
     renewals: int = 0
     is_members: bool | None = None
+    part_of: Task | None = None
+    """The rendered page that a sub-request is for, if it goes to that page's own origin."""
+    render_fault: str | None = None
 
     @property
     def is_anonymous(self) -> bool:
-        return self.purpose is Purpose.ROBOTS
+        is_third_party = self.purpose is Purpose.RESOURCE and self.part_of is None
+        return is_third_party or self.purpose is Purpose.ROBOTS
 
     def request(self, url: str, **options: Any) -> Request:
         """Build a request for exactly this URL, whose retries and redirects are left to us."""

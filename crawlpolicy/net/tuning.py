@@ -5,6 +5,7 @@ from typing import Any
 
 from scrapy.settings import BaseSettings
 
+from crawlpolicy.net.chromium import launch_options
 from crawlpolicy.policy.schema import Policy
 
 # Above Zyte's own settings and the command line: a crawl is wrong or unsafe without these.
@@ -36,6 +37,11 @@ _OURS: dict[str, dict[str, Any]] = {
         "crawlpolicy.pipelines.crawl_map.CrawlMapPipeline": 30,
     },
 }
+_RENDERING = {
+    # On either side of the session check, and after decompression.
+    "crawlpolicy.middlewares.render.RenderMiddleware": 410,
+    "crawlpolicy.middlewares.render.RenderFaultMiddleware": 390,
+}
 # What stays of Scrapy's own components, by module. The rest is not even imported.
 _STOCK = {
     "DOWNLOADER_MIDDLEWARES": ("downloadtimeout", "httpcompression", "httpproxy", "stats"),
@@ -61,7 +67,9 @@ def tune_host_project(settings: BaseSettings) -> None:
     settings.setdict(lifted, "addon")
 
 
-def tune(settings: BaseSettings, policy: Policy, *, subclassed: bool = False) -> None:
+def tune(
+    settings: BaseSettings, policy: Policy, *, subclassed: bool = False, renders: bool = True
+) -> None:
     for name, modules in _STOCK.items():
         stock = settings[f"{name}_BASE"]
         for path in list(stock):
@@ -74,6 +82,10 @@ def tune(settings: BaseSettings, policy: Policy, *, subclassed: bool = False) ->
     for name in _MISLEADING_LOGGERS:
         logging.getLogger(name).setLevel(logging.ERROR)
     fetch = policy.fetch
+    if fetch.render and renders:
+        options = launch_options(fetch.render, settings.getdict("PLAYWRIGHT_LAUNCH_OPTIONS"))
+        settings.set("PLAYWRIGHT_LAUNCH_OPTIONS", options, _BINDING)
+        _add(settings, {"DOWNLOADER_MIDDLEWARES": _RENDERING})
     settings.setdict(
         {
             "DOWNLOAD_TIMEOUT": fetch.timeout,

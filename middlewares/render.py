@@ -1,0 +1,105 @@
+"""Rendering: a page that has come through the gate is loaded in Chromium, and read from there."""
+
+import asyncio
+from typing import cast
+
+from scrapy import Request, signals
+from scrapy.http import HtmlResponse, Response
+
+from crawlpolicy.content.links import is_html
+from crawlpolicy.crawl.visits import Task
+from crawlpolicy.exits import CannotGoOn
+from crawlpolicy.net.browser import SharedBrowser
+from crawlpolicy.net.failures import Stopped, Unrendered, brief
+from crawlpolicy.net.headers import header
+from crawlpolicy.net.middleware import Middleware
+from crawlpolicy.net.politeness import Politeness
+from crawlpolicy.net.resources import CodeCache, Resources
+from crawlpolicy.net.tab import Snapshot, Tab
+from crawlpolicy.net.ticket import Ticket, ticket_of
+from crawlpolicy.policy.credentials import looks_secret
+from crawlpolicy.policy.fetch import Render
+from crawlpolicy.policy.urls import origin_of
+
+
+class RenderMiddleware(Middleware):
+    def __init__(self, politeness: Politeness) -> None:
+        super().__init__(politeness)
+        self._fetch = politeness.policy.fetch
+        self._render = cast(Render, self._fetch.render)
+        self._browser = SharedBrowser(politeness.crawler.settings)
+        self._cache = CodeCache()
+        politeness.crawler.signals.connect(self._browser.close, signals.spider_closed)
+
+    def process_request(self, request: Request) -> None:
+        # That a document has not changed says nothing of what its scripts will fetch.
+        if self._task_to_render(ticket_of(request)):
+            request.headers.pop("If-None-Match", None)
+            request.headers.pop("If-Modified-Since", None)
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        ticket = ticket_of(request)
+        task = self._task_to_render(ticket)
+        if not (ticket and task):
+            return response
+        ticket.render_fault = None
+        if response.status != 200 or not is_html(header(response, b"Content-Type"), response.body):
+            return response
+        snapshot = await self._unless_stopped(request, response, task)
+        ticket.render_fault = snapshot.fault
+        return self._rendered(response, snapshot)
+
+    def _task_to_render(self, ticket: Ticket | None) -> Task | None:
+        task = ticket.task if ticket else None
+        return task if task and task.first is None and self._render.matches(task.url) else None
+
+    async def _unless_stopped(self, request: Request, response: Response, task: Task) -> Snapshot:
+        traffic = self.politeness.traffic
+        work = asyncio.create_task(self._load(request, response, task))
+        closing = asyncio.create_task(traffic.watch())
+        await asyncio.wait([work, closing], return_when=asyncio.FIRST_COMPLETED)
+        work.cancel()
+        closing.cancel()
+        outcome, _ = await asyncio.gather(work, closing, return_exceptions=True)
+        if isinstance(outcome, CannotGoOn):
+            traffic.close(outcome)
+        # Even a finished page may lack what the closed gates have turned away.
+        if traffic.is_closed:
+            raise Stopped
+        if isinstance(outcome, Snapshot):
+            return outcome
+        if isinstance(outcome, Unrendered):
+            raise outcome
+        raise Unrendered(f"the browser failed: {brief(outcome)}", transient=True)
+
+    async def _load(self, request: Request, response: Response, task: Task) -> Snapshot:
+        user_agent = (request.headers.get("User-Agent") or b"").decode(errors="replace")
+        async with self._browser.context(user_agent) as context:
+            for name, value in self.politeness.network.identity.variant.cookies.items():
+                if value is not None and not looks_secret(name):
+                    url = f"{origin_of(task.url)}/"
+                    await context.add_cookies([{"name": name, "value": value, "url": url}])
+            tab = Tab(self._render.wait_for, self._fetch.timeout)
+            resources = Resources(self.politeness, task, self._cache)
+            return await tab.load(context, response.replace(url=task.url), resources)
+
+    def _rendered(self, response: Response, snapshot: Snapshot) -> Response:
+        body = snapshot.html.encode(errors="replace")
+        if len(body) > self._fetch.max_size:
+            raise Unrendered("the page grew past fetch.max_size")
+        headers = response.headers.copy()
+        headers["Content-Type"] = "text/html; charset=utf-8"
+        for name in ("Content-Length", "ETag", "Last-Modified"):
+            headers.pop(name, None)
+        if snapshot.target:
+            headers.setdefault("Refresh", f"0; url={snapshot.target}".encode(errors="replace"))
+        return response.replace(cls=HtmlResponse, body=body, headers=headers, encoding="utf-8")
+
+
+class RenderFaultMiddleware:
+    """Fails an unfinished page after the session check, as a lost session may be the cause."""
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        if (ticket := ticket_of(request)) and ticket.render_fault:
+            raise Unrendered(ticket.render_fault)
+        return response
