@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 MAX_HTML_BYTES = 16 * 1024 * 1024
 
+_BLOCKS = "ul, ol, pre, h1, h2, h3, h4, h5, h6"
+_SMALL_NUMBER = re.compile(r"\s*[0-9]{1,2}\s*")
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: ?)([\w+#-]+)")
 _NO_LANGUAGE = ("none", "default", "text", "plain", "plaintext")
 _DESTINATION = re.compile(r"(?<=\]\()[^\s()]+(?=\))")
@@ -60,6 +62,7 @@ def to_markdown(
             title = heading.text()
         # The converter leaves out what lies too deep for it.
         flatten_depths(root)
+        _tidy_tables(root)
         _flatten_code(root)
         _redact_text(root, redact)
         links |= _resolve_links(root, base, redact)
@@ -86,6 +89,20 @@ def _convert(html: str) -> str:
     text = (convert(html, options).content or "").strip("\n")
     # A search of the files for `utf-8` or `max_depth` should find them.
     return _NEEDLESS_ESCAPE.sub(lambda found: found["mark"] or found[0], text)
+
+
+def _tidy_tables(root: "LexborNode") -> None:
+    # Each column that a cell spans is written out, and `colspan=1000` only means "all of them".
+    for cell in root.css("[colspan]"):
+        if not _SMALL_NUMBER.fullmatch(cell.attrs.get("colspan") or ""):
+            del cell.attrs["colspan"]
+    # One row of lists, headings or code is a layout, whose blocks a Markdown cell would crush.
+    for table in reversed(root.css("table")):
+        if table.mem_id != root.mem_id and len(table.css("tr")) == 1 and table.css_first(_BLOCKS):
+            for part in table.css("caption, td, th"):
+                part.insert_after("\n")
+            table.unwrap_tags(["caption", "thead", "tbody", "tr", "td", "th"], delete_empty=True)
+            table.unwrap()
 
 
 def _flatten_code(root: "LexborNode") -> None:

@@ -12,7 +12,7 @@ MAX_DEPTH = 200
 
 _TAG = re.compile(rb"<(/?)([a-z][a-z0-9-]*)")
 _NEEDS_NO_END = re.compile(
-    rb"a|area|base|br|col|dd|dt|embed|hr|img|input|li|link|meta|option|p|path|source|td|th|tr|wbr"
+    rb"a|area|base|br|col|embed|hr|img|input|li|link|meta|option|p|path|source|td|th|tr|wbr"
 )
 
 

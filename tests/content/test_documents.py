@@ -38,6 +38,8 @@ def text(html, **options):
         ("<div class=highlight-c><pre><b>a</b>\\-b<br>  c</pre></div>", "```c\na\\-b\n  c\n```"),
         ("<pre><code class=language-sh>a</code></pre>", "```sh\na\n```"),
         ("<table><tr><th>a<th>b<tr><td>1|2<td>3", "| a | b |\n| --- | --- |\n| 1\\|2 | 3 |"),
+        ("<table><tr><td><h2>a</h2><td><pre>b\n c</pre></table>", "## a\n\n```\nb\n c\n```"),
+        ("<table><tr><th colspan=1000>a<tr><td>b", "| a |\n| --- |\n| b |"),
         ("<a href=../b#c>a</a>", "[a](https://e.test/b#c)"),
         ("<base href=/v2/><img src=b.png alt=a>", "![a](https://e.test/v2/b.png)"),
         ("<img src='data:image/png;base64,AA' alt=a> <a href='data:,x'>b</a>", "a b"),
