@@ -16,6 +16,7 @@ from crawlpolicy.cli import (
     init,
     labels,
     maps,
+    plans,
     policies,
 )
 from crawlpolicy.exits import EXPECTED, exit_for
@@ -24,7 +25,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 for panel, commands in {
     "Crawl": demo.COMMANDS | crawling.COMMANDS,
-    "Policies": init.COMMANDS | policies.COMMANDS,
+    "Policies": init.COMMANDS | policies.COMMANDS | plans.COMMANDS,
     "Results": history.COMMANDS | maps.COMMANDS | documents.COMMANDS,
 }.items():
     for name, command in commands.items():

@@ -22,6 +22,7 @@ from crawlpolicy.store.pages import Outlinks, Pages
 from crawlpolicy.store.sheet import MapRow, Sheet
 from crawlpolicy.store.states import Status
 
+NO_SEED = 0
 REMEMBERED_LINKS = 100_000
 
 
@@ -144,6 +145,8 @@ class Admission:
 
     def _improve(self, row: MapRow, find: Find, verdict: Verdict) -> bool:
         """Take what a further way to an admitted URL adds, and tell whether it added anything."""
+        if find.seed_id == NO_SEED:
+            return False  # A look at a known page is no way from a seed.
         if find.source is Source.LISTED:
             row.source, row.seed_id = find.source, find.seed_id
         elif row.seed_id not in self._course.seeds:

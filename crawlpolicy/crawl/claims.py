@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from crawlpolicy.crawl.course import Course
 from crawlpolicy.crawl.memory import Memory
 from crawlpolicy.crawl.robots import Answer
+from crawlpolicy.scope.budgets import first_spent
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.budgets import load_used, save_used
 from crawlpolicy.store.seeds import update_seeds
@@ -94,12 +95,11 @@ class _Purse:
 
     def charge(self, row: MapRow) -> bool:
         """Charge a row to all its budgets, or skip it and charge none."""
-        for allowance in self._owed.get(row.url_id, ()):
-            if self._used[allowance.key] >= allowance.limit:
-                skip(row, allowance.reason, allowance.rule)
-                if allowance.key.startswith(("max_pages:", "seed:")):
-                    self._seeds_at_limit.add(row.seed_id)
-                return False
+        if spent := first_spent(self._owed.get(row.url_id, ()), self._used):
+            skip(row, spent.reason, spent.rule)
+            if spent.key.startswith(("max_pages:", "seed:")):
+                self._seeds_at_limit.add(row.seed_id)
+            return False
         self.pay(row)
         return True
 

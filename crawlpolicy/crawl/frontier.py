@@ -198,7 +198,8 @@ class Frontier:
     def _appetite(self, lane: Lane) -> int:
         """How many URLs a lane may take ahead, without taking the choice from the ranker."""
         places = self._traffic.host(host_of(lane.row.origin)).concurrency
-        if not self._course.ranker.stable:
+        # A browser is slower than the network, and pages must not pile up before it.
+        if not self._course.ranker.stable or self._course.policy.fetch.render:
             return max(places - lane.unsettled, 0)
         if self._course.is_limited:
             return places

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from crawlpolicy.crawl.admission import Find
+from crawlpolicy.crawl.admission import NO_SEED, Find
 from crawlpolicy.crawl.journal import Journal
 from crawlpolicy.crawl.network import Network
 from crawlpolicy.crawl.seeds import Seed
@@ -18,7 +18,6 @@ from crawlpolicy.store.seeds import update_seeds
 from crawlpolicy.store.sheet import Sheet
 from crawlpolicy.store.states import Stage, Status
 
-NO_SEED = 0
 SEEDS_AT_ONCE = 2500
 SITEMAP_READERS = 4
 

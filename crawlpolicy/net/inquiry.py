@@ -29,7 +29,7 @@ def ask_robots(policy: Policy, origins: Iterable[str]) -> dict[str, Answer]:
 
         @classmethod
         def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-            tune(crawler.settings, policy)
+            tune(crawler.settings, policy, renders=False)
             crawler.settings["ITEM_PIPELINES"].clear()
             Politeness(crawler, policy, operator).network.robots.waits = ()
             return super().from_crawler(crawler, *args, **kwargs)

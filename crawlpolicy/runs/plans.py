@@ -25,7 +25,7 @@ from crawlpolicy.store.seeds import load_seeds
 from crawlpolicy.store.sheet import MapRow, Sheet
 from crawlpolicy.store.states import RunStatus, Status
 from crawlpolicy.store.variants import load_variants
-from crawlpolicy.sync.pruning import NEVER_HELD, refused_documents
+from crawlpolicy.sync.pruning import is_held, refused_documents
 
 
 class Change(StrEnum):
@@ -138,7 +138,7 @@ def _on_pruning(policy: Policy, pruned: int, total: int) -> Iterator[str]:
     share = f"{pruned:,} of {total:,} documents"
     if not policy.sync.prune:
         yield f"{share} are refused, and would be kept as sync.prune is false."
-    elif pruned > max(NEVER_HELD, policy.sync.max_prune * total):
+    elif is_held(policy.sync, pruned, total):
         yield f'Pruning {share} is over max_prune, and would be held for "crawlpolicy prune".'
     else:
         yield f"The next run would remove {share}."

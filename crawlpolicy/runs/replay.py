@@ -13,6 +13,7 @@ from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.policy.filters import Recrawl
 from crawlpolicy.policy.urls import origin_of
 from crawlpolicy.policy.variants import variants_of
+from crawlpolicy.scope.budgets import first_spent
 from crawlpolicy.scope.robots import RobotsRules
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.database import Connection
@@ -141,10 +142,9 @@ class Replay(Admission):
         if payer.source == Source.MOVED or (old and self._is_spared(old)):
             return True
         owed = self._course.allowances(row.url, payer.seed_id)
-        for allowance in owed:
-            if self._used[allowance.key] >= allowance.limit:
-                skip(row, allowance.reason, allowance.rule)
-                return False
+        if spent := first_spent(owed, self._used):
+            skip(row, spent.reason, spent.rule)
+            return False
         self._used.update(allowance.key for allowance in owed)
         return True
 

@@ -1,6 +1,6 @@
 """The budgets that a URL is charged to when it leaves the queue."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
@@ -21,6 +21,10 @@ class Allowance:
     limit: int
     reason: str
     rule: str | None
+
+
+def first_spent(allowances: Iterable[Allowance], used: Mapping[str, int]) -> Allowance | None:
+    return next((each for each in allowances if used.get(each.key, 0) >= each.limit), None)
 
 
 @lru_cache(maxsize=4096)

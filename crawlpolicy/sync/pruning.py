@@ -19,6 +19,10 @@ class Pruning:
     is_held: bool = False
 
 
+def is_held(sync: Sync, gone: int, total: int) -> bool:
+    return gone > max(NEVER_HELD, sync.max_prune * total)
+
+
 def refused_documents(
     connection: Connection, policy: Policy, listed: set[str]
 ) -> list[tuple[DocumentRow, Verdict]]:
@@ -48,7 +52,7 @@ def prune(
     remedy = '"crawlpolicy prune --dry-run" lists them, and "crawlpolicy prune" removes them'
     if not sync.prune:
         return Pruning(f"{found}, and are kept as sync.prune is false; {remedy}")
-    if len(gone) > max(NEVER_HELD, sync.max_prune * total):
+    if is_held(sync, len(gone), total):
         return Pruning(f"pruning is held: {found}, which is over max_prune; {remedy}", is_held=True)
     shelf.remove(connection, run_id, gone)
     return Pruning()

@@ -95,7 +95,9 @@ class Shelf:
             try:
                 if row.is_removed:
                     if row.folder:
-                        Folder(Path(row.folder)).delete(row.path, row.url)
+                        Folder(Path(row.folder)).delete(
+                            row.path, row.url, content=documents.content(row.url_id)
+                        )
                     deleted.append(row.url_id)
                 elif self._put(row, documents.content(row.url_id)):
                     written.append(row)

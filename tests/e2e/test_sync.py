@@ -184,3 +184,15 @@ def test_kills_leave_no_half_file_and_lose_no_change(serve, project, folder):
     assert files.keys() == set(paths)
     assert stamps(folder).keys() == set(files.values())
     assert changes(project, 1, site) == dict.fromkeys(paths, "added")
+
+
+def test_a_known_pages_redirect_is_no_shorter_way_to_its_target(serve, project):
+    pages = {"/a": article("a", "/deep"), "/old": article("old"), "/deep": article("deep")}
+    site = serve({"/": article("home", "/a", "/old"), **pages})
+    project.policy(site, filters=[kind("max_depth", max_depth=1)], sync={})
+    project.crawl()
+    site.routes |= {"/": article("home", "/a"), "/old": redirect("/a", 301)}
+    project.crawl()
+
+    assert len(site.hits_on("/old")) == 2
+    assert "/deep" not in site.pages()
