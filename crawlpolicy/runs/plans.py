@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import count
 
+from crawlpolicy.crawl.admission import NO_SEED
 from crawlpolicy.crawl.course import Course, load_labels
 from crawlpolicy.crawl.seeds import Seed, urls_of
-from crawlpolicy.crawl.sowing import NO_SEED
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.runs.losses import Losses
