@@ -10,10 +10,12 @@ from crawlpolicy.crawl.network import Network
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.crawl.sitemaps import SitemapReader
 from crawlpolicy.policy.seeds import Sitemap
+from crawlpolicy.policy.urls import origin_of
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.documents import Documents
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.lanes import lane_origins
 from crawlpolicy.store.seeds import update_seeds
 from crawlpolicy.store.sheet import Sheet
 from crawlpolicy.store.states import Stage, Status
@@ -73,15 +75,14 @@ class Sower:
 
         def unmet(sheet: Sheet) -> list[str]:
             documents = Documents(sheet.connection, course.policy.name)
-            return documents.not_on_map(sheet.run_id, sheet.variant_id)
+            # An origin that this run has no business with is no longer the policy's.
+            origins = lane_origins(sheet.connection, sheet.run_id)
+            origins.update(origin_of(seed.listed.url) for seed in course.seeds.values())
+            urls = documents.not_on_map(sheet.run_id, sheet.variant_id)
+            return [url for url in urls if origin_of(url) in origins]
 
-        # Only a sitemap can have led off the seed hosts without the scope's leave.
-        any_host = any(seed.sitemap for seed in course.seeds.values())
-        finds = [
-            Find(url, Source.KNOWN, 0, NO_SEED, False)
-            for url in await self._journal.transact(unmet)
-            if any_host or not course.scope.judge(url).reason.startswith("offsite")
-        ]
+        urls = await self._journal.transact(unmet)
+        finds = [Find(url, Source.KNOWN, 0, NO_SEED, False) for url in urls]
         for start in range(0, len(finds), SEEDS_AT_ONCE):
             some = finds[start : start + SEEDS_AT_ONCE]
             await self._journal.transact(partial(self._journal.ledger.admission.admit, finds=some))

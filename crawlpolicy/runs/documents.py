@@ -5,16 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crawlpolicy.exits import Refused
+from crawlpolicy.policy.loading import load_policy
 from crawlpolicy.runs.lifecycle import living_workers, unfinished_run
 from crawlpolicy.runs.names import latest_run, run_numbered, url_named
+from crawlpolicy.runs.stored_policies import arguments_for
 from crawlpolicy.runs.times import iso
+from crawlpolicy.scope.scope import Scope
+from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.documents import ChangeRow, DocumentRow, Documents, load_changes
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.notices import remove_notice
-from crawlpolicy.store.runs import load_runs
+from crawlpolicy.store.runs import RunRow, load_runs
 from crawlpolicy.store.states import RunStatus
 from crawlpolicy.sync.files import Folder
+from crawlpolicy.sync.pruning import is_by_pattern
 from crawlpolicy.sync.shelf import Shelf
 
 PRUNING = "pruning"
@@ -49,6 +54,8 @@ def prune_held(store: Store, policy: str, *, dry_run: bool = False) -> list[Docu
         runs = (run for run in load_runs(connection, policy) if run.status == RunStatus.COMPLETED)
         run = next(runs, None)
         gone = Documents(connection, policy).gone_in(run.id) if run else []
+        if run:
+            gone = _still_gone(run, gone)
         if run and not dry_run:
             _require_rest(store, connection, policy)
             shelf.remove(connection, run.id, gone)
@@ -87,6 +94,18 @@ def export_documents(store: Store, policy: str, to: Path | None) -> tuple[int, l
             except OSError as error:
                 raise Refused(f"cannot write {folder.root / row.path}: {error.strerror}") from error
     return count, foreign
+
+
+def _still_gone(run: RunRow, gone: list[DocumentRow]) -> list[DocumentRow]:
+    """A pattern that has been taken out of the policy since the run is no evidence any more."""
+    by_pattern = {row.url for row in gone if is_by_pattern(row.gone_for or "")}
+    if by_pattern:
+        arguments = arguments_for(run)
+        scope = Scope(load_policy(arguments.pop("policy"), arguments))
+        by_pattern = {
+            url for url in by_pattern if scope.judge_by_patterns(url, Source.LINK).admitted
+        }
+    return [row for row in gone if row.url not in by_pattern]
 
 
 def _require_rest(store: Store, connection: Connection, policy: str) -> None:

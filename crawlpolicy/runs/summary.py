@@ -20,7 +20,7 @@ SEEDS_READ = 1000
 _ADVICE = {
     "HTTP 401": "the site wants credentials",
     "HTTP 403": "the site refuses this crawler; ask its owner to allow fetch.user_agent",
-    "HTTP 404": "a broken link; found_on in the map names the page that has it",
+    "HTTP 404": "no such page; found_on in the map names the page that links to it, if any",
     "HTTP 429": "the site asks for less; lower concurrency, or add a delay, under impact",
     "HTTP 5": "the server failed; look at its logs, or go easier on it under impact",
     "timeout": "raise fetch.timeout, or go easier on the server under impact",

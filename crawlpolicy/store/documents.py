@@ -34,6 +34,8 @@ class DocumentRow:
     gone_for: str | None = None
     is_removed: bool = False
     """Whether only its file is left, to be deleted."""
+    former_path: str | None = None
+    """A file of another type that it has had, to be deleted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +88,14 @@ class Documents:
         )
         is_met = exists().where(its_row, or_(row.source != "known", row.admitted))
         return [each.url for each in self._select(_OURS.where(~_doc.is_removed, ~is_met))]
+
+    def files_of_others(self, url_ids: Iterable[int]) -> set[tuple[str, str]]:
+        """Return the folder and path of other policies' documents for these URLs."""
+        query = select(_doc.folder, _doc.path).where(_doc.policy_id != self._id, ~_doc.is_removed)
+        rows = self._connection.execute(
+            query.where(bulk.among(_doc.url_id, "ids")), {"ids": bulk.pack(url_ids)}
+        )
+        return {(row.folder, row.path) for row in rows}
 
     def content(self, url_id: int) -> bytes:
         query = select(contents.c.content).where(

@@ -39,3 +39,7 @@ def save_lanes(connection: Connection, run_id: int, rows: Iterable[LaneRow]) -> 
 def waiting_lanes(connection: Connection, run_id: int, variant_id: int) -> list[LaneRow]:
     rows = bulk.fetch(connection, _WAITING, run_id=run_id, variant_id=variant_id)
     return [LaneRow(*values) for values in rows]
+
+
+def lane_origins(connection: Connection, run_id: int) -> set[str]:
+    return set(connection.scalars(select(lanes.c.origin).where(lanes.c.run_id == run_id)))

@@ -112,6 +112,7 @@ documents = Table(
     Column("gone_in", Integer),
     Column("gone_for", Text),
     _required("is_removed", Boolean),
+    Column("former_path", Text),
 )
 
 contents = Table(

@@ -1,6 +1,7 @@
 """Removing documents, on evidence only."""
 
 from dataclasses import dataclass
+from shlex import quote
 
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.sync import Sync
@@ -19,6 +20,10 @@ class Pruning:
     is_held: bool = False
 
 
+def is_by_pattern(reason: str) -> bool:
+    return ": matches " in reason
+
+
 def is_held(sync: Sync, gone: int, total: int) -> bool:
     return gone > max(NEVER_HELD, sync.max_prune * total)
 
@@ -33,7 +38,7 @@ def refused_documents(
         for row in Documents(connection, policy.name).all()
     )
     # A filter that has failed is no evidence.
-    return [(row, v) for row, v in verdicts if not v.admitted and ": matches " in v.reason]
+    return [(row, v) for row, v in verdicts if not v.admitted and is_by_pattern(v.reason)]
 
 
 def prune(
@@ -49,7 +54,7 @@ def prune(
     if not gone:
         return Pruning()
     found = f"{len(gone):,} of {total:,} documents are gone from the site or its scope"
-    remedy = '"crawlpolicy prune --dry-run" lists them, and "crawlpolicy prune" removes them'
+    remedy = f"crawlpolicy prune {quote(policy.name)} removes them, or with --dry-run lists them"
     if not sync.prune:
         return Pruning(f"{found}, and are kept as sync.prune is false; {remedy}")
     if is_held(sync, len(gone), total):

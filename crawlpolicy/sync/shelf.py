@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from difflib import unified_diff
 from pathlib import Path
 
@@ -89,12 +89,14 @@ class Shelf:
                 self._write(documents, documents.load(ids).values())
             self._unwritten.difference_update(ids)
 
-    def _write(self, documents: Documents, rows: Iterable[DocumentRow]) -> None:
+    def _write(self, documents: Documents, rows: Collection[DocumentRow]) -> None:
         written, deleted = [], []
+        removed = [row.url_id for row in rows if row.is_removed]
+        shared = documents.files_of_others(removed) if removed else set()
         for row in rows:
             try:
                 if row.is_removed:
-                    if row.folder:
+                    if row.folder and (row.folder, row.path) not in shared:
                         Folder(Path(row.folder)).delete(
                             row.path, row.url, content=documents.content(row.url_id)
                         )
@@ -117,23 +119,29 @@ class Shelf:
             )
             return False
         folder.write(row.path, content)
-        row.folder, row.is_written = where, True
+        if row.former_path and row.folder == where:
+            folder.delete(row.former_path, row.url)
+        row.folder, row.is_written, row.former_path = where, True, None
         return True
 
     def _revised(
         self, row: DocumentRow | None, reading: Reading, document: Document
     ) -> DocumentRow:
-        path = row.path if row else self._free_path(reading.url, document)
         facts = (document.title, document.hash, len(document.content), time.time())
-        return DocumentRow(
-            reading.url_id, reading.url, path, *facts, folder=row.folder if row else None
-        )
+        if row and row.path.endswith(document.suffix):
+            return DocumentRow(row.url_id, row.url, row.path, *facts, folder=row.folder)
+        path = self._free_path(reading.url, document)
+        revised = DocumentRow(reading.url_id, reading.url, path, *facts)
+        if row:
+            revised.folder, revised.former_path = row.folder, row.path
+        return revised
 
     def _free_path(self, url: str, document: Document) -> str:
         path = path_for(url, document.suffix)
         if self._folder and not Folder(self._folder).may_write(
             path, url, document.content, was_ours=False
         ):
+            logger.warning("%s is not known to be ours, so %s gets another name", path, url)
             return path_for(url, document.suffix, unique=True)
         return path
 

@@ -196,3 +196,30 @@ def test_a_known_pages_redirect_is_no_shorter_way_to_its_target(serve, project):
 
     assert len(site.hits_on("/old")) == 2
     assert "/deep" not in site.pages()
+
+
+def test_a_site_that_has_left_the_policy_is_not_asked_and_a_page_may_become_a_pdf(serve, project):
+    old, new = serve({"/": article("old")}), serve({"/": article("home", "/a"), "/a": article("a")})
+    project.policy(old, new, sync={})
+    project.crawl()
+    old.forget()
+    new.routes["/a"] = Reply(b"%PDF-1.4", content_type="application/pdf")
+    project.policy(new, sync={})
+    project.crawl()
+
+    assert old.paths() == []
+    files = (path for path in (project.folder / "documents").rglob("*") if path.is_file())
+    assert sorted(path.suffix for path in files) == [".md", ".md", ".pdf"]
+
+
+def test_prune_spares_what_a_withdrawn_pattern_had_refused_or_another_policy_has(serve, project):
+    site = serve({"/": article("home", "/a", "/b"), "/a": article("a"), "/b": article("b")})
+    project.policy(site, file="other.yaml", sync={})
+    project.crawl(policy="other.yaml")
+    for denied in [], ["/a$", "/b$"]:
+        project.policy(site, sync={"prune": False}, filters=[kind("regex_patterns", deny=denied)])
+        project.crawl()
+    project.policy(site, sync={"prune": False}, filters=[kind("regex_patterns", deny="/b$")])
+
+    assert [row["url"] for row in project.listing("prune", "shop.yaml")] == [site.url("/b")]
+    assert len(list((project.folder / "documents").rglob("*.md"))) == 3

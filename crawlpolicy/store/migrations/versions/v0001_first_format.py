@@ -99,6 +99,7 @@ def upgrade() -> None:
         sa.Column("gone_in", sa.Integer()),
         sa.Column("gone_for", sa.Text()),
         sa.Column("is_removed", sa.Boolean(), nullable=False),
+        sa.Column("former_path", sa.Text()),
         sa.PrimaryKeyConstraint("policy_id", "url_id"),
     )
     op.create_table(
