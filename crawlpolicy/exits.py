@@ -21,12 +21,18 @@ class Refused(Exception):
     """What was asked for cannot be done now."""
 
 
+class NothingToDo(Exception):
+    """No run is due. That is no fault."""
+
+
 class CannotGoOn(Exception):
     """A run ends in `error`. The message is its reason."""
 
 
-EXPECTED = (CannotGoOn, PolicyError, UsageError, StoreError, Refused)
+EXPECTED = (NothingToDo, CannotGoOn, PolicyError, UsageError, StoreError, Refused)
 
 
 def exit_for(error: BaseException) -> Exit:
+    if isinstance(error, NothingToDo):
+        return Exit.OK
     return Exit.USAGE if isinstance(error, PolicyError | UsageError) else Exit.ERROR

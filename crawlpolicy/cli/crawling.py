@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-from crawlpolicy.cli.options import Commands, Name, PolicyFile, Variables, open_store, pairs
+from crawlpolicy.cli.options import (
+    Commands,
+    Name,
+    PolicyFile,
+    Priority,
+    Restart,
+    Variables,
+    open_store,
+    pairs,
+    spider_arguments,
+)
 
 SETTINGS_MODULE = "crawlpolicy.settings"
 
@@ -13,7 +23,12 @@ SETTINGS_MODULE = "crawlpolicy.settings"
 def run(
     policy: PolicyFile,
     variables: Variables = None,
-    restart: Annotated[bool, typer.Option("--restart", help="Start from the top.")] = False,
+    restart: Restart = False,
+    if_due: Annotated[
+        bool,
+        typer.Option("--if-due", help="For cron: work one run_duration, if the schedule says so."),
+    ] = False,
+    priority: Priority = None,
     output: Annotated[
         str | None, typer.Option("-o", "--output", metavar="FILE", help="Append items to a file.")
     ] = None,
@@ -23,22 +38,22 @@ def run(
     ] = None,
 ) -> None:
     """Crawl: resume the policy's unfinished run, or else start a new one."""
-    arguments = {**pairs(variables), "policy": policy}
-    if restart:
-        arguments["restart"] = "true"
+    arguments = spider_arguments(
+        policy, variables, restart=restart, if_due=if_due, priority=priority
+    )
     command = ["scrapy", "crawl", "site", *_flags("-a", arguments), *_flags("-s", pairs(settings))]
     _scrapy([*command, "-o", output] if output else command)
 
 
 def reset(name: Name, variables: Variables = None) -> None:
     """Send a policy's unfinished run back to its start, even while it runs."""
-    from crawlpolicy.runs import lifecycle
+    from crawlpolicy.runs import control
     from crawlpolicy.runs.names import policy_named
 
     with open_store() as store:
         policy = policy_named(store, name, pairs(variables), with_runs=False)
-        run_id = lifecycle.reset(store, policy)
-    print(f"Run {run_id} is back at its start." if run_id else "The next run starts from the top.")
+        run_id = control.reset(store, policy)
+    print(f"Run {run_id} is back at its start." if run_id else "The next run is due now.")
 
 
 def _flags(flag: str, values: dict[str, str]) -> list[str]:

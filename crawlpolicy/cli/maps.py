@@ -27,7 +27,7 @@ def map_(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """List every URL that the latest run has met, with what became of it and why."""
-    from crawlpolicy.runs.lifecycle import clean_map
+    from crawlpolicy.runs.control import clean_map
     from crawlpolicy.runs.maps import MapReport, list_map
     from crawlpolicy.runs.names import latest_run, variants_named
     from crawlpolicy.store.crawl_map import MapFilter
@@ -42,14 +42,17 @@ def map_(
             run = latest_run(connection, policy)
             ids = variants_named(connection, run.id, variant) if variant else None
             shown = "variant" if len(load_variants(connection, run.id)) > 1 else ""
+        if not run.has_map:
+            print(f"The map of run {run.id} has been emptied.", file=sys.stderr)
         only = MapFilter(status, search=search, caches=(cache,) if cache else (), variant_ids=ids)
         columns = f"status http_status cache depth rank url {shown} labels reason rule"
         print_listing(list_map(store, run.id, only), MapReport, columns, form)
 
 
 def _refresh(store: "Store", policy: str, source: str, given: dict[str, str]) -> None:
-    from crawlpolicy.runs.lifecycle import refresh_map
-    from crawlpolicy.runs.stored_policies import arguments_for, crawl_command
+    from crawlpolicy.runs.control import refresh_map
+    from crawlpolicy.runs.launching import crawl_command
+    from crawlpolicy.runs.stored_policies import arguments_for
     from crawlpolicy.store.runs import load_runs
 
     if refresh_map(store, policy):

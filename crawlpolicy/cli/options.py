@@ -23,6 +23,8 @@ Variables = Annotated[
     list[str] | None,
     typer.Option("-a", "--arg", metavar="NAME=VALUE", help="Fill a variable of the policy."),
 ]
+Restart = Annotated[bool, typer.Option("--restart", help="Start from the top.")]
+Priority = Annotated[int | None, typer.Option(help="A higher one leaves the queue sooner.")]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the listing.")]
 
 
@@ -34,6 +36,17 @@ def pairs(texts: Iterable[str] | None) -> dict[str, str]:
             raise UsageError(f"{quoted(text)} is not NAME=VALUE")
         found[name] = value
     return found
+
+
+def spider_arguments(
+    policy: str, variables: list[str] | None, **flags: int | None
+) -> dict[str, str]:
+    given = {
+        name: str(value)
+        for name, value in flags.items()
+        if value is not None and value is not False
+    }
+    return {**pairs(variables), **given, "policy": policy}
 
 
 @contextmanager

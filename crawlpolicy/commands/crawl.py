@@ -45,8 +45,8 @@ class Command(crawl.Command):
         gc.freeze()
         error = crawling.exception()
         if isinstance(error, EXPECTED):
-            announce(process.settings, str(error), logging.ERROR)
             self.exitcode = exit_for(error)
+            announce(process.settings, str(error), logging.ERROR if self.exitcode else logging.INFO)
         elif error:
             raise error
         else:

@@ -27,7 +27,7 @@ from crawlpolicy.store.robots import load_robots, save_robots
 from crawlpolicy.store.runs import load_run, take_pulse, update_run
 from crawlpolicy.store.seeds import unread_seeds
 from crawlpolicy.store.sheet import Sheet
-from crawlpolicy.store.states import RunStatus, Stage
+from crawlpolicy.store.states import UNFINISHED, Stage
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.store.variants import VariantRow, begin_variants, load_variants, set_stage
 from crawlpolicy.sync.recipes import folder_of
@@ -109,7 +109,7 @@ class Crawl:
                         await self._run_variant(course, variant)
                 keeping.cancel()
         except ExceptionGroup as error:
-            cause = _first_cause(error)
+            cause = first_cause(error)
             if isinstance(cause, Reset):
                 return False
             raise cause from cause.__cause__
@@ -118,7 +118,7 @@ class Crawl:
     def _prepare(self, connection: Connection) -> tuple[Course, list[VariantRow]]:
         take_pulse(connection, self._run_id)
         run = load_run(connection, self._run_id)
-        if run is None or run.status != RunStatus.PROCESSING:
+        if run is None or run.status not in UNFINISHED:
             raise Recalled
         if run.fingerprint != self._policy.source.fingerprint:
             if run.fingerprint:
@@ -179,5 +179,5 @@ async def _reach(journal: Journal, stage: Stage) -> None:
     await journal.transact(note)
 
 
-def _first_cause(error: Exception) -> Exception:
-    return _first_cause(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
+def first_cause(error: Exception) -> Exception:
+    return first_cause(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error

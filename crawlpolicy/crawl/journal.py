@@ -10,7 +10,7 @@ from crawlpolicy.crawl.ledger import Ledger, Supply
 from crawlpolicy.crawl.visits import Visit
 from crawlpolicy.store.lanes import LaneRow
 from crawlpolicy.store.sheet import Sheet
-from crawlpolicy.store.states import RunStatus
+from crawlpolicy.store.states import UNFINISHED
 from crawlpolicy.store.thread import StoreThread
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ BATCH_SECONDS = 0.25
 
 
 class Recalled(Exception):
-    """Another process has taken the run out of `processing`."""
+    """Another process has ended the run."""
 
 
 class Reader(Protocol):
@@ -80,7 +80,7 @@ class Journal:
 
     async def transact(self, work: Callable[[Sheet], T]) -> T:
         receipt = await self._thread.run(partial(self.ledger.transact, work))
-        if receipt.run_status != RunStatus.PROCESSING:
+        if receipt.run_status not in UNFINISHED:
             raise Recalled
         self._reader.stir(receipt.stirred)
         return receipt.result

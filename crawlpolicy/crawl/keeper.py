@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import fields, replace
 
@@ -15,6 +16,7 @@ from crawlpolicy.impact.turnstile import Permit
 from crawlpolicy.store import gates
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.gates import GateRow, HostRow
+from crawlpolicy.store.samples import add_samples
 from crawlpolicy.store.thread import StoreThread
 
 logger = logging.getLogger(__name__)
@@ -41,6 +43,8 @@ class Keeper:
         self._ours: set[Gate] = set()
         self._wanted: set[Gate] = set()
         self._used: set[Gate] = set()
+        self._requests: Counter[int] = Counter()
+        self._seconds: defaultdict[int, float] = defaultdict(float)
         self._due = asyncio.Event()
         traffic.watcher = self
 
@@ -50,6 +54,9 @@ class Keeper:
 
     def on_use(self, permit: Permit) -> None:
         self._used.update(permit.gates)
+        second = int(time.time())
+        self._requests[second] += 1
+        self._seconds[second] += self._traffic.clock() - (permit.sent_at or 0.0)
 
     def on_trip(self, host: Host, trip: Trip) -> None:
         self._used.add(host)
@@ -106,12 +113,15 @@ class Keeper:
         offset = time.time() - self._traffic.clock()
         gate_rows = [_gate_row(gate, worker_id, offset) for gate in changed]
         host_rows = [_host_row(gate) for gate in changed if isinstance(gate, Host)]
+        samples = [(at, count, self._seconds.pop(at)) for at, count in self._requests.items()]
+        self._requests.clear()
 
         def write(connection: Connection) -> None:
+            add_samples(connection, self._run_id, samples)
             gates.save_gates(connection, gate_rows)
             gates.save_hosts(connection, self._run_id, host_rows)
 
-        if changed:
+        if changed or samples:
             await self._thread.write(write)
 
 

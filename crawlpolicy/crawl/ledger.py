@@ -1,7 +1,7 @@
 """One variant's transactions. Everything here runs on the store's thread."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +23,7 @@ from crawlpolicy.store.database import Store
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.labels import save_labels
 from crawlpolicy.store.lanes import LaneRow, save_lanes
+from crawlpolicy.store.logs import LogLine, append_log
 from crawlpolicy.store.notices import save_notices
 from crawlpolicy.store.pages import Outlinks, Pages
 from crawlpolicy.store.runs import take_pulse, update_run
@@ -147,7 +148,11 @@ class Ledger:
                 unread.append(row)
             if row.status == Status.FAILED and row.source in (Source.LISTED, Source.MOVED):
                 _blame_seed(sheet, row, f"{row.url} failed ({row.reason})")
-        self.admission.admit(sheet, finds)
+        last_seq = sheet.next_seq
+        new = {row.url_id: row for row in self.admission.admit(sheet, finds) if row.seq > last_seq}
+        admitted = Counter(row.found_on_id for row in new.values() if row.admitted)
+        lines = (_log_line(row, visit, admitted[row.url_id]) for row, visit in settled)
+        append_log(sheet.connection, sheet.run_id, lines)
         self.admission.follow_stored_links(sheet, unread)
 
     def _remember(self, sheet: Sheet, visits: Sequence[Visit]) -> None:
@@ -178,6 +183,18 @@ def _note(row: MapRow, visit: Visit) -> None:
     row.elapsed, row.fetched_at, row.redirect_id = visit.elapsed, visit.fetched_at, None
     if visit.reason:
         row.reason, row.rule = visit.reason, None
+
+
+def _log_line(row: MapRow, visit: Visit, admitted: int) -> LogLine:
+    detail = row.reason
+    if visit.status is Status.FETCHED:
+        found = len(visit.links.plain) + len(visit.links.nofollow) if visit.links else 0
+        detail = f"{found} links found, {admitted} admitted" if _is_read(visit) else "not modified"
+        detail += f"; {visit.cache}" if visit.cache else ""
+    level = "WARNING" if visit.status is Status.FAILED else "INFO"
+    return LogLine(
+        visit.fetched_at or time.time(), level, f"{row.status} {row.url[:1000]} ({detail})"
+    )
 
 
 def _is_read(visit: Visit) -> bool:

@@ -39,6 +39,11 @@ class Gate:
     def opens_at(self) -> float:
         return self.free_since() + self.delay if self.is_ours else inf
 
+    def why_shut(self, _now: float) -> str:
+        if not self.is_ours:
+            return f"its turn at {self.name}"
+        return f"the delay of {self.delay:g} s at {self.name}"
+
     def enter(self) -> None:
         self.in_flight += 1
 

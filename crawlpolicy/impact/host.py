@@ -44,6 +44,11 @@ class Host(Gate):
     def opens_at(self) -> float:
         return max(super().opens_at(), self.breaker.hold_until)
 
+    def why_shut(self, now: float) -> str:
+        if (left := self.breaker.hold_until - now) > 0:
+            return f"{self.name}, which is held for {left:.0f} s more: {self.breaker.cause}"
+        return super().why_shut(now)
+
     def obey_crawl_delay(self, origin: str, seconds: float) -> None:
         self._crawl_delays[origin] = seconds
         longest = max(self._crawl_delays.values())

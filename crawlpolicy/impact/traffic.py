@@ -62,7 +62,9 @@ class Traffic:
         self._capacity = asyncio.Semaphore(capacity)
         self._gates: dict[str, Gate] = {}
         self._closed = asyncio.Event()
-        self._headroom = 1.0
+        self.in_flight = 0
+        self._headroom = self._load_share = 1.0
+        self._is_resting = False
         self._overloaded_since = inf
         self._overload = ""
 
@@ -73,6 +75,14 @@ class Traffic:
     @property
     def is_closed(self) -> bool:
         return self._closed.is_set()
+
+    @property
+    def waiting_for(self) -> str | None:
+        """Say why nothing is in flight, if a gate knows."""
+        if self.in_flight or self._is_resting:
+            return None
+        awaited = self.turnstile.first_awaited()
+        return self._overload or (awaited.why_shut(self.clock()) if awaited else None)
 
     def host(self, name: str) -> Host:
         if name not in self.hosts:
@@ -123,6 +133,7 @@ class Traffic:
         permit.sent_at = now = self.clock()
         rest = now - permit.free_since if permit.free_since > -inf else None
         permit.host.note_departure(rest, now)
+        self.in_flight += 1
         return permit
 
     def report(self, permit: Permit, outcome: Outcome) -> bool:
@@ -144,6 +155,7 @@ class Traffic:
             return
         ended_at = None if permit.sent_at is None else self.clock()
         if ended_at is not None:
+            self.in_flight -= 1
             permit.host.note_return(ended_at)
             if self.watcher:
                 self.watcher.on_use(permit)
@@ -162,14 +174,22 @@ class Traffic:
         elif self._overload and not overload:
             logger.warning("the load is under its limit again; going on")
             self._overloaded_since = inf
-        self._overload = overload
+        self._overload, self._load_share = overload, share
+        self._share_out()
+        if overload:
+            self.turnstile.turn_away(self.objection_to)
+
+    def set_resting(self, is_resting: bool) -> None:
+        self._is_resting = is_resting
+        self._share_out()
+
+    def _share_out(self) -> None:
+        share = 0.0 if self._is_resting else self._load_share
         if share != self._headroom:
             self._headroom = share
             for host in self.hosts.values():
                 host.headroom = share
                 self.turnstile.admit(host)
-        if overload:
-            self.turnstile.turn_away(self.objection_to)
 
     def objection_to(self, permit: Permit) -> Exception | None:
         """Return why it is no use waiting for a permit."""

@@ -37,6 +37,9 @@ class Turnstile:
     def is_awaited(self, gate: Gate) -> bool:
         return any(not turn.done() for _, turn in self._lines.get(gate, ()))
 
+    def first_awaited(self) -> Gate | None:
+        return next(iter(self._lines), None)
+
     async def wait(self, permit: Permit) -> None:
         gate = next((gate for gate in permit.gates if gate in self._lines), None)
         if gate := gate or self._enter(permit):

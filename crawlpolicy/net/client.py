@@ -1,5 +1,6 @@
 """The crawl's errands, sent through Scrapy's downloader middlewares like any other request."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import urlencode
@@ -45,7 +46,8 @@ class EngineClient:
 
     async def _send(self, request: Request, ticket: Ticket) -> Reply:
         try:
-            response = await self._crawler.engine.download_async(request)
+            # Cancelled half way, a request would never give its permit back.
+            response = await asyncio.shield(self._crawler.engine.download_async(request))
         except Stopped:
             raise Closed from None
         except Exception as error:

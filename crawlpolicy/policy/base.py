@@ -11,6 +11,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     GetJsonSchemaHandler,
     ModelWrapValidatorHandler,
     PrivateAttr,
@@ -21,6 +22,7 @@ from pydantic import (
 from pydantic_core import CoreSchema
 
 from crawlpolicy.policy.addresses import clean_url as clean_url
+from crawlpolicy.policy.confinement import check_inside
 from crawlpolicy.policy.credentials import Credential
 from crawlpolicy.policy.credentials import Secret as Secret
 from crawlpolicy.policy.errors import Problem, SectionError, quoted
@@ -36,6 +38,7 @@ class LoadContext:
     """What validators share while one policy loads."""
 
     folder: Path = field(default_factory=Path.cwd)
+    is_confined: bool = False
     credentials: list[Credential] = field(default_factory=list)
 
     @classmethod
@@ -166,6 +169,19 @@ def _selector(text: str) -> str:
     return text
 
 
+def confined_path(path: str, info: ValidationInfo) -> str:
+    context = LoadContext.of(info)
+    if context.is_confined:
+        check_inside(context.folder, path)
+    return path
+
+
+def _program(name: str, info: ValidationInfo) -> str:
+    if LoadContext.of(info).is_confined:
+        raise ValueError("a policy from the dashboard cannot name a program; leave this out")
+    return name
+
+
 Many = Annotated[tuple[T, ...], BeforeValidator(_as_list), _OneOrList()]
 # The reader hands over each value as it was typed, so a plain string keeps NO, 007 and 1.10.
 Text = str
@@ -174,3 +190,5 @@ WebUrl = Annotated[str, AfterValidator(clean_url)]
 HeaderName = Annotated[str, AfterValidator(_header_name)]
 HeaderValue = Annotated[str, AfterValidator(_header_value)]
 Selector = Annotated[str, AfterValidator(_selector)]
+FilePath = Annotated[str, Field(min_length=1), AfterValidator(confined_path)]
+Program = Annotated[str, Field(min_length=1), AfterValidator(_program)]

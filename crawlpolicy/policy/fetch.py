@@ -12,6 +12,7 @@ from crawlpolicy.policy.base import (
     HeaderName,
     HeaderValue,
     Many,
+    Program,
     Regex,
     Secret,
     Section,
@@ -70,7 +71,7 @@ class Render(Section):
         description="A CSS selector that must match before the page is read. A page where it "
         "never does fails.",
     )
-    executable: Text | None = Field(
+    executable: Program | None = Field(
         default=None,
         min_length=1,
         description="The browser's path or command. Unless set, it is Chromium or Chrome on "

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections import ChainMap
 from collections.abc import Mapping
 from importlib import resources
 from importlib.resources.abc import Traversable
@@ -13,6 +14,7 @@ from pydantic import ValidationError
 
 from crawlpolicy.policy import credentials
 from crawlpolicy.policy.base import LoadContext
+from crawlpolicy.policy.confinement import granted, is_confined
 from crawlpolicy.policy.document import DocumentReader
 from crawlpolicy.policy.errors import PolicyError, Problem, printable, suggestion
 from crawlpolicy.policy.files import plain_lines, read_text
@@ -63,8 +65,9 @@ def parse_policy(
             [Problem(label, f"is larger than the limit of {MAX_POLICY_BYTES:,} bytes")]
         )
     path = path.absolute() if path else None
-    context = LoadContext(path.parent if path else Path.cwd())
-    variables = Variables(arguments, fallback)
+    context = LoadContext(path.parent if path else Path.cwd(), is_confined(text))
+    others = {} if context.is_confined else fallback
+    variables = Variables(arguments, ChainMap(granted(fallback), others))  # type: ignore[arg-type]
     reader = DocumentReader(plain_lines(text), label, variables)
     try:
         policy = _named(_validate(reader, label, context, need_seeds=need_seeds), label)
@@ -184,6 +187,6 @@ def _fingerprint(policy: Policy, secrets: frozenset[str]) -> str:
         return credentials.redact(value, secrets) if isinstance(value, str) else value
 
     # Without the defaults, a release that adds a key leaves every fingerprint as it was.
-    settings = masked(policy.model_dump(mode="json", exclude_defaults=True))
+    settings = masked(policy.model_dump(mode="json", exclude_defaults=True, exclude={"schedule"}))
     listed = masked("\n".join(seed.url for seed in policy.listed))
     return hashlib.sha256(json.dumps([settings, listed], sort_keys=True).encode()).hexdigest()

@@ -22,6 +22,9 @@ class Operator(Section):
     max_concurrency: Limit | None = None
     min_delay: Duration | None = None
     max_load: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    max_parallel_runs: Limit = 3
+    keep_maps: Limit = 5
+    token: str | None = Field(default=None, repr=False)
     max_pages: Limit | None = None
 
 

@@ -22,5 +22,5 @@ class PageRank(Section):
     )
     max_iterations: Limit = Field(default=100, le=10_000, description="The most rounds to compute.")
     tolerance: float = Field(
-        default=1e-6, gt=0, lt=1, description="It stops when all ranks together change by less."
+        default=1e-6, gt=0, lt=1, description="It stops when the errors of all ranks sum to less."
     )

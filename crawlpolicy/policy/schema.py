@@ -16,6 +16,7 @@ from crawlpolicy.policy.impact import ImpactRule
 from crawlpolicy.policy.kinds import FilterEntry, MutatorEntry, RankerEntry, SeedEntry
 from crawlpolicy.policy.labels import LabelRule
 from crawlpolicy.policy.limits import MAX_NAME_LENGTH
+from crawlpolicy.policy.schedule import Schedule
 from crawlpolicy.policy.seeds import SeedUrl
 from crawlpolicy.policy.simulation import Simulation
 from crawlpolicy.policy.sync import Sync
@@ -77,6 +78,7 @@ class Policy(Section):
     )
     sync: Sync | None = Field(default=None, description="Turns on knowledge sync.")
     labels: Many[LabelRule] = Field(default=(), description="What to label hosts and URLs with.")
+    schedule: Schedule = Field(default_factory=Schedule, description="When to run and to rest.")
 
     _source: PolicySource = PrivateAttr()
 

@@ -6,7 +6,14 @@ from typing import Annotated, Self
 
 from pydantic import Discriminator, Field, PrivateAttr, Tag, ValidationInfo, model_validator
 
-from crawlpolicy.policy.base import LoadContext, Many, Section, Text, WebUrl, text_or_mapping
+from crawlpolicy.policy.base import (
+    FilePath,
+    LoadContext,
+    Many,
+    Section,
+    WebUrl,
+    text_or_mapping,
+)
 from crawlpolicy.policy.errors import Problem, SectionError
 from crawlpolicy.policy.labels import LabelMap
 from crawlpolicy.policy.units import Limit
@@ -61,9 +68,8 @@ class _ListingSeed(SeedParams):
     urls: Many[_UrlOrEntry] = Field(
         default=(), description="The URLs to start from. One without a scheme means https."
     )
-    file: Text | None = Field(
+    file: FilePath | None = Field(
         default=None,
-        min_length=1,
         description="A file of more URLs, relative to the policy: one a line, or CSV with a URL "
         "column.",
     )

@@ -2,15 +2,17 @@
 
 from pydantic import Field
 
-from crawlpolicy.policy.base import Many, Section, Selector, Text
+from crawlpolicy.policy.base import FilePath, Many, Section, Selector
 from crawlpolicy.policy.units import Share
 
 
 class Sync(Section):
     """Turns on sync: one Markdown file a page, from the first variant."""
 
-    dir: Text = Field(
-        default="documents", min_length=1, description="The folder, relative to the policy."
+    dir: FilePath = Field(
+        default="documents",
+        validate_default=True,
+        description="The folder, relative to the policy.",
     )
     select: Many[Selector] = Field(
         default=(),

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from crawlpolicy.exits import Refused
 from crawlpolicy.policy.loading import load_policy
-from crawlpolicy.runs.lifecycle import living_workers, unfinished_run
+from crawlpolicy.runs.lifecycle import unfinished_run
 from crawlpolicy.runs.names import latest_run, run_numbered, url_named
+from crawlpolicy.runs.roster import Roster
 from crawlpolicy.runs.stored_policies import arguments_for
 from crawlpolicy.runs.times import iso
 from crawlpolicy.scope.scope import Scope
@@ -110,7 +111,7 @@ def _still_gone(run: RunRow, gone: list[DocumentRow]) -> list[DocumentRow]:
 
 def _require_rest(store: Store, connection: Connection, policy: str) -> None:
     run = unfinished_run(connection, policy)
-    if run and living_workers(store, connection, run.id):
+    if run and Roster(store, connection).living[run.id]:
         raise Refused(f"run {run.id} is changing these documents; wait for it, or stop it")
 
 

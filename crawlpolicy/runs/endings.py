@@ -37,7 +37,7 @@ def wind_up(store: Store, policy: Policy, run_id: int, shelf: Shelf | None) -> E
         why = "; ".join(filter(None, [_why_nothing(store, run_id), pruning.notice]))
         return Ending(RunStatus.ERROR, f"no page was fetched: {why}")
     shortfall = _shortfall(policy, run) or (pruning.notice if pruning.is_held else None)
-    return Ending(RunStatus.COMPLETED, shortfall, needs_attention=shortfall is not None)
+    return Ending(RunStatus.COMPLETED, shortfall)
 
 
 def _why_nothing(store: Store, run_id: int) -> str:

@@ -1,19 +1,20 @@
-"""How runs begin, resume and end."""
+"""How a process takes up a run, and how it leaves it."""
 
 import os
 import socket
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
-from crawlpolicy.exits import Refused
-from crawlpolicy.runs.names import latest_run
+from crawlpolicy.exits import NothingToDo, Refused
 from crawlpolicy.runs.orders import Order
-from crawlpolicy.store import runs
+from crawlpolicy.runs.roster import Roster
+from crawlpolicy.runs.times import iso
+from crawlpolicy.runs.timetable import due_at
+from crawlpolicy.store import runs, workers
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs import RunRow
-from crawlpolicy.store.states import UNFINISHED, RunStatus
-
-DIED = "its process died; the same command resumes it"
+from crawlpolicy.store.states import UNFINISHED, Pause, RunStatus
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,99 +23,114 @@ class Shift:
 
     run_id: int
     worker_id: int
-    resumed: bool
+    verb: str
 
 
 @dataclass(frozen=True, slots=True)
 class Ending:
     status: RunStatus
     reason: str | None = None
-    needs_attention: bool = False
+    paused_for: Pause | None = None
+    resume_at: float | None = None
 
 
 def begin_shift(store: Store, order: Order) -> Shift:
-    """Resume the policy's unfinished run, or else start a new one."""
-    policy, source = order.policy, order.policy.source
-    written = {
+    """Take up the policy's unfinished run, or else a new one. It then waits for its place."""
+    with store.write() as connection:
+        roster = Roster(store, connection)
+        latest = latest_of(connection, order.policy.name)
+        run = latest if latest and latest.status in UNFINISHED else None
+        _check_wanted(order, latest)
+        run_id = queue_run(store, connection, roster, order, run)
+        worker_id = sign_on(store, connection, run_id, order.job)
+    is_new = run is None or run.id != run_id or run.started_at is None
+    return Shift(run_id, worker_id, "Starting" if is_new else "Resuming")
+
+
+def queue_run(
+    store: Store, connection: Connection, roster: Roster, order: Order, run: RunRow | None
+) -> int:
+    """Make a run pending under the order's policy: the unfinished one, or a new one."""
+    name, source = order.policy.name, order.policy.source
+    if run and (working := roster.living[run.id]):
+        raise Refused(f'"{name}" is already running: run {run.id}, {working[0].process}')
+    for worker in roster.dead[run.id] if run else ():
+        sign_off(store, connection, worker.id)
+    if run and order.restart:
+        end_run(connection, run.id, Ending(RunStatus.CANCELLED, "restarted from the top"))
+        run = None
+    values: dict[str, Any] = {
         "policy_path": str(source.path) if source.path else None,
         "policy_text": source.text,
         "arguments": source.arguments,
+        "max_parallel": order.operator.max_parallel_runs,
+        "job": order.job,
+        "is_reset": False,
     }
-    with store.write() as connection:
-        run = unfinished_run(connection, policy.name)
-        if run and (working := living_workers(store, connection, run.id)):
-            raise Refused(f'"{policy.name}" is already running: run {run.id}, {working[0]}')
-        if run:
-            _bury_workers(store, connection, run.id)
-        if run and order.restart:
-            end_run(connection, run.id, Ending(RunStatus.CANCELLED, "restarted from the top"))
-            run = None
-        run_id = run.id if run else runs.add_run(connection, policy.name, **written)
-        started_at = (run and run.started_at) or time.time()
-        state = {"status": RunStatus.PROCESSING, "reason": None, "started_at": started_at}
-        runs.update_run(connection, run_id, **written, **state)
-        process = f"process {os.getpid()} on {socket.gethostname()}"
-        worker_id = runs.add_worker(connection, run_id, process)
-        store.locks.hold(worker_id)
-    return Shift(run_id, worker_id, resumed=run is not None)
+    if order.run_id is None:
+        values["is_scheduled"] = order.if_due
+    if order.priority is not None:
+        values["priority"] = order.priority
+    run_id = run.id if run else runs.add_run(connection, name, **values)
+    runs.update_run(connection, run_id, **values)
+    if not (run and run.status == RunStatus.PENDING):
+        make_pending(connection, run_id)
+    return run_id
 
 
-def end_shift(store: Store, shift: Shift, ending: Ending | None) -> None:
+def make_pending(connection: Connection, run_id: int) -> None:
+    end_run(connection, run_id, Ending(RunStatus.PENDING))
+    runs.update_run(connection, run_id, queued_at=time.time())
+
+
+def end_shift(store: Store, shift: Shift, ending: Ending) -> None:
     """Sign off. The ending is the run's, unless someone else has given it one meanwhile."""
     with store.write() as connection:
         pulse = runs.take_pulse(connection, shift.run_id)
-        if ending and pulse and pulse.status == RunStatus.PROCESSING:
+        if pulse and pulse.status in UNFINISHED:
             end_run(connection, shift.run_id, ending)
-        runs.remove_worker(connection, shift.worker_id)
-    store.locks.discard(shift.worker_id)
+        sign_off(store, connection, shift.worker_id)
 
 
 def end_run(connection: Connection, run_id: int, ending: Ending) -> None:
-    finished_at = None if ending.status in UNFINISHED else time.time()
-    state = {"status": ending.status, "reason": ending.reason, "finished_at": finished_at}
-    runs.update_run(connection, run_id, **state)
+    runs.update_run(
+        connection,
+        run_id,
+        status=ending.status,
+        reason=ending.reason,
+        paused_for=ending.paused_for,
+        resume_at=ending.resume_at,
+        finished_at=None if ending.status in UNFINISHED else time.time(),
+    )
 
 
-def reset(store: Store, policy: str) -> int | None:
-    """Send a policy's unfinished run back to its start, even while it runs. Return its id."""
-    with store.write() as connection:
-        if run := unfinished_run(connection, policy):
-            runs.clear_position(connection, run.id)
-    return run.id if run else None
+def sign_on(store: Store, connection: Connection, run_id: int, job: str | None = None) -> int:
+    process = f"process {os.getpid()} on {socket.gethostname()}"
+    worker_id = workers.add_worker(connection, run_id, process, job, store.now(connection))
+    store.locks.hold(worker_id)
+    return worker_id
 
 
-def clean_map(store: Store, policy: str) -> None:
-    with store.write() as connection:
-        run = latest_run(connection, policy)
-        (runs.clear_position if run.status in UNFINISHED else runs.drop_map)(connection, run.id)
+def sign_off(store: Store, connection: Connection, worker_id: int) -> None:
+    workers.remove_worker(connection, worker_id)
+    store.locks.discard(worker_id)
 
 
-def refresh_map(store: Store, policy: str) -> bool:
-    """Have the seeds read again. Return whether a running worker will see to it."""
-    with store.write() as connection:
-        if run := unfinished_run(connection, policy):
-            runs.ask_for_review(connection, run.id)
-        return bool(run and living_workers(store, connection, run.id))
+def latest_of(connection: Connection, policy: str) -> RunRow | None:
+    return next(iter(runs.load_runs(connection, policy, limit=1)), None)
 
 
 def unfinished_run(connection: Connection, policy: str) -> RunRow | None:
-    latest = runs.load_runs(connection, policy, limit=1)
-    return latest[0] if latest and latest[0].status in UNFINISHED else None
+    latest = latest_of(connection, policy)
+    return latest if latest and latest.status in UNFINISHED else None
 
 
-def living_workers(store: Store, connection: Connection, run_id: int) -> list[str]:
-    workers = runs.load_workers(connection, run_id)
-    return [process for id_, process in workers.items() if store.locks.is_held(connection, id_)]
-
-
-def as_it_is(store: Store, connection: Connection, run: RunRow) -> RunRow:
-    """A process that is killed cannot say so: its run is paused, whatever is stored."""
-    if run.status == RunStatus.PROCESSING and not living_workers(store, connection, run.id):
-        return replace(run, status=RunStatus.PAUSED, reason=DIED)
-    return run
-
-
-def _bury_workers(store: Store, connection: Connection, run_id: int) -> None:
-    for worker_id in runs.load_workers(connection, run_id):
-        runs.remove_worker(connection, worker_id)
-        store.locks.discard(worker_id)
+def _check_wanted(order: Order, latest: RunRow | None) -> None:
+    name, now = order.policy.name, time.time()
+    if order.run_id is not None:
+        if latest is None or latest.id < order.run_id:
+            raise Refused(f'run {order.run_id} is not one of "{name}" in this store')
+        if latest.id != order.run_id or latest.status not in UNFINISHED:
+            raise NothingToDo(f"Run {order.run_id} has ended")
+    elif order.if_due and (due := due_at(order.policy.schedule, latest, now)) > now:
+        raise NothingToDo(f'"{name}" is not due until {iso(due)}')

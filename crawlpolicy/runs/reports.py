@@ -1,14 +1,14 @@
 """What there is to say about a run, as plain records."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, fields
 
 from crawlpolicy.runs.coverage import cache_counts, coverage_of
 from crawlpolicy.runs.hosts import HostReport, report_host
-from crawlpolicy.runs.lifecycle import as_it_is
 from crawlpolicy.runs.maps import MapReport, list_map
 from crawlpolicy.runs.names import run_numbered
+from crawlpolicy.runs.roster import Roster
 from crawlpolicy.runs.times import iso
 from crawlpolicy.store.crawl_map import MapFilter, Tally, load_tallies
 from crawlpolicy.store.database import Connection, Store
@@ -16,15 +16,22 @@ from crawlpolicy.store.documents import count_changes
 from crawlpolicy.store.gates import busiest_hosts
 from crawlpolicy.store.logs import load_log
 from crawlpolicy.store.notices import load_notices
-from crawlpolicy.store.runs import RunRow, load_runs
+from crawlpolicy.store.runs import RunRow, load_run, load_runs
 from crawlpolicy.store.seeds import SeedRow, seeds_with_progress
-from crawlpolicy.store.states import UNFINISHED, VISITED, RunStatus, Stage, Status
+from crawlpolicy.store.states import UNFINISHED, VISITED, Pause, RunStatus, Stage, Status
 from crawlpolicy.store.variants import VariantRow, load_variants
 
 SHOWN_WARNINGS = 10
 SHOWN_MISSES = 5
 
 _MISSES = MapFilter(Status.FETCHED, caches=("miss", "warmed", "uncacheable"), slowest_first=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Queue:
+    waiting: int
+    running: int
+    limit: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +49,17 @@ class RunReport:
     queued: int
     total: int
     queue_position: int | None
+    queue: Queue | None
+    priority: int
+    workers: int
+    threads: int
+    """The requests in flight."""
+    waiting_for: str | None
+    will_be_started: bool
+    """Whether a `serve` is there that will give it a process."""
+    resume_at: str | None
+    job: str | None
+    has_map: bool
     pages: dict[str, int]
     cache: dict[str, int]
     coverage: float | None
@@ -97,17 +115,29 @@ class RunDetails(RunReport):
 
 def list_runs(store: Store, policy: str | None = None, limit: int | None = None) -> list[RunReport]:
     with store.read() as connection:
-        return [_report(store, connection, run) for run in load_runs(connection, policy, limit)]
+        roster = Roster(store, connection)
+        return [_report(roster, connection, run) for run in load_runs(connection, policy, limit)]
+
+
+def current_runs(store: Store, policy: str | None, also: Collection[int] = ()) -> list[RunReport]:
+    """Return the unfinished runs and those named, or else the latest."""
+    with store.read() as connection:
+        roster = Roster(store, connection)
+        ids = {*also, *(run.id for run in roster.unfinished if policy in (None, run.policy))}
+        runs = [run for id_ in sorted(ids) if (run := load_run(connection, id_))]
+        return [
+            _report(roster, connection, run) for run in runs or load_runs(connection, policy, 1)
+        ]
 
 
 def report_run(store: Store, run_id: int) -> RunReport:
     with store.read() as connection:
-        return _report(store, connection, run_numbered(connection, run_id))
+        return _report(Roster(store, connection), connection, run_numbered(connection, run_id))
 
 
 def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails:
     with store.read() as connection:
-        report = _report(store, connection, run_numbered(connection, run_id))
+        report = _report(Roster(store, connection), connection, run_numbered(connection, run_id))
         tallies = load_tallies(connection, run_id)
         seeds = seeds_with_progress(connection, run_id, most)
         warnings = load_log(connection, run_id, ("WARNING", "ERROR"), SHOWN_WARNINGS)
@@ -127,8 +157,15 @@ def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails
         )
 
 
-def _report(store: Store, connection: Connection, stored: RunRow) -> RunReport:
-    run = as_it_is(store, connection, stored)
+def _report(roster: Roster, connection: Connection, stored: RunRow) -> RunReport:
+    run, crew = roster.as_it_is(stored), roster.living[stored.id]
+    position = roster.position(run.id)
+    queue = Queue(len(roster.queue), roster.running, run.max_parallel) if position else None
+    waiting_for = next((each.waiting_for for each in crew if each.waiting_for), None)
+    if queue:
+        waiting_for = f"position {position} of {queue.waiting} waiting; "
+        waiting_for += f"{queue.running} running, limit {queue.limit}"
+        waiting_for += "" if crew or roster.is_served else "; it starts once crawlpolicy serve runs"
     tallies = load_tallies(connection, run.id)
     pages, cache = _pages(tallies), cache_counts(tallies)
     variants = load_variants(connection, run.id) if run.status in UNFINISHED else []
@@ -147,7 +184,17 @@ def _report(store: Store, connection: Connection, stored: RunRow) -> RunReport:
         visited=visited,
         queued=queued,
         total=visited + queued,
-        queue_position=None,
+        queue_position=position,
+        queue=queue,
+        priority=run.priority,
+        workers=len(crew),
+        threads=sum(worker.in_flight for worker in crew),
+        waiting_for=waiting_for,
+        will_be_started=roster.is_served
+        and bool(position or run.paused_for in (Pause.REST, Pause.CRASH)),
+        resume_at=iso(run.resume_at),
+        job=run.job,
+        has_map=run.has_map,
         pages=pages,
         cache=cache,
         coverage=coverage_of(tallies),

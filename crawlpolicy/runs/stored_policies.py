@@ -1,10 +1,10 @@
 """The policy that a run was started with, for starting it again."""
 
-import sys
-from collections.abc import Mapping
 from pathlib import Path
 
 from crawlpolicy.exits import Refused
+from crawlpolicy.policy.confinement import is_confined
+from crawlpolicy.policy.schema import PolicySource
 from crawlpolicy.policy.variables import REDACTED
 from crawlpolicy.store.runs import RunRow
 
@@ -13,18 +13,23 @@ def arguments_for(run: RunRow) -> dict[str, str]:
     """Return spider arguments. Credentials were not stored: they come from the environment."""
     if run.policy_path and Path(run.policy_path).is_file():
         source = run.policy_path
-    elif f'"{REDACTED}"' in run.policy_text:
-        raise Refused(
-            f"run {run.id} has no policy file, and its stored copy lacks a credential that was "
-            "written into it; write that as a variable, such as ${PASSWORD}"
-        )
+    elif is_confined(run.policy_text):
+        raise Refused(f"the policy file {run.policy_path} is gone")
     else:
-        source = run.policy_text
+        source = whole_text(run.policy_text)
     kept = {name: value for name, value in run.arguments.items() if REDACTED not in value}
     return {**kept, "policy": source}
 
 
-def crawl_command(arguments: Mapping[str, str]) -> list[str]:
-    """Return the command that runs the spider with these arguments, as a process of its own."""
-    flags = [f"--arg={name}={value}" for name, value in arguments.items() if name != "policy"]
-    return [sys.executable, "-m", "crawlpolicy", "run", *flags, "--", arguments["policy"]]
+def check_can_start_again(source: PolicySource) -> None:
+    if source.path is None:
+        whole_text(source.text)
+
+
+def whole_text(stored: str) -> str:
+    if f'"{REDACTED}"' in stored:
+        raise Refused(
+            "a credential is written into the policy, and is never stored; "
+            "write it as a variable, such as ${PASSWORD}, and set that in the environment"
+        )
+    return stored

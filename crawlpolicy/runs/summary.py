@@ -37,7 +37,10 @@ _ADVICE = {
 def progress_line(run: RunReport) -> str:
     cache = f" ({_counted(run.cache)})" if any(run.cache.values()) else ""
     variant = f"; {printable(run.variant)}" if run.variant and run.variant != GUEST else ""
-    return (_counted(run.pages) or "no URL") + cache + variant
+    waiting = f"; waiting for {printable(run.waiting_for)}" if run.waiting_for else ""
+    if run.queue:
+        waiting = f"; {run.waiting_for}"
+    return (_counted(run.pages) or "no URL") + cache + variant + waiting
 
 
 def _counted(counts: Mapping[str, int]) -> str:
@@ -53,6 +56,8 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
     yield f'Run {run.id} of "{run.policy}": {run.status} after {span(run.duration)}'
     if run.reason:
         yield f"  {run.reason}"
+    if run.job:
+        yield f"  job {run.job}"
     yield f"  {progress_line(run)}"
     if any(run.changes.values()):
         yield f"Documents: {_counted(run.changes)}; see crawlpolicy changes {run.id}"

@@ -2,59 +2,60 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
+from itertools import count
 
-from crawlpolicy.crawl.crawl import Crawl
+from crawlpolicy.crawl.crawl import Crawl, first_cause
 from crawlpolicy.crawl.journal import Recalled
 from crawlpolicy.crawl.network import Network
 from crawlpolicy.exits import CannotGoOn, Exit
 from crawlpolicy.impact.traffic import Closed
 from crawlpolicy.policy.errors import printable
+from crawlpolicy.runs.control import trim_old_maps
 from crawlpolicy.runs.endings import wind_up
 from crawlpolicy.runs.lifecycle import Ending, begin_shift, end_shift
 from crawlpolicy.runs.log import RunLog
 from crawlpolicy.runs.orders import Order
+from crawlpolicy.runs.pacing import Pacer, Resting
 from crawlpolicy.runs.progress import open_display
-from crawlpolicy.runs.reports import report_run
-from crawlpolicy.runs.summary import summarize
+from crawlpolicy.runs.reports import RunReport, report_run
+from crawlpolicy.runs.summary import progress_line, summarize
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.errors import StoreError
-from crawlpolicy.store.logs import append_log
-from crawlpolicy.store.states import RunStatus
+from crawlpolicy.store.logs import LogLine, append_log, trim_log
+from crawlpolicy.store.states import Pause, RunStatus
 from crawlpolicy.store.thread import StoreThread
 
 logger = logging.getLogger(__name__)
 
 REPORT_SECONDS = 0.5
+REPORTS_BETWEEN_TRIMS = 20
 
 
 class Worker:
-    def __init__(
-        self,
-        order: Order,
-        network: Network,
-        say: Callable[[str], None],
-    ) -> None:
+    def __init__(self, order: Order, network: Network, say: Callable[[str], None]) -> None:
         self.policy = order.policy
         self.network = network
+        self.report: RunReport | None = None
+        """How the run stood when this worker left it."""
         self._order = order
         self._store = Store(order.operator.db)
-        self._shift = begin_shift(self._store, order)
+        self._shift = shift = begin_shift(self._store, order)
         self._thread = StoreThread(self._store)
         self._traffic = network.traffic
-        self._say = say
+        self._announce = say
         self._log = RunLog()
         self._tasks: list[asyncio.Task[None]] = []
         self._ending: Ending | None = None
-        self._has_failed = False
-        ids = (self._shift.run_id, self._shift.worker_id)
+        self._pacer = Pacer(order, shift, self._thread, self._traffic, self._say)
+        ids = (shift.run_id, shift.worker_id)
         self.crawl = Crawl(*ids, self.policy, order.operator, self._thread, network)
 
     def start(self) -> None:
-        verb = "Resuming" if self._shift.resumed else "Starting"
-        self._say(f'{verb} run {self._shift.run_id} of "{self.policy.name}"')
+        self._say(f'{self._shift.verb} run {self._shift.run_id} of "{self.policy.name}"')
         self._tasks = [asyncio.create_task(self._work()), asyncio.create_task(self._report())]
 
     async def finish(self, closed_for: str) -> Exit:
@@ -62,56 +63,83 @@ class Worker:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        cause = "by a signal" if closed_for in ("shutdown", "finished") else f"({closed_for})"
-        if self._traffic.stopped_by:
-            cause = f"by the breaker ({self._traffic.stopped_by})"
-        pause = Ending(RunStatus.PAUSED, f"stopped {cause}; the same command resumes it")
         with closing(self._thread), closing(self._log):
             try:
                 await self.crawl.keeper.give_back()
                 await self._save_log()
-                return await self._thread.run(partial(self._sign_off, self._ending or pause))
+                return await self._thread.run(
+                    partial(self._sign_off, self._ending or self._pause(closed_for))
+                )
             except StoreError as error:
                 logger.error("%s; once that is mended, the same command resumes the run", error)
                 return Exit.ERROR
 
+    def _say(self, text: str) -> None:
+        self._announce(text)
+        self._log.add(time.time(), "INFO", text)
+
     async def _work(self) -> None:
         try:
-            await self.crawl.run(seeds_only=self._order.seeds_only)
-            self._ending = await self._thread.run(self._wind_up)
-        except (Closed, Recalled, CannotGoOn) as error:
-            if isinstance(failure := self._traffic.failure or error, CannotGoOn):
-                self._ending = Ending(RunStatus.ERROR, str(failure))
-        except Exception as error:
-            logger.error("%s", error, exc_info=not isinstance(error, StoreError))
-            # Paused rather than ended: what was done is kept for when the fault is mended.
-            self._ending, self._has_failed = (
-                Ending(
-                    RunStatus.PAUSED, printable(self.network.identity.secrets.redact(str(error)))
-                ),
-                True,
-            )
+            async with asyncio.TaskGroup() as group:
+                pacing = group.create_task(self._pacer.pace())
+                await self._pacer.has_begun.wait()
+                await self.crawl.run(seeds_only=self._order.seeds_only)
+                pacing.cancel()
+                self._ending = await self._thread.run(self._wind_up)
+        except ExceptionGroup as errors:
+            self._ending = self._ending_after(self._traffic.failure or first_cause(errors))
+            # Not after a whole crawl: a subclass's own requests may still be waiting.
+            self._traffic.close()
         finally:
-            # After a whole crawl, a subclass's own requests may still be waiting.
-            if self._has_failed or not self._ending:
-                self._traffic.close()
             self.crawl.end_releases()
+
+    def _ending_after(self, error: Exception) -> Ending | None:
+        if isinstance(error, Closed | Recalled):
+            return None
+        if isinstance(error, Resting):
+            return error.ending
+        if isinstance(error, CannotGoOn):
+            return Ending(RunStatus.ERROR, str(error))
+        logger.error("%s", error, exc_info=None if isinstance(error, StoreError) else error)
+        # Paused rather than ended: what was done is kept for when the fault is mended.
+        reason = printable(self.network.identity.secrets.redact(str(error)))
+        return Ending(RunStatus.PAUSED, reason, paused_for=Pause.FAULT)
+
+    def _pause(self, closed_for: str) -> Ending:
+        remedy = "the same command resumes it"
+        if trip := self._traffic.stopped_by:
+            reason, until = (
+                f"stopped by the breaker ({trip}); {remedy}",
+                time.time() + self.policy.schedule.rest,
+            )
+            return Ending(RunStatus.PAUSED, reason, paused_for=Pause.REST, resume_at=until)
+        cause = "by a signal" if closed_for in ("shutdown", "finished") else f"({closed_for})"
+        return Ending(RunStatus.PAUSED, f"stopped {cause}; {remedy}", paused_for=Pause.PERSON)
 
     def _wind_up(self) -> Ending:
         if self._order.seeds_only:
+            reason = "only its seeds were to be read; run the policy to go on"
+            if self.policy.schedule.crawl_interval is None:
+                return Ending(RunStatus.PAUSED, reason, paused_for=Pause.PERSON)
+            # Or a look at the map would halt the schedule.
             return Ending(
-                RunStatus.PAUSED, "only its seeds were to be read; run the policy to go on"
+                RunStatus.PAUSED,
+                reason,
+                paused_for=Pause.REST,
+                resume_at=time.time() + self.policy.schedule.rest,
             )
         return wind_up(self._store, self.policy, self._shift.run_id, self.crawl.shelf)
 
     async def _report(self) -> None:
-        with closing(open_display(self._say)) as display:
-            while True:
+        report = partial(report_run, self._store, self._shift.run_id)
+        with closing(open_display(self._announce)) as display:
+            for turn in count(1):
                 await asyncio.sleep(REPORT_SECONDS)
                 # If the store has failed, the crawl is about to say so.
                 with suppress(StoreError):
                     await self._save_log()
-                    report = partial(report_run, self._store, self._shift.run_id)
+                    if turn % REPORTS_BETWEEN_TRIMS == 0:
+                        await self._thread.write(trim_log, self._shift.run_id)
                     display.show(await self._thread.run(report))
 
     async def _save_log(self) -> None:
@@ -119,10 +147,20 @@ class Worker:
             await self._thread.write(append_log, self._shift.run_id, lines)
 
     def _sign_off(self, ending: Ending) -> Exit:
-        end_shift(self._store, self._shift, ending)
-        self._say(summarize(self._store, self._shift.run_id))
-        status = report_run(self._store, self._shift.run_id).status
-        is_well = status in (RunStatus.COMPLETED, RunStatus.PAUSED) and not self._has_failed
+        store, run_id = self._store, self._shift.run_id
+        end_shift(store, self._shift, ending)
+        self.report = run = report_run(store, run_id)
+        self._announce(summarize(store, run_id))
+        is_well = run.status not in (RunStatus.ERROR, RunStatus.CANCELLED)
+        is_well &= ending.paused_for is not Pause.FAULT
+        text = "; ".join(filter(None, [f"{run.status}: {progress_line(run)}", run.reason]))
+        with store.write() as connection:
+            append_log(
+                connection, run_id, [LogLine(time.time(), "INFO" if is_well else "ERROR", text)]
+            )
+            trim_log(connection, run_id)
+        trim_old_maps(store, self.policy.name, self._order.operator.keep_maps)
         if not is_well:
             return Exit.ERROR
-        return Exit.NEEDS_ATTENTION if ending.needs_attention else Exit.OK
+        # A completed run has a reason only if something was missed or held.
+        return Exit.NEEDS_ATTENTION if run.status == RunStatus.COMPLETED and run.reason else Exit.OK

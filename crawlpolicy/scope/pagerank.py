@@ -25,6 +25,7 @@ def page_rank(sources: "array[int]", targets: "array[int]", params: PageRank) ->
         passed = np.bincount(target, (ranks / np.maximum(degree, 1))[source], count)
         spread = (damping * ranks[degree == 0].sum() + 1 - damping) / count
         before, ranks = ranks, damping * passed + spread
-        if np.abs(ranks - before).sum() < params.tolerance:
+        # A bound on the distance to the true ranks, which the last change understates.
+        if np.abs(ranks - before).sum() * damping / (1 - damping) < params.tolerance:
             break
     return dict(zip(nodes.tolist(), ranks.tolist(), strict=True))

@@ -95,7 +95,7 @@ def upsert(
     keep: bool = False,
     add: bool = False,
 ) -> None:
-    """Insert rows, given in the table's column order.
+    """Insert rows, given in the table's column order, without an id that counts up by itself.
 
     A row that exists is replaced; with `keep` it stays, and with `add` the values are summed.
     """
@@ -118,13 +118,14 @@ def insert_into(dialect: Any, table: Table) -> Any:
 @cache
 def _upsert(dialect: Any, table: Table, keep: bool, add: bool) -> Executable:
     spelling = "json_extract(value, '$[{0}]')" if dialect.name == "sqlite" else "(value->>{0})::{1}"
+    columns = [column for column in table.c if column is not table.autoincrement_column]
     values: list[ColumnElement[Any]] = [
         literal_column(spelling.format(index, column.type.compile(dialect)))
-        for index, column in enumerate(table.c)
+        for index, column in enumerate(columns)
     ]
     # Without a WHERE, SQLite takes the ON of ON CONFLICT for a join's.
     rows = select(*values).select_from(_Elements(bindparam("rows", type_=Text))).where(true())
-    insert = insert_into(dialect, table).from_select(list(table.c), rows)
+    insert = insert_into(dialect, table).from_select(columns, rows)
     changes = {
         column.name: column + insert.excluded[column.name] if add else insert.excluded[column.name]
         for column in table.c

@@ -1,6 +1,7 @@
 """Opening the store, and its two kinds of transaction."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,6 +36,7 @@ class Store:
             hide_parameters=True,
         )
         event.listen(self._engine, "connect", _tune_sqlite)
+        self.address = f"sqlite:///{path}"
         self.locks = FileLocks(path.with_name(f"{path.name}-locks"))
         self._prepare()
 
@@ -49,6 +51,10 @@ class Store:
         """A transaction that is committed when the block ends well."""
         with self._transaction("BEGIN IMMEDIATE") as connection:
             yield connection
+
+    def now(self, _connection: Connection) -> float:
+        """The time by the clock that all of the store's users share."""
+        return time.time()
 
     def close(self) -> None:
         self.locks.release()

@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from crawlpolicy.store.errors import StoreError
+from crawlpolicy.store.workers import WorkerRow
 
 
 class FileLocks:
@@ -24,9 +25,9 @@ class FileLocks:
         except OSError as error:
             raise StoreError(f"cannot lock a file in {self._folder}: {error}") from error
 
-    def is_held(self, _connection: Connection, worker_id: int) -> bool:
+    def is_held(self, _connection: Connection, worker: WorkerRow) -> bool:
         try:
-            with self._path(worker_id).open("rb") as file:
+            with self._path(worker.id).open("rb") as file:
                 # Shared, so that two who ask do not take each other for the worker.
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -1,14 +1,15 @@
-"""Runs, and the workers that carry them out."""
+"""Runs."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select
 
 from crawlpolicy.store import tables
-from crawlpolicy.store.states import RunStatus
-from crawlpolicy.store.tables import runs, workers
+from crawlpolicy.store.states import UNFINISHED, RunStatus
+from crawlpolicy.store.tables import runs
 
 LARGEST_ID = 2**31 - 1
 
@@ -29,6 +30,18 @@ class RunRow:
     started_at: float | None
     last_activity_at: float
     finished_at: float | None
+    priority: int
+    queued_at: float
+    max_parallel: int
+    is_scheduled: bool
+    """Whether the window binds it."""
+    working_since: float | None
+    paused_for: str | None
+    resume_at: float | None
+    is_reset: bool
+    """Whether the next run has been made due at once."""
+    has_map: bool
+    job: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +53,9 @@ class Pulse:
     next_seq: int
 
 
+_MAP = (tables.crawl_map, tables.lanes, tables.sitemaps_read, tables.budgets, tables.ranks)
+_FIGURES = (tables.tallies, tables.variants, tables.seeds, tables.seed_progress, tables.notices)
+_RUN = select(runs).where(runs.c.id == bindparam("run_id"))
 _PULSE = (
     runs.update()
     .where(runs.c.id == bindparam("run_id"))
@@ -51,8 +67,22 @@ _UPDATE = runs.update().where(runs.c.id == bindparam("run_id"))
 
 def add_run(connection: Connection, policy: str, **values: Any) -> int:
     now = time.time()
-    blank = {"status": RunStatus.PENDING, "epoch": 0, "next_seq": 0}
-    row = {**blank, "policy": policy, "created_at": now, "last_activity_at": now, **values}
+    blank = {
+        "status": RunStatus.PENDING,
+        "epoch": 0,
+        "next_seq": 0,
+        "priority": 0,
+        "max_parallel": 1,
+    }
+    blank |= {"is_scheduled": False, "is_reset": False, "has_map": True}
+    row = {
+        **blank,
+        "policy": policy,
+        "created_at": now,
+        "queued_at": now,
+        "last_activity_at": now,
+        **values,
+    }
     run_id: int = connection.execute(runs.insert().values(row).returning(runs.c.id)).scalar_one()
     return run_id
 
@@ -70,7 +100,7 @@ def take_pulse(connection: Connection, run_id: int) -> Pulse | None:
 def load_run(connection: Connection, run_id: int) -> RunRow | None:
     if not 0 < run_id <= LARGEST_ID:
         return None
-    row = connection.execute(select(runs).filter_by(id=run_id)).first()
+    row = connection.execute(_RUN, {"run_id": run_id}).first()
     return RunRow(*row) if row else None
 
 
@@ -84,6 +114,11 @@ def load_runs(
     return [RunRow(*row) for row in connection.execute(query)]
 
 
+def load_runs_in(connection: Connection, statuses: Collection[str] = UNFINISHED) -> list[RunRow]:
+    query = select(runs).where(runs.c.status.in_(sorted(statuses))).order_by(runs.c.id)
+    return [RunRow(*row) for row in connection.execute(query)]
+
+
 def policy_names(connection: Connection, path: str | None = None) -> list[str]:
     """Return the names that have runs, the last to run first: all, or those from one file."""
     query = select(runs.c.policy).group_by(runs.c.policy).order_by(func.max(runs.c.id).desc())
@@ -94,22 +129,14 @@ def clear_position(connection: Connection, run_id: int) -> None:
     """Forget all that a run has done. Its workers see the new epoch and start from the top."""
     restart = {"epoch": runs.c.epoch + 1, "next_seq": 0, "fingerprint": None}
     connection.execute(runs.update().filter_by(id=run_id).values(restart))
-    for table in (
-        *(tables.crawl_map, tables.tallies, tables.budgets, tables.lanes, tables.variants),
-        *(tables.seeds, tables.seed_progress, tables.sitemaps_read, tables.notices, tables.ranks),
-    ):
+    for table in (*_MAP, *_FIGURES):
         connection.execute(table.delete().filter_by(run_id=run_id))
 
 
 def drop_map(connection: Connection, run_id: int) -> None:
     """Forget a finished run's URLs. Its figures stay."""
-    for table in (
-        tables.crawl_map,
-        tables.lanes,
-        tables.sitemaps_read,
-        tables.budgets,
-        tables.ranks,
-    ):
+    update_run(connection, run_id, has_map=False)
+    for table in _MAP:
         connection.execute(table.delete().filter_by(run_id=run_id))
 
 
@@ -119,17 +146,7 @@ def ask_for_review(connection: Connection, run_id: int) -> None:
     connection.execute(runs.update().filter_by(id=run_id).values(changes))
 
 
-def add_worker(connection: Connection, run_id: int, process: str) -> int:
-    insert = workers.insert().values(run_id=run_id, process=process).returning(workers.c.id)
-    worker_id: int = connection.execute(insert).scalar_one()
-    return worker_id
-
-
-def load_workers(connection: Connection, run_id: int) -> dict[int, str]:
-    """Return the process of each worker that has not signed off, be it alive or dead."""
-    rows = connection.execute(select(workers).filter_by(run_id=run_id))
-    return {row.id: row.process for row in rows}
-
-
-def remove_worker(connection: Connection, worker_id: int) -> None:
-    connection.execute(workers.delete().filter_by(id=worker_id))
+def delete_run(connection: Connection, run_id: int) -> None:
+    for table in (*_MAP, *_FIGURES, tables.run_hosts, tables.samples, tables.changes, tables.logs):
+        connection.execute(table.delete().filter_by(run_id=run_id))
+    connection.execute(runs.delete().filter_by(id=run_id))

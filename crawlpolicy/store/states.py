@@ -29,6 +29,15 @@ class RunStatus(StrEnum):
 UNFINISHED = frozenset({RunStatus.PENDING, RunStatus.PROCESSING, RunStatus.PAUSED})
 
 
+class Pause(StrEnum):
+    """Why a run is paused. `serve` resumes the first two."""
+
+    REST = "rest"
+    CRASH = "crash"
+    PERSON = "person"
+    FAULT = "fault"
+
+
 class Stage(StrEnum):
     """How far a seed or a variant has come."""
 

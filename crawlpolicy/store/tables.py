@@ -138,7 +138,18 @@ runs = Table(
     Column("started_at", Double),
     _required("last_activity_at", Double),
     Column("finished_at", Double),
+    _required("priority", Integer),
+    _required("queued_at", Double),
+    _required("max_parallel", Integer),
+    _required("is_scheduled", Boolean),
+    Column("working_since", Double),
+    Column("paused_for", Text),
+    Column("resume_at", Double),
+    _required("is_reset", Boolean),
+    _required("has_map", Boolean),
+    Column("job", Text),
     Index("runs_of_policy", "policy"),
+    Index("runs_by_status", "status"),
     sqlite_autoincrement=True,
 )
 
@@ -148,6 +159,10 @@ workers = Table(
     Column("id", Integer, primary_key=True),
     _required("run_id", Integer),
     _required("process", Text),
+    Column("job", Text),
+    _required("in_flight", Integer),
+    Column("waiting_for", Text),
+    _required("seen_at", Double),
     sqlite_autoincrement=True,
 )
 
@@ -283,6 +298,15 @@ ranks = Table(
     _key("variant_id"),
     _key("url_id"),
     _required("rank", Double),
+)
+
+samples = Table(
+    "samples",
+    metadata,
+    _key("run_id", Integer),
+    _key("at", BigInteger),
+    _required("requests", Integer),
+    _required("seconds", Double),
 )
 
 changes = Table(

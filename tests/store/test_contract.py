@@ -6,9 +6,10 @@ from crawlpolicy.store.crawl_map import MapFilter, load_tallies, map_entries
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.pages import Outlinks, Pages
 from crawlpolicy.store.robots import load_robots, save_robots
-from crawlpolicy.store.runs import add_run, add_worker, load_runs
+from crawlpolicy.store.runs import add_run, load_runs
 from crawlpolicy.store.sheet import Sheet
 from crawlpolicy.store.variants import begin_variants
+from crawlpolicy.store.workers import add_worker, load_workers
 
 GUEST = key_of("guest")
 AWKWARD = "https://shop.test/'\";--%_\\" + "x" * 8000
@@ -105,9 +106,10 @@ def test_a_transaction_that_raises_leaves_nothing(store):
 
 def test_a_worker_is_alive_just_while_it_holds_its_lock(store):
     with store.write() as connection:
-        worker = add_worker(connection, 1, "here")
+        add_worker(connection, 1, "here", None, 0.0)
+        [worker] = load_workers(connection)
         assert not store.locks.is_held(connection, worker)
-        store.locks.hold(worker)
+        store.locks.hold(worker.id)
         assert store.locks.is_held(connection, worker)
         store.locks.release()
         assert not store.locks.is_held(connection, worker)

@@ -30,7 +30,8 @@ class Project:
             if not name.startswith(("CRAWLPOLICY_", "SCRAPY_", "PYTHONDONTWRITE"))
             and not name.lower().endswith("_proxy")
         }
-        self.env |= {"PYTHONPATH": str(Path(__file__).with_name("startup")), "COLUMNS": "200"}
+        paths = [str(Path(__file__).with_name("startup")), os.environ.get("PYTHONPATH")]
+        self.env |= {"PYTHONPATH": os.pathsep.join(filter(None, paths)), "COLUMNS": "200"}
         self._processes = []
         self._logs = folder / ".output"
         self._logs.mkdir(parents=True)

@@ -215,10 +215,29 @@ def upgrade() -> None:
         sa.Column("started_at", sa.Double()),
         sa.Column("last_activity_at", sa.Double(), nullable=False),
         sa.Column("finished_at", sa.Double()),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("queued_at", sa.Double(), nullable=False),
+        sa.Column("max_parallel", sa.Integer(), nullable=False),
+        sa.Column("is_scheduled", sa.Boolean(), nullable=False),
+        sa.Column("working_since", sa.Double()),
+        sa.Column("paused_for", sa.Text()),
+        sa.Column("resume_at", sa.Double()),
+        sa.Column("is_reset", sa.Boolean(), nullable=False),
+        sa.Column("has_map", sa.Boolean(), nullable=False),
+        sa.Column("job", sa.Text()),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
+    op.create_index("runs_by_status", "runs", ["status"])
     op.create_index("runs_of_policy", "runs", ["policy"])
+    op.create_table(
+        "samples",
+        sa.Column("run_id", sa.Integer(), autoincrement=False),
+        sa.Column("at", sa.BigInteger(), autoincrement=False),
+        sa.Column("requests", sa.Integer(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "at"),
+    )
     op.create_table(
         "seed_progress",
         sa.Column("run_id", sa.Integer(), autoincrement=False),
@@ -278,6 +297,10 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("run_id", sa.Integer(), nullable=False),
         sa.Column("process", sa.Text(), nullable=False),
+        sa.Column("job", sa.Text()),
+        sa.Column("in_flight", sa.Integer(), nullable=False),
+        sa.Column("waiting_for", sa.Text()),
+        sa.Column("seen_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )

@@ -1,0 +1,143 @@
+"""Commands that queue, stop, forget and follow runs."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crawlpolicy.cli.listing import Format, print_listing
+from crawlpolicy.cli.options import (
+    Commands,
+    FormatOption,
+    PolicyFile,
+    Priority,
+    Restart,
+    RunId,
+    Variables,
+    open_store,
+    pairs,
+    spider_arguments,
+)
+from crawlpolicy.store.states import UNFINISHED
+
+if TYPE_CHECKING:
+    from crawlpolicy.runs.reports import RunReport
+
+WATCH_SECONDS = 1.0
+
+
+def enqueue(
+    policy: PolicyFile,
+    variables: Variables = None,
+    priority: Priority = None,
+    restart: Restart = False,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Queue a run, for `serve` to start."""
+
+    from crawlpolicy.runs import control
+    from crawlpolicy.runs.orders import read_order
+    from crawlpolicy.runs.reports import RunReport, report_run
+
+    arguments = spider_arguments(policy, variables, priority=priority, restart=restart)
+    order = read_order(arguments, os.environ)
+    with open_store() as store:
+        run = report_run(store, control.enqueue(store, order))
+    if form is Format.TABLE:
+        print(f"Run {run.id} is {run.status}: {run.waiting_for or 'it has started'}")
+    else:
+        print_listing([run], RunReport, "", form)
+    for name, value in order.policy.source.arguments.items():
+        if value != arguments[name]:
+            print(
+                f"{name} is a credential and is not stored: set it where the run starts",
+                file=sys.stderr,
+            )
+
+
+def cancel(run_id: RunId) -> None:
+    """Stop a run for good, be it pending, running or paused."""
+    from crawlpolicy.runs import control
+
+    with open_store() as store:
+        control.cancel(store, run_id)
+    print(f"Run {run_id} is cancelled.")
+
+
+def delete(run_id: RunId) -> None:
+    """Forget a run, with its map and log. Documents, labels and the blocklist stay."""
+    from crawlpolicy.runs import control
+
+    with open_store() as store:
+        control.delete(store, run_id)
+    print(f"Run {run_id} is deleted.")
+
+
+def logs(
+    run_id: RunId,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on while it runs.")] = False,
+    warnings: Annotated[bool, typer.Option("--warnings", help="Only warnings and errors.")] = False,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Print a run's log."""
+    from crawlpolicy.runs.log import LogReport, read_log
+    from crawlpolicy.runs.reports import report_run
+
+    def lines() -> Iterator[LogReport]:
+        after, goes_on = 0, True
+        while goes_on:
+            goes_on = follow and _is_live(report_run(store, run_id))
+            new = read_log(store, run_id, ("WARNING", "ERROR") if warnings else (), after=after)
+            after = max((line.id for line in new), default=after)
+            yield from new
+            sys.stdout.flush()
+            time.sleep(WATCH_SECONDS * goes_on)
+
+    with open_store() as store:
+        if form is Format.TABLE:
+            for line in lines():
+                print(f"{line.at}  {line.level:<7}  {line.message}")
+        else:
+            print_listing(lines(), LogReport, "", form)
+
+
+def watch(
+    name: Annotated[str | None, typer.Argument(help="A policy's name or its file.")] = None,
+    variables: Variables = None,
+    once: Annotated[bool, typer.Option("--once", help="Print one view, and end.")] = False,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Follow the unfinished runs, until none has a process or waits for one."""
+    from crawlpolicy.runs.names import policy_named
+    from crawlpolicy.runs.reports import RunReport, current_runs
+
+    columns = "id policy status visited total variant threads workers waiting_for reason"
+    with open_store() as store:
+        policy = policy_named(store, name, pairs(variables), with_runs=False) if name else None
+        watched: set[int] = set()
+        while True:
+            runs = current_runs(store, policy, watched)
+            watched.update(run.id for run in runs)
+            if form is Format.TABLE and sys.stdout.isatty() and not once:
+                print("\x1b[H\x1b[J", end="")
+            print_listing(runs, RunReport, columns, form)
+            sys.stdout.flush()
+            if once or not any(map(_is_live, runs)):
+                return
+            time.sleep(WATCH_SECONDS)
+
+
+def _is_live(run: "RunReport") -> bool:
+    return bool(run.workers) or (run.status in UNFINISHED and run.will_be_started)
+
+
+COMMANDS: Commands = {
+    "enqueue": enqueue,
+    "cancel": cancel,
+    "delete": delete,
+    "logs": logs,
+    "watch": watch,
+}

@@ -1,0 +1,80 @@
+"""What an operator can do to a run from any process."""
+
+from crawlpolicy.exits import Refused
+from crawlpolicy.runs.lifecycle import (
+    Ending,
+    end_run,
+    latest_of,
+    queue_run,
+    sign_off,
+    unfinished_run,
+)
+from crawlpolicy.runs.names import latest_run, run_numbered
+from crawlpolicy.runs.orders import Order
+from crawlpolicy.runs.roster import Roster
+from crawlpolicy.runs.stored_policies import check_can_start_again
+from crawlpolicy.store import runs
+from crawlpolicy.store.database import Store
+from crawlpolicy.store.states import UNFINISHED, RunStatus
+
+
+def enqueue(store: Store, order: Order) -> int:
+    """Queue the policy's unfinished run, or a new one, for `serve` to start."""
+    check_can_start_again(order.policy.source)
+    with store.write() as connection:
+        run = unfinished_run(connection, order.policy.name)
+        return queue_run(store, connection, Roster(store, connection), order, run)
+
+
+def cancel(store: Store, run_id: int) -> None:
+    with store.write() as connection:
+        run = run_numbered(connection, run_id)
+        if run.status not in UNFINISHED:
+            raise Refused(f"run {run_id} has already ended: {run.status}")
+        end_run(connection, run_id, Ending(RunStatus.CANCELLED, "cancelled by hand"))
+
+
+def delete(store: Store, run_id: int) -> None:
+    """Forget a run. What its policy remembers, such as links and documents, stays."""
+    with store.write() as connection:
+        run_numbered(connection, run_id)
+        roster = Roster(store, connection)
+        if roster.living[run_id]:
+            raise Refused(f"run {run_id} still has a process; cancel it first")
+        for worker in roster.dead[run_id]:
+            sign_off(store, connection, worker.id)
+        runs.delete_run(connection, run_id)
+
+
+def reset(store: Store, policy: str) -> int | None:
+    """Send the unfinished run back to its start, and return its id; else make the next one due."""
+    with store.write() as connection:
+        run = latest_of(connection, policy)
+        if run and run.status in UNFINISHED:
+            runs.clear_position(connection, run.id)
+            return run.id
+        if run:
+            runs.update_run(connection, run.id, is_reset=True)
+    return None
+
+
+def clean_map(store: Store, policy: str) -> None:
+    with store.write() as connection:
+        run = latest_run(connection, policy)
+        (runs.clear_position if run.status in UNFINISHED else runs.drop_map)(connection, run.id)
+
+
+def refresh_map(store: Store, policy: str) -> bool:
+    """Have the seeds read again. Return whether a running worker will see to it."""
+    with store.write() as connection:
+        if run := unfinished_run(connection, policy):
+            runs.ask_for_review(connection, run.id)
+        return bool(run and Roster(store, connection).living[run.id])
+
+
+def trim_old_maps(store: Store, policy: str, keep: int) -> None:
+    with store.read() as connection:
+        old = [run.id for run in runs.load_runs(connection, policy)[keep:] if run.has_map]
+    for run_id in old:
+        with store.write() as connection:
+            runs.drop_map(connection, run_id)

@@ -1,0 +1,45 @@
+"""Starting a run's process."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from tempfile import TemporaryFile
+from typing import Protocol
+
+from crawlpolicy.policy.errors import printable
+
+LAST_WORDS = 1000
+
+
+class Launch(Protocol):
+    def last_words(self) -> str | None:
+        """Return nothing while the process may still be alive."""
+
+
+def crawl_command(arguments: Mapping[str, str]) -> list[str]:
+    flags = [f"--arg={name}={value}" for name, value in arguments.items() if name != "policy"]
+    # -P: a folder of policies and documents is no place to import from.
+    return [sys.executable, "-P", "-m", "crawlpolicy", "run", *flags, "--", arguments["policy"]]
+
+
+class LocalLaunch:
+    """A process of its own, which outlives ours."""
+
+    def __init__(self, arguments: Mapping[str, str], environment: Mapping[str, str]) -> None:
+        self._output = TemporaryFile()  # noqa: SIM115 - closed when the launch is dropped
+        self.process = subprocess.Popen(
+            crawl_command(arguments),
+            env={**os.environ, **environment},
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=self._output,
+            start_new_session=True,
+        )
+
+    def last_words(self) -> str | None:
+        if self.process.poll() is None:
+            return None
+        self._output.seek(max(self._output.seek(0, os.SEEK_END) - LAST_WORDS, 0))
+        text = " ".join(self._output.read().decode(errors="replace").split())
+        return printable(text) or f"exit code {self.process.returncode}"
