@@ -1,15 +1,17 @@
 """A run's crawl map, as plain records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 from crawlpolicy.runs.times import iso
-from crawlpolicy.store.crawl_map import MapEntry, MapFilter, map_entries
-from crawlpolicy.store.database import Store
+from crawlpolicy.store.crawl_map import MapEntry, MapFilter, Tally, map_entries
+from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.labels import labels_of
+from crawlpolicy.store.states import Status
 
 LABELLED_AT_ONCE = 1000
+MISSES = ("miss", "warmed", "uncacheable")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +38,28 @@ def list_map(
     with store.read() as connection:
         entries = map_entries(connection, run_id, only, limit)
         while some := list(islice(entries, LABELLED_AT_ONCE)):
-            labels = labels_of(connection, (entry.url for entry in some))
-            yield from (_report(entry, labels.get(entry.url, {})) for entry in some)
+            yield from report_entries(connection, some)
+
+
+def slowest_misses(
+    connection: Connection, run_id: int, tallies: Iterable[Tally], most: int
+) -> list[MapReport]:
+    # The index has each variant's pages of one cache status in order: only their ends are read.
+    filters = {
+        MapFilter(
+            each.status, caches=(each.cache,), variant_ids=(each.variant_id,), slowest_first=True
+        )
+        for each in tallies
+        if each.status == Status.FETCHED and each.cache in MISSES
+    }
+    entries = [entry for only in filters for entry in map_entries(connection, run_id, only, most)]
+    entries.sort(key=lambda entry: (-(entry.elapsed or 0.0), entry.url, entry.variant))
+    return report_entries(connection, entries[:most])
+
+
+def report_entries(connection: Connection, entries: list[MapEntry]) -> list[MapReport]:
+    labels = labels_of(connection, (entry.url for entry in entries))
+    return [_report(entry, labels.get(entry.url, {})) for entry in entries]
 
 
 def _report(entry: MapEntry, labels: dict[str, str]) -> MapReport:

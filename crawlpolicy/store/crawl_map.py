@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Select, and_, select
+from sqlalchemy import BindParameter, ColumnElement, Connection, Select, and_, bindparam, select
 
 from crawlpolicy.store.ranks import RANK_OF_ROW
 from crawlpolicy.store.tables import crawl_map, tallies, variants
@@ -56,8 +56,45 @@ def map_entries(
 ) -> Iterator[MapEntry]:
     """Yield the map by status, then in the order in which its URLs were met."""
     row = crawl_map.c
+    query = (
+        _entries(run_id)
+        .where(*conditions(only))
+        .order_by(*([row.elapsed.desc()] if only.slowest_first else [row.status, row.seq]))
+        .limit(limit)
+    )
+    if only.search:
+        query = query.where(URL_TEXT.icontains(only.search, autoescape=True))
+    for values in connection.execute(query.execution_options(yield_per=1000)):
+        yield MapEntry(*values)
+
+
+def entries_of(connection: Connection, run_id: int, url_id: int) -> list[MapEntry]:
+    """Return a URL's entries, in the order of the variants."""
+    rows = connection.execute(_OF_URL, {"run_id": run_id, "url_id": url_id})
+    return [MapEntry(*values) for values in rows]
+
+
+def conditions(only: MapFilter, *, by_index: bool = True) -> Iterator[ColumnElement[bool]]:
+    """Yield what a filter asks of a row, apart from its search."""
+    row = crawl_map.c
+    # No planner can use an index for an expression.
+    status, cache = (row.status, row.cache) if by_index else (row.status + "", row.cache + "")
+    if only.status:
+        yield status == only.status
+    if only.caches:
+        yield cache.in_(only.caches)
+    if only.variant_ids is not None:
+        yield row.variant_id.in_(only.variant_ids)
+    if only.cause:
+        yield row.reason.startswith(only.cause, autoescape=True)
+    if only.rule:
+        yield row.rule == only.rule
+
+
+def _entries(run_id: int | BindParameter[int]) -> Select[*tuple[Any, ...]]:
+    row = crawl_map.c
     its_variant = and_(variants.c.run_id == row.run_id, variants.c.id == row.variant_id)
-    query: Select[*tuple[Any, ...]] = (
+    return (
         select(
             *(URL_TEXT, variants.c.name, row.status, row.http_status, row.cache, row.depth),
             *(row.reason, row.rule, url_text_of(row.found_on_id), url_text_of(row.redirect_id)),
@@ -65,23 +102,14 @@ def map_entries(
         )
         .select_from(with_url(crawl_map, row.url_id).join(variants, its_variant))
         .where(row.run_id == run_id)
-        .order_by(*([row.elapsed.desc()] if only.slowest_first else [row.status, row.seq]))
-        .limit(limit)
     )
-    if only.status:
-        query = query.where(row.status == only.status)
-    if only.cause:
-        query = query.where(row.reason.startswith(only.cause, autoescape=True))
-    if only.caches:
-        query = query.where(row.cache.in_(only.caches))
-    if only.variant_ids is not None:
-        query = query.where(row.variant_id.in_(only.variant_ids))
-    if only.rule:
-        query = query.where(row.rule == only.rule)
-    if only.search:
-        query = query.where(URL_TEXT.icontains(only.search, autoescape=True))
-    for values in connection.execute(query.execution_options(yield_per=1000)):
-        yield MapEntry(*values)
+
+
+_OF_URL = (
+    _entries(bindparam("run_id"))
+    .where(crawl_map.c.url_id == bindparam("url_id"))
+    .order_by(variants.c.position)
+)
 
 
 def load_tallies(connection: Connection, run_id: int) -> list[Tally]:
