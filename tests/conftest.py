@@ -69,3 +69,17 @@ def authority(tmp_path_factory):
 @pytest.fixture
 def store(cleanup, tmp_path):
     return cleanup.enter_context(closing(Store(str(tmp_path / "store.db"))))
+
+
+@pytest.fixture
+def start_serve(cleanup, project):
+    """`start_serve(*options)` starts `crawlpolicy serve` with `project.env` as it is by then."""
+    from tests.support.served import Served
+
+    return lambda *options: cleanup.enter_context(closing(Served(project, *options)))
+
+
+@pytest.fixture
+def served(start_serve):
+    """`crawlpolicy serve` on the project's folder, where `project.policy()` writes."""
+    return start_serve()

@@ -19,13 +19,14 @@ from crawlpolicy.cli import (
     plans,
     policies,
     queue,
+    serve,
 )
 from crawlpolicy.exits import EXPECTED, exit_for
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 for panel, commands in {
-    "Crawl": demo.COMMANDS | crawling.COMMANDS | queue.COMMANDS,
+    "Crawl": demo.COMMANDS | crawling.COMMANDS | queue.COMMANDS | serve.COMMANDS,
     "Policies": init.COMMANDS | policies.COMMANDS | plans.COMMANDS,
     "Results": history.COMMANDS | maps.COMMANDS | documents.COMMANDS,
 }.items():

@@ -1,0 +1,1 @@
+"""What `crawlpolicy serve` answers: the pages, the JSON API and the metrics."""

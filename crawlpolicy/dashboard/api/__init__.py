@@ -1,0 +1,19 @@
+"""The JSON API: the command line's operations, on what `serve` was given."""
+
+from fastapi import APIRouter, Security
+from fastapi.security import HTTPBearer
+
+from crawlpolicy.dashboard.api import documents, marks, policies, runs
+from crawlpolicy.dashboard.api.shapes import Failure
+
+__all__ = ["Failure", "router"]
+
+router = APIRouter(
+    prefix="/api",
+    # This only tells OpenAPI about the token. The Guard checks it.
+    dependencies=[Security(HTTPBearer(auto_error=False))],
+    responses={"4XX": {"model": Failure}},
+    generate_unique_id_function=lambda route: route.name,
+)
+for module in (policies, runs, marks, documents):
+    router.include_router(module.router)

@@ -1,0 +1,76 @@
+"""What an operator notes about URLs by hand: the blocklist, and labels."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+
+from crawlpolicy.dashboard.api.shapes import Body, Count, Page, PagingDep, PolicyName
+from crawlpolicy.dashboard.desk import DeskDep
+from crawlpolicy.runs import blocklist, labels
+from crawlpolicy.runs.blocklist import BlockReport
+from crawlpolicy.runs.labels import LabelReport
+
+router = APIRouter(tags=["blocklist and labels"])
+
+
+class Urls(Body):
+    urls: list[str]
+
+
+class Labels(Body):
+    labels: dict[str, str]
+
+
+class Keys(Body):
+    keys: tuple[str, ...] = ()
+
+
+def _target(target: str, host: bool = False) -> str:
+    return labels.target_named(target, as_host=host)
+
+
+Target = Annotated[str, Depends(_target)]
+
+
+@router.get("/blocklist")
+def list_blocked(desk: DeskDep, policy: PolicyName, paging: PagingDep) -> Page[BlockReport]:
+    """What is left out, and why."""
+    return paging.cut(blocklist.list_blocked(desk.store, policy))
+
+
+@router.post("/blocklist/add")
+def block(desk: DeskDep, policy: PolicyName, body: Urls) -> Count:
+    """Leave URLs out under every variant, until they are removed."""
+    return Count(blocklist.block(desk.store, policy, body.urls))
+
+
+@router.post("/blocklist/remove")
+def unblock(desk: DeskDep, policy: PolicyName, body: Urls) -> Count:
+    """Take URLs off the blocklist, and count those that were on it."""
+    return Count(blocklist.unblock(desk.store, policy, body.urls))
+
+
+@router.post("/blocklist/clear")
+def clear_blocklist(desk: DeskDep, policy: PolicyName) -> Count:
+    """Empty the blocklist."""
+    return Count(blocklist.unblock(desk.store, policy, None))
+
+
+@router.get("/labels")
+def list_labels(
+    desk: DeskDep, paging: PagingDep, target: str | None = None, host: bool = False
+) -> Page[LabelReport]:
+    """All labels, a URL's, or those of a host and its URLs."""
+    return paging.cut(labels.list_labels(desk.store, _target(target, host) if target else None))
+
+
+@router.post("/labels/set", status_code=204)
+def set_labels(desk: DeskDep, target: Target, body: Labels) -> None:
+    """Label a URL, or a host: a target without a path, or any with `host`."""
+    labels.set_labels(desk.store, target, body.labels)
+
+
+@router.post("/labels/unset")
+def unset_labels(desk: DeskDep, target: Target, body: Keys) -> Count:
+    """Remove these labels, or all if no key is given."""
+    return Count(labels.unset_labels(desk.store, target, body.keys))

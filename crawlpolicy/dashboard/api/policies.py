@@ -1,0 +1,78 @@
+"""The policies in `serve`'s folder. Text that is sent is always judged as confined."""
+
+from dataclasses import dataclass
+
+from fastapi import APIRouter
+
+from crawlpolicy.dashboard.api.shapes import Body, PagingDep
+from crawlpolicy.dashboard.desk import DeskDep, PolicyCard
+from crawlpolicy.runs.plans import Effect, Total, make_plan
+from crawlpolicy.runs.trials import Trial
+
+router = APIRouter(prefix="/policies", tags=["policies"])
+
+
+class Draft(Body):
+    text: str
+
+
+class DraftAndUrl(Draft):
+    url: str
+
+
+@dataclass(frozen=True, slots=True)
+class PolicyText:
+    text: str
+    is_editable: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class PlanPage:
+    run_id: int
+    totals: list[Total]
+    notes: list[str]
+    items: list[Effect]
+    next_offset: int | None
+
+
+@router.get("")
+def list_policies(desk: DeskDep) -> list[PolicyCard]:
+    """The files in the folder, then the names that only have runs."""
+    return desk.policies()
+
+
+@router.get("/{file}")
+def read_policy(desk: DeskDep, file: str) -> PolicyText:
+    """A file's text. With a credential hidden in it, it is not editable."""
+    return PolicyText(*desk.policy_text(file))
+
+
+@router.put("/{file}")
+def save_policy(desk: DeskDep, file: str, draft: Draft) -> Accepted:
+    """Create or replace a file. It is confined from then on."""
+    return Accepted(desk.save_policy(file, draft.text).name)
+
+
+@router.post("/{file}/check")
+def check_policy(desk: DeskDep, file: str, draft: Draft) -> Accepted:
+    """Judge text as saving would, and save nothing."""
+    return Accepted(desk.catalog.check(file, draft.text).name)
+
+
+@router.post("/{file}/test")
+def try_url(desk: DeskDep, file: str, draft: DraftAndUrl) -> Trial:
+    """Say whether the text would crawl a URL. Nothing is requested, not even robots.txt."""
+    return desk.try_url(file, draft.text, draft.url)
+
+
+@router.post("/{file}/plan")
+def plan_policy(desk: DeskDep, file: str, draft: Draft, paging: PagingDep) -> PlanPage:
+    """Say what the text would gain, lose and prune, compared with the policy's last run."""
+    plan = make_plan(desk.store, desk.catalog.check(file, draft.text), desk.operator)
+    page = paging.cut(plan.effects)
+    return PlanPage(plan.run_id, plan.totals(), plan.notes, page.items, page.next_offset)

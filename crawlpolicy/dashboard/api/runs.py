@@ -1,0 +1,112 @@
+"""Runs, their logs and their maps."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from crawlpolicy.content.cache import Cache
+from crawlpolicy.dashboard.api.shapes import LONGEST_PAGE, Page, PagingDep, PolicyName
+from crawlpolicy.dashboard.desk import DeskDep
+from crawlpolicy.runs import control, log, maps, reports
+from crawlpolicy.runs.log import LogReport
+from crawlpolicy.runs.maps import MapReport
+from crawlpolicy.runs.names import latest_run, variants_named
+from crawlpolicy.runs.reports import RunDetails, RunReport
+from crawlpolicy.store.crawl_map import MapFilter
+from crawlpolicy.store.runs import LARGEST_ID
+from crawlpolicy.store.states import Status
+
+router = APIRouter(tags=["runs"])
+
+
+@dataclass(frozen=True, slots=True)
+class Reset:
+    run_id: int | None
+    """The unfinished run that starts again, if there is one."""
+
+
+@router.get("/runs")
+def list_runs(desk: DeskDep, paging: PagingDep, policy: str | None = None) -> Page[RunReport]:
+    """Newest first."""
+    if policy is not None:
+        desk.require_known(policy)
+    return paging.cut(reports.list_runs(desk.store, policy, paging.needed))
+
+
+@router.post("/runs", status_code=202)
+def enqueue(
+    desk: DeskDep,
+    policy: PolicyName,
+    priority: Annotated[int | None, Query(gt=-(10**9), lt=10**9)] = None,
+    restart: bool = False,
+) -> RunReport:
+    """Queue the policy's unfinished run, or a new one."""
+    return reports.report_run(desk.store, desk.run_now(policy, priority=priority, restart=restart))
+
+
+@router.get("/runs/{run_id}")
+def show_run(desk: DeskDep, run_id: int) -> RunDetails:
+    """A run with its seeds, variants and hosts."""
+    return reports.detail_run(desk.store, run_id, LONGEST_PAGE)
+
+
+@router.post("/runs/{run_id}/cancel")
+def cancel_run(desk: DeskDep, run_id: int) -> RunReport:
+    """Stop a run for good, be it pending, running or paused."""
+    control.cancel(desk.store, run_id)
+    return reports.report_run(desk.store, run_id)
+
+
+@router.delete("/runs/{run_id}", status_code=204)
+def delete_run(desk: DeskDep, run_id: int) -> None:
+    """Forget a run, with its map and log."""
+    control.delete(desk.store, run_id)
+
+
+@router.get("/runs/{run_id}/logs")
+def read_log(
+    desk: DeskDep,
+    run_id: int,
+    after: Annotated[int, Query(ge=0, le=LARGEST_ID, description="The highest id seen.")] = 0,
+    last: Annotated[int | None, Query(ge=1, le=LARGEST_ID)] = None,
+    warnings: bool = False,
+) -> list[LogReport]:
+    """Oldest first."""
+    return log.read_log(desk.store, run_id, ("WARNING", "ERROR") if warnings else (), last, after)
+
+
+@router.post("/reset")
+def reset(desk: DeskDep, policy: PolicyName) -> Reset:
+    """Send the unfinished run back to its start, or else make the next one due."""
+    return Reset(desk.reset(policy))
+
+
+@router.get("/map")
+def list_map(
+    desk: DeskDep,
+    policy: PolicyName,
+    paging: PagingDep,
+    status: Status | None = None,
+    cache: Cache | None = None,
+    variant: str | None = None,
+    search: Annotated[str | None, Query(max_length=2000)] = None,
+) -> Page[MapReport]:
+    """The latest run's URLs: by status, then in the order in which they were met."""
+    with desk.store.read() as connection:
+        run = latest_run(connection, policy)
+        ids = variants_named(connection, run.id, variant) if variant else None
+    only = MapFilter(status, search=search, caches=(cache,) if cache else (), variant_ids=ids)
+    return paging.cut(maps.list_map(desk.store, run.id, only, paging.needed))
+
+
+@router.post("/map/refresh", status_code=202)
+def refresh_map(desk: DeskDep, policy: PolicyName) -> None:
+    """Have the seeds read again. The answer does not wait for that."""
+    desk.refresh_map(policy)
+
+
+@router.delete("/map", status_code=204)
+def clean_map(desk: DeskDep, policy: PolicyName) -> None:
+    """Empty the latest run's map."""
+    desk.clean_map(policy)

@@ -1,0 +1,50 @@
+"""Hiding the credentials in a policy that does not load.
+
+The schema cannot say where they are then, so this goes by keys and indentation, and errs on the
+side of hiding.
+"""
+
+import re
+from collections.abc import Iterator
+
+from crawlpolicy.policy.credentials import Credential, looks_secret, redact_yaml
+from crawlpolicy.policy.places import Place
+
+_HOLDERS = frozenset({"fields", "header", "headers", "login", "proxy"})
+_KEY = re.compile(r"""(?<![^\s{,\[])["']?([\w-]+)["']?[ \t]*[:=](?!//)[ \t]*""")
+_OWN_KEY = re.compile(r"""[ \t]*(- +)?(["']?[\w-]+["']?:([ \t]+|$))?""")
+
+
+def redact_unchecked(text: str) -> str:
+    suspects = [
+        Credential(text[start:end], _place(text, start, end)) for start, end in _spans(text)
+    ]
+    return redact_yaml(text, suspects)
+
+
+def _place(text: str, start: int, end: int) -> Place:
+    return Place(span=(start, end), variables=tuple(re.findall(r"\$\{(\w+)", text[start:end])))
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    """Yield what follows a suspect key, on its line and on the lines below that belong to it."""
+    offset, holder, open_braces = 0, None, 0
+    for line in text.split("\n"):
+        content = line.expandtabs().lstrip()
+        indent, start = len(line.expandtabs()) - len(content), None
+        if content and not content.startswith("#"):
+            if holder is not None and (indent > holder or open_braces > 0):
+                start = own.end() if (own := _OWN_KEY.match(line)) else 0
+            elif key := next(filter(_is_suspect, _KEY.finditer(line)), None):
+                holder, start, open_braces = indent, key.end(), 0
+            else:
+                holder = None
+        if start is not None:
+            open_braces += line.count("{", start) - line.count("}", start)
+            if start < len(line.rstrip()):
+                yield offset + start, offset + len(line.rstrip())
+        offset += len(line) + 1
+
+
+def _is_suspect(key: re.Match[str]) -> bool:
+    return looks_secret(key[1]) or key[1].lower() in _HOLDERS
