@@ -1,0 +1,37 @@
+"""A look at a project's runs that costs no process, for tests that wait on them."""
+
+import os
+
+from crawlpolicy.runs.reports import list_runs
+from crawlpolicy.runs.roster import Roster
+from crawlpolicy.store.database import Store
+from tests.support.system import wait_until
+
+
+class Runs:
+    def __init__(self, project):
+        self.store = Store(str(project.folder / ".crawlpolicy" / "store.db"))
+
+    def close(self):
+        self.store.close()
+
+    def all(self):
+        """Oldest first."""
+        return list_runs(self.store)[::-1]
+
+    def statuses(self):
+        return [run.status for run in self.all()]
+
+    def wait_for(self, *statuses):
+        """Wait until the runs, oldest first, have these statuses."""
+        __tracebackhide__ = True
+        wait_until(lambda: self.statuses() == list(statuses), timeout=120)
+
+    def wait_for_no_process(self):
+        wait_until(lambda: not any(run.workers for run in self.all()))
+
+    def signal(self, run_id, number):
+        with self.store.read() as connection:
+            crew = Roster(self.store, connection).living[run_id]
+        for worker in crew:
+            os.kill(int(worker.process.split()[1]), number)
