@@ -1,0 +1,39 @@
+"""The parts of a variant's bar, and the mark of one URL under one variant."""
+
+from dataclasses import dataclass
+
+from crawlpolicy.runs.maps import MapReport
+from crawlpolicy.runs.reports import RunReport, VariantReport
+from crawlpolicy.store.states import Status
+
+_CACHED = ("hit", "warmed", "miss", "stale", "uncacheable")
+_UNCACHED = (Status.REDIRECTED, Status.FAILED, Status.BLOCKLISTED, Status.WAITING)
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    mark: str
+    count: int
+    start: float
+    width: float
+    """Both in percent."""
+
+
+def segments_of(report: RunReport | VariantReport) -> list[Segment]:
+    """Skipped URLs are no work, done or to do, so they take no room."""
+    counts = {mark: report.cache.get(mark, 0) for mark in _CACHED}
+    counts[Status.FETCHED] = max(report.pages[Status.FETCHED] - sum(counts.values()), 0)
+    counts |= {status: report.pages[status] for status in _UNCACHED}
+    total, start, segments = sum(counts.values()), 0.0, []
+    for mark, count in counts.items():
+        if count:
+            width = 100 * count / total
+            segments.append(Segment(mark, count, round(start, 3), round(width, 3)))
+            start += width
+    return segments
+
+
+def mark_of(entry: MapReport) -> str:
+    if entry.status == Status.FETCHED and entry.cache in _CACHED:
+        return entry.cache
+    return entry.status

@@ -1,0 +1,57 @@
+"""Which policy a page is about, and which part of a long list it shows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Annotated, Generic, TypeVar
+
+from fastapi import Depends, Query
+
+from crawlpolicy.dashboard.desk import DeskDep, PolicyCard
+from crawlpolicy.exits import UsageError
+from crawlpolicy.policy.errors import quoted, suggestion
+
+PAGE_SIZE = 50
+
+T = TypeVar("T")
+PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    names: list[str]
+    card: PolicyCard | None
+    """None while there is no policy at all."""
+
+    @property
+    def name(self) -> str | None:
+        return self.card.name if self.card else None
+
+
+def _choose(desk: DeskDep, policy: str = "") -> Choice:
+    """Unless one is named, the policy that ran last is meant."""
+    cards = {card.name: card for card in desk.policies()}
+    if policy and policy not in cards:
+        raise UsageError(f"there is no policy named {quoted(policy)}; {suggestion(policy, cards)}")
+    last = max(cards.values(), key=lambda card: card.latest.id if card.latest else 0, default=None)
+    return Choice(list(cards), cards[policy] if policy else last)
+
+
+ChoiceDep = Annotated[Choice, Depends(_choose)]
+
+
+@dataclass(frozen=True, slots=True)
+class Slice(Generic[T]):
+    rows: list[T]
+    number: int
+    has_more: bool
+
+
+def rows_for(page: int) -> int:
+    """How many rows to ask for: one more than is shown tells whether a next page exists."""
+    return page * PAGE_SIZE + 1
+
+
+def slice_of(rows: Iterable[T], page: int) -> Slice[T]:
+    found = list(islice(rows, (page - 1) * PAGE_SIZE, None))
+    return Slice(found[:PAGE_SIZE], page, len(found) > PAGE_SIZE)

@@ -1,0 +1,133 @@
+"""The crawl map: search, filters, CSV, Refresh and Clean."""
+
+import csv
+import io
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from itertools import islice
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from crawlpolicy.cli.listing import csv_rows
+from crawlpolicy.content.cache import Cache
+from crawlpolicy.dashboard.desk import DeskDep
+from crawlpolicy.dashboard.pages.choice import ChoiceDep
+from crawlpolicy.dashboard.pages.rendering import done, render
+from crawlpolicy.dashboard.pages.wording import href
+from crawlpolicy.exits import UsageError
+from crawlpolicy.runs.map_pages import page_of_map
+from crawlpolicy.runs.maps import MapReport, list_map
+from crawlpolicy.runs.names import variants_named
+from crawlpolicy.runs.reports import RunReport, report_run
+from crawlpolicy.store.blocklist import ALL_VARIANTS, blocked_among
+from crawlpolicy.store.crawl_map import MapFilter
+from crawlpolicy.store.database import Store
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.states import Status
+from crawlpolicy.store.variants import load_variants
+
+CSV_ROWS_AT_ONCE = 1000
+
+router = APIRouter()
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The filter form, as it travels in the address."""
+
+    search: str = ""
+    status: str = ""
+    cache: str = ""
+    variant: str = ""
+    cause: str = ""
+
+    def as_filter(self, store: Store, run_id: int) -> MapFilter:
+        with store.read() as connection:
+            ids = variants_named(connection, run_id, self.variant) if self.variant else None
+        return MapFilter(
+            status=self.status or None,
+            cause=self.cause or None,
+            search=self.search.strip() or None,
+            caches=(self.cache,) if self.cache else (),
+            variant_ids=ids,
+        )
+
+
+def _run_meant(
+    desk: DeskDep, choice: ChoiceDep, run: Annotated[int, Query(ge=0, lt=2**31)] = 0
+) -> RunReport | None:
+    if run:
+        return report_run(desk.store, run)
+    return choice.card.latest if choice.card else None
+
+
+WantedDep = Annotated[Wanted, Depends()]
+RunDep = Annotated[RunReport | None, Depends(_run_meant)]
+
+
+@router.get("/map")
+def crawl_map(
+    request: Request,
+    desk: DeskDep,
+    choice: ChoiceDep,
+    run: RunDep,
+    wanted: WantedDep,
+    after: str = "",
+) -> Response:
+    if run is None:
+        return render(request, "map.html", choice=choice, policy=choice.name, run=None)
+    page = page_of_map(desk.store, run.id, wanted.as_filter(desk.store, run.id), after or None)
+    urls = {key_of(row.url): row.url for row in page.rows}
+    with desk.store.read() as connection:
+        variants = [variant.name for variant in load_variants(connection, run.id)]
+        blocked = blocked_among(connection, run.policy, ALL_VARIANTS, urls, time.time())
+    return render(
+        request,
+        "map.html",
+        choice=choice,
+        policy=run.policy,
+        run=run,
+        pinned=run.id if request.query_params.get("run") else None,
+        page=page,
+        after=after,
+        wanted=asdict(wanted),
+        variants=variants,
+        blocked={urls[url_id] for url_id in blocked},
+        statuses=list(Status),
+        caches=list(Cache),
+    )
+
+
+@router.get("/map.csv")
+def as_csv(desk: DeskDep, run: RunDep, wanted: WantedDep) -> Response:
+    if run is None:
+        raise UsageError("there is no map yet; run the policy first")
+    entries = list_map(desk.store, run.id, wanted.as_filter(desk.store, run.id))
+    return StreamingResponse(
+        _chunks(csv_rows(entries, MapReport)),
+        media_type="text/csv",
+        headers={"Content-Disposition": f'attachment; filename="map-of-run-{run.id}.csv"'},
+    )
+
+
+@router.post("/map/refresh")
+def refresh(desk: DeskDep, policy: str) -> Response:
+    desk.refresh_map(policy)
+    return done("The seeds will be read again.", href("/map", policy=policy))
+
+
+@router.post("/map/clean")
+def clean(desk: DeskDep, policy: str) -> Response:
+    desk.clean_map(policy)
+    return done("The map is emptied.", href("/map", policy=policy))
+
+
+def _chunks(rows: Iterable[list[Any]]) -> Iterator[str]:
+    rows = iter(rows)
+    while some := list(islice(rows, CSV_ROWS_AT_ONCE)):
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(some)
+        yield text.getvalue()

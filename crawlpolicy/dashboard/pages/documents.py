@@ -1,0 +1,40 @@
+"""Synced documents: what a run changed, with diffs, and all that are kept."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from crawlpolicy.dashboard.desk import DeskDep
+from crawlpolicy.dashboard.pages.choice import ChoiceDep, PageNumber, rows_for, slice_of
+from crawlpolicy.dashboard.pages.rendering import render
+from crawlpolicy.runs.documents import list_changes, list_documents
+from crawlpolicy.store.documents import count_changes
+
+router = APIRouter()
+
+
+@router.get("/documents")
+def documents(
+    request: Request,
+    desk: DeskDep,
+    choice: ChoiceDep,
+    run: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+    changes_page: PageNumber = 1,
+    page: PageNumber = 1,
+) -> Response:
+    name, latest = choice.name, choice.card.latest if choice.card else None
+    run_id = run or (latest.id if latest else 0)
+    changes = list_changes(desk.store, run_id, rows_for(changes_page)) if run_id else ()
+    kept = list_documents(desk.store, name, rows_for(page)) if name else ()
+    with desk.store.read() as connection:
+        counts = count_changes(connection, run_id)
+    return render(
+        request,
+        "documents.html",
+        choice=choice,
+        policy=name,
+        run_id=run_id,
+        counts=counts,
+        changes=slice_of(changes, changes_page),
+        documents=slice_of(kept, page),
+    )

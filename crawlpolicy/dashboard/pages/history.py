@@ -1,0 +1,18 @@
+"""The runs of one policy or of all, newest first."""
+
+from fastapi import APIRouter, Request, Response
+
+from crawlpolicy.dashboard.desk import DeskDep
+from crawlpolicy.dashboard.pages.choice import ChoiceDep, PageNumber, rows_for, slice_of
+from crawlpolicy.dashboard.pages.rendering import render
+from crawlpolicy.runs.reports import list_runs
+
+router = APIRouter()
+
+
+@router.get("/runs")
+def history(
+    request: Request, desk: DeskDep, choice: ChoiceDep, policy: str = "", page: PageNumber = 1
+) -> Response:
+    runs = slice_of(list_runs(desk.store, policy or None, rows_for(page)), page)
+    return render(request, "history.html", choice=choice, policy=policy, runs=runs)

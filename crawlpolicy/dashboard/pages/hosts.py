@@ -1,0 +1,66 @@
+"""The hosts of a policy's latest run: rule, observed impact, breaker and labels."""
+
+import time
+from dataclasses import dataclass
+
+from fastapi import APIRouter, Request, Response
+
+from crawlpolicy.dashboard.desk import DeskDep
+from crawlpolicy.dashboard.pages.choice import (
+    PAGE_SIZE,
+    ChoiceDep,
+    PageNumber,
+    Slice,
+    rows_for,
+    slice_of,
+)
+from crawlpolicy.dashboard.pages.rendering import render
+from crawlpolicy.policy.urls import host_of, is_web, origin_of
+from crawlpolicy.runs.hosts import HostReport, report_host
+from crawlpolicy.store.database import Connection
+from crawlpolicy.store.gates import GateRow, busiest_hosts, load_gates
+from crawlpolicy.store.labels import labels_of
+from crawlpolicy.store.seeds import seeds_with_progress
+
+router = APIRouter()
+
+
+@dataclass(frozen=True, slots=True)
+class HostLine:
+    report: HostReport
+    gate: GateRow
+    labels: dict[str, dict[str, str]]
+    """By origin."""
+
+    @property
+    def breaker(self) -> str:
+        if self.gate.hold_until > time.time():
+            return "open"
+        return "recovering" if self.gate.cooldown else "closed"
+
+
+@router.get("/hosts")
+def hosts(request: Request, desk: DeskDep, choice: ChoiceDep, page: PageNumber = 1) -> Response:
+    run = choice.card.latest if choice.card else None
+    with desk.store.read() as connection:
+        lines = _lines(connection, run.id, page) if run else None
+    return render(request, "hosts.html", choice=choice, policy=choice.name, run=run, hosts=lines)
+
+
+def _lines(connection: Connection, run_id: int, page: int) -> Slice[HostLine]:
+    found = slice_of(busiest_hosts(connection, run_id, rows_for(page)), page)
+    names = [row.host for row in found.rows]
+    gates = load_gates(connection, names)
+    # Labels go by origin, and only a seed tells of a port.
+    seeds = (seed.url for seed, *_ in seeds_with_progress(connection, run_id, PAGE_SIZE))
+    origins = {f"{scheme}://{name}" for name in names for scheme in ("http", "https")}
+    labels = labels_of(connection, origins | {origin_of(url) for url in seeds if is_web(url)})
+    lines = [
+        HostLine(
+            report_host(row),
+            gates.get(row.host, GateRow(row.host)),
+            {origin: own for origin, own in labels.items() if host_of(f"{origin}/") == row.host},
+        )
+        for row in found.rows
+    ]
+    return Slice(lines, page, found.has_more)

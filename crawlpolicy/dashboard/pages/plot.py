@@ -1,0 +1,80 @@
+"""The geometry of a run's plots, in a box of 100 by 100 that the page stretches."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from crawlpolicy.dashboard.pages.wording import moment_of
+from crawlpolicy.runs.hosts import TripReport
+from crawlpolicy.runs.times import span
+from crawlpolicy.store.samples import Sample
+
+POINTS = 120
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    """A trip of the breaker, and how long it held the host back."""
+
+    x: float
+    width: float
+
+
+@dataclass(frozen=True, slots=True)
+class Plot:
+    title: str
+    peak: str
+    ticks: tuple[str, str]
+    """The values at the top and at half height."""
+    line: str
+    area: str
+    holds: list[Hold]
+    start: int
+    end: int
+
+
+def plots_of(samples: Sequence[Sample], trips: Sequence[TripReport]) -> list[Plot]:
+    if not samples:
+        return []
+    step = samples[1].at - samples[0].at if len(samples) > 1 else 1
+    start, end = samples[0].at, samples[-1].at + step
+    holds = [_hold(trip.at, trip.hold or 0, start, end) for trip in trips if trip.at]
+
+    def plot(title: str, values: list[float | None], say: Callable[[float], str]) -> Plot:
+        peak = max(value or 0 for value in values)
+        top = _round_up(peak)
+        line, area = _steps(values, top)
+        return Plot(title, say(peak), (say(top), say(top / 2)), line, area, holds, start, end)
+
+    return [
+        plot("Requests a second", [each.requests_per_second for each in samples], _rate),
+        plot("Mean latency", [each.latency for each in samples], span),
+    ]
+
+
+def _rate(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _round_up(peak: float) -> float:
+    peak = max(peak, 0.002)
+    power = 10.0 ** math.floor(math.log10(peak))
+    return next(n * power for n in (2, 4, 6, 8, 10, 20) if n * power > peak)
+
+
+def _steps(values: Sequence[float | None], top: float) -> tuple[str, str]:
+    """A value holds for its whole step. Where there is none, the line has a gap."""
+    line, area, pen = "", "M0 100", "M"
+    for at, value in enumerate(values):
+        left, right = 100 * at / len(values), 100 * (at + 1) / len(values)
+        level = f"{left:.2f} {100 - 100 * (value or 0) / top:.2f}H{right:.2f}"
+        area += f"L{level}"
+        line += "" if value is None else pen + level
+        pen = "M" if value is None else "L"
+    return line, f"{area}V100Z"
+
+
+def _hold(at: str, seconds: float, start: int, end: int) -> Hold:
+    scale = 100 / (end - start)
+    x = min(max((moment_of(at).timestamp() - start) * scale, 0), 100)
+    return Hold(round(x, 2), round(min(seconds * scale, 100 - x), 2))

@@ -1,0 +1,86 @@
+"""Filling in a template, reading a form, and saying what an action did."""
+
+import re
+from http import HTTPStatus
+from importlib.resources import files
+from typing import Annotated
+from urllib.parse import parse_qsl, quote, unquote
+
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+from crawlpolicy.dashboard.pages import bars, wording
+from crawlpolicy.runs.coverage import percent
+from crawlpolicy.runs.times import span
+from crawlpolicy.store.states import UNFINISHED
+
+_NOTICE = "crawlpolicy_notice"
+_LONGEST_NOTICE = 300
+_OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
+
+
+def _source(name: str) -> str:
+    return files("crawlpolicy.dashboard").joinpath("templates", name).read_text("utf-8")
+
+
+_templates = Environment(
+    loader=FunctionLoader(_source),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals.update(href=wording.href, UNFINISHED=UNFINISHED)
+_templates.tests.update(web_url=wording.is_web_url, past=wording.is_past)
+_templates.filters.update(
+    clock=wording.clock,
+    counted=wording.counted,
+    moment=wording.moment_of,
+    number=wording.number,
+    relative=wording.relative,
+    size=wording.size,
+    percent=percent,
+    span=span,
+    segments=bars.segments_of,
+    mark=bars.mark_of,
+)
+
+
+def render(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
+    # A poll from another tab must not use up the notice.
+    notice = "" if "x-poll" in request.headers else unquote(request.cookies.get(_NOTICE, ""))
+    here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
+    common = {"notice": notice, "here": here, "policy": None}
+    response = HTMLResponse(_templates.get_template(template).render(common | values), status)
+    if notice:
+        response.delete_cookie(_NOTICE)
+    return response
+
+
+def error_page(request: Request, status: int, message: str) -> HTMLResponse:
+    title = HTTPStatus(status).phrase.capitalize()
+    return render(request, "error.html", status, code=status, title=title, message=message)
+
+
+def done(notice: str, then: str) -> RedirectResponse:
+    """End an action: go to a page of ours, which shows the notice once."""
+    response = RedirectResponse(then if _OWN_PATH.fullmatch(then) else "/", HTTPStatus.SEE_OTHER)
+    text = quote(notice[:_LONGEST_NOTICE], safe="")
+    response.set_cookie(_NOTICE, text, max_age=30, httponly=True, samesite="strict")
+    return response
+
+
+class Fields(dict[str, str]):
+    """A posted form. A browser leaves out a box that is not ticked."""
+
+    def __missing__(self, name: str) -> str:
+        return ""
+
+
+async def _fields(request: Request) -> Fields:
+    pairs = parse_qsl((await request.body()).decode(errors="replace"))
+    return Fields((name, value.replace("\r\n", "\n")) for name, value in pairs)
+
+
+FormDep = Annotated[Fields, Depends(_fields)]

@@ -1,0 +1,53 @@
+"""One run: its progress, seeds, plot and log, with Cancel and Delete."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Request, Response
+
+from crawlpolicy.dashboard.desk import DeskDep
+from crawlpolicy.dashboard.pages.plot import POINTS, plots_of
+from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
+from crawlpolicy.runs import control
+from crawlpolicy.runs.log import read_log
+from crawlpolicy.runs.reports import detail_run
+from crawlpolicy.store.samples import load_samples
+
+MOST_ROWS = 100
+LOG_LINES = 200
+
+RunId = Annotated[int, Path(ge=0, lt=2**31)]
+
+router = APIRouter()
+
+
+@router.get("/runs/{run_id}")
+def details(request: Request, desk: DeskDep, run_id: RunId, problems: bool = False) -> Response:
+    run = detail_run(desk.store, run_id, MOST_ROWS)
+    with desk.store.read() as connection:
+        samples = load_samples(connection, run_id, POINTS)
+    trips = [(host.host, trip) for host in run.hosts for trip in host.trips]
+    trips = sorted(trips, key=lambda each: each[1].at or "")[-MOST_ROWS:]
+    return render(
+        request,
+        "run.html",
+        run=run,
+        policy=run.policy,
+        most=MOST_ROWS,
+        trips=trips,
+        plots=plots_of(samples, [trip for _, trip in trips]),
+        problems=problems,
+        log=read_log(desk.store, run_id, ("WARNING", "ERROR") if problems else (), LOG_LINES),
+        log_lines=LOG_LINES,
+    )
+
+
+@router.post("/runs/{run_id}/cancel")
+def cancel(desk: DeskDep, run_id: RunId, form: FormDep) -> Response:
+    control.cancel(desk.store, run_id)
+    return done(f"Run {run_id} is cancelled.", form["back"])
+
+
+@router.post("/runs/{run_id}/delete")
+def delete(desk: DeskDep, run_id: RunId) -> Response:
+    control.delete(desk.store, run_id)
+    return done(f"Run {run_id} is deleted.", "/runs")
