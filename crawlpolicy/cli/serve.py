@@ -49,6 +49,8 @@ def serve(
     catalog = Catalog(
         policies, {**{name: _value_of(name) for name in env or ()}, **pairs(variables)}
     )
+    # A stored run's policy, which pruning reads again, is filled from the environment alone.
+    os.environ.update(catalog.environment)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger(Dispatcher.__module__).setLevel(logging.INFO)
     with server.listen(host, port) as listener, open_store() as store:

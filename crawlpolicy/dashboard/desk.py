@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import ChainMap
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -124,7 +123,7 @@ class Desk:
         if latest is None:
             raise PolicyError(problem for file in files for problem in file.problems)
         arguments = arguments_for(latest)
-        policy = read_order(arguments, ChainMap(self.catalog.environment, os.environ)).policy
+        policy = read_order(arguments, os.environ).policy
         if policy.name != name:
             raise Refused(f"the policy of {quoted(name)} is now named {quoted(policy.name)}")
         return policy, arguments

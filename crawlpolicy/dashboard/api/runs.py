@@ -8,9 +8,9 @@ from fastapi import APIRouter, Query
 from crawlpolicy.content.cache import Cache
 from crawlpolicy.dashboard.api.shapes import LONGEST_PAGE, Page, PagingDep, PolicyName
 from crawlpolicy.dashboard.desk import DeskDep
-from crawlpolicy.runs import control, log, maps, reports
+from crawlpolicy.runs import control, log, reports
 from crawlpolicy.runs.log import LogReport
-from crawlpolicy.runs.maps import MapReport
+from crawlpolicy.runs.map_pages import LARGEST_PAGE, MapPage, page_of_map
 from crawlpolicy.runs.names import latest_run, variants_named
 from crawlpolicy.runs.reports import RunDetails, RunReport
 from crawlpolicy.store.crawl_map import MapFilter
@@ -86,18 +86,19 @@ def reset(desk: DeskDep, policy: PolicyName) -> Reset:
 def list_map(
     desk: DeskDep,
     policy: PolicyName,
-    paging: PagingDep,
     status: Status | None = None,
     cache: Cache | None = None,
     variant: str | None = None,
-    search: Annotated[str | None, Query(max_length=2000)] = None,
-) -> Page[MapReport]:
-    """The latest run's URLs: by status, then in the order in which they were met."""
+    search: str | None = None,
+    after: Annotated[str | None, Query(description="The last page's `next`.")] = None,
+    limit: Annotated[int, Query(ge=1, le=LARGEST_PAGE)] = 100,
+) -> MapPage:
+    """The latest run's URLs, each with its entries for all variants."""
     with desk.store.read() as connection:
         run = latest_run(connection, policy)
         ids = variants_named(connection, run.id, variant) if variant else None
     only = MapFilter(status, search=search, caches=(cache,) if cache else (), variant_ids=ids)
-    return paging.cut(maps.list_map(desk.store, run.id, only, paging.needed))
+    return page_of_map(desk.store, run.id, only, after, limit)
 
 
 @router.post("/map/refresh", status_code=202)
