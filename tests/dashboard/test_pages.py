@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.support.process import TIMEOUT
 from tests.support.project import kind
 from tests.support.server import Reply
+from tests.support.system import wait_until
 
 PAGES = ["/", "/runs", "/map", "/blocklist", "/hosts", "/documents", "/policies", "/policies/new"]
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -59,6 +60,7 @@ def test_a_policy_is_created_started_watched_cancelled_searched_and_blocklisted(
     first.set()
     expect(page.locator("#visited")).to_have_text("3")
     expect(button(page, "Go back")).to_be_focused()
+    wait_until(lambda: site.hits_on("/last"))
     page.keyboard.press("Escape")
     expect(button(page, "Cancel")).to_be_focused()
     expect(page.locator("h1")).to_contain_text("processing")

@@ -37,3 +37,8 @@ def mark_of(entry: MapReport) -> str:
     if entry.status == Status.FETCHED and entry.cache in _CACHED:
         return entry.cache
     return entry.status
+
+
+def is_troubled(entry: MapReport) -> bool:
+    """Whether its reason tells what went wrong. The others' only tells why they were admitted."""
+    return mark_of(entry) in (Status.SKIPPED, Status.FAILED, Status.BLOCKLISTED, "uncacheable")

@@ -32,7 +32,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals.update(href=wording.href, UNFINISHED=UNFINISHED)
-_templates.tests.update(web_url=wording.is_web_url, past=wording.is_past)
+_templates.tests.update(web_url=wording.is_web_url, past=wording.is_past, troubled=bars.is_troubled)
 _templates.filters.update(
     clock=wording.clock,
     counted=wording.counted,
