@@ -6,11 +6,11 @@ from dataclasses import dataclass, fields
 
 from crawlpolicy.runs.coverage import cache_counts, coverage_of
 from crawlpolicy.runs.hosts import HostReport, report_host
-from crawlpolicy.runs.maps import MapReport, list_map
+from crawlpolicy.runs.maps import MapReport, slowest_misses
 from crawlpolicy.runs.names import run_numbered
 from crawlpolicy.runs.roster import Roster
 from crawlpolicy.runs.times import iso
-from crawlpolicy.store.crawl_map import MapFilter, Tally, load_tallies
+from crawlpolicy.store.crawl_map import Tally, load_tallies
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.documents import count_changes
 from crawlpolicy.store.gates import busiest_hosts
@@ -23,8 +23,6 @@ from crawlpolicy.store.variants import VariantRow, load_variants
 
 SHOWN_WARNINGS = 10
 SHOWN_MISSES = 5
-
-_MISSES = MapFilter(Status.FETCHED, caches=("miss", "warmed", "uncacheable"), slowest_first=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,7 +139,7 @@ def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails
         tallies = load_tallies(connection, run_id)
         seeds = seeds_with_progress(connection, run_id, most)
         warnings = load_log(connection, run_id, ("WARNING", "ERROR"), SHOWN_WARNINGS)
-        has_misses = report.status not in UNFINISHED and any(map(report.cache.get, _MISSES.caches))
+        has_ended = report.status not in UNFINISHED
         return RunDetails(
             **{field.name: getattr(report, field.name) for field in fields(report)},
             seeds=[_seed(report.status, *seed) for seed in seeds],
@@ -151,8 +149,8 @@ def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails
             warnings=[line.message for line in warnings],
             changes=count_changes(connection, run_id),
             notices=load_notices(connection, run_id),
-            slowest_misses=list(list_map(store, run_id, _MISSES, SHOWN_MISSES))
-            if has_misses
+            slowest_misses=slowest_misses(connection, run_id, tallies, SHOWN_MISSES)
+            if has_ended
             else [],
         )
 

@@ -104,10 +104,12 @@ def _search(
     """A common text fills the page before the id `end`. A rare one takes one pass over all URLs."""
     found = _walk(connection, [*where, _row.url_id <= end, _holds(text)], size)
     if len(found) < size and end < IDS[-1]:
+        # SQLite's LIKE ignores case as it is, and lower() would copy every URL.
+        holds = URL_TEXT.contains if connection.dialect.name == "sqlite" else URL_TEXT.icontains
         holders = (
             select(urls.c.id)
             .join(origins, origins.c.id == urls.c.origin_id)
-            .where(URL_TEXT.icontains(text, autoescape=True))
+            .where(holds(text, autoescape=True))
         )
         return _walk(connection, [*where, _row.url_id.in_(holders)], size)
     return found

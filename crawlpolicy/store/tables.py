@@ -238,15 +238,17 @@ crawl_map = Table(
     Column("cache", Text),
     Column("elapsed", Double),
     Column("fetched_at", Double),
-    Index("map_by_status", "run_id", "status", "seq"),
+    Index("map_by_status", "run_id", "status", "seq", "variant_id"),
+    _cached := Index("map_by_cache", "run_id", "cache", "status", "variant_id", "elapsed"),
     _queue := Index("map_queue", "lane_id", "run_id", "variant_id", "priority", "seq"),
 )
 
 
 @event.listens_for(crawl_map, "before_create")
-def _index_only_what_waits(_table: Table, connection: Connection, **_options: Any) -> None:
+def _index_only_some_rows(_table: Table, connection: Connection, **_options: Any) -> None:
     # Naming a dialect in the Index itself would import it at every start.
     _queue.dialect_options[connection.dialect.name]["where"] = IS_WAITING
+    _cached.dialect_options[connection.dialect.name]["where"] = text("cache IS NOT NULL")
 
 
 # The map's rows, counted as they change: progress never needs a scan, and outlives the map.

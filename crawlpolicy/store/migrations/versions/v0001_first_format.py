@@ -73,7 +73,14 @@ def upgrade() -> None:
         sa.Column("fetched_at", sa.Double()),
         sa.PrimaryKeyConstraint("run_id", "url_id", "variant_id"),
     )
-    op.create_index("map_by_status", "crawl_map", ["run_id", "status", "seq"])
+    op.create_index(
+        "map_by_cache",
+        "crawl_map",
+        ["run_id", "cache", "status", "variant_id", "elapsed"],
+        sqlite_where=sa.text("cache IS NOT NULL"),
+        postgresql_where=sa.text("cache IS NOT NULL"),
+    )
+    op.create_index("map_by_status", "crawl_map", ["run_id", "status", "seq", "variant_id"])
     op.create_index(
         "map_queue",
         "crawl_map",
