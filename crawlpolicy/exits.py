@@ -14,7 +14,11 @@ class Exit(IntEnum):
 
 
 class UsageError(Exception):
-    """An argument names nothing, or makes no sense."""
+    """An argument makes no sense."""
+
+
+class NotFound(UsageError):
+    """An argument names nothing."""
 
 
 class Refused(Exception):

@@ -4,12 +4,13 @@ import csv
 import json
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from enum import StrEnum
 from itertools import chain, islice
 from typing import Any
 
 from crawlpolicy.policy.errors import printable
+from crawlpolicy.runs.spreadsheets import csv_rows
 from crawlpolicy.runs.times import span
 
 MEASURED_ROWS = 1000
@@ -17,7 +18,6 @@ WIDEST_COLUMN = 72
 
 _SPANS = ("duration", "delay", "shortest_rest", "latency", "elapsed")
 _HEADINGS = {"peak_concurrency": "peak", "requests_per_second": "per s", "http_status": "http"}
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _COLOURS = {
     **dict.fromkeys(("fetched", "completed", "hit", "added"), 32),
     **dict.fromkeys(("failed", "error", "blocklisted", "removed"), 31),
@@ -43,23 +43,6 @@ def print_listing(records: Iterable[Any], kind: type, columns: str, form: Format
     else:
         names = columns.split()
         _print_table(names, ([_cell(record, name) for name in names] for record in records))
-
-
-def csv_rows(records: Iterable[Any], kind: type) -> Iterable[list[Any]]:
-    yield [field.name for field in fields(kind)]
-    for record in records:
-        yield [_csv_cell(value) for value in asdict(record).values()]
-
-
-def _csv_cell(value: Any) -> Any:
-    if isinstance(value, dict | list):
-        return json.dumps(value)
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, str):
-        # A spreadsheet would run it.
-        return printable(f"'{value}" if value.startswith(_FORMULA_STARTS) else value)
-    return value
 
 
 def _cell(record: Any, name: str) -> str:

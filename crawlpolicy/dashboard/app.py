@@ -1,6 +1,5 @@
 """The web application: its routes, its guard, and what becomes of an error."""
 
-import re
 from dataclasses import asdict
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from crawlpolicy import __version__
 from crawlpolicy.dashboard import api, metrics, pages
 from crawlpolicy.dashboard.desk import Desk
 from crawlpolicy.dashboard.security import HEALTH_PATH, Guard, is_for_programs
-from crawlpolicy.exits import Refused, UsageError
+from crawlpolicy.exits import NotFound, Refused, UsageError
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
 from crawlpolicy.store.errors import StoreError
@@ -24,12 +23,12 @@ from crawlpolicy.store.errors import StoreError
 MAX_BODY_BYTES = 4 * MAX_POLICY_BYTES
 
 _STATUSES: dict[type[Exception], int] = {
+    NotFound: 404,
     UsageError: 400,
     Refused: 409,
     PolicyError: 422,
     StoreError: 503,
 }
-_NAMES_NOTHING = re.compile(r"^there is no | has no runs$")
 
 
 def create_app(desk: Desk, token: str, port: int) -> FastAPI:
@@ -69,8 +68,7 @@ def _answer_error(request: Request, error: Exception) -> Response:
     if isinstance(error, PolicyError) and is_for_programs(request):
         return JSONResponse(asdict(api.Failure(str(error), error.problems)), 422)
     status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
-    is_missing = isinstance(error, UsageError) and _NAMES_NOTHING.search(str(error))
-    return _refuse(request, 404 if is_missing else status, str(error))
+    return _refuse(request, status, str(error))
 
 
 def _refuse(request: Request, status: int, message: str) -> Response:

@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from crawlpolicy.dashboard.redaction import redact_unchecked
-from crawlpolicy.exits import Refused, UsageError
+from crawlpolicy.exits import NotFound, Refused
 from crawlpolicy.policy.confinement import without_mark
 from crawlpolicy.policy.errors import PolicyError, Problem, quoted
 from crawlpolicy.policy.files import read_text
@@ -21,7 +21,7 @@ from crawlpolicy.runs.catalog import Catalog, PolicyFile
 from crawlpolicy.runs.dispatcher import Dispatcher
 from crawlpolicy.runs.lifecycle import latest_of
 from crawlpolicy.runs.orders import Order, read_order
-from crawlpolicy.runs.reports import RunReport, VariantReport, _report, _variant
+from crawlpolicy.runs.reports import RunReport, VariantReport, report_of, report_variant
 from crawlpolicy.runs.roster import Roster
 from crawlpolicy.runs.stored_policies import arguments_for
 from crawlpolicy.runs.times import iso
@@ -64,7 +64,7 @@ class Desk:
 
     def require_known(self, name: str) -> None:
         if not self._latest(name) and name not in map(_name_of, self.catalog.files()):
-            raise UsageError(f"there is no policy named {quoted(name)}")
+            raise NotFound(f"there is no policy named {quoted(name)}")
 
     def run_now(self, name: str, *, priority: int | None = None, restart: bool = False) -> int:
         policy, _ = self._startable(name)
@@ -139,8 +139,8 @@ class Desk:
             name=name,
             file=file.path.name if file else None,
             problems=file.problems if file else (),
-            latest=_report(roster, connection, run) if run else None,
-            variants=[_variant(variant, tallies) for variant in variants],
+            latest=report_of(roster, connection, run) if run else None,
+            variants=[report_variant(variant, tallies) for variant in variants],
             next_due_at=iso(due) if self.operator.enabled else None,
         )
 

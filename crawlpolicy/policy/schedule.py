@@ -1,7 +1,8 @@
 """When a policy runs, and when it rests."""
 
 import re
-from datetime import datetime, time, timedelta
+from datetime import datetime, time
+from itertools import chain, count
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
@@ -60,11 +61,10 @@ class Schedule(Section):
             return moment
         start, end = _ends(self.window)
         zone = ZoneInfo(self.timezone) if self.timezone else None
-        local = datetime.fromtimestamp(moment, zone)
-        now = local.time()
-        if (start <= now < end) if start < end else not (end <= now < start):
-            return moment
-        day = local.date() + timedelta(days=now >= start)
-        # When the clocks go back, the same time comes twice.
-        openings = (datetime.combine(day, start.replace(fold=n), zone).timestamp() for n in (0, 1))
-        return min((each for each in openings if each > moment), default=moment)
+        # Minute by minute, which is right also where the clocks skip or repeat an hour.
+        minutes = (moment // 60 * 60 + 60 * step for step in count(1))
+        for each in chain([moment], minutes):
+            clock = datetime.fromtimestamp(each, zone).time()
+            if (start <= clock < end) if start < end else not (end <= clock < start):
+                break
+        return each

@@ -61,13 +61,13 @@ def count_strikes(connection: Connection, policy: Policy, run_id: int) -> None:
         save_notices(connection, run_id, {"blocklist": message})
 
 
-def list_blocked(store: Store, policy: str) -> list[BlockReport]:
+def list_blocked(store: Store, policy: str, limit: int | None = None) -> list[BlockReport]:
     with store.read() as connection:
         return [
             BlockReport(
                 url, s.variant, s.reason, s.run_id is None, iso(s.added_at), iso(s.expires_at)
             )
-            for url, s in blocklist.load_blocklist(connection, policy, time.time())
+            for url, s in blocklist.load_blocklist(connection, policy, time.time(), limit)
         ]
 
 

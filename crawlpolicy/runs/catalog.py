@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from crawlpolicy.exits import Refused, UsageError
+from crawlpolicy.exits import NotFound, Refused, UsageError
 from crawlpolicy.policy.confinement import VARIABLE_PREFIX, with_mark
 from crawlpolicy.policy.errors import PolicyError, Problem, quoted
 from crawlpolicy.policy.loading import load_policy, parse_policy
@@ -51,7 +51,7 @@ class Catalog:
         try:
             found = path.stat()
         except OSError:
-            raise UsageError(f"there is no policy file {quoted(file_name)}") from None
+            raise NotFound(f"there is no policy file {quoted(file_name)}") from None
         version = (found.st_mtime_ns, found.st_size)
         known = self._loaded.get(path)
         # A faulty one is tried again: the fault may be in its URL list.

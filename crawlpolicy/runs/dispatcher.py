@@ -71,7 +71,8 @@ class Dispatcher:
         self._errands.append(LocalLaunch({**arguments, "seeds_only": "true"}, self._environment))
 
     def tick(self) -> None:
-        self._errands = [each for each in self._errands if each.last_words() is None]
+        for errand in [each for each in self._errands if each.last_words()]:
+            self._errands.remove(errand)
         if not self._operator.enabled:
             return
         for file in self._catalog.files():

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from crawlpolicy.exits import UsageError
+from crawlpolicy.exits import NotFound, UsageError
 from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.policy.errors import PolicyError, quoted, suggestion
 from crawlpolicy.policy.loading import load_policy
@@ -31,21 +31,21 @@ def policy_named(
         advice = suggestion(name, known) if known else f"{store.name} has no runs"
         raise UsageError(f"no policy is named {quoted(name)}; {advice}") from None
     if with_runs and found not in known:
-        raise UsageError(f"{quoted(found)} has no runs in {store.name}")
+        raise NotFound(f"{quoted(found)} has no runs in {store.name}")
     return found
 
 
 def latest_run(connection: Connection, policy: str) -> RunRow:
     found = load_runs(connection, policy, limit=1)
     if not found:
-        raise UsageError(f"{quoted(policy)} has no runs")
+        raise NotFound(f"{quoted(policy)} has no runs")
     return found[0]
 
 
 def run_numbered(connection: Connection, run_id: int) -> RunRow:
     run = load_run(connection, run_id)
     if run is None:
-        raise UsageError(f'there is no run {run_id}; "crawlpolicy runs" lists them')
+        raise NotFound(f'there is no run {run_id}; "crawlpolicy runs" lists them')
     return run
 
 

@@ -114,7 +114,7 @@ class RunDetails(RunReport):
 def list_runs(store: Store, policy: str | None = None, limit: int | None = None) -> list[RunReport]:
     with store.read() as connection:
         roster = Roster(store, connection)
-        return [_report(roster, connection, run) for run in load_runs(connection, policy, limit)]
+        return [report_of(roster, connection, run) for run in load_runs(connection, policy, limit)]
 
 
 def current_runs(store: Store, policy: str | None, also: Collection[int] = ()) -> list[RunReport]:
@@ -124,18 +124,18 @@ def current_runs(store: Store, policy: str | None, also: Collection[int] = ()) -
         ids = {*also, *(run.id for run in roster.unfinished if policy in (None, run.policy))}
         runs = [run for id_ in sorted(ids) if (run := load_run(connection, id_))]
         return [
-            _report(roster, connection, run) for run in runs or load_runs(connection, policy, 1)
+            report_of(roster, connection, run) for run in runs or load_runs(connection, policy, 1)
         ]
 
 
 def report_run(store: Store, run_id: int) -> RunReport:
     with store.read() as connection:
-        return _report(Roster(store, connection), connection, run_numbered(connection, run_id))
+        return report_of(Roster(store, connection), connection, run_numbered(connection, run_id))
 
 
 def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails:
     with store.read() as connection:
-        report = _report(Roster(store, connection), connection, run_numbered(connection, run_id))
+        report = report_of(Roster(store, connection), connection, run_numbered(connection, run_id))
         tallies = load_tallies(connection, run_id)
         seeds = seeds_with_progress(connection, run_id, most)
         warnings = load_log(connection, run_id, ("WARNING", "ERROR"), SHOWN_WARNINGS)
@@ -143,7 +143,7 @@ def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails
         return RunDetails(
             **{field.name: getattr(report, field.name) for field in fields(report)},
             seeds=[_seed(report.status, *seed) for seed in seeds],
-            variants=[_variant(each, tallies) for each in load_variants(connection, run_id)],
+            variants=[report_variant(each, tallies) for each in load_variants(connection, run_id)],
             hosts=[report_host(row) for row in busiest_hosts(connection, run_id, most)],
             causes=_causes(tallies),
             warnings=[line.message for line in warnings],
@@ -155,7 +155,7 @@ def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails
         )
 
 
-def _report(roster: Roster, connection: Connection, stored: RunRow) -> RunReport:
+def report_of(roster: Roster, connection: Connection, stored: RunRow) -> RunReport:
     run, crew = roster.as_it_is(stored), roster.living[stored.id]
     position = roster.position(run.id)
     queue = Queue(len(roster.queue), roster.running, run.max_parallel) if position else None
@@ -200,7 +200,7 @@ def _report(roster: Roster, connection: Connection, stored: RunRow) -> RunReport
     )
 
 
-def _variant(variant: VariantRow, tallies: Iterable[Tally]) -> VariantReport:
+def report_variant(variant: VariantRow, tallies: Iterable[Tally]) -> VariantReport:
     own = [tally for tally in tallies if tally.variant_id == variant.id]
     cache = cache_counts(own)
     return VariantReport(

@@ -60,12 +60,15 @@ def blocked_among(
     return dict(bulk.fetch(connection, _BLOCKED, **owner, ids=bulk.pack(url_ids), now=now))
 
 
-def load_blocklist(connection: Connection, policy: str, now: float) -> list[tuple[str, Strike]]:
+def load_blocklist(
+    connection: Connection, policy: str, now: float, limit: int | None = None
+) -> list[tuple[str, Strike]]:
     query = (
         select(URL_TEXT, blocklist)
         .select_from(with_url(blocklist, _entry.url_id))
         .where(_entry.policy_id == key_of(policy), _IN_FORCE)
         .order_by(_entry.added_at.desc(), URL_TEXT)
+        .limit(limit)
     )
     return [(row[0], Strike(*row[2:])) for row in connection.execute(query, {"now": now})]
 

@@ -73,7 +73,8 @@ def test_assets_nofollow_and_other_hosts_are_left_alone_until_the_policy_opens_t
     assert set(site.pages()) == set(site.routes)
     assert other.paths() == []
 
-    project.policy(site, links={"assets": True, "nofollow": False, "offsite": True})
+    links = {"assets": True, "nofollow": False, "offsite": True}
+    project.policy(site, links=links, fetch={"allow_private": True})
     project.crawl()
     opened = {"/by-rel", "/by-meta", "/by-header", "/photo.jpg", "/embedded.png"}
     assert set(site.pages()) - set(site.routes) == opened

@@ -1,5 +1,6 @@
 """The package works when it is installed, far from the checkout."""
 
+import os
 import shutil
 import sys
 import sysconfig
@@ -28,6 +29,7 @@ def source(tmp_path):
 
 def install_and_run_the_demo(project, requirement):
     """In a new environment that borrows our libraries, but not our editable install."""
+    project.env["PYTHONPATH"] = project.env["PYTHONPATH"].split(os.pathsep)[0]
     venv = project.folder.with_name("venv")
     python = venv / "bin" / "python"
     project.start(sys.executable, "-m", "venv", "--without-pip", venv).wait()

@@ -7,8 +7,6 @@ from pydantic import ValidationError
 
 from crawlpolicy.policy.schedule import Schedule
 
-IN_THE_GAP = pytest.mark.xfail(strict=True, reason="a skipped opening time comes an hour early")
-
 
 def moment(text):
     return datetime.fromisoformat(f"2026-{text}").timestamp()
@@ -33,9 +31,9 @@ def moment(text):
         ("04:00-05:00", "03-28 12:00+01", "03-29 04:00+02"),
         ("01:00-03:00", "03-29 03:00+02", "03-30 01:00+02"),
         ("02:30-05:00", "03-29 03:00+02", None),
-        pytest.param("02:30-05:00", "03-28 12:00+01", "03-29 03:00+02", marks=IN_THE_GAP),
-        pytest.param("02:00-05:00", "03-28 12:00+01", "03-29 03:00+02", marks=IN_THE_GAP),
-        pytest.param("02:00-03:00", "03-28 12:00+01", "03-30 02:00+02", marks=IN_THE_GAP),
+        ("02:30-05:00", "03-28 12:00+01", "03-29 03:00+02"),
+        ("02:00-05:00", "03-28 12:00+01", "03-29 03:00+02"),
+        ("02:00-03:00", "03-28 12:00+01", "03-30 02:00+02"),
         # On 25 October they go from 03:00 back to 02:00.
         ("04:00-05:00", "10-24 12:00+02", "10-25 04:00+01"),
         ("02:30-05:00", "10-25 02:10+02", "10-25 02:30+02"),

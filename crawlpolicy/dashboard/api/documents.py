@@ -8,7 +8,7 @@ from fastapi.responses import PlainTextResponse
 from crawlpolicy.dashboard.api.marks import Urls
 from crawlpolicy.dashboard.api.shapes import Count, Page, PagingDep, PolicyName
 from crawlpolicy.dashboard.desk import DeskDep
-from crawlpolicy.exits import UsageError
+from crawlpolicy.exits import NotFound
 from crawlpolicy.policy.errors import quoted
 from crawlpolicy.runs import documents
 from crawlpolicy.runs.documents import DocumentReport
@@ -42,7 +42,7 @@ def read_document(desk: DeskDep, policy: PolicyName, url: str) -> PlainTextRespo
         stored = Documents(connection, policy)
         row = stored.load([url_id]).get(url_id)
         if row is None or row.is_removed:
-            raise UsageError(f"there is no document for {quoted(url)}")
+            raise NotFound(f"there is no document for {quoted(url)}")
         return PlainTextResponse(stored.content(url_id))
 
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from crawlpolicy.dashboard.desk import DeskDep
-from crawlpolicy.dashboard.pages.choice import ChoiceDep, PageNumber, slice_of
+from crawlpolicy.dashboard.pages.choice import ChoiceDep, PageNumber, rows_for, slice_of
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
 from crawlpolicy.dashboard.pages.wording import counted, href
 from crawlpolicy.runs.blocklist import block, list_blocked, unblock
@@ -13,7 +13,9 @@ router = APIRouter()
 
 @router.get("/blocklist")
 def blocklist(request: Request, desk: DeskDep, choice: ChoiceDep, page: PageNumber = 1) -> Response:
-    entries = slice_of(list_blocked(desk.store, choice.name) if choice.name else [], page)
+    entries = slice_of(
+        list_blocked(desk.store, choice.name, rows_for(page)) if choice.name else [], page
+    )
     return render(request, "blocklist.html", choice=choice, policy=choice.name, entries=entries)
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Generic, TypeVar
 from fastapi import Depends, Query
 
 from crawlpolicy.dashboard.desk import DeskDep, PolicyCard
-from crawlpolicy.exits import UsageError
+from crawlpolicy.exits import NotFound
 from crawlpolicy.policy.errors import quoted, suggestion
 
 PAGE_SIZE = 50
@@ -32,7 +32,7 @@ def _choose(desk: DeskDep, policy: str = "") -> Choice:
     """Unless one is named, the policy that ran last is meant."""
     cards = {card.name: card for card in desk.policies()}
     if policy and policy not in cards:
-        raise UsageError(f"there is no policy named {quoted(policy)}; {suggestion(policy, cards)}")
+        raise NotFound(f"there is no policy named {quoted(policy)}; {suggestion(policy, cards)}")
     last = max(cards.values(), key=lambda card: card.latest.id if card.latest else 0, default=None)
     return Choice(list(cards), cards[policy] if policy else last)
 

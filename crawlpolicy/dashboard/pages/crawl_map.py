@@ -11,17 +11,17 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from crawlpolicy.cli.listing import csv_rows
 from crawlpolicy.content.cache import Cache
 from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.dashboard.pages.choice import ChoiceDep
 from crawlpolicy.dashboard.pages.rendering import done, render
 from crawlpolicy.dashboard.pages.wording import href
-from crawlpolicy.exits import UsageError
+from crawlpolicy.exits import NotFound
 from crawlpolicy.runs.map_pages import page_of_map
 from crawlpolicy.runs.maps import MapReport, list_map
 from crawlpolicy.runs.names import variants_named
 from crawlpolicy.runs.reports import RunReport, report_run
+from crawlpolicy.runs.spreadsheets import csv_rows
 from crawlpolicy.store.blocklist import ALL_VARIANTS, blocked_among
 from crawlpolicy.store.crawl_map import MapFilter
 from crawlpolicy.store.database import Store
@@ -104,7 +104,7 @@ def crawl_map(
 @router.get("/map.csv")
 def as_csv(desk: DeskDep, run: RunDep, wanted: WantedDep) -> Response:
     if run is None:
-        raise UsageError("there is no map yet; run the policy first")
+        raise NotFound("there is no map yet; run the policy first")
     entries = list_map(desk.store, run.id, wanted.as_filter(desk.store, run.id))
     return StreamingResponse(
         _chunks(csv_rows(entries, MapReport)),
