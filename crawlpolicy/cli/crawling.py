@@ -46,7 +46,7 @@ def run(
 
 
 def reset(name: Name, variables: Variables = None) -> None:
-    """Send a policy's unfinished run back to its start, even while it runs."""
+    """Send a policy's unfinished run back to its start, or else make its next run due."""
     from crawlpolicy.runs import control
     from crawlpolicy.runs.names import policy_named
 

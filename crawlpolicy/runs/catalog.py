@@ -34,12 +34,20 @@ class Catalog:
         self._loaded: dict[Path, tuple[tuple[int, int], PolicyFile]] = {}
 
     def files(self) -> list[PolicyFile]:
-        paths = sorted(self.folder.glob("*.y*ml"))
-        return [
-            self.load(path.name)
-            for path in paths
-            if _FILE_NAME.fullmatch(path.name) and path.is_file()
-        ]
+        """Of two files with one name, the second is faulty: runs and maps go by the name."""
+        files, first_with = [], dict[str, str]()
+        for path in sorted(self.folder.glob("*.y*ml")):
+            if not (_FILE_NAME.fullmatch(path.name) and path.is_file()):
+                continue
+            file = self.load(path.name)
+            if (
+                file.policy
+                and (first := first_with.setdefault(file.policy.name, path.name)) != path.name
+            ):
+                message = f"{first} has the name {quoted(file.policy.name)} too; rename one"
+                file = PolicyFile(path, None, (Problem(file.policy.where("name"), message),))
+            files.append(file)
+        return files
 
     def path_of(self, file_name: str) -> Path:
         if not _FILE_NAME.fullmatch(file_name):

@@ -1,5 +1,7 @@
 """Winding up a run that has nothing left to fetch."""
 
+import time
+
 from crawlpolicy.crawl.memory import NOT_DUE
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.runs.blocklist import count_strikes
@@ -8,11 +10,13 @@ from crawlpolicy.runs.documents import PRUNING
 from crawlpolicy.runs.lifecycle import Ending
 from crawlpolicy.runs.maps import list_map
 from crawlpolicy.runs.reports import RunReport, report_run
+from crawlpolicy.runs.timetable import due_at
 from crawlpolicy.store.crawl_map import MapFilter, listed_urls, load_tallies
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.notices import save_notices
+from crawlpolicy.store.runs import load_runs, update_run
 from crawlpolicy.store.seeds import load_seeds
-from crawlpolicy.store.states import RunStatus, Status
+from crawlpolicy.store.states import Pause, RunStatus, Status
 from crawlpolicy.sync.pruning import Pruning, prune, spare_all
 from crawlpolicy.sync.shelf import Shelf
 
@@ -38,6 +42,19 @@ def wind_up(store: Store, policy: Policy, run_id: int, shelf: Shelf | None) -> E
         return Ending(RunStatus.ERROR, f"no page was fetched: {why}")
     shortfall = _shortfall(policy, run) or (pruning.notice if pruning.is_held else None)
     return Ending(RunStatus.COMPLETED, shortfall)
+
+
+def after_seeds(store: Store, policy: Policy, run_id: int) -> Ending:
+    """End a shift that was only to read the seeds. That must neither hasten nor halt a schedule."""
+    if policy.schedule.crawl_interval is None:
+        reason = "only its seeds were to be read; run the policy to go on"
+        return Ending(RunStatus.PAUSED, reason, paused_for=Pause.PERSON)
+    with store.write() as connection:
+        before = next(iter(load_runs(connection, policy.name, 2)[1:]), None)
+        update_run(connection, run_id, is_scheduled=True)
+    due = due_at(policy.schedule, before, time.time())
+    reason = "only its seeds were to be read; it goes on when the policy is due"
+    return Ending(RunStatus.PAUSED, reason, paused_for=Pause.REST, resume_at=due)
 
 
 def _why_nothing(store: Store, run_id: int) -> str:

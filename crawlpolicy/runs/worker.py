@@ -15,7 +15,7 @@ from crawlpolicy.exits import CannotGoOn, Exit
 from crawlpolicy.impact.traffic import Closed
 from crawlpolicy.policy.errors import printable
 from crawlpolicy.runs.control import trim_old_maps
-from crawlpolicy.runs.endings import wind_up
+from crawlpolicy.runs.endings import after_seeds, wind_up
 from crawlpolicy.runs.lifecycle import Ending, begin_shift, end_shift
 from crawlpolicy.runs.log import RunLog
 from crawlpolicy.runs.orders import Order
@@ -118,16 +118,7 @@ class Worker:
 
     def _wind_up(self) -> Ending:
         if self._order.seeds_only:
-            reason = "only its seeds were to be read; run the policy to go on"
-            if self.policy.schedule.crawl_interval is None:
-                return Ending(RunStatus.PAUSED, reason, paused_for=Pause.PERSON)
-            # Or a look at the map would halt the schedule.
-            return Ending(
-                RunStatus.PAUSED,
-                reason,
-                paused_for=Pause.REST,
-                resume_at=time.time() + self.policy.schedule.rest,
-            )
+            return after_seeds(self._store, self.policy, self._shift.run_id)
         return wind_up(self._store, self.policy, self._shift.run_id, self.crawl.shelf)
 
     async def _report(self) -> None:
@@ -153,11 +144,10 @@ class Worker:
         self._announce(summarize(store, run_id))
         is_well = run.status not in (RunStatus.ERROR, RunStatus.CANCELLED)
         is_well &= ending.paused_for is not Pause.FAULT
+        level = "INFO" if is_well or run.status == RunStatus.CANCELLED else "ERROR"
         text = "; ".join(filter(None, [f"{run.status}: {progress_line(run)}", run.reason]))
         with store.write() as connection:
-            append_log(
-                connection, run_id, [LogLine(time.time(), "INFO" if is_well else "ERROR", text)]
-            )
+            append_log(connection, run_id, [LogLine(time.time(), level, text)])
             trim_log(connection, run_id)
         trim_old_maps(store, self.policy.name, self._order.operator.keep_maps)
         if not is_well:

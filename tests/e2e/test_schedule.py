@@ -131,3 +131,13 @@ def test_a_new_serve_picks_up_where_a_killed_one_stopped(serve, project, runs, s
     runs.wait_for("completed", "completed")
     assert (first.pages(), second.pages()) == (["/"], ["/"])
     assert first.hits[-1].end < second.hits[0].start
+
+
+def test_refreshing_the_map_leaves_the_due_time_alone(serve, project):
+    project.policy(serve({"/": ""}), schedule={"crawl_interval": "84h"})
+    project.crawl()
+    project.map("--refresh")
+
+    refreshed, first = project.runs()
+    due, began = map(datetime.fromisoformat, (refreshed["resume_at"], first["started_at"]))
+    assert abs(due - began - timedelta(hours=84)) < timedelta(seconds=1)

@@ -116,7 +116,10 @@ def as_csv(desk: DeskDep, run: RunDep, wanted: WantedDep) -> Response:
 @router.post("/map/refresh")
 def refresh(desk: DeskDep, policy: str) -> Response:
     desk.refresh_map(policy)
-    return done("The seeds will be read again.", href("/map", policy=policy))
+    return done(
+        "The seeds will be read again: into a new, paused run if the last has ended.",
+        href("/map", policy=policy),
+    )
 
 
 @router.post("/map/clean")
