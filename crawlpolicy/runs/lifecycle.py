@@ -89,7 +89,9 @@ def end_shift(store: Store, shift: Shift, ending: Ending) -> None:
         pulse = runs.take_pulse(connection, shift.run_id)
         if pulse and pulse.status in UNFINISHED:
             end_run(connection, shift.run_id, ending)
-        sign_off(store, connection, shift.worker_id)
+        workers.remove_worker(connection, shift.worker_id)
+    # Only now, or a reader would find the worker listed but without its lock.
+    store.locks.discard(shift.worker_id)
 
 
 def end_run(connection: Connection, run_id: int, ending: Ending) -> None:

@@ -22,6 +22,7 @@ class Roster:
         self.dead: defaultdict[int, list[WorkerRow]] = defaultdict(list)
         for worker in load_workers(connection):
             is_alive = store.locks.is_held(connection, worker)
+            is_alive = is_alive or _has_signed_off_since(store, worker)
             (self.living if is_alive else self.dead)[worker.run_id].append(worker)
 
     @property
@@ -65,3 +66,9 @@ class Roster:
     def may_start(self, run_id: int, limit: int) -> bool:
         position = self.position(run_id)
         return position is not None and self.running + position <= limit
+
+
+def _has_signed_off_since(store: Store, worker: WorkerRow) -> bool:
+    """A transaction's view may be older than the locks: in that view, such a worker is alive."""
+    with store.read() as connection:
+        return all(each.id != worker.id for each in load_workers(connection))
