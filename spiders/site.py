@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.misc import arg_to_iter
@@ -59,6 +60,9 @@ class SiteSpider(Spider):
                 callback=self._read,
                 errback=self._miss,
             )
+        if outcome := self.worker.ended_as:
+            # Scrapy's finish reason is all that its hosts show of how a job went.
+            raise CloseSpider(str(outcome))
 
     def parse_page(self, response: Response) -> Any:
         """Override this to yield items of your own from each fetched page. It may be async."""
@@ -95,6 +99,12 @@ class SiteSpider(Spider):
 
     async def closed(self, reason: str) -> None:
         self.exit_code = await self.worker.finish(reason)
+        if run := self.worker.report:
+            figures = {"run": run.id, "status": str(run.status), "exit_code": int(self.exit_code)}
+            figures |= {f"pages/{name}": count for name, count in run.pages.items()}
+            figures |= {f"cache/{name}": count for name, count in run.cache.items() if count}
+            for name, value in figures.items():
+                self.crawler.stats.set_value(f"crawlpolicy/{name}", value)
 
 
 def _ticket_and_task(request: Request | None) -> tuple[Ticket, Task]:

@@ -12,6 +12,7 @@ from crawlpolicy.cli.options import (
     Priority,
     Restart,
     Variables,
+    Workers,
     open_store,
     pairs,
     spider_arguments,
@@ -21,7 +22,7 @@ SETTINGS_MODULE = "crawlpolicy.settings"
 
 
 def run(
-    policy: PolicyFile,
+    policy: PolicyFile = "",
     variables: Variables = None,
     restart: Restart = False,
     if_due: Annotated[
@@ -29,6 +30,7 @@ def run(
         typer.Option("--if-due", help="For cron: work one run_duration, if the schedule says so."),
     ] = False,
     priority: Priority = None,
+    workers: Workers = None,
     output: Annotated[
         str | None, typer.Option("-o", "--output", metavar="FILE", help="Append items to a file.")
     ] = None,
@@ -39,7 +41,7 @@ def run(
 ) -> None:
     """Crawl: resume the policy's unfinished run, or else start a new one."""
     arguments = spider_arguments(
-        policy, variables, restart=restart, if_due=if_due, priority=priority
+        policy, variables, restart=restart, if_due=if_due, priority=priority, workers=workers
     )
     command = ["scrapy", "crawl", "site", *_flags("-a", arguments), *_flags("-s", pairs(settings))]
     _scrapy([*command, "-o", output] if output else command)

@@ -25,6 +25,7 @@ Variables = Annotated[
 ]
 Restart = Annotated[bool, typer.Option("--restart", help="Start from the top.")]
 Priority = Annotated[int | None, typer.Option(help="A higher one leaves the queue sooner.")]
+Workers = Annotated[int | None, typer.Option(help="How many processes share the hosts out.")]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the listing.")]
 
 

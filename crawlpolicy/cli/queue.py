@@ -17,6 +17,7 @@ from crawlpolicy.cli.options import (
     Restart,
     RunId,
     Variables,
+    Workers,
     open_store,
     pairs,
     spider_arguments,
@@ -34,20 +35,32 @@ def enqueue(
     variables: Variables = None,
     priority: Priority = None,
     restart: Restart = False,
+    workers: Workers = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
-    """Queue a run, for `serve` to start."""
+    """Queue a run, for `serve` or for the nodes in CRAWLPOLICY_SCRAPYD to start."""
 
     from crawlpolicy.runs import control
+    from crawlpolicy.runs.names import run_numbered
     from crawlpolicy.runs.orders import read_order
     from crawlpolicy.runs.reports import RunReport, report_run
+    from crawlpolicy.runs.scrapyd import Cluster
 
-    arguments = spider_arguments(policy, variables, priority=priority, restart=restart)
+    arguments = spider_arguments(
+        policy, variables, priority=priority, restart=restart, workers=workers
+    )
     order = read_order(arguments, os.environ)
     with open_store() as store:
-        run = report_run(store, control.enqueue(store, order))
+        run_id = control.enqueue(store, order)
+        if cluster := Cluster(order.operator):
+            with store.read() as connection:
+                stored = run_numbered(connection, run_id)
+            cluster.send(store, stored, {})
+        run = report_run(store, run_id)
     if form is Format.TABLE:
         print(f"Run {run.id} is {run.status}: {run.waiting_for or 'it has started'}")
+        if run.job:
+            print(f"Its Scrapyd job is {run.job}.")
     else:
         print_listing([run], RunReport, "", form)
     for name, value in order.policy.source.arguments.items():

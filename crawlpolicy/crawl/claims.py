@@ -44,7 +44,7 @@ def grant(
     grants, candidates = [], []
     for claim in claims:
         head = sheet.head(claim.lane_id, claim.taken, claim.look_ahead)
-        grants.append(Grant(more=len(head) == claim.look_ahead))
+        grants.append(Grant(more=len(head) == claim.look_ahead > 0))
         candidates += [(row, claim, grants[-1]) for row in head]
     candidates.sort(key=lambda candidate: (candidate[0].priority, candidate[0].seq))
     if not (rows := [row for row, _, _ in candidates]):

@@ -22,17 +22,22 @@ from crawlpolicy.sync.recipes import recipe_of
 
 logger = logging.getLogger(__name__)
 
+NO_WORKER = 0
+"""For a course that is only replayed."""
+
 
 class Course:
     def __init__(
         self,
         run: RunRow,
+        worker_id: int,
         policy: Policy,
         operator: Operator,
         seeds: Mapping[int, Seed],
         scope: Scope,
     ) -> None:
         self.run_id = run.id
+        self.worker_id = worker_id
         self.epoch = run.epoch
         self.started_at = run.started_at or run.created_at
         self.policy = policy
@@ -55,7 +60,7 @@ class Course:
         block = (limit.site if limit else None) or ""
         name = f"{origin} {block}"
         if name not in self._lanes:
-            self._lanes[name] = LaneRow(key_of(name), origin, block)
+            self._lanes[name] = LaneRow(key_of(name), origin, self._rules.lease_of(host_of(origin)))
         return self._lanes[name]
 
     def allowances(self, url: str, seed_id: int) -> list[Allowance]:

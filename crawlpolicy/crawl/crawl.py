@@ -2,14 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 from crawlpolicy.crawl.course import Course, load_labels
-from crawlpolicy.crawl.frontier import Frontier, Release
+from crawlpolicy.crawl.frontier import SHARE_SECONDS, Frontier, Release
 from crawlpolicy.crawl.journal import Journal, Recalled
 from crawlpolicy.crawl.keeper import Keeper
 from crawlpolicy.crawl.ledger import Ledger, Reset
+from crawlpolicy.crawl.liveness import Deposed
 from crawlpolicy.crawl.network import Network
 from crawlpolicy.crawl.review import review_map
 from crawlpolicy.crawl.seeds import enrol_seeds
@@ -23,13 +25,20 @@ from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.variants import variants_of
 from crawlpolicy.store.budgets import clear_charges
 from crawlpolicy.store.database import Connection
+from crawlpolicy.store.errors import StoreError
 from crawlpolicy.store.robots import load_robots, save_robots
 from crawlpolicy.store.runs import load_run, take_pulse, update_run
 from crawlpolicy.store.seeds import unread_seeds
 from crawlpolicy.store.sheet import Sheet
 from crawlpolicy.store.states import UNFINISHED, Stage
 from crawlpolicy.store.thread import StoreThread
-from crawlpolicy.store.variants import VariantRow, begin_variants, load_variants, set_stage
+from crawlpolicy.store.variants import (
+    VariantRow,
+    begin_variants,
+    load_variants,
+    set_stage,
+    stage_of,
+)
 from crawlpolicy.sync.recipes import folder_of
 from crawlpolicy.sync.shelf import Shelf
 
@@ -47,6 +56,7 @@ class Crawl:
         network: Network,
     ) -> None:
         self._run_id = run_id
+        self._worker_id = worker_id
         self._policy = policy
         self._operator = operator
         self._variants = variants_of(policy)
@@ -90,7 +100,8 @@ class Crawl:
     async def flush(self) -> None:
         """Write the visits that ended after the crawl did."""
         if self._frontier:
-            with suppress(Reset, Recalled):
+            # What cannot be written now is fetched again, and the worker says why.
+            with suppress(Reset, Recalled, Deposed, StoreError):
                 await self._frontier.journal.flush()
 
     def _after_trip(self, host: Host, trip: Trip) -> None:
@@ -101,7 +112,7 @@ class Crawl:
         try:
             if self.shelf:
                 await self._thread.run(self.shelf.take_stock)
-            course, variants = await self._thread.write(self._prepare)
+            course, variants = await self._thread.run(self._prepare)
             async with asyncio.TaskGroup() as group:
                 keeping = group.create_task(self.keeper.keep())
                 for variant in variants[: 1 if self._seeds_only else None]:
@@ -115,7 +126,11 @@ class Crawl:
             raise cause from cause.__cause__
         return True
 
-    def _prepare(self, connection: Connection) -> tuple[Course, list[VariantRow]]:
+    def _prepare(self) -> tuple[Course, list[VariantRow]]:
+        with self._thread.store.write(is_long=True) as connection:
+            return self._set_course(connection)
+
+    def _set_course(self, connection: Connection) -> tuple[Course, list[VariantRow]]:
         take_pulse(connection, self._run_id)
         run = load_run(connection, self._run_id)
         if run is None or run.status not in UNFINISHED:
@@ -130,7 +145,9 @@ class Crawl:
         seeds = enrol_seeds(connection, run.id, self._policy)
         self._network.identity.trust(seed.listed.url for seed in seeds.values())
         load_labels(connection, self._policy, self._network.scope)
-        course = Course(run, self._policy, self._operator, seeds, self._network.scope)
+        course = Course(
+            run, self._worker_id, self._policy, self._operator, seeds, self._network.scope
+        )
         return course, load_variants(connection, run.id)
 
     async def _run_variant(self, course: Course, stored: VariantRow) -> None:
@@ -138,18 +155,13 @@ class Crawl:
         if len(self._variants) > 1:
             logger.info("variant %d of %d: %s", len(earlier) + 1, len(self._variants), variant.name)
         ledger = Ledger(self._thread.store, course, variant, None if earlier else self.shelf)
-        self._frontier = Frontier(self._thread, ledger, self._network, self._releases.put_nowait)
-        journal, sower = self._frontier.journal, Sower(self._frontier.journal, self._network)
-        if stored.stage == Stage.NEW:
-            await review_map(journal)
-            await _reach(journal, Stage.JUDGED)
+        liveness, release = self.keeper.liveness, self._releases.put_nowait
+        self._frontier = frontier = Frontier(self._thread, ledger, self._network, liveness, release)
+        journal, sower = frontier.journal, Sower(frontier.journal, self._network)
+        await _once_for_all(frontier, Stage.JUDGED, partial(review_map, journal))
         await self._network.identity.become(variant)
-
-        async def sow() -> None:
-            if stored.stage != Stage.SEEDED:
-                await (sower.sow_after(earlier) if earlier else sower.sow())
-                await _reach(journal, Stage.SEEDED)
-
+        read_seeds = partial(sower.sow_after, earlier) if earlier else sower.sow
+        sow = partial(_once_for_all, frontier, Stage.SEEDED, read_seeds)
         if self._seeds_only:
             await sow()
             return
@@ -170,6 +182,22 @@ class _StoredCopies:
 
     async def save(self, origin: str, body: bytes, fetched_at: float) -> None:
         await self._thread.write(save_robots, origin, body, fetched_at)
+
+
+async def _once_for_all(
+    frontier: Frontier, stage: Stage, step: Callable[[], Awaitable[None]]
+) -> None:
+    """The run's oldest worker takes the variant to a stage, and the others wait for that."""
+
+    def is_reached(sheet: Sheet) -> bool:
+        return stage_of(sheet.connection, sheet.run_id, sheet.variant_id).has_reached(stage)
+
+    while not await frontier.journal.transact(is_reached):
+        if frontier.journal.crew_size == 1 or (await frontier.take_share()).is_leader:
+            await step()
+            await _reach(frontier.journal, stage)
+        else:
+            await asyncio.sleep(SHARE_SECONDS)
 
 
 async def _reach(journal: Journal, stage: Stage) -> None:

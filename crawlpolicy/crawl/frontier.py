@@ -1,25 +1,30 @@
 """The frontier: each lane draws its best URLs from the store and lets them go at its own pace."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 
 from crawlpolicy.crawl.claims import Claim
 from crawlpolicy.crawl.journal import Journal
 from crawlpolicy.crawl.lane import Lane
 from crawlpolicy.crawl.ledger import Ledger
+from crawlpolicy.crawl.liveness import Liveness
 from crawlpolicy.crawl.network import Network
 from crawlpolicy.crawl.retries import Retries, Witnesses
+from crawlpolicy.crawl.shares import Share, share_out
 from crawlpolicy.crawl.visits import Task, Visit
+from crawlpolicy.crawl.waiting import wait_at_most
 from crawlpolicy.crawl.warming import Warmer
 from crawlpolicy.impact.breaker import Trip
 from crawlpolicy.impact.host import Host
 from crawlpolicy.impact.traffic import GivenUp
 from crawlpolicy.impact.turnstile import Permit
 from crawlpolicy.policy.urls import host_of
-from crawlpolicy.store.lanes import LaneRow, waiting_lanes
-from crawlpolicy.store.sheet import Sheet
+from crawlpolicy.store.lanes import LaneRow
 from crawlpolicy.store.states import Status
 from crawlpolicy.store.thread import StoreThread
 
@@ -28,6 +33,7 @@ ALL_HEADS = 8192
 REFUSALS_AT_ONCE = 2000
 LANES_PER_TICK = 16
 TICK = 0.01
+SHARE_SECONDS = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +52,7 @@ class Frontier:
         thread: StoreThread,
         ledger: Ledger,
         network: Network,
+        liveness: Liveness,
         release: Callable[[Release], None],
     ) -> None:
         self.journal = Journal(thread, ledger, self)
@@ -58,6 +65,7 @@ class Frontier:
         self._retries = Retries(ledger.course.policy.fetch.retries)
         self._witnesses = Witnesses(network.client)
         self._warmer = Warmer(ledger.course.policy, ledger.variant)
+        self._liveness = liveness
         self._served = 0
         self._taken = 0
         self._news = asyncio.Event()
@@ -72,7 +80,7 @@ class Frontier:
                 for chore in (self.journal.keep_writing(), self._traffic.watch())
             ]
             try:
-                await self._find_waiting_lanes()
+                await self.take_share()
                 sowing = group.create_task(self._sow(sow))
                 await self._tend(sowing)
             finally:
@@ -117,6 +125,36 @@ class Frontier:
             self._news.set()
 
     def stir(self, lanes: Iterable[LaneRow]) -> None:
+        # With company, a lane that is new to us is not ours until the hosts are shared out.
+        is_alone = self.journal.crew_size == 1
+        self._take_up(row for row in lanes if is_alone or row.id in self._lanes)
+
+    async def take_share(self) -> Share:
+        busy = {lane.row.lease for lane in self._lanes.values() if lane.taken or lane.is_served}
+        drained = {lane.row.lease for lane in self._lanes.values() if lane.is_leaving} - busy
+        if drained:
+            self._lanes = {
+                id_: each for id_, each in self._lanes.items() if each.row.lease not in drained
+            }
+        me = self._course.worker_id
+        share = await self.journal.transact(
+            partial(share_out, me=me, liveness=self._liveness, passed_on=drained)
+        )
+        self._take_up(share.lanes)
+        leaving = {lane.row.lease for lane in self._lanes.values() if lane.is_leaving}
+        # The last to have been taken up have come least far.
+        ours = {row.lease for row in share.lanes} - leaving
+        newest = dict.fromkeys(lane.row.lease for lane in reversed(self._lanes.values()))
+        leaving.update(
+            islice(filter(ours.__contains__, newest), max(share.surplus - len(leaving), 0))
+        )
+        for lane in self._lanes.values():
+            if lane.row.lease in leaving:
+                self._taken -= lane.leave()
+                lane.wake()
+        return share
+
+    def _take_up(self, lanes: Iterable[LaneRow]) -> None:
         for row in lanes:
             lane = self._lanes.get(row.id)
             if lane is None:
@@ -138,26 +176,25 @@ class Frontier:
 
     async def _tend(self, sowing: asyncio.Task[None]) -> None:
         """Open new lanes as there is room for them, until all is done."""
+        shared_at, crew_size = time.monotonic(), self.journal.crew_size
         while True:
             self._news.clear()
+            is_idle = not (self._unopened or self._served or self._taken) and sowing.done()
+            has_company = max(crew_size, self.journal.crew_size) > 1
+            if is_idle or (has_company and time.monotonic() - shared_at >= SHARE_SECONDS):
+                share = await self.take_share()
+                shared_at, crew_size = time.monotonic(), self.journal.crew_size
+                if is_idle and not share.is_any_waiting:
+                    return
+            # Not all at once: a host's connection should not idle while thousands are greeted.
+            for _ in range(
+                min(LANES_PER_TICK if self._traffic.has_room else 1, len(self._unopened))
+            ):
+                self._open(self._unopened.popleft())
             if self._unopened:
-                # Not all at once: a host's connection should not idle while thousands are greeted.
-                room = LANES_PER_TICK if self._traffic.has_room else 1
-                for _ in range(min(room, len(self._unopened))):
-                    self._open(self._unopened.popleft())
                 await asyncio.sleep(TICK)
-            elif self._served or self._taken or not sowing.done():
-                await self._news.wait()
-            elif not await self._find_waiting_lanes():
-                return
-
-    async def _find_waiting_lanes(self) -> bool:
-        def query(sheet: Sheet) -> list[LaneRow]:
-            return waiting_lanes(sheet.connection, sheet.run_id, sheet.variant_id)
-
-        lanes = await self.journal.transact(query)
-        self.stir(lanes)
-        return bool(lanes)
+            else:
+                await wait_at_most(self._news, SHARE_SECONDS)
 
     def _rouse(self, lane: Lane) -> None:
         lane.wake()
@@ -175,7 +212,7 @@ class Frontier:
             if task := lane.pop():
                 lane.is_starved = False
                 await self._let_go(task)
-            elif lane.more and (size := self._appetite(lane)):
+            elif lane.more and not lane.is_leaving and (size := self._appetite(lane)):
                 await self._refill(lane, size)
             else:
                 self._starve(lane)

@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 from crawlpolicy.crawl.claims import Claim
 from crawlpolicy.crawl.ledger import Ledger, Supply
 from crawlpolicy.crawl.visits import Visit
+from crawlpolicy.crawl.waiting import wait_at_most
 from crawlpolicy.store.lanes import LaneRow
 from crawlpolicy.store.sheet import Sheet
 from crawlpolicy.store.states import UNFINISHED
@@ -36,6 +37,7 @@ class Reader(Protocol):
 class Journal:
     def __init__(self, thread: StoreThread, ledger: Ledger, reader: Reader) -> None:
         self.ledger = ledger
+        self.crew_size = 1
         self._thread = thread
         self._reader = reader
         self._visits: list[Visit] = []
@@ -82,18 +84,16 @@ class Journal:
         receipt = await self._thread.run(partial(self.ledger.transact, work))
         if receipt.run_status not in UNFINISHED:
             raise Recalled
+        self.crew_size = receipt.crew_size
         self._reader.stir(receipt.stirred)
         return receipt.result
 
     async def keep_writing(self) -> None:
         """Commit batch after batch. An empty one is the run's heartbeat."""
-        loop = asyncio.get_running_loop()
         self._is_writing = True
         try:
             while True:
-                alarm = loop.call_later(BATCH_SECONDS, self._due.set)
-                await self._due.wait()
-                alarm.cancel()
+                await wait_at_most(self._due, BATCH_SECONDS)
                 self._due.clear()
                 await self.flush()
         finally:

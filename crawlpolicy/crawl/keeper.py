@@ -1,29 +1,31 @@
-"""Carrying the gates' state through the store, so that rests and holds outlive a process."""
+"""Leases on gates: one process at a time asks a host, and its rests and holds are passed on."""
 
 import asyncio
-import json
 import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
-from dataclasses import fields, replace
 
+from crawlpolicy.crawl.host_rows import gate_row, host_row, observed_in
+from crawlpolicy.crawl.leases import Round, deal
+from crawlpolicy.crawl.liveness import TRUSTED_SECONDS, Liveness
+from crawlpolicy.crawl.waiting import wait_at_most
 from crawlpolicy.impact.breaker import Trip
 from crawlpolicy.impact.gate import Gate
-from crawlpolicy.impact.host import Host, Observed
+from crawlpolicy.impact.host import Host
 from crawlpolicy.impact.traffic import Traffic
 from crawlpolicy.impact.turnstile import Permit
-from crawlpolicy.store import gates
 from crawlpolicy.store.database import Connection
-from crawlpolicy.store.gates import GateRow, HostRow
+from crawlpolicy.store.gates import GateRow, HostRow, load_hosts, save_hosts
 from crawlpolicy.store.samples import add_samples
 from crawlpolicy.store.thread import StoreThread
 
 logger = logging.getLogger(__name__)
 
-SAVE_SECONDS = 0.5
-
-_FIGURES = [field.name for field in fields(Observed) if field.name != "trips"]
+ROUND_SECONDS = 0.5
+CONTESTED_ROUND_SECONDS = 0.05
+TURN_SECONDS = 5.0
+IDLE_SECONDS = 0.2
 
 
 class Keeper:
@@ -35,22 +37,19 @@ class Keeper:
         traffic: Traffic,
         after_trip: Callable[[Host, Trip], None],
     ) -> None:
+        self.liveness = Liveness(thread.store)
         self._run_id = run_id
         self._worker_id = worker_id
         self._thread = thread
         self._traffic = traffic
         self._after_trip = after_trip
-        self._ours: set[Gate] = set()
-        self._wanted: set[Gate] = set()
+        self._taken_at: dict[Gate, float] = {}
+        """Our gates, and those that are draining to be passed on."""
         self._used: set[Gate] = set()
         self._requests: Counter[int] = Counter()
         self._seconds: defaultdict[int, float] = defaultdict(float)
         self._due = asyncio.Event()
-        traffic.watcher = self
-
-    def on_want(self, gate: Gate) -> None:
-        self._wanted.add(gate)
-        self._due.set()
+        traffic.watcher, traffic.turnstile.on_foreign_gate = self, self._due.set
 
     def on_use(self, permit: Permit) -> None:
         self._used.update(permit.gates)
@@ -64,87 +63,73 @@ class Keeper:
         self._after_trip(host, trip)
 
     async def keep(self) -> None:
+        traffic = self._traffic
         while True:
-            alarm = asyncio.get_running_loop().call_later(SAVE_SECONDS, self._due.set)
-            await self._due.wait()
-            alarm.cancel()
             self._due.clear()
-            used, self._used = self._used, set()
-            await self._save(used & self._ours, self._worker_id)
-            if wanted := self._wanted - self._ours:
-                await self._take(wanted)
+            asked_at = traffic.clock()
+            drained = [gate for gate in self._taken_at if not gate.is_ours and not gate.in_flight]
+            awaited = () if traffic.is_resting else traffic.turnstile.awaited()
+            wanted = {gate.name: gate for gate in awaited if gate not in self._taken_at}
+            outcome, hosts = await self._exchange(drained, wanted)
+            traffic.trust_leases_until(asked_at + TRUSTED_SECONDS)
+            for row in outcome.taken:
+                self._adopt(wanted[row.name], row, hosts.get(row.name))
+            is_draining = self._begin_to_pass_on(outcome.asked_for)
+            is_contested = is_draining or bool(drained) or len(outcome.taken) < len(wanted)
+            await wait_at_most(
+                self._due, CONTESTED_ROUND_SECONDS if is_contested else ROUND_SECONDS
+            )
 
     async def give_back(self) -> None:
-        await self._save(self._ours, None)
+        await self._exchange(list(self._taken_at), ())
 
-    async def _take(self, wanted: set[Gate]) -> None:
-        rows, hosts = await self._thread.write(self._claim, [gate.name for gate in wanted])
-        now = self._traffic.clock()
-        offset = now - time.time()
-        for gate in wanted:
-            if row := rows.get(gate.name):
-                # Whoever did not give it back may have been asking until a moment ago.
-                gate.others_ended_at = now if row.worker_id else min(row.last_end + offset, now)
-                if isinstance(gate, Host):
-                    gate.breaker.restore(row.hold_until + offset, row.cooldown, row.cause, now)
-                if (left := row.hold_until + offset - now) > 0:
-                    logger.warning("%s is still held for %.0f s: %s", gate.name, left, row.cause)
-            if isinstance(gate, Host) and gate.name in hosts:
-                gate.observed = _observed_in(hosts[gate.name])
-            gate.is_ours = True
-        self._ours |= wanted
-        self._wanted -= wanted
-        if any(isinstance(gate, Host) and gate.breaker.is_hopeless for gate in wanted):
-            self._traffic.turnstile.turn_away(self._traffic.objection_to)
-        for gate in wanted:
-            self._traffic.turnstile.admit(gate)
-
-    def _claim(
-        self, connection: Connection, names: list[str]
-    ) -> tuple[dict[str, GateRow], dict[str, HostRow]]:
-        rows = gates.load_gates(connection, names)
-        taken = (
-            replace(rows.get(name, GateRow(name)), worker_id=self._worker_id) for name in names
-        )
-        gates.save_gates(connection, taken)
-        return rows, gates.load_hosts(connection, self._run_id, names)
-
-    async def _save(self, changed: Collection[Gate], worker_id: int | None) -> None:
+    async def _exchange(
+        self, leaving: Collection[Gate], wanted: Collection[str]
+    ) -> tuple[Round, dict[str, HostRow]]:
         offset = time.time() - self._traffic.clock()
-        gate_rows = [_gate_row(gate, worker_id, offset) for gate in changed]
-        host_rows = [_host_row(gate) for gate in changed if isinstance(gate, Host)]
+        staying, self._used = (self._used & self._taken_at.keys()).difference(leaving), set()
+        states = [gate_row(gate, self._worker_id, offset) for gate in staying]
+        states += [gate_row(gate, None, offset) for gate in leaving]
+        figures = [host_row(gate) for gate in (*staying, *leaving) if isinstance(gate, Host)]
         samples = [(at, count, self._seconds.pop(at)) for at, count in self._requests.items()]
         self._requests.clear()
+        for gate in leaving:
+            del self._taken_at[gate]
 
-        def write(connection: Connection) -> None:
+        def write(connection: Connection) -> tuple[Round, dict[str, HostRow]]:
+            outcome = deal(connection, self._worker_id, self.liveness, states, wanted)
+            save_hosts(connection, self._run_id, figures)
             add_samples(connection, self._run_id, samples)
-            gates.save_gates(connection, gate_rows)
-            gates.save_hosts(connection, self._run_id, host_rows)
+            names = [row.name for row in outcome.taken]
+            return outcome, load_hosts(connection, self._run_id, names) if names else {}
 
-        if changed or samples:
-            await self._thread.write(write)
+        return await self._thread.write(write)
 
+    def _adopt(self, gate: Gate, row: GateRow, figures: HostRow | None) -> None:
+        traffic, now = self._traffic, self._traffic.clock()
+        offset = now - time.time()
+        # Whoever did not give it back may have been asking until a moment ago.
+        if row.worker_id or row.last_end:
+            gate.others_ended_at = now if row.worker_id else min(row.last_end + offset, now)
+        gate.is_ours, self._taken_at[gate] = True, now
+        if isinstance(gate, Host):
+            gate.take_over(observed_in(figures))
+            gate.breaker.restore(row.hold_until + offset, row.cooldown, row.cause, now)
+            if (left := row.hold_until + offset - now) > 0:
+                logger.warning("%s is still held for %.0f s: %s", gate.name, left, row.cause)
+                traffic.turnstile.turn_away(traffic.objection_to)
+        traffic.turnstile.admit(gate)
 
-def _gate_row(gate: Gate, worker_id: int | None, offset: float) -> GateRow:
-    last_end = max(gate.last_end + offset, 0.0)
-    if not (isinstance(gate, Host) and gate.breaker.is_tripped):
-        return GateRow(gate.name, worker_id, last_end)
-    breaker = gate.breaker
-    hold = (breaker.hold_until + offset, breaker.cooldown, breaker.cause)
-    return GateRow(gate.name, worker_id, last_end, *hold)
-
-
-def _host_row(host: Host) -> HostRow:
-    return HostRow(
-        host=host.name,
-        site=host.limit.site,
-        rule="robots.txt" if host.delay > host.limit.delay else host.limit.rule,
-        concurrency=host.concurrency,
-        delay=host.delay,
-        trips=json.dumps(host.observed.trips),
-        **{name: getattr(host.observed, name) for name in _FIGURES},
-    )
-
-
-def _observed_in(row: HostRow) -> Observed:
-    return Observed(trips=json.loads(row.trips), **{name: getattr(row, name) for name in _FIGURES})
+    def _begin_to_pass_on(self, asked_for: set[str]) -> bool:
+        """Shut the gates that others wait for, once we have had our turn or have no use for it."""
+        now, traffic = self._traffic.clock(), self._traffic
+        if asked_for:
+            needed = set() if traffic.is_resting else traffic.turnstile.needed()
+            for gate, taken_at in self._taken_at.items():
+                if gate.name in asked_for:
+                    is_idle = not (gate in needed or gate.in_flight)
+                    is_idle &= now - max(gate.last_end, taken_at) > IDLE_SECONDS
+                    # A turn is at least one request, or a long delay would starve both.
+                    has_had_turn = now - taken_at >= TURN_SECONDS and gate.last_end > taken_at
+                    gate.is_ours &= not (is_idle or has_had_turn)
+        return not all(gate.is_ours for gate in self._taken_at)

@@ -6,6 +6,7 @@ import time
 from collections import deque
 
 from crawlpolicy.crawl.visits import Task
+from crawlpolicy.crawl.waiting import wait_at_most
 from crawlpolicy.store.lanes import LaneRow
 
 
@@ -16,6 +17,8 @@ class Lane:
         """Every task from its claim until its visit is written."""
         self.more = False
         """Whether the store may hold URLs that are not taken."""
+        self.is_leaving = False
+        """Whether it is draining, to be passed on to another worker."""
         self.is_served = False
         self.is_starved = True
         self._head: deque[Task] = deque()
@@ -29,11 +32,20 @@ class Lane:
 
     @property
     def has_work(self) -> bool:
-        return self.more or bool(self._head or self._retries)
+        return (self.more and not self.is_leaving) or bool(self._head or self._retries)
 
     def fill(self, tasks: list[Task]) -> None:
         self._head += tasks
         self.taken.update((task.url_id, task) for task in tasks)
+
+    def leave(self) -> int:
+        """Take no more URLs, and put back those that are not begun. Return how many."""
+        self.is_leaving = True
+        untouched = [task for task in self._head if task.first is None]
+        self._head = deque(task for task in self._head if task.first)
+        for task in untouched:
+            del self.taken[task.url_id]
+        return len(untouched)
 
     def retry(self, task: Task, after: float) -> None:
         heapq.heappush(self._retries, (time.monotonic() + after, task.url_id, task))
@@ -53,12 +65,7 @@ class Lane:
     async def doze(self) -> None:
         """Wait for news, or until a retry is due."""
         self._news.clear()
-        alarm = None
         if self._retries:
-            wait = self._retries[0][0] - time.monotonic()
-            alarm = asyncio.get_running_loop().call_later(max(wait, 0.001), self.wake)
-        try:
+            await wait_at_most(self._news, max(self._retries[0][0] - time.monotonic(), 0.001))
+        else:
             await self._news.wait()
-        finally:
-            if alarm:
-                alarm.cancel()

@@ -3,13 +3,14 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, TypeVar
 
 from crawlpolicy.crawl.admission import Admission, Find
 from crawlpolicy.crawl.claims import Claim, grant
 from crawlpolicy.crawl.course import Course
+from crawlpolicy.crawl.liveness import Deposed
 from crawlpolicy.crawl.memory import Memory
 from crawlpolicy.crawl.ranking import Ranking
 from crawlpolicy.crawl.redirects import Redirects
@@ -22,14 +23,15 @@ from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.labels import save_labels
-from crawlpolicy.store.lanes import LaneRow, save_lanes
+from crawlpolicy.store.lanes import LaneRow, hold_lanes, save_lanes
 from crawlpolicy.store.logs import LogLine, append_log
 from crawlpolicy.store.notices import save_notices
 from crawlpolicy.store.pages import Outlinks, Pages
 from crawlpolicy.store.runs import take_pulse, update_run
 from crawlpolicy.store.seeds import update_seeds
 from crawlpolicy.store.sheet import MapRow, Sheet
-from crawlpolicy.store.states import RunStatus, Status
+from crawlpolicy.store.states import Status
+from crawlpolicy.store.workers import crew_of
 from crawlpolicy.sync.shelf import Shelf
 
 T = TypeVar("T")
@@ -44,6 +46,7 @@ class Receipt(Generic[T]):
     result: T
     stirred: set[LaneRow]
     run_status: str
+    crew_size: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +75,7 @@ class Ledger:
         )
         self.admission = Admission(course, self._pages, variant, self.ranking)
         self._redirects = Redirects(self.admission, is_warming=course.policy.cache is not None)
+        self._crew: set[int] = set()
         self._known_lanes: set[LaneRow] = set()
 
     def transact(self, work: Callable[[Sheet], T]) -> Receipt[T]:
@@ -102,6 +106,9 @@ class Ledger:
         if not claims:
             return []
         sheet.save()
+        wanted = (claim.lane_id for claim in claims)
+        ours = hold_lanes(sheet.connection, sheet.run_id, wanted, self.course.worker_id, self._crew)
+        claims = [each if each.lane_id in ours else replace(each, look_ahead=0) for each in claims]
         recall = partial(Memory, sheet, self.course, self._pages, syncs=self.shelf is not None)
         grants = grant(sheet, self.course, claims, recall)
         self.admission.follow_stored_links(sheet, [row for each in grants for row in each.spared])
@@ -113,10 +120,13 @@ class Ledger:
     def _transact(self, work: Callable[[Sheet], T]) -> Receipt[T]:
         run_id = self.course.run_id
         stirred = self.admission.stirred = set()
-        with self._store.write() as connection:
+        with self._store.write(is_exclusive=False, is_long=self.ranking is not None) as connection:
             pulse = take_pulse(connection, run_id)
             if pulse is None or pulse.epoch != self.course.epoch:
                 raise Reset
+            self._crew = crew_of(connection, run_id)
+            if self.course.worker_id not in self._crew:
+                raise Deposed
             sheet = Sheet(connection, run_id, self.variant_id, pulse.next_seq)
             result = work(sheet)
             sheet.save()
@@ -126,7 +136,7 @@ class Ledger:
         self._known_lanes |= stirred
         if self.shelf:
             self.shelf.write_files()
-        return Receipt(result, stirred, RunStatus(pulse.status))
+        return Receipt(result, stirred, pulse.status, len(self._crew))
 
     def _settle(self, sheet: Sheet, visits: Sequence[Visit]) -> None:
         sheet.load(visit.task.url_id for visit in visits)

@@ -55,6 +55,10 @@ class Host(Gate):
         self.concurrency = 1 if longest else self.limit.concurrency
         self.delay = max(self.limit.delay, longest)
 
+    def take_over(self, observed: Observed) -> None:
+        """Go on with the figures of the run's other processes."""
+        self.observed, self._counted_to = observed, None
+
     def note_departure(self, rest: float | None, now: float) -> None:
         seen = self.observed
         self._sent += 1

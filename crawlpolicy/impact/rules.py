@@ -46,6 +46,11 @@ class ImpactRules:
             self._capped[written] = self._cap(written)
         return self._capped[written]
 
+    def lease_of(self, host: str) -> str:
+        """Name the hosts that one worker must have together."""
+        limit = self.written_for(host)
+        return f"shared {limit.site}" if limit.shared else host
+
     def for_block(self, url: str) -> Limit | None:
         """Return the most specific rule with a path that covers the URL."""
         for host, path, limit in self._blocks:

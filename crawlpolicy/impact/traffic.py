@@ -33,9 +33,6 @@ class GivenUp(Exception):
 class Watcher(Protocol):
     """Who keeps the gates' state between processes."""
 
-    def on_want(self, gate: Gate) -> None:
-        """A request needs a gate that is not yet ours."""
-
     def on_use(self, permit: Permit) -> None: ...
 
     def on_trip(self, host: Host, trip: Trip) -> None: ...
@@ -63,8 +60,9 @@ class Traffic:
         self._gates: dict[str, Gate] = {}
         self._closed = asyncio.Event()
         self.in_flight = 0
+        self._trusted_until = inf
         self._headroom = self._load_share = 1.0
-        self._is_resting = False
+        self.is_resting = False
         self._overloaded_since = inf
         self._overload = ""
 
@@ -79,9 +77,9 @@ class Traffic:
     @property
     def waiting_for(self) -> str | None:
         """Say why nothing is in flight, if a gate knows."""
-        if self.in_flight or self._is_resting:
+        if self.in_flight or self.is_resting:
             return None
-        awaited = self.turnstile.first_awaited()
+        awaited = next(iter(self.turnstile.awaited()), None)
         return self._overload or (awaited.why_shut(self.clock()) if awaited else None)
 
     def host(self, name: str) -> Host:
@@ -110,9 +108,6 @@ class Traffic:
         permit = self.permit_for(url)
         if error := self.objection_to(permit):
             raise error
-        for gate in permit.gates:
-            if self.watcher and not gate.is_ours:
-                self.watcher.on_want(gate)
         try:
             await self.turnstile.wait(permit)
             # Last, so that those who wait for a slow host take no room from the others.
@@ -180,11 +175,17 @@ class Traffic:
             self.turnstile.turn_away(self.objection_to)
 
     def set_resting(self, is_resting: bool) -> None:
-        self._is_resting = is_resting
+        self.is_resting = is_resting
+        self._share_out()
+
+    def trust_leases_until(self, moment: float) -> None:
+        """After that, others may have taken this process for dead, and it sends nothing."""
+        self._trusted_until = moment
         self._share_out()
 
     def _share_out(self) -> None:
-        share = 0.0 if self._is_resting else self._load_share
+        is_halted = self.is_resting or self.clock() > self._trusted_until
+        share = 0.0 if is_halted else self._load_share
         if share != self._headroom:
             self._headroom = share
             for host in self.hosts.values():
@@ -228,6 +229,7 @@ class Traffic:
 
     def _is_still_good(self, permit: Permit) -> bool:
         """A trip or an overload voids the permits that are reserved but not yet used."""
+        self._share_out()
         host = permit.host
         is_open = host.headroom > 0 and host.breaker.hold_until <= permit.granted_at
         return permit.is_held and is_open and not self.is_closed

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import inf
 
@@ -31,14 +31,25 @@ class Turnstile:
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
+        self.on_foreign_gate: Callable[[], None] = lambda: None
+        """Called when someone begins to wait at a gate that is not ours."""
         self._lines: dict[Gate, deque[_Waiter]] = {}
         self._alarms: dict[Gate, asyncio.TimerHandle] = {}
 
     def is_awaited(self, gate: Gate) -> bool:
         return any(not turn.done() for _, turn in self._lines.get(gate, ()))
 
-    def first_awaited(self) -> Gate | None:
-        return next(iter(self._lines), None)
+    def awaited(self) -> Iterable[Gate]:
+        return self._lines.keys()
+
+    def needed(self) -> set[Gate]:
+        """Return the gates that someone waits at or has passed. Leases go in that order too."""
+        return {
+            passed
+            for gate, line in self._lines.items()
+            for permit, _ in line
+            for passed in permit.gates[: permit.gates.index(gate) + 1]
+        }
 
     async def wait(self, permit: Permit) -> None:
         gate = next((gate for gate in permit.gates if gate in self._lines), None)
@@ -92,6 +103,8 @@ class Turnstile:
 
     def _queue(self, gate: Gate, waiter: _Waiter) -> None:
         self._lines.setdefault(gate, deque()).append(waiter)
+        if not gate.is_ours:
+            self.on_foreign_gate()
         if gate not in self._alarms:
             self._set_alarm(gate)
 

@@ -85,7 +85,16 @@ def parse_policy(
     }
     fingerprint = _fingerprint(policy, secrets)
     return policy.with_source(
-        PolicySource(label, path, context.folder, safe_text, safe_arguments, secrets, fingerprint)
+        PolicySource(
+            label,
+            path,
+            context.folder,
+            safe_text,
+            safe_arguments,
+            secrets,
+            fingerprint,
+            dict(variables.used),
+        )
     )
 
 
@@ -187,6 +196,8 @@ def _fingerprint(policy: Policy, secrets: frozenset[str]) -> str:
         return credentials.redact(value, secrets) if isinstance(value, str) else value
 
     # Without the defaults, a release that adds a key leaves every fingerprint as it was.
-    settings = masked(policy.model_dump(mode="json", exclude_defaults=True, exclude={"schedule"}))
+    settings = masked(
+        policy.model_dump(mode="json", exclude_defaults=True, exclude={"name", "schedule"})
+    )
     listed = masked("\n".join(seed.url for seed in policy.listed))
     return hashlib.sha256(json.dumps([settings, listed], sort_keys=True).encode()).hexdigest()

@@ -25,11 +25,15 @@ class Operator(Section):
     max_parallel_runs: Limit = 3
     keep_maps: Limit = 5
     token: str | None = Field(default=None, repr=False)
+    scrapyd: str | None = Field(default=None, repr=False)
+    scrapyd_project: str = "crawlpolicy"
     max_pages: Limit | None = None
 
 
 def read_operator(settings: Mapping[str, Any] = os.environ) -> Operator:
     given = {name: settings.get(PREFIX + name.upper()) for name in Operator.model_fields}
+    # From whoever sent the job. The node's own address for the store comes first.
+    given["db"] = given["db"] or settings.get(f"{PREFIX}SENDERS_DB")
     values = {name: str(value).strip() for name, value in given.items() if value not in (None, "")}
     if problems := [problem for each in values.items() for problem in _problems_of(*each)]:
         raise PolicyError(problems)

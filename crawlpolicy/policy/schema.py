@@ -29,7 +29,7 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 @dataclass(frozen=True, slots=True)
 class PolicySource:
-    """Where a policy came from. Everything but `secrets` is safe to store."""
+    """Where a policy came from. All but `secrets` and `variables` is safe to store."""
 
     label: str
     path: Path | None
@@ -40,6 +40,7 @@ class PolicySource:
     secrets: frozenset[str] = field(repr=False)
     # Changes with what the policy means, but not with its comments, layout or credentials.
     fingerprint: str
+    variables: dict[str, str] = field(repr=False)
 
 
 class Policy(Section):

@@ -24,7 +24,7 @@ from crawlpolicy.runs.lifecycle import (
 )
 from crawlpolicy.runs.orders import Order
 from crawlpolicy.runs.roster import Roster
-from crawlpolicy.runs.stored_policies import arguments_for
+from crawlpolicy.runs.scrapyd import Cluster, Job, NodesAway
 from crawlpolicy.runs.timetable import due_at
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.errors import StoreError
@@ -44,6 +44,7 @@ class Dispatcher:
         self._catalog = catalog
         self._operator = operator
         self._environment = {**catalog.environment, "CRAWLPOLICY_DB": store.address}
+        self._cluster = Cluster(operator)
         self._launches: dict[int, Launch] = {}
         self._errands: list[Launch] = []
         self._crashes: Counter[int] = Counter()
@@ -55,8 +56,9 @@ class Dispatcher:
             worker_id = sign_on(self._store, connection, NO_RUN)
         while not stop.is_set():
             try:
+                self._store.locks.keep()
                 self.tick()
-            except StoreError as error:
+            except (StoreError, NodesAway) as error:
                 logger.error("%s", error)
                 stop.wait(5)
             except Exception:
@@ -124,8 +126,15 @@ class Dispatcher:
     def _launch(self, run: RunRow) -> None:
         logger.info('starting run %d of "%s"', run.id, run.policy)
         try:
-            arguments = {**arguments_for(run), "run_id": str(run.id)}
-            self._launches[run.id] = LocalLaunch(arguments, self._environment)
+            if not self._cluster:
+                arguments = {"run_id": str(run.id), "workers": str(run.workers_wanted)}
+                self._launches[run.id] = LocalLaunch(arguments, self._environment)
+            elif run.job and self._cluster.has_under_way(run.job):
+                self._launches[run.id] = Job(self._cluster, run.job)
+            else:
+                self._launches[run.id] = self._cluster.send(self._store, run, self._environment)
+        except NodesAway:
+            raise
         except (Refused, OSError) as error:
             with self._store.write() as connection:
                 _fail_to_start(connection, run, str(error))

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crawlpolicy.exits import Refused
-from crawlpolicy.policy.loading import load_policy
 from crawlpolicy.runs.lifecycle import unfinished_run
 from crawlpolicy.runs.names import latest_run, run_numbered, url_named
 from crawlpolicy.runs.roster import Roster
-from crawlpolicy.runs.stored_policies import arguments_for
+from crawlpolicy.runs.stored_policies import policy_of
 from crawlpolicy.runs.times import iso
 from crawlpolicy.scope.scope import Scope
 from crawlpolicy.scope.verdict import Source
@@ -101,8 +100,7 @@ def _still_gone(run: RunRow, gone: list[DocumentRow]) -> list[DocumentRow]:
     """A pattern that has been taken out of the policy since the run is no evidence any more."""
     by_pattern = {row.url for row in gone if is_by_pattern(row.gone_for or "")}
     if by_pattern:
-        arguments = arguments_for(run)
-        scope = Scope(load_policy(arguments.pop("policy"), arguments))
+        scope = Scope(policy_of(run))
         by_pattern = {
             url for url in by_pattern if scope.judge_by_patterns(url, Source.LINK).admitted
         }

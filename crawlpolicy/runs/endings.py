@@ -19,7 +19,7 @@ from crawlpolicy.sync.shelf import Shelf
 
 def wind_up(store: Store, policy: Policy, run_id: int, shelf: Shelf | None) -> Ending:
     run = report_run(store, run_id)
-    with store.write() as connection:
+    with store.write(is_long=True) as connection:
         is_any_not_due = any(each.cause == NOT_DUE for each in load_tallies(connection, run_id))
         pruning = Pruning()
         if run.pages[Status.FETCHED]:

@@ -19,8 +19,10 @@ class Launch(Protocol):
 
 def crawl_command(arguments: Mapping[str, str]) -> list[str]:
     flags = [f"--arg={name}={value}" for name, value in arguments.items() if name != "policy"]
+    if "policy" in arguments:
+        flags += ["--", arguments["policy"]]
     # -P: a folder of policies and documents is no place to import from.
-    return [sys.executable, "-P", "-m", "crawlpolicy", "run", *flags, "--", arguments["policy"]]
+    return [sys.executable, "-P", "-m", "crawlpolicy", "run", *flags]
 
 
 class LocalLaunch:

@@ -41,6 +41,9 @@ def begin_shift(store: Store, order: Order) -> Shift:
         latest = latest_of(connection, order.policy.name)
         run = latest if latest and latest.status in UNFINISHED else None
         _check_wanted(order, latest)
+        if run and order.join and not order.restart and roster.living[run.id]:
+            _check_same_policy(order, run)
+            return Shift(run.id, sign_on(store, connection, run.id, order.job), "Joining")
         run_id = queue_run(store, connection, roster, order, run)
         worker_id = sign_on(store, connection, run_id, order.job)
     is_new = run is None or run.id != run_id or run.started_at is None
@@ -59,22 +62,17 @@ def queue_run(
     if run and order.restart:
         end_run(connection, run.id, Ending(RunStatus.CANCELLED, "restarted from the top"))
         run = None
-    values: dict[str, Any] = {
-        "policy_path": str(source.path) if source.path else None,
-        "policy_text": source.text,
-        "arguments": source.arguments,
-        "max_parallel": order.operator.max_parallel_runs,
-        "job": order.job,
-        "is_reset": False,
-    }
+    values: dict[str, Any] = {"max_parallel": order.operator.max_parallel_runs, "is_reset": False}
     if order.run_id is None:
-        values["is_scheduled"] = order.if_due
+        values["policy_path"] = str(source.path) if source.path else None
+        values |= {"policy_text": source.text, "arguments": source.arguments}
+        values |= {"is_scheduled": order.if_due, "workers_wanted": order.workers}
     if order.priority is not None:
         values["priority"] = order.priority
     run_id = run.id if run else runs.add_run(connection, name, **values)
-    runs.update_run(connection, run_id, **values)
     if not (run and run.status == RunStatus.PENDING):
         make_pending(connection, run_id)
+    runs.update_run(connection, run_id, **values, job=order.job)
     return run_id
 
 
@@ -87,7 +85,11 @@ def end_shift(store: Store, shift: Shift, ending: Ending) -> None:
     """Sign off. The ending is the run's, unless someone else has given it one meanwhile."""
     with store.write() as connection:
         pulse = runs.take_pulse(connection, shift.run_id)
-        if pulse and pulse.status in UNFINISHED:
+        crew = {worker.id for worker in Roster(store, connection).living[shift.run_id]}
+        # A pause is the worker's own, while others go on.
+        is_ours = ending.status != RunStatus.PAUSED or crew <= {shift.worker_id}
+        is_ours &= shift.worker_id in workers.crew_of(connection, shift.run_id)
+        if pulse and pulse.status in UNFINISHED and is_ours:
             end_run(connection, shift.run_id, ending)
         sign_off(store, connection, shift.worker_id)
 
@@ -106,7 +108,7 @@ def end_run(connection: Connection, run_id: int, ending: Ending) -> None:
 
 def sign_on(store: Store, connection: Connection, run_id: int, job: str | None = None) -> int:
     process = f"process {os.getpid()} on {socket.gethostname()}"
-    worker_id = workers.add_worker(connection, run_id, process, job, store.now(connection))
+    worker_id = workers.add_worker(connection, run_id, process, job)
     store.locks.hold(worker_id)
     return worker_id
 
@@ -123,6 +125,18 @@ def latest_of(connection: Connection, policy: str) -> RunRow | None:
 def unfinished_run(connection: Connection, policy: str) -> RunRow | None:
     latest = latest_of(connection, policy)
     return latest if latest and latest.status in UNFINISHED else None
+
+
+def _check_same_policy(order: Order, run: RunRow) -> None:
+    source = order.policy.source
+    if run.fingerprint:
+        is_same = run.fingerprint == source.fingerprint
+    else:
+        is_same = (run.policy_text, run.arguments) == (source.text, source.arguments)
+    if not is_same:
+        raise Refused(
+            f"run {run.id} has another version of this policy; pause it, or join with that"
+        )
 
 
 def _check_wanted(order: Order, latest: RunRow | None) -> None:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,9 @@ from crawlpolicy.scope.checks import check_seeds
 
 logger = logging.getLogger(__name__)
 
+MOST_WORKERS = 64
+
+_SWITCH_NAMES = ("restart", "seeds_only", "if_due", "join")
 _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -29,26 +33,44 @@ class Order:
     run_id: int | None = None
     """The queued run that this process was started for."""
     job: str | None = None
+    join: bool = False
+    workers: int = 1
 
     @property
     def is_one_stint(self) -> bool:
         """Whether someone else will start a process again after a rest."""
-        return self.if_due or self.run_id is not None
+        return self.if_due or (self.run_id is not None and not self.join)
 
 
 def read_order(spider_arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> Order:
     arguments = {name: str(value) for name, value in spider_arguments.items()}
     source = arguments.pop("policy", "")
-    if not source:
-        raise UsageError("name a policy, as in: scrapy crawl site -a policy=policies/prod.yaml")
-    switches = {name: _switch(arguments, name) for name in ("restart", "seeds_only", "if_due")}
-    priority, run_id = _number(arguments, "priority"), _number(arguments, "run_id")
-    job = arguments.pop("_job", None)
+    flags: dict[str, Any] = {name: _switch(arguments, name) for name in _SWITCH_NAMES}
+    flags |= {name: _number(arguments, name) for name in ("priority", "run_id")}
+    flags["job"] = arguments.pop("_job", None) or settings.get("SHUB_JOBKEY")
+    workers = _number(arguments, "workers")
+    if workers is not None and not 1 <= workers <= MOST_WORKERS:
+        raise UsageError(f"workers is a number from 1 to {MOST_WORKERS}, not {workers}")
     operator = enabled_operator(settings)
-    policy = load_policy(source, arguments, settings)
+    if source:
+        policy = load_policy(source, arguments, settings)
+    elif flags["run_id"]:
+        policy = _policy_of_run(operator, flags["run_id"], settings)
+    else:
+        raise UsageError("name a policy, as in: scrapy crawl site -a policy=policies/prod.yaml")
     for warning in check_seeds(policy):
         logger.warning("%s", warning)
-    return Order(policy, operator, **switches, priority=priority, run_id=run_id, job=job)
+    return Order(policy, operator, workers=workers or 1, **flags)
+
+
+def _policy_of_run(operator: Operator, run_id: int, settings: Mapping[str, Any]) -> Policy:
+    # Not at the top: the add-on reads its settings here too, and has no store.
+    from crawlpolicy.runs.names import run_numbered
+    from crawlpolicy.runs.stored_policies import policy_of
+    from crawlpolicy.store.database import Store
+
+    with closing(Store(operator.db)) as store, store.read() as connection:
+        return policy_of(run_numbered(connection, run_id), settings)
 
 
 def enabled_operator(settings: Mapping[str, Any]) -> Operator:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from crawlpolicy.crawl.journal import Recalled
+from crawlpolicy.crawl.liveness import Deposed
 from crawlpolicy.impact.traffic import Traffic
 from crawlpolicy.runs.lifecycle import Ending, Shift, end_run, make_pending
 from crawlpolicy.runs.orders import Order
@@ -67,13 +68,14 @@ class Pacer:
 
     def _beat(self, connection: Connection, in_flight: int) -> tuple[RunRow, str | None]:
         store, run_id = self._thread.store, self._shift.run_id
+        store.locks.keep()
         state = {"in_flight": in_flight, "waiting_for": self._traffic.waiting_for}
-        is_listed = update_worker(
-            connection, self._shift.worker_id, seen_at=store.now(connection), **state
-        )
+        is_listed = update_worker(connection, self._shift.worker_id, seen_at=time.time(), **state)
         run = load_run(connection, run_id)
-        if run is None or run.status not in UNFINISHED or not is_listed:
+        if run is None or run.status not in UNFINISHED:
             raise Recalled
+        if not is_listed:
+            raise Deposed
         if run.status == RunStatus.PROCESSING and self._time_left(run) > 0:
             return run, None
         note = self._advance(connection, run, Roster(store, connection))

@@ -7,7 +7,7 @@ from enum import StrEnum
 from itertools import count
 
 from crawlpolicy.crawl.admission import NO_SEED
-from crawlpolicy.crawl.course import Course, load_labels
+from crawlpolicy.crawl.course import NO_WORKER, Course, load_labels
 from crawlpolicy.crawl.seeds import Seed, urls_of
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
@@ -67,7 +67,7 @@ def make_plan(store: Store, policy: Policy, operator: Operator) -> Plan:
         run, scope = latest_run(connection, policy.name), Scope(policy)
         load_labels(connection, policy, scope)
         ids = {(row.kind, row.url): row.id for row in load_seeds(connection, run.id)}
-        course = Course(run, policy, operator, _seeds(connection, policy, ids), scope)
+        course = Course(run, NO_WORKER, policy, operator, _seeds(connection, policy, ids), scope)
         before = _first_map(connection, run.id)
         after = Replay(connection, course, before).run()
         documents = [row.url for row in Documents(connection, policy.name).all()]

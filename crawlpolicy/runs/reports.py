@@ -163,7 +163,9 @@ def report_of(roster: Roster, connection: Connection, stored: RunRow) -> RunRepo
     if queue:
         waiting_for = f"position {position} of {queue.waiting} waiting; "
         waiting_for += f"{queue.running} running, limit {queue.limit}"
-        waiting_for += "" if crew or roster.is_served else "; it starts once crawlpolicy serve runs"
+        waiting_for += (
+            "" if crew or run.job or roster.is_served else "; it starts once crawlpolicy serve runs"
+        )
     tallies = load_tallies(connection, run.id)
     pages, cache = _pages(tallies), cache_counts(tallies)
     variants = load_variants(connection, run.id) if run.status in UNFINISHED else []

@@ -21,7 +21,7 @@ class Roster:
         """By run, oldest first."""
         self.dead: defaultdict[int, list[WorkerRow]] = defaultdict(list)
         for worker in load_workers(connection):
-            is_alive = store.locks.is_held(connection, worker)
+            is_alive = store.locks.is_held(connection, worker.id)
             (self.living if is_alive else self.dead)[worker.run_id].append(worker)
 
     @property

@@ -1,10 +1,14 @@
 """The policy that a run was started with, for starting it again."""
 
+import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from crawlpolicy.exits import Refused
 from crawlpolicy.policy.confinement import is_confined
-from crawlpolicy.policy.schema import PolicySource
+from crawlpolicy.policy.loading import INLINE, load_policy, parse_policy
+from crawlpolicy.policy.schema import Policy, PolicySource
 from crawlpolicy.policy.variables import REDACTED
 from crawlpolicy.store.runs import RunRow
 
@@ -19,6 +23,17 @@ def arguments_for(run: RunRow) -> dict[str, str]:
         source = whole_text(run.policy_text)
     kept = {name: value for name, value in run.arguments.items() if REDACTED not in value}
     return {**kept, "policy": source}
+
+
+def policy_of(run: RunRow, settings: Mapping[str, Any] = os.environ) -> Policy:
+    """Load its file if this machine has it, and else the stored copy."""
+    arguments = arguments_for(run)
+    source = arguments.pop("policy")
+    if source == run.policy_path:
+        return load_policy(source, arguments, settings)
+    label = Path(run.policy_path).name if run.policy_path else INLINE
+    policy = parse_policy(source, label=label, arguments=arguments, fallback=settings)
+    return policy.model_copy(update={"name": run.policy})
 
 
 def check_can_start_again(source: PolicySource) -> None:

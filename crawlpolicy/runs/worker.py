@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -10,11 +11,13 @@ from itertools import count
 
 from crawlpolicy.crawl.crawl import Crawl, first_cause
 from crawlpolicy.crawl.journal import Recalled
+from crawlpolicy.crawl.liveness import Deposed
 from crawlpolicy.crawl.network import Network
 from crawlpolicy.exits import CannotGoOn, Exit
 from crawlpolicy.impact.traffic import Closed
 from crawlpolicy.policy.errors import printable
 from crawlpolicy.runs.control import trim_old_maps
+from crawlpolicy.runs.crew import Crew
 from crawlpolicy.runs.endings import wind_up
 from crawlpolicy.runs.lifecycle import Ending, begin_shift, end_shift
 from crawlpolicy.runs.log import RunLog
@@ -51,6 +54,13 @@ class Worker:
         self._tasks: list[asyncio.Task[None]] = []
         self._ending: Ending | None = None
         self._pacer = Pacer(order, shift, self._thread, self._traffic, self._say)
+        self._crew = Crew(order, shift.run_id, self._store.address)
+        if self._store.is_local and os.environ.get("SHUB_JOBKEY"):
+            logger.warning(
+                "the store %s is on a disk that ends with this job; to resume, or to keep the "
+                "map and documents, set CRAWLPOLICY_DB to a PostgreSQL server",
+                self._store.name,
+            )
         ids = (shift.run_id, shift.worker_id)
         self.crawl = Crawl(*ids, self.policy, order.operator, self._thread, network)
 
@@ -63,9 +73,11 @@ class Worker:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._crew.dismiss()
         with closing(self._thread), closing(self._log):
             try:
-                await self.crawl.keeper.give_back()
+                with suppress(Deposed):
+                    await self.crawl.keeper.give_back()
                 await self._save_log()
                 return await self._thread.run(
                     partial(self._sign_off, self._ending or self._pause(closed_for))
@@ -73,6 +85,16 @@ class Worker:
             except StoreError as error:
                 logger.error("%s; once that is mended, the same command resumes the run", error)
                 return Exit.ERROR
+
+    @property
+    def ended_as(self) -> str | None:
+        """Say how the crawl ended, if it ended by itself and not well."""
+        ending = self._ending
+        if ending is None:
+            return None if self._traffic.stopped_by is None else RunStatus.PAUSED
+        if ending.paused_for is Pause.FAULT:
+            return RunStatus.ERROR
+        return None if ending.status is RunStatus.COMPLETED else ending.status
 
     def _say(self, text: str) -> None:
         self._announce(text)
@@ -90,6 +112,7 @@ class Worker:
             self._ending = self._ending_after(self._traffic.failure or first_cause(errors))
             # Not after a whole crawl: a subclass's own requests may still be waiting.
             self._traffic.close()
+            self._thread.hurry()
         finally:
             self.crawl.end_releases()
 
@@ -100,7 +123,9 @@ class Worker:
             return error.ending
         if isinstance(error, CannotGoOn):
             return Ending(RunStatus.ERROR, str(error))
-        logger.error("%s", error, exc_info=None if isinstance(error, StoreError) else error)
+        logger.error(
+            "%s", error, exc_info=None if isinstance(error, StoreError | Deposed) else error
+        )
         # Paused rather than ended: what was done is kept for when the fault is mended.
         reason = printable(self.network.identity.secrets.redact(str(error)))
         return Ending(RunStatus.PAUSED, reason, paused_for=Pause.FAULT)

@@ -1,98 +1,112 @@
-"""Opening the store, and its two kinds of transaction."""
+"""Opening the store, and its kinds of transaction."""
 
-import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from typing import Protocol
 
-from sqlalchemy import URL, create_engine, event, make_url
+from sqlalchemy import URL, Engine, make_url
 from sqlalchemy import Connection as Connection
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from crawlpolicy.store import formats
-from crawlpolicy.store.errors import StoreError
-from crawlpolicy.store.locks import FileLocks
+from crawlpolicy.store.errors import StoreAway, StoreError
+from crawlpolicy.store.sqlite import Sqlite
 
-OLDEST_SQLITE = (3, 35)
-BUSY_SECONDS = 60
+
+class Locks(Protocol):
+    """Signs of life: a worker holds a lock that dies with its process, so no time-out is needed."""
+
+    def hold(self, worker_id: int) -> None: ...
+
+    def keep(self) -> None:
+        """Take the lock again if it was lost with a connection."""
+
+    def is_held(self, connection: Connection, worker_id: int, /) -> bool: ...
+
+    def discard(self, worker_id: int, /) -> None:
+        """Remove what a worker that has ended left behind."""
+
+    def release(self) -> None: ...
+
+
+class Backend(Protocol):
+    name: str
+    """For messages: it holds no password."""
+    address: str
+    engine: Engine
+
+    @property
+    def locks(self) -> Locks: ...
+
+    def begin_reading(self) -> str: ...
+
+    def begin_writing(self, *, is_exclusive: bool, is_long: bool) -> str: ...
+
+    def prepare(self) -> None:
+        """Do what a new store needs outside any transaction."""
+
+    def is_passing(self, error: DBAPIError) -> bool: ...
 
 
 class Store:
     """An open store, at the current format."""
 
     def __init__(self, address: str) -> None:
-        url = _parse(address)
-        self.name = str(url.database)
-        path = Path(self.name).absolute()
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise StoreError(f"cannot make the store's folder {path.parent}: {error}") from error
-        self._engine = create_engine(
-            url.set(database=str(path)),
-            connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
-            hide_parameters=True,
-        )
-        event.listen(self._engine, "connect", _tune_sqlite)
-        self.address = f"sqlite:///{path}"
-        self.locks = FileLocks(path.with_name(f"{path.name}-locks"))
-        self._prepare()
+        self._backend = backend = _backend_for(address)
+        self.name, self.address, self.locks = backend.name, backend.address, backend.locks
+        self.is_local = isinstance(backend, Sqlite)
+        with self.read() as connection:
+            if formats.is_current(connection, self.name):
+                return
+        with self._explained():
+            backend.prepare()
+        with self.write(is_long=True) as connection:
+            formats.bring_up_to_date(connection, self.name)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A consistent view, which holds up no writer."""
-        with self._transaction("BEGIN") as connection:
+        with self._explained(), self._backend.engine.begin() as connection:
+            connection.exec_driver_sql(self._backend.begin_reading())
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction that is committed when the block ends well."""
-        with self._transaction("BEGIN IMMEDIATE") as connection:
-            yield connection
+    def write(self, *, is_exclusive: bool = True, is_long: bool = False) -> Iterator[Connection]:
+        """A transaction that is committed when the block ends well.
 
-    def now(self, _connection: Connection) -> float:
-        """The time by the clock that all of the store's users share."""
-        return time.time()
+        Exclusive ones take turns. Unless it is long, one that stalls is ended by a server, so that
+        a frozen process cannot hold up the others.
+        """
+        opening = self._backend.begin_writing(is_exclusive=is_exclusive, is_long=is_long)
+        with self._explained(), self._backend.engine.begin() as connection:
+            connection.exec_driver_sql(opening)
+            yield connection
 
     def close(self) -> None:
         self.locks.release()
-        self._engine.dispose()
+        self._backend.engine.dispose()
 
     @contextmanager
-    def _transaction(self, opening: str) -> Iterator[Connection]:
+    def _explained(self) -> Iterator[None]:
         try:
-            with self._engine.begin() as connection:
-                connection.exec_driver_sql(opening)
-                yield connection
+            yield
         except DBAPIError as error:
-            raise StoreError(f"the store {self.name} failed: {error.orig}") from error
-
-    def _prepare(self) -> None:
-        with self.read() as connection:
-            if formats.is_current(connection, self.name):
-                return
-        with self.write() as connection:
-            formats.bring_up_to_date(connection, self.name)
-        with self._transaction("PRAGMA journal_mode = WAL"):
-            pass
+            kind = StoreAway if self._backend.is_passing(error) else StoreError
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise kind(f"the store {self.name} failed: {cause}") from error
 
 
-def _parse(address: str) -> URL:
+def _backend_for(address: str) -> Backend:
     try:
-        url = make_url(address if "://" in address else f"sqlite:///{address}")
+        url: URL | None = make_url(address if "://" in address else f"sqlite:///{address}")
     except (ArgumentError, ValueError):
         url = None
-    if url is None or url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
-        raise StoreError("CRAWLPOLICY_DB must name a file, as in sqlite:///crawls/store.db")
-    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
-        raise StoreError(f"SQLite {sqlite3.sqlite_version} is too old: the store needs 3.35")
-    return url
+    if url and url.get_backend_name() in ("postgresql", "postgres"):
+        from crawlpolicy.store.postgres import Postgres
 
-
-def _tune_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
-    # In WAL mode NORMAL loses nothing to a crash, and only the last commits to a power cut.
-    connection.execute("PRAGMA synchronous = NORMAL")
-    connection.execute("PRAGMA cache_size = -32000")
-    connection.execute("PRAGMA wal_autocheckpoint = 16000")
+        return Postgres(url)
+    if url and url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return Sqlite(url)
+    raise StoreError(
+        "CRAWLPOLICY_DB must be like sqlite:///crawls/store.db or postgresql://user@host/database"
+    )

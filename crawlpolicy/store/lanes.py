@@ -1,6 +1,6 @@
 """Lanes: the queues that a run's waiting URLs stand in."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, exists, select
@@ -15,11 +15,12 @@ class LaneRow:
 
     id: int
     origin: str
-    block: str
+    lease: str
+    """Lanes with one lease have one worker: a host's name, or the site of a shared rule."""
 
 
 _WAITING = bulk.gathered(
-    select(lanes.c.id, lanes.c.origin, lanes.c.block).where(
+    select(lanes.c.id, lanes.c.origin, lanes.c.lease, lanes.c.worker_id).where(
         lanes.c.run_id == bindparam("run_id"),
         exists().where(
             IS_WAITING,
@@ -31,14 +32,47 @@ _WAITING = bulk.gathered(
 )
 
 
+_OWNERS = bulk.gathered(
+    select(lanes.c.id, lanes.c.worker_id).where(
+        lanes.c.run_id == bindparam("run_id"), bulk.among(lanes.c.id, "ids")
+    )
+)
+_TAKE = lanes.update().where(lanes.c.run_id == bindparam("run"), bulk.among(lanes.c.id, "ids"))
+LEASES_AT_ONCE = 5000
+
+
+def hold_lanes(
+    connection: Connection, run_id: int, ids: Iterable[int], me: int, crew: Collection[int]
+) -> set[int]:
+    """Return those of the lanes that no other worker has. They are then ours."""
+    owners = bulk.fetch(connection, _OWNERS, run_id=run_id, ids=bulk.pack(ids))
+    if free := [lane_id for lane_id, worker_id in owners if worker_id not in crew]:
+        connection.execute(_TAKE, {"run": run_id, "ids": bulk.pack(free), "worker_id": me})
+    return {*free, *(lane_id for lane_id, worker_id in owners if worker_id == me)}
+
+
+def assign_lanes(
+    connection: Connection, run_id: int, leases: Iterable[str], worker_id: int | None
+) -> None:
+    names = list(leases)
+    for start in range(0, len(names), LEASES_AT_ONCE):
+        chosen = lanes.c.lease.in_(names[start : start + LEASES_AT_ONCE])
+        connection.execute(
+            lanes.update().filter_by(run_id=run_id).where(chosen).values(worker_id=worker_id)
+        )
+
+
 def save_lanes(connection: Connection, run_id: int, rows: Iterable[LaneRow]) -> None:
-    values = ((run_id, lane.id, lane.origin, lane.block) for lane in rows)
+    values = ((run_id, lane.id, lane.origin, lane.lease, None) for lane in rows)
     bulk.upsert(connection, lanes, values, keep=True)
 
 
-def waiting_lanes(connection: Connection, run_id: int, variant_id: int) -> list[LaneRow]:
+def waiting_lanes(
+    connection: Connection, run_id: int, variant_id: int
+) -> list[tuple[LaneRow, int | None]]:
+    """Return the lanes that have URLs waiting or under way, each with its worker."""
     rows = bulk.fetch(connection, _WAITING, run_id=run_id, variant_id=variant_id)
-    return [LaneRow(*values) for values in rows]
+    return [(LaneRow(*values), worker_id) for *values, worker_id in rows]
 
 
 def lane_origins(connection: Connection, run_id: int) -> set[str]:

@@ -42,6 +42,7 @@ class RunRow:
     """Whether the next run has been made due at once."""
     has_map: bool
     job: str | None
+    workers_wanted: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +75,7 @@ def add_run(connection: Connection, policy: str, **values: Any) -> int:
         "priority": 0,
         "max_parallel": 1,
     }
-    blank |= {"is_scheduled": False, "is_reset": False, "has_map": True}
+    blank |= {"is_scheduled": False, "is_reset": False, "has_map": True, "workers_wanted": 1}
     row = {
         **blank,
         "policy": policy,

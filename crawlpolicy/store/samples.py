@@ -35,7 +35,7 @@ def load_samples(connection: Connection, run_id: int, points: int) -> list[Sampl
     sums = select(place, func.sum(samples.c.requests), func.sum(samples.c.seconds))
     found = {row[0]: row for row in connection.execute(sums.where(ours).group_by("place"))}
     return [
-        Sample(first + n * step, found[n][1] / step, found[n][2] / found[n][1])
+        Sample(first + n * step, int(found[n][1]) / step, found[n][2] / int(found[n][1]))
         if n in found
         else Sample(first + n * step, 0.0, None)
         for n in range((last - first) // step + 1)

@@ -45,3 +45,7 @@ class Stage(StrEnum):
     JUDGED = "judged"
     SEEDED = "seeded"
     DONE = "done"
+
+    def has_reached(self, stage: "Stage") -> bool:
+        order = list(Stage)
+        return order.index(self) >= order.index(stage)

@@ -57,6 +57,15 @@ gates = Table(
     _required("cause", Text),
 )
 
+wishes = Table(
+    "wishes",
+    metadata,
+    _key("worker_id", Integer),
+    _key("gate_id"),
+    _required("name", Text),
+    _required("place", BigInteger),
+)
+
 pages = Table(
     "pages",
     metadata,
@@ -148,6 +157,7 @@ runs = Table(
     _required("is_reset", Boolean),
     _required("has_map", Boolean),
     Column("job", Text),
+    _required("workers_wanted", Integer),
     Index("runs_of_policy", "policy"),
     Index("runs_by_status", "status"),
     sqlite_autoincrement=True,
@@ -207,7 +217,8 @@ lanes = Table(
     _key("run_id", Integer),
     _key("id"),
     _required("origin", Text),
-    _required("block", Text),
+    _required("lease", Text),
+    Column("worker_id", Integer),
 )
 
 IS_WAITING = text("status = 'waiting'")

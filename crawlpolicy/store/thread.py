@@ -1,11 +1,20 @@
 """The one thread on which a crawl uses its store, so that the event loop never waits for it."""
 
 import asyncio
+import logging
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Concatenate, ParamSpec, TypeVar
 
 from crawlpolicy.store.database import Connection, Store
+from crawlpolicy.store.errors import StoreAway
+
+logger = logging.getLogger(__name__)
+
+PATIENCE = 600.0
+LAST_PATIENCE = 5.0
+RETRY_SECONDS = 0.25
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -17,9 +26,10 @@ class StoreThread:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._executor = ThreadPoolExecutor(1, "store")
+        self._patience = PATIENCE
 
     async def run(self, work: Callable[[], T]) -> T:
-        return await asyncio.shield(asyncio.wrap_future(self._executor.submit(work)))
+        return await asyncio.shield(asyncio.wrap_future(self._executor.submit(self._insist, work)))
 
     async def read(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -38,6 +48,29 @@ class StoreThread:
                 return change(connection, *args, **kwargs)
 
         return await self.run(work)
+
+    def hurry(self) -> None:
+        """The process is ending: wait only a little longer for a store that is away."""
+        self._patience = LAST_PATIENCE
+
+    def _insist(self, work: Callable[[], T]) -> T:
+        failed_at = None
+        while True:
+            try:
+                result = work()
+            except StoreAway as error:
+                if failed_at is None:
+                    failed_at = time.monotonic()
+                    logger.warning("%s; the crawl waits for it", error)
+                if time.monotonic() - failed_at >= self._patience:
+                    self._patience = 0
+                    raise
+                time.sleep(RETRY_SECONDS)
+                self.store.locks.keep()
+            else:
+                if failed_at is not None:
+                    logger.warning("the store is back")
+                return result
 
     def close(self) -> None:
         self._executor.shutdown()

@@ -36,7 +36,8 @@ def url_text_of(url_id: ColumnElement[Any]) -> ColumnElement[str]:
 def save_urls(connection: Connection, by_id: Mapping[int, str]) -> None:
     origin_ids: dict[str, int] = {}
     rows = []
-    for url_id, url in by_id.items():
+    # In the order of the index, so that two runs that meet the same URLs rarely deadlock.
+    for url_id, url in sorted(by_id.items()):
         origin, path = split_origin(url)
         if origin not in origin_ids:
             origin_ids[origin] = key_of(origin)

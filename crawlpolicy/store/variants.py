@@ -35,3 +35,8 @@ def set_stage(connection: Connection, run_id: int, variant_id: int, stage: Stage
     connection.execute(
         variants.update().filter_by(run_id=run_id, id=variant_id).values(stage=stage)
     )
+
+
+def stage_of(connection: Connection, run_id: int, variant_id: int) -> Stage:
+    query = select(variants.c.stage).filter_by(run_id=run_id, id=variant_id)
+    return Stage(connection.execute(query).scalar_one())

@@ -1,11 +1,12 @@
 """The processes that work on runs, or that serve them."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
-from crawlpolicy.store.tables import workers
+from crawlpolicy.store.tables import wishes, workers
 
 NO_RUN = 0
 """What a `serve` process has for a run."""
@@ -20,16 +21,16 @@ class WorkerRow:
     in_flight: int
     waiting_for: str | None
     seen_at: float
+    """By its own clock: others only look whether it changes."""
 
 
 _ALL = select(workers).order_by(workers.c.id)
+_CREW = select(workers.c.id).where(workers.c.run_id == bindparam("run_id"))
 _UPDATE = workers.update().where(workers.c.id == bindparam("worker_id"))
 
 
-def add_worker(
-    connection: Connection, run_id: int, process: str, job: str | None, now: float
-) -> int:
-    row = {"run_id": run_id, "process": process, "job": job, "in_flight": 0, "seen_at": now}
+def add_worker(connection: Connection, run_id: int, process: str, job: str | None) -> int:
+    row = {"run_id": run_id, "process": process, "job": job, "in_flight": 0, "seen_at": time.time()}
     worker_id: int = connection.execute(workers.insert().returning(workers.c.id), row).scalar_one()
     return worker_id
 
@@ -44,5 +45,10 @@ def load_workers(connection: Connection) -> list[WorkerRow]:
     return [WorkerRow(*row) for row in connection.execute(_ALL)]
 
 
+def crew_of(connection: Connection, run_id: int) -> set[int]:
+    return set(connection.scalars(_CREW, {"run_id": run_id}))
+
+
 def remove_worker(connection: Connection, worker_id: int) -> None:
+    connection.execute(wishes.delete().filter_by(worker_id=worker_id))
     connection.execute(workers.delete().filter_by(id=worker_id))

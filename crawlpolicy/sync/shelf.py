@@ -84,7 +84,7 @@ class Shelf:
         """Call this outside any transaction, after each that has changed documents."""
         while self._unwritten:
             ids = list(self._unwritten)[:FILES_AT_ONCE]
-            with self._store.write() as connection:
+            with self._store.write(is_exclusive=False) as connection:
                 documents = Documents(connection, self._policy)
                 self._write(documents, documents.load(ids).values())
             self._unwritten.difference_update(ids)

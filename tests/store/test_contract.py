@@ -106,10 +106,10 @@ def test_a_transaction_that_raises_leaves_nothing(store):
 
 def test_a_worker_is_alive_just_while_it_holds_its_lock(store):
     with store.write() as connection:
-        add_worker(connection, 1, "here", None, 0.0)
+        add_worker(connection, 1, "here", None)
         [worker] = load_workers(connection)
-        assert not store.locks.is_held(connection, worker)
+        assert not store.locks.is_held(connection, worker.id)
         store.locks.hold(worker.id)
-        assert store.locks.is_held(connection, worker)
+        assert store.locks.is_held(connection, worker.id)
         store.locks.release()
-        assert not store.locks.is_held(connection, worker)
+        assert not store.locks.is_held(connection, worker.id)

@@ -21,6 +21,7 @@ from crawlpolicy.scope.scope import Scope
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.runs import add_run, load_run
 from crawlpolicy.store.states import Status
+from crawlpolicy.store.workers import add_worker
 from tests.support.project import kind
 
 ORIGIN = "https://paper.test"
@@ -35,6 +36,7 @@ def crawl_on_paper(store, graph, at_once=1, **sections):
         run_id = add_run(connection, policy.name, policy_text="", arguments={})
         course = Course(
             load_run(connection, run_id),
+            add_worker(connection, run_id, "paper", None),
             policy,
             Operator(),
             enrol_seeds(connection, run_id, policy),

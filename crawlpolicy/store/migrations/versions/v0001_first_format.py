@@ -135,7 +135,8 @@ def upgrade() -> None:
         sa.Column("run_id", sa.Integer(), autoincrement=False),
         sa.Column("id", sa.BigInteger(), autoincrement=False),
         sa.Column("origin", sa.Text(), nullable=False),
-        sa.Column("block", sa.Text(), nullable=False),
+        sa.Column("lease", sa.Text(), nullable=False),
+        sa.Column("worker_id", sa.Integer()),
         sa.PrimaryKeyConstraint("run_id", "id"),
     )
     op.create_table(
@@ -232,6 +233,7 @@ def upgrade() -> None:
         sa.Column("is_reset", sa.Boolean(), nullable=False),
         sa.Column("has_map", sa.Boolean(), nullable=False),
         sa.Column("job", sa.Text()),
+        sa.Column("workers_wanted", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
@@ -298,6 +300,14 @@ def upgrade() -> None:
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("stage", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("run_id", "id"),
+    )
+    op.create_table(
+        "wishes",
+        sa.Column("worker_id", sa.Integer(), autoincrement=False),
+        sa.Column("gate_id", sa.BigInteger(), autoincrement=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("place", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("worker_id", "gate_id"),
     )
     op.create_table(
         "workers",

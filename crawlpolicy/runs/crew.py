@@ -1,0 +1,40 @@
+"""The further workers that `--workers N` starts on this machine."""
+
+import asyncio
+import logging
+import os
+from pathlib import Path
+
+import crawlpolicy
+from crawlpolicy.policy.confinement import VARIABLE_PREFIX
+from crawlpolicy.policy.operator import PREFIX
+from crawlpolicy.runs.launching import LocalLaunch
+from crawlpolicy.runs.orders import Order
+
+logger = logging.getLogger(__name__)
+
+
+class Crew:
+    def __init__(self, order: Order, run_id: int, store_address: str) -> None:
+        arguments = {"run_id": str(run_id), "join": "true", "if_due": str(order.is_one_stint)}
+        limits = order.operator.model_dump(exclude_defaults=True)
+        variables = order.policy.source.variables
+        # Through the environment, which other users cannot read as they can a command line.
+        environment = {
+            **{PREFIX + name.upper(): str(value) for name, value in limits.items()},
+            **{VARIABLE_PREFIX + name: value for name, value in variables.items()},
+            "CRAWLPOLICY_DB": store_address,
+        }
+        home = Path(crawlpolicy.__file__).parent.parent
+        if home.name != "site-packages":  # A checkout or an egg.
+            paths = filter(None, [os.environ.get("PYTHONPATH"), str(home)])
+            environment["PYTHONPATH"] = os.pathsep.join(paths)
+        self._launches = [LocalLaunch(arguments, environment) for _ in range(order.workers - 1)]
+
+    async def dismiss(self) -> None:
+        """Pause those that are still at work, and wait for them all."""
+        for launch in self._launches:
+            launch.process.terminate()
+        for launch in self._launches:
+            if await asyncio.to_thread(launch.process.wait) > 0:
+                logger.info("a worker ended with: %s", launch.last_words())

@@ -1,0 +1,112 @@
+"""The store on a PostgreSQL server, for workers on any number of machines."""
+
+from contextlib import suppress
+
+from sqlalchemy import URL, Connection, Engine, create_engine, text
+from sqlalchemy.exc import DBAPIError
+
+from crawlpolicy.store.errors import StoreError
+
+STALL_SECONDS = 15
+# After a restart every lock is gone, and its worker needs a moment to take it again.
+RESTART_GRACE_SECONDS = 3
+
+_CONNECTION = {
+    "connect_timeout": 10,
+    "application_name": "crawlpolicy",
+    "client_encoding": "utf8",
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
+# Stores in other schemas of the same database have workers with the same ids.
+_SPACE = "hashtext('crawlpolicy ' || current_schema()) & 2147483647"
+_IS_HELD = text(
+    f"SELECT EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND granted"
+    f" AND classid::bigint = ({_SPACE}) AND objid::bigint = :worker_id AND objsubid = 2"
+    " AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))"
+    f" OR now() < pg_postmaster_start_time() + interval '{RESTART_GRACE_SECONDS} s'"
+)
+# Connection faults, deadlocks, a server that is stopping or full of clients, a stalled transaction.
+_PASSING = ("08", "40", "57P", "53300", "25P03")
+_LASTING = ("authentication failed", "does not exist", "no pg_hba.conf entry", "no password")
+
+
+class Postgres:
+    def __init__(self, url: URL) -> None:
+        self.name = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
+        self.address = url.render_as_string(hide_password=False)
+        options = {name: value for name, value in _CONNECTION.items() if name not in url.query}
+        try:
+            self.engine = create_engine(
+                url.set(drivername="postgresql+psycopg"),
+                # A plan that was made for a run's first rows is ruinous for its millionth.
+                connect_args={**options, "prepare_threshold": None},
+                max_overflow=-1,
+                hide_parameters=True,
+            )
+        except ImportError:
+            raise StoreError("PostgreSQL needs psycopg: pip install 'psycopg[binary]'") from None
+        self.locks = AdvisoryLocks(self.engine)
+
+    def begin_reading(self) -> str:
+        return "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
+
+    def begin_writing(self, *, is_exclusive: bool, is_long: bool) -> str:
+        stall = 0 if is_long else STALL_SECONDS
+        # Statistics lag far behind a growing map, and every statement here has an index to use.
+        opening = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
+        opening += f"; SET LOCAL idle_in_transaction_session_timeout = '{stall}s'"
+        return f"{opening}; SELECT pg_advisory_xact_lock({_SPACE}, 0)" if is_exclusive else opening
+
+    def prepare(self) -> None:
+        """A database needs nothing but its tables."""
+
+    def is_passing(self, error: DBAPIError) -> bool:
+        if state := getattr(error.orig, "sqlstate", None):
+            return str(state).startswith(_PASSING)
+        is_lost = error.connection_invalidated or type(error).__name__ == "OperationalError"
+        return is_lost and not any(words in str(error.orig) for words in _LASTING)
+
+
+class AdvisoryLocks:
+    """A worker's lock lives on a connection of its own, which the server ends when it dies."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._worker_id: int | None = None
+        self._connection: Connection | None = None
+
+    def hold(self, worker_id: int) -> None:
+        self.release()
+        self._worker_id = worker_id
+        self._connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+        self._connection.exec_driver_sql(
+            # So that the lock of a machine that has lost power does not last for hours.
+            "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; "
+            f"SET tcp_keepalives_count = 3; SELECT pg_advisory_lock_shared({_SPACE}, {worker_id:d})"
+        )
+
+    def keep(self) -> None:
+        if self._worker_id is None:
+            return
+        with suppress(DBAPIError):
+            if self._connection and not self._connection.invalidated:
+                self._connection.exec_driver_sql("SELECT 1")
+                return
+        # If the server is still away, the transaction that follows will say so.
+        with suppress(DBAPIError):
+            self.hold(self._worker_id)
+
+    def is_held(self, connection: Connection, worker_id: int) -> bool:
+        return bool(connection.scalar(_IS_HELD, {"worker_id": worker_id}))
+
+    def discard(self, _worker_id: int) -> None:
+        """The server leaves nothing behind."""
+
+    def release(self) -> None:
+        if self._connection:
+            self._connection.invalidate()
+            self._connection.close()
+        self._connection = self._worker_id = None
