@@ -53,7 +53,7 @@ def _time(crawler: Crawler, server: Nginx) -> float:
         done = subprocess.run(
             crawler.command(server.origin),
             cwd=folder,
-            env=_environment(),
+            env=clean_environment(),
             capture_output=True,
             text=True,
             timeout=_TIMEOUT,
@@ -65,7 +65,7 @@ def _time(crawler: Crawler, server: Nginx) -> float:
     return took
 
 
-def _environment() -> dict[str, str]:
+def clean_environment() -> dict[str, str]:
     """Without the operator's store and limits, and without a proxy."""
     return {
         name: value

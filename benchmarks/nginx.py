@@ -5,7 +5,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,11 +68,14 @@ class Nginx:
 
 
 @contextmanager
-def serve_folder(root: Path, directives: str = "", http: str = "") -> Iterator[Nginx]:
+def serve_folder(
+    root: Path, directives: str = "", http: str = "", also_on: Sequence[str] = ()
+) -> Iterator[Nginx]:
     """Serve `root` on a free port. `directives` go into the `server` block, `http` above it."""
     with tempfile.TemporaryDirectory(prefix="nginx-") as folder:
         port = free_port()
         config = Path(folder, "nginx.conf")
+        directives += "".join(f"listen {address}:{port};" for address in also_on)
         text = _CONFIG.format(host=HOST, port=port, root=root, directives=directives, http=http)
         config.write_text(text)
         errors = Path(folder, "error.log")
