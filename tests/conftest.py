@@ -8,6 +8,12 @@ from benchmarks.nginx import serve_folder
 from crawlpolicy.store.database import Store
 from tests.support import Project, Site, caches, require
 
+BACKENDS = ("sqlite", "postgresql")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--store", choices=BACKENDS, default="sqlite", help="the store of `project`")
+
 
 @pytest.fixture
 def cleanup():
@@ -22,8 +28,33 @@ def serve(cleanup):
 
 
 @pytest.fixture
-def project(cleanup, tmp_path):
-    return cleanup.enter_context(closing(Project(tmp_path / "project")))
+def backend(request):
+    """The kind of store that `project` has. A test chooses by parametrizing this name."""
+    return request.config.getoption("--store")
+
+
+@pytest.fixture
+def project(cleanup, tmp_path, backend, request):
+    env = {}
+    if backend == "postgresql":
+        env["CRAWLPOLICY_DB"] = request.getfixturevalue("postgres").url
+    project = cleanup.enter_context(closing(Project(tmp_path / "project")))
+    project.env |= env
+    return project
+
+
+@pytest.fixture(scope="session")
+def postgres_cluster():
+    from tests.support.postgres import Cluster
+
+    with closing(Cluster()) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def postgres(postgres_cluster, cleanup):
+    """An empty PostgreSQL database, with `url`, `execute(statement)` and `restart()`."""
+    return cleanup.enter_context(closing(postgres_cluster.new_database()))
 
 
 @pytest.fixture
@@ -66,9 +97,11 @@ def authority(tmp_path_factory):
     return Authority(tmp_path_factory.mktemp("authority"))
 
 
-@pytest.fixture
-def store(cleanup, tmp_path):
-    return cleanup.enter_context(closing(Store(str(tmp_path / "store.db"))))
+@pytest.fixture(params=BACKENDS)
+def store(cleanup, tmp_path, request):
+    is_file = request.param == "sqlite"
+    address = str(tmp_path / "store.db") if is_file else request.getfixturevalue("postgres").url
+    return cleanup.enter_context(closing(Store(address)))
 
 
 @pytest.fixture

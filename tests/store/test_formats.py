@@ -8,7 +8,7 @@ from sqlalchemy import create_engine
 
 from crawlpolicy.store import formats
 from crawlpolicy.store.database import Store
-from crawlpolicy.store.errors import StoreError
+from crawlpolicy.store.errors import StoreAway, StoreError
 
 
 def layout(path):
@@ -26,6 +26,38 @@ def test_the_migrations_and_the_tables_give_one_format(tmp_path):
     engine.dispose()
 
     assert layout(tmp_path / "migrated.db") == layout(tmp_path / "new.db")
+
+
+def test_the_migrations_and_the_tables_give_one_format_on_postgresql(postgres):
+    def described():
+        return [
+            sorted(postgres.execute(query), key=str)
+            for query in (
+                "SELECT table_name, column_name, data_type, is_nullable, column_default,"
+                " collation_name FROM information_schema.columns WHERE table_schema = 'public'",
+                "SELECT indexdef FROM pg_indexes"
+                " WHERE schemaname = 'public' AND tablename != 'alembic_version'",
+                "SELECT * FROM alembic_version",
+            )
+        ]
+
+    Store(postgres.url).close()
+    made = described()
+    postgres.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    engine = create_engine(postgres.url.replace("postgresql:", "postgresql+psycopg:"))
+    with engine.begin() as connection:
+        formats.migrate(connection)
+    engine.dispose()
+
+    assert all(made)
+    assert described() == made
+
+
+def test_a_wrong_password_is_a_lasting_fault_and_is_not_shown(postgres):
+    with pytest.raises(StoreError, match="authentication failed") as raised:
+        Store(postgres.url.replace("@", "hunter2@"))
+    assert not isinstance(raised.value, StoreAway)
+    assert "hunter2" not in str(raised.value)
 
 
 def test_a_store_from_a_newer_release_is_refused_untouched(tmp_path):
