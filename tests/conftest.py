@@ -99,8 +99,11 @@ def authority(tmp_path_factory):
 
 @pytest.fixture(params=BACKENDS)
 def store(cleanup, tmp_path, request):
-    is_file = request.param == "sqlite"
-    address = str(tmp_path / "store.db") if is_file else request.getfixturevalue("postgres").url
+    address = str(tmp_path / "store.db")
+    if request.param == "postgresql":
+        postgres = request.getfixturevalue("postgres")
+        postgres.wait_out_grace()
+        address = postgres.url
     return cleanup.enter_context(closing(Store(address)))
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psycopg
 
+from crawlpolicy.store.postgres import RESTART_GRACE_SECONDS
 from tests.support.system import require, wait_until
 
 _SETTINGS = {
@@ -107,6 +108,11 @@ class Database:
     def restart(self):
         self.cluster.stop()
         self.cluster.start()
+
+    def wait_out_grace(self):
+        """On a server that has only just started, every worker counts as alive."""
+        age = "extract(epoch FROM now() - pg_postmaster_start_time())"
+        self.execute(f"SELECT pg_sleep({RESTART_GRACE_SECONDS} - {age})")
 
     def close(self):
         self.cluster.execute(f"DROP DATABASE {self.name} WITH (FORCE)")
