@@ -29,7 +29,10 @@ class StoreThread:
         self._patience = PATIENCE
 
     async def run(self, work: Callable[[], T]) -> T:
-        return await asyncio.shield(asyncio.wrap_future(self._executor.submit(self._insist, work)))
+        outcome = asyncio.wrap_future(self._executor.submit(self._insist, work))
+        # If the caller is cancelled nobody takes the error, and asyncio would print it.
+        outcome.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return await asyncio.shield(outcome)
 
     async def read(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs

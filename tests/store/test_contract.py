@@ -10,6 +10,7 @@ from crawlpolicy.store.runs import add_run, load_runs
 from crawlpolicy.store.sheet import Sheet
 from crawlpolicy.store.variants import begin_variants
 from crawlpolicy.store.workers import add_worker, load_workers
+from tests.support import wait_until
 
 GUEST = key_of("guest")
 AWKWARD = "https://shop.test/'\";--%_\\" + "x" * 8000
@@ -112,4 +113,5 @@ def test_a_worker_is_alive_just_while_it_holds_its_lock(store):
         store.locks.hold(worker.id)
         assert store.locks.is_held(connection, worker.id)
         store.locks.release()
-        assert not store.locks.is_held(connection, worker.id)
+        # A server takes a moment to see that the connection has closed.
+        wait_until(lambda: not store.locks.is_held(connection, worker.id), timeout=10)
