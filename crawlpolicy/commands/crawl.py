@@ -6,6 +6,7 @@ import gc
 import logging
 import signal
 
+from scrapy import signals
 from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.settings import SETTINGS_PRIORITIES
@@ -59,6 +60,8 @@ class _Pause:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._stopping: asyncio.Task[None] | None = None
+        self._has_started = asyncio.Event()
+        crawler.signals.connect(self._note_start, signals.engine_started)
 
     def __call__(self) -> None:
         if self._stopping:
@@ -68,4 +71,14 @@ class _Pause:
                 "Pausing once the requests in flight have ended; press Ctrl-C again to drop them"
             )
             announce(self._crawler.settings, message)
-            self._stopping = asyncio.create_task(self._crawler.stop_async())
+            self._stopping = asyncio.create_task(self._stop())
+
+    def _note_start(self) -> None:
+        self._has_started.set()
+
+    async def _stop(self) -> None:
+        # A crawler that is stopped before its engine runs never ends.
+        await self._has_started.wait()
+        while self._crawler.crawling and not self._crawler.engine.running:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        await self._crawler.stop_async()

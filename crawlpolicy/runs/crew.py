@@ -4,14 +4,18 @@ import asyncio
 import logging
 import os
 from pathlib import Path
+from subprocess import TimeoutExpired
 
 import crawlpolicy
+from crawlpolicy.exits import Exit
 from crawlpolicy.policy.confinement import VARIABLE_PREFIX
 from crawlpolicy.policy.operator import PREFIX
 from crawlpolicy.runs.launching import LocalLaunch
 from crawlpolicy.runs.orders import Order
 
 logger = logging.getLogger(__name__)
+
+PATIENCE = 30.0
 
 
 class Crew:
@@ -36,5 +40,11 @@ class Crew:
         for launch in self._launches:
             launch.process.terminate()
         for launch in self._launches:
-            if await asyncio.to_thread(launch.process.wait) > 0:
-                logger.info("a worker ended with: %s", launch.last_words())
+            try:
+                code = await asyncio.to_thread(launch.process.wait, PATIENCE)
+            except TimeoutExpired:
+                launch.process.kill()
+                code = await asyncio.to_thread(launch.process.wait)
+            # With any other code it has had its say in the run's log.
+            if code == Exit.USAGE:
+                logger.warning("a worker could not start: %s", launch.last_words())

@@ -160,6 +160,8 @@ def report_of(roster: Roster, connection: Connection, stored: RunRow) -> RunRepo
     position = roster.position(run.id)
     queue = Queue(len(roster.queue), roster.running, run.max_parallel) if position else None
     waiting_for = next((each.waiting_for for each in crew if each.waiting_for), None)
+    if run.status != RunStatus.PROCESSING:
+        waiting_for = None
     if queue:
         waiting_for = f"position {position} of {queue.waiting} waiting; "
         waiting_for += f"{queue.running} running, limit {queue.limit}"

@@ -97,8 +97,10 @@ class Store:
 
 
 def _backend_for(address: str) -> Backend:
+    # Not `host=db password=...`, which would become a file of that name.
+    is_path = "://" not in address and "=" not in address
     try:
-        url: URL | None = make_url(address if "://" in address else f"sqlite:///{address}")
+        url: URL | None = make_url(f"sqlite:///{address}" if is_path else address)
     except (ArgumentError, ValueError):
         url = None
     if url and url.get_backend_name() in ("postgresql", "postgres"):

@@ -126,3 +126,19 @@ def test_a_budget_that_is_added_on_resume_counts_the_pages_already_fetched(serve
     project.crawl()
 
     assert len(site.pages()) == 20
+
+
+def test_a_signal_while_the_engine_is_opening_pauses_the_run(serve, project):
+    project.policy(serve(hub(3)), impact=[{"site": "*", "delay": "1s"}])
+    project.write(
+        "early.py",
+        "import os, signal, asyncio\n"
+        "class Pipeline:\n"
+        "    async def open_spider(self):\n"
+        "        os.kill(os.getpid(), signal.SIGTERM)\n"
+        "        await asyncio.sleep(0.3)\n",
+    )
+    project.env["PYTHONPATH"] += f":{project.folder}"
+    project.crawl("-s", 'ITEM_PIPELINES={"early.Pipeline": 500}', timeout=60)
+
+    assert [run["status"] for run in project.runs()] == ["paused"]

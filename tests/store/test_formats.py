@@ -81,7 +81,9 @@ def test_a_file_that_is_no_database_is_named_and_untouched(tmp_path):
     assert path.read_text() == "my notes\n" * 100
 
 
-@pytest.mark.parametrize("address", ["mysql://me:hunter2@localhost/db", "sqlite://", "://"])
+@pytest.mark.parametrize(
+    "address", ["mysql://me:hunter2@localhost/db", "sqlite://", "://", "host=db password=hunter2"]
+)
 def test_an_address_that_cannot_serve_names_the_setting_and_no_password(address):
     with pytest.raises(StoreError, match="CRAWLPOLICY_DB") as raised:
         Store(address)
