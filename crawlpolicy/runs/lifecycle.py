@@ -88,7 +88,6 @@ def end_shift(store: Store, shift: Shift, ending: Ending) -> None:
         crew = {worker.id for worker in Roster(store, connection).living[shift.run_id]}
         # A pause is the worker's own, while others go on.
         is_ours = ending.status != RunStatus.PAUSED or crew <= {shift.worker_id}
-        is_ours &= shift.worker_id in workers.crew_of(connection, shift.run_id)
         if pulse and pulse.status in UNFINISHED and is_ours:
             end_run(connection, shift.run_id, ending)
         workers.remove_worker(connection, shift.worker_id)

@@ -76,12 +76,14 @@ class Worker:
         await self._crew.dismiss()
         with closing(self._thread), closing(self._log):
             try:
-                with suppress(Deposed):
-                    await self.crawl.keeper.give_back()
+                await self.crawl.keeper.give_back()
                 await self._save_log()
                 return await self._thread.run(
                     partial(self._sign_off, self._ending or self._pause(closed_for))
                 )
+            except Deposed as error:
+                logger.error("%s", error)
+                return Exit.ERROR
             except StoreError as error:
                 logger.error("%s; once that is mended, the same command resumes the run", error)
                 return Exit.ERROR
@@ -117,15 +119,13 @@ class Worker:
             self.crawl.end_releases()
 
     def _ending_after(self, error: Exception) -> Ending | None:
-        if isinstance(error, Closed | Recalled):
+        if isinstance(error, Closed | Recalled | Deposed):
             return None
         if isinstance(error, Resting):
             return error.ending
         if isinstance(error, CannotGoOn):
             return Ending(RunStatus.ERROR, str(error))
-        logger.error(
-            "%s", error, exc_info=None if isinstance(error, StoreError | Deposed) else error
-        )
+        logger.error("%s", error, exc_info=None if isinstance(error, StoreError) else error)
         # Paused rather than ended: what was done is kept for when the fault is mended.
         reason = printable(self.network.identity.secrets.redact(str(error)))
         return Ending(RunStatus.PAUSED, reason, paused_for=Pause.FAULT)
