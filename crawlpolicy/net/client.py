@@ -45,9 +45,12 @@ class EngineClient:
         return await self._send(request, ticket)
 
     async def _send(self, request: Request, ticket: Ticket) -> Reply:
+        download = asyncio.ensure_future(self._crawler.engine.download_async(request))
+        # If we are cancelled, how it ends is nobody's concern.
+        download.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:
             # Cancelled half way, a request would never give its permit back.
-            response = await asyncio.shield(self._crawler.engine.download_async(request))
+            response = await asyncio.shield(download)
         except Stopped:
             raise Closed from None
         except Exception as error:

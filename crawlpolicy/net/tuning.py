@@ -74,7 +74,9 @@ def tune(
         stock = settings[f"{name}_BASE"]
         for path in list(stock):
             kept = (*modules, *_STOCK_FOR_SUBCLASSES) if subclassed else modules
-            if not any(f".{module}." in str(path) for module in kept):
+            # A host such as Zyte adds components of its own here.
+            is_stock = str(path).startswith("scrapy.")
+            if is_stock and not any(f".{module}." in str(path) for module in kept):
                 stock.delete(path, _BINDING)
     _add(settings, _OURS)
     if subclassed:

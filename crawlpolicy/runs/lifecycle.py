@@ -136,7 +136,8 @@ def _check_same_policy(order: Order, run: RunRow) -> None:
         is_same = (run.policy_text, run.arguments) == (source.text, source.arguments)
     if not is_same:
         raise Refused(
-            f"run {run.id} has another version of this policy; pause it, or join with that"
+            f"run {run.id} has another version of this policy, or other values for its "
+            f"variables; pause it, or join with the same"
         )
 
 

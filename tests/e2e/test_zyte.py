@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import hub
+from tests.support import Reply, hub
 from tests.support.scrapyd import Machine, scrapyd_deploy
 
 SECRET = "hunter2-of-the-shop"
@@ -68,6 +68,30 @@ def test_a_job_uses_a_secret_from_settings_and_warns_of_its_store(serve, machine
     assert machine.files_with(SECRET) == []
     assert WARNING in logged(messages)
     assert "job 1/2/3" in logged(messages)
+
+
+def test_a_job_reports_items_stats_and_its_outcome(serve, machine, postgres):
+    site = serve(hub(2))
+    arguments = {"policy": "policies/prod.yaml", "site": site.origin}
+
+    messages = start_crawl(machine, arguments, CRAWLPOLICY_DB=postgres.url)
+
+    assert sorted(item["url"] for item in messages["ITM"]) == sorted(map(site.url, hub(2)))
+    assert messages["FIN"] == [{"outcome": "finished"}]
+    stats = messages["STA"][-1]["stats"]
+    assert (stats["crawlpolicy/status"], stats["crawlpolicy/pages/fetched"]) == ("completed", 3)
+    assert WARNING not in logged(messages)
+    assert postgres.url not in logged(messages)
+
+
+def test_a_failed_run_has_the_outcome_error(serve, machine):
+    site = serve({"/": Reply("Forbidden", 403)})
+    arguments = {"policy": "policies/prod.yaml", "site": site.origin}
+
+    messages = start_crawl(machine, arguments, expect=1)
+
+    assert messages["FIN"] == [{"outcome": "error"}]
+    assert "no page was fetched" in logged(messages)
 
 
 def test_the_image_lists_its_spider(machine):
