@@ -110,6 +110,7 @@ class Worker:
                 await self.crawl.run(seeds_only=self._order.seeds_only)
                 pacing.cancel()
                 self._ending = await self._thread.run(self._wind_up)
+            self._tasks.append(asyncio.create_task(self._keep_leases()))
         except ExceptionGroup as errors:
             self._ending = self._ending_after(self._traffic.failure or first_cause(errors))
             # Not after a whole crawl: a subclass's own requests may still be waiting.
@@ -117,6 +118,13 @@ class Worker:
             self._thread.hurry()
         finally:
             self.crawl.end_releases()
+
+    async def _keep_leases(self) -> None:
+        """A subclass's own requests may outlast the crawl, and need leases like any other."""
+        try:
+            await self.crawl.keeper.keep()
+        finally:
+            self._traffic.close()
 
     def _ending_after(self, error: Exception) -> Ending | None:
         if isinstance(error, Closed | Recalled | Deposed):

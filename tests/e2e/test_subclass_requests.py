@@ -1,0 +1,26 @@
+"""A subclass's own requests may outlast the crawl of its map."""
+
+from tests.support import chain
+
+SPIDER = """
+import asyncio
+from scrapy import Request
+from crawlpolicy.spiders.site import SiteSpider
+
+class Late(SiteSpider):
+    name = "late"
+
+    async def parse_page(self, response):
+        await asyncio.sleep(2)
+        yield Request(self.other, callback=lambda response: None)
+"""
+
+
+def test_a_request_made_after_the_last_page_still_gets_its_hosts_lease(serve, project):
+    site, other = serve(chain("/")), serve(chain("/"), host="127.0.0.2")
+    project.policy(site, fetch={"allow_private": True})
+    project.write("late.py", SPIDER)
+    arguments = ["-a", "policy=shop.yaml", "-a", f"other={other.url()}"]
+    project.start("scrapy", "runspider", "late.py", *arguments).wait()
+
+    assert other.pages() == ["/"]
