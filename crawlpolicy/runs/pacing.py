@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from crawlpolicy.crawl.journal import Recalled
 from crawlpolicy.crawl.liveness import Deposed
@@ -50,7 +49,9 @@ class Pacer:
     async def pace(self) -> None:
         """Raise Recalled if the run is ended from elsewhere, and Resting."""
         while True:
-            run, note = await self._thread.write(self._beat, self._traffic.in_flight)
+            run, note = await self._thread.write(
+                self._beat, self._traffic.in_flight, self._traffic.waiting_for
+            )
             if note and note != self._last_said:
                 self._say(f"Run {run.id} is {note}")
             self._last_said = note
@@ -60,16 +61,17 @@ class Pacer:
                 self.has_begun.set()
             elif run.status == RunStatus.PAUSED and self._order.is_one_stint:
                 raise Resting(self._rest(run.resume_at or 0.0))
-            with suppress(TimeoutError):
-                wait = min(self._time_left(run), BEAT_SECONDS) if is_working else BEAT_SECONDS
-                await asyncio.wait_for(self._traffic.watch(), max(wait, 0))
+            wait = min(self._time_left(run), BEAT_SECONDS) if is_working else BEAT_SECONDS
+            await self._traffic.sleep(max(wait, 0))
             if is_working and self._time_left(run) <= 0:
                 self._traffic.set_resting(True)
 
-    def _beat(self, connection: Connection, in_flight: int) -> tuple[RunRow, str | None]:
+    def _beat(
+        self, connection: Connection, in_flight: int, waiting_for: str | None
+    ) -> tuple[RunRow, str | None]:
         store, run_id = self._thread.store, self._shift.run_id
         store.locks.keep()
-        state = {"in_flight": in_flight, "waiting_for": self._traffic.waiting_for}
+        state = {"in_flight": in_flight, "waiting_for": waiting_for}
         is_listed = update_worker(connection, self._shift.worker_id, seen_at=time.time(), **state)
         run = load_run(connection, run_id)
         if run is None or run.status not in UNFINISHED:
@@ -105,8 +107,7 @@ class Pacer:
             began = {"started_at": run.started_at or now, "working_since": now}
             update_run(connection, run.id, status=RunStatus.PROCESSING, **began)
         else:
-            place = f"position {roster.position(run.id)} of {len(roster.queue)} waiting"
-            return f"pending: {place}; {roster.running} running, limit {limit}"
+            return f"pending: {roster.describe_place(run.id, limit)}"
         return None
 
     def _time_left(self, run: RunRow) -> float:

@@ -163,8 +163,7 @@ def report_of(roster: Roster, connection: Connection, stored: RunRow) -> RunRepo
     if run.status != RunStatus.PROCESSING:
         waiting_for = None
     if queue:
-        waiting_for = f"position {position} of {queue.waiting} waiting; "
-        waiting_for += f"{queue.running} running, limit {queue.limit}"
+        waiting_for = roster.describe_place(run.id, queue.limit)
         waiting_for += (
             "" if crew or run.job or roster.is_served else "; it starts once crawlpolicy serve runs"
         )

@@ -63,6 +63,10 @@ class Roster:
     def position(self, run_id: int) -> int | None:
         return next((at for at, run in enumerate(self.queue, 1) if run.id == run_id), None)
 
+    def describe_place(self, run_id: int, limit: int) -> str:
+        place = f"position {self.position(run_id)} of {len(self.queue)} waiting"
+        return f"{place}; {self.running} running, limit {limit}"
+
     def may_start(self, run_id: int, limit: int) -> bool:
         position = self.position(run_id)
         return position is not None and self.running + position <= limit
