@@ -91,7 +91,7 @@ class Dispatcher:
                 r for r in roster.queue if not roster.living[r.id] and roster.may_start(r.id, limit)
             ]
         for run_id in ended:
-            del self._launches[run_id]
+            self._launches.pop(run_id, None)
         for run in ready:
             if run.id not in self._launches:
                 self._launch(run)
@@ -122,6 +122,9 @@ class Dispatcher:
             for worker in roster.dead[run.id]:
                 sign_off(self._store, connection, worker.id)
             make_pending(connection, run.id)
+            # Its last process may only now be seen to end, which is no failure to start.
+            if last := self._launches.pop(run.id, None):
+                self._errands.append(last)
 
     def _launch(self, run: RunRow) -> None:
         logger.info('starting run %d of "%s"', run.id, run.policy)
