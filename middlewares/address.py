@@ -10,9 +10,9 @@ from crawlpolicy.impact.sites import SiteTable
 from crawlpolicy.net.failures import Withheld
 from crawlpolicy.net.middleware import Middleware
 from crawlpolicy.net.politeness import Politeness
-from crawlpolicy.net.resolver import Resolver, is_private
 from crawlpolicy.net.ticket import web_url_of
 from crawlpolicy.policy.urls import host_of
+from crawlpolicy.wire.resolver import is_private
 
 
 class AddressMiddleware(Middleware):
@@ -20,7 +20,7 @@ class AddressMiddleware(Middleware):
         super().__init__(politeness)
         self._fetch = politeness.policy.fetch
         self._scope = politeness.network.scope
-        self._resolver = Resolver()
+        self._resolver = politeness.resolver
         self._proxied_schemes = getproxies().keys()
         by_site = self._fetch.server_ip if isinstance(self._fetch.server_ip, dict) else {}
         self._server_ips = SiteTable(by_site.items())

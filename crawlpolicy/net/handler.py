@@ -1,58 +1,164 @@
-"""Scrapy's HTTP handler, made fit for many hosts, long headers and a prompt stop.
+"""The download handler: Scrapy's requests, carried by `crawlpolicy.wire`.
 
-Scrapy has no setting for these, so this module alone reaches for private parts of it and Twisted.
+It builds on the base of Scrapy's own asyncio handlers, for their size limits, signals and TLS
+settings. That base is private, and this module alone reaches for it.
 """
 
 import asyncio
+import socket
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache, lru_cache
 from typing import Any
 
-from scrapy import Request
-from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler
+from scrapy import Request, exceptions
+from scrapy.core.downloader.handlers._base_streaming import BaseStreamingDownloadHandler
 from scrapy.crawler import Crawler
-from scrapy.http import Response
-from twisted.web._newclient import HTTPClientParser
+from scrapy.http import Headers, Response
+from scrapy.utils._download_handlers import normalize_bind_address
+from scrapy.utils.ssl import _make_ssl_context
 
 from crawlpolicy.net.failures import Stopped
+from crawlpolicy.net.politeness import Politeness
 from crawlpolicy.net.signals import abort_downloads
-from crawlpolicy.net.ticket import ticket_of
+from crawlpolicy.net.ticket import ticket_of, web_url_of
+from crawlpolicy.policy.urls import host_of, origin_of, resolve, split_origin
+from crawlpolicy.wire.connection import Connection
+from crawlpolicy.wire.dialing import Endpoint, Route, dial
+from crawlpolicy.wire.errors import CutOff, Dropped, WireError
+from crawlpolicy.wire.messages import encode_request
+from crawlpolicy.wire.pool import Pool
 
-IDLE_SECONDS = 15
-MOST_IDLE_HOSTS = 200
-LONGEST_HEADER = 256 * 1024
+# Servers without secure renegotiation are still about. Python 3.11 has no name for the option.
+_LEGACY_SERVER_CONNECT = 0x4
 
 
-class Handler(HTTP11DownloadHandler):
+class Handler(BaseStreamingDownloadHandler[Connection]):
+    supports_per_request_bindaddress = True
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._pool.cachedConnectionTimeout = IDLE_SECONDS
-        HTTPClientParser.MAX_LENGTH = LONGEST_HEADER
+        self._resolver = Politeness.of(crawler).resolver
+        self._pool = Pool()
+        self._tls = cache(self._make_tls)
         self._downloads: set[asyncio.Task[Any] | None] = set()
         crawler.signals.connect(self._abort, abort_downloads)
 
     async def download_request(self, request: Request) -> Response:
-        # Twisted repeats a request at once if a kept connection drops: that would skip a rest.
-        ticket = ticket_of(request)
-        rests = not ticket or not ticket.permit or any(gate.delay for gate in ticket.permit.gates)
-        self._pool.retryAutomatically = not rests
-        self._trim_pool()
         self._downloads.add(download := asyncio.current_task())
         try:
             return await super().download_request(request)
         except asyncio.CancelledError:
             raise Stopped from None
+        except (OSError, WireError) as error:
+            raise _in_scrapys_terms(error) from error
         finally:
             self._downloads.remove(download)
+
+    async def close(self) -> None:
+        self._pool.close()
 
     def _abort(self) -> None:
         for download in filter(None, self._downloads):
             download.cancel()
 
-    def _trim_pool(self) -> None:
-        """Close the connections of the host that came first, before file descriptors run out."""
-        kept = self._pool._connections
-        if len(kept) > MOST_IDLE_HOSTS:
-            key = next(iter(kept))
-            for connection in list(kept[key]):
-                self._pool._timeouts[connection].cancel()
-                self._pool._removeConnection(key, connection)  # type: ignore[no-untyped-call]
-            del kept[key]
+    def _make_tls(self) -> ssl.SSLContext:
+        context = _make_ssl_context(self.crawler.settings)
+        context.options |= _LEGACY_SERVER_CONNECT
+        return context
+
+    @asynccontextmanager
+    async def _make_request(self, request: Request, timeout: float) -> AsyncIterator[Connection]:  # noqa: ASYNC109
+        route, message = self._prepare(request)
+        has_body = request.method != "HEAD"
+        connection: Connection | None = self._pool.take(route)
+        try:
+            async with asyncio.timeout(timeout):
+                if connection:
+                    try:
+                        await connection.ask(message, has_body=has_body)
+                    except Dropped:
+                        # The server may have closed it for idleness just as we asked.
+                        if not _may_repeat_at_once(request):
+                            raise
+                        connection = None
+                if connection is None:
+                    connection = await dial(route, self._resolver, self._tls)
+                    await connection.ask(message, has_body=has_body)
+                yield connection
+        finally:
+            if connection is not None:
+                self._pool.give_back(route, connection)
+
+    def _prepare(self, request: Request) -> tuple[Route, bytes]:
+        if (url := web_url_of(request)) is None:
+            raise exceptions.UnsupportedURLSchemeError("the URL is not valid")
+        origin, target = split_origin(url.partition("#")[0])
+        local = normalize_bind_address(request.meta.get("bindaddress")) or self._bind_address
+        route = Route(server := _endpoint(origin), local_address=local)
+        headers: dict[bytes, list[bytes]] = {b"Host": [origin.partition("//")[2].encode()]}
+        headers.update(dict.items(request.headers))
+        headers.pop(b"Content-Length", None)
+        credentials = headers.pop(b"Proxy-Authorization", [])
+        if proxy := self._extract_proxy(request)[0]:
+            route = route._replace(first_hop=_endpoint(origin_of(resolve(proxy) or proxy)))
+            if server.is_secure:
+                token = credentials[-1] if credentials else None
+                route = route._replace(tunnel_to=server, tunnel_credentials=token)
+            else:
+                target, headers[b"Proxy-Authorization"] = origin + target, credentials
+        fields = [(name, value) for name, values in headers.items() for value in values]
+        return route, encode_request(request.method.encode(), target.encode(), fields, request.body)
+
+    @staticmethod
+    def _extract_headers(response: Connection) -> Headers:
+        headers = Headers()
+        dict.update(headers, response.answer.fields)  # They have the form that Headers keeps.
+        return headers
+
+    @staticmethod
+    def _build_base_response_args(response: Connection, request: Request, headers: Headers) -> Any:
+        return {
+            "status": response.answer.status,
+            "url": request.url.partition("#")[0],
+            "headers": headers,
+            "certificate": response.certificate,
+            "ip_address": response.peer,
+            "protocol": response.answer.version,
+        }
+
+    @staticmethod
+    def _iter_body_chunks(response: Connection) -> AsyncIterator[bytes]:
+        return response.body()
+
+    @staticmethod
+    def _is_dataloss_exception(exc: Exception) -> bool:
+        return isinstance(exc, CutOff)
+
+
+@lru_cache(1024)
+def _endpoint(origin: str) -> Endpoint:
+    is_secure, port = origin.startswith("https:"), origin.rpartition(":")[2]
+    default_port = 443 if is_secure else 80
+    name = host_of(origin).strip("[]")
+    return Endpoint(name, int(port) if port.isdigit() else default_port, is_secure)
+
+
+def _may_repeat_at_once(request: Request) -> bool:
+    """Not if that could skip a rest, or do something twice."""
+    ticket = ticket_of(request)
+    rests = not ticket or not ticket.permit or any(gate.delay for gate in ticket.permit.gates)
+    return not rests and request.method in ("GET", "HEAD")
+
+
+def _in_scrapys_terms(error: Exception) -> Exception:
+    """A subclass's retries and errbacks go by these."""
+    for ours, theirs in (
+        (TimeoutError, exceptions.DownloadTimeoutError),
+        (socket.gaierror, exceptions.CannotResolveHostError),
+        (ConnectionRefusedError, exceptions.DownloadConnectionRefusedError),
+    ):
+        if isinstance(error, ours):
+            return theirs(str(error))
+    return exceptions.DownloadFailedError(str(error))

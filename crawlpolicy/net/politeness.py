@@ -22,6 +22,7 @@ from crawlpolicy.net.signals import abort_downloads
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.scope.scope import Scope
+from crawlpolicy.wire.resolver import Resolver
 
 GRACE_SECONDS = 5.0
 
@@ -33,6 +34,7 @@ class Politeness:
     def __init__(self, crawler: Crawler, policy: Policy, operator: Operator) -> None:
         self.policy = policy
         self.crawler = crawler
+        self.resolver = Resolver()
         rules = ImpactRules(policy.impact, operator)
         self.traffic = Traffic(rules, policy.breaker, policy.fetch.concurrency)
         client = EngineClient(crawler, policy)

@@ -52,7 +52,7 @@ _STOCK = {
 _STOCK_FOR_SUBCLASSES = ("retry", "redirect", "referer")
 # They warn of what the map reports, and advise settings that the policy overrules.
 _MISLEADING_LOGGERS = (
-    "scrapy.core.downloader.handlers.http11",
+    "scrapy.core.downloader.handlers._base_streaming",
     "scrapy.downloadermiddlewares.httpcompression",
 )
 

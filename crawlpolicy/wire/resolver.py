@@ -1,6 +1,4 @@
-"""Looking up host names, and making Twisted connect to the very addresses that were checked."""
-
-# ruff: noqa: N802, N803 - Twisted chose the names
+"""Looking up host names, so that a connection goes to the very addresses that were checked."""
 
 import asyncio
 import socket
@@ -8,12 +6,6 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from ipaddress import IPv4Address, IPv6Address, ip_address
-from typing import Any
-
-from scrapy.resolver import HostResolution
-from twisted.internet import address
-from twisted.internet.interfaces import IHostnameResolver
-from zope.interface import implementer
 
 Address = IPv4Address | IPv6Address
 
@@ -21,17 +13,11 @@ LIFETIME = 300.0
 LOOKUP_THREADS = 16
 
 
-@implementer(IHostnameResolver)
 class Resolver:
-    """Stands before the reactor's resolver, and answers for the names that are pinned."""
-
     def __init__(self) -> None:
-        from twisted.internet import reactor
-
         self._found: dict[str, tuple[list[Address], float]] = {}
         self._pinned: dict[str, Sequence[Address]] = {}
         self._threads = ThreadPoolExecutor(LOOKUP_THREADS, "dns")
-        self._next = reactor.installNameResolver(self)
 
     async def look_up(self, name: str) -> list[Address]:
         """Return no address for a name that is not known."""
@@ -45,26 +31,11 @@ class Resolver:
     def pin(self, name: str, addresses: Sequence[Address]) -> None:
         self._pinned[name] = addresses
 
-    def resolveHostName(
-        self,
-        resolutionReceiver: Any,
-        hostName: str,
-        portNumber: int = 0,
-        *args: Any,
-        **kwargs: Any,
-    ) -> Any:
-        pinned = self._pinned.get(hostName.strip("[]").removesuffix("."))
-        if pinned is None:
-            return self._next.resolveHostName(
-                resolutionReceiver, hostName, portNumber, *args, **kwargs
-            )
-        resolution = HostResolution(hostName)
-        resolutionReceiver.resolutionBegan(resolution)
-        for each in pinned:
-            kind = address.IPv4Address if each.version == 4 else address.IPv6Address
-            resolutionReceiver.addressResolved(kind("TCP", str(each), portNumber))
-        resolutionReceiver.resolutionComplete()
-        return resolution
+    async def addresses_for(self, name: str) -> Sequence[Address]:
+        """Return where to connect to: the pinned addresses, if there are any."""
+        if addresses := self._pinned.get(name) or await self.look_up(name):
+            return addresses
+        raise socket.gaierror(socket.EAI_NONAME, name)
 
 
 def is_private(each: Address) -> bool:

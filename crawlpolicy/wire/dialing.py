@@ -1,0 +1,78 @@
+"""Opening a connection: to the checked addresses, or through a proxy, with or without TLS."""
+
+import asyncio
+import socket
+from collections.abc import Callable
+from ssl import SSLContext
+from typing import NamedTuple
+
+from aiohappyeyeballs import addr_to_addr_infos, start_connection
+
+from crawlpolicy.wire.connection import Connection
+from crawlpolicy.wire.errors import ProxyFault, WireError
+from crawlpolicy.wire.messages import Incoming, encode_request
+from crawlpolicy.wire.resolver import Resolver
+
+NEXT_ADDRESS_SECONDS = 0.25
+
+
+class Endpoint(NamedTuple):
+    name: str
+    """An IPv6 address has no brackets."""
+    port: int
+    is_secure: bool
+
+
+class Route(NamedTuple):
+    """Requests with the same route may share a connection."""
+
+    first_hop: Endpoint
+    tunnel_to: Endpoint | None = None
+    tunnel_credentials: bytes | None = None
+    local_address: tuple[str, int] | None = None
+
+
+async def dial(route: Route, resolver: Resolver, tls: Callable[[], SSLContext]) -> Connection:
+    hop, peer = route.first_hop, route.tunnel_to or route.first_hop
+    if route.tunnel_to and hop.is_secure:
+        raise ProxyFault("an https:// proxy cannot carry https; give it as http://")
+    addresses = await resolver.addresses_for(hop.name)
+    stream = await start_connection(
+        [info for each in addresses for info in addr_to_addr_infos((str(each), hop.port)) or ()],
+        local_addr_infos=addr_to_addr_infos(route.local_address),
+        happy_eyeballs_delay=NEXT_ADDRESS_SECONDS,
+    )
+    try:
+        if route.tunnel_to:
+            await _open_tunnel(stream, route.tunnel_to, route.tunnel_credentials)
+        _, connection = await asyncio.get_running_loop().create_connection(
+            Connection,
+            sock=stream,
+            ssl=tls() if peer.is_secure else None,
+            server_hostname=peer.name if peer.is_secure else None,
+        )
+    except BaseException:
+        stream.close()
+        raise
+    return connection
+
+
+async def _open_tunnel(stream: socket.socket, to: Endpoint, credentials: bytes | None) -> None:
+    loop = asyncio.get_running_loop()
+    authority = (f"[{to.name}]:{to.port}" if ":" in to.name else f"{to.name}:{to.port}").encode()
+    fields = [
+        (b"Host", authority),
+        *([(b"Proxy-Authorization", credentials)] if credentials else []),
+    ]
+    await loop.sock_sendall(stream, encode_request(b"CONNECT", authority, fields))
+    answer = Incoming(has_body=False)
+    try:
+        while not answer.status:
+            if data := await loop.sock_recv(stream, 65_536):
+                answer.feed(data)
+            else:
+                answer.close(is_clean=True)
+    except WireError as error:
+        raise ProxyFault(str(error)) from None
+    if not 200 <= answer.status < 300:
+        raise ProxyFault(f"it refused the tunnel with HTTP {answer.status}")

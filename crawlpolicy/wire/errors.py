@@ -1,0 +1,25 @@
+"""The ways in which an exchange fails, besides the socket's own errors."""
+
+
+class WireError(Exception):
+    """The message is the reason that the map shows."""
+
+
+class BadAnswer(WireError):
+    def __init__(self, fault: str) -> None:
+        super().__init__(f"bad answer: {fault}")
+
+
+class CutOff(BadAnswer):
+    def __init__(self) -> None:
+        super().__init__("the connection closed before its end")
+
+
+class Dropped(WireError):
+    def __init__(self) -> None:
+        super().__init__("connection: closed without an answer")
+
+
+class ProxyFault(WireError):
+    def __init__(self, fault: str) -> None:
+        super().__init__(f"proxy: {fault}")
