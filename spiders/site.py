@@ -20,7 +20,7 @@ from crawlpolicy.items import PageItem
 from crawlpolicy.net.failures import Stopped
 from crawlpolicy.net.logs import announce
 from crawlpolicy.net.politeness import Politeness, variables_of
-from crawlpolicy.net.reading import visit_of_error, visit_of_response
+from crawlpolicy.net.reading import read_visit, visit_of_error
 from crawlpolicy.net.ticket import Ticket, ticket_of
 from crawlpolicy.net.tuning import tune
 from crawlpolicy.runs.orders import read_order
@@ -69,8 +69,9 @@ class SiteSpider(Spider):
 
     async def _read(self, response: Response) -> AsyncIterator[Any]:
         ticket, task = _ticket_and_task(response.request)
+        self.worker.crawl.note_answer(task)
         try:
-            visit = visit_of_response(task, response, self.worker.policy, self.worker.network)
+            visit = await read_visit(task, response, self.worker.policy, self.worker.network)
         except Exception as error:
             self.logger.exception("%s could not be read", response.url)
             visit = visit_of_error(task, error)

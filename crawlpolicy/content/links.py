@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from urllib.parse import quote
 
@@ -12,15 +12,16 @@ from frostwork.encoding import bom_encoding, codec_name, decode, detect_encoding
 
 from crawlpolicy.content.directives import read_directives
 from crawlpolicy.content.html import charset_of
-from crawlpolicy.policy.urls import resolve
+from crawlpolicy.policy.urls import is_web, resolve
 
 MAX_LINKS = 50_000
 
-_NAVIGATION_RELS = (
+_NAVIGATION_RELS = {
     *("next", "prev", "previous", "first", "last", "up", "start", "top", "home"),
     *("index", "contents", "toc", "chapter", "section", "subsection", "appendix", "glossary"),
     *("help", "author", "copyright", "license"),
-)
+}
+_EMBEDDED_RELS = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"}
 _NOFOLLOW = '[rel~="nofollow" i]'
 _PLAIN = (
     f"a:not({_NOFOLLOW})::attr(href)",
@@ -30,16 +31,11 @@ _PLAIN = (
     'link[rel~="alternate" i][hreflang]:not([type*="rss" i]):not([type*="atom" i])::attr(href)',
     # `rel=search` is a page unless it has a type, which makes it an OpenSearch description.
     'link[rel~="search" i]:not([type])::attr(href)',
-    *(f'link[rel~="{rel}" i]::attr(href)' for rel in _NAVIGATION_RELS),
 )
 _EMBEDDED = (
     *(f"{tag}::attr(src)" for tag in ("img", "script", "source", "video", "audio", "track")),
     *("embed::attr(src)", "video::attr(poster)", "object::attr(data)"),
     'input[type="image" i]::attr(src)',
-    *(
-        f'link[rel~="{rel}" i]::attr(href)'
-        for rel in ("stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload")
-    ),
 )
 
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
@@ -52,6 +48,9 @@ _HTML_START = re.compile(
 _SRCSET_URL = re.compile(r"([^\s,]\S*+)(?:(?<=,)|[^,]*)")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SAFE_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
+# What such a reference means does not depend on the page's own file name or query.
+_HAS_PATH = re.compile(r"(?:/|https?://|[\w.][^:]{0,200}$).{0,200}", re.ASCII)
+_resolve_in_folder = lru_cache(maxsize=20_000)(resolve)
 _NOT_LINKS = ("javascript:", "data:", "about:", "blob:")
 
 
@@ -87,7 +86,7 @@ def read_links(
 
     resolver = _Resolver(body, charset, url, base or url, fragments)
     refresh = resolver.take([meta_refresh.url] if meta_refresh and meta_refresh.url != url else [])
-    links = resolver.take(found.get_all("plain"))
+    links = resolver.take(_linked_as(_NAVIGATION_RELS, found) + found.get_all("plain"))
     nofollow = resolver.take(found.get_all("nofollow"))
     if directives.nofollow:
         links, nofollow = (), links + nofollow
@@ -129,6 +128,8 @@ class _Resolver:
         self._charset = charset
         self._url = url
         self._base = base
+        path = base.partition("#")[0].partition("?")[0]
+        self._folder = path[: path.rfind("/") + 1] if is_web(base) else None
         self._fragments = fragments
         self._codec: str | None = None
         self._seen: set[str] = set()
@@ -148,7 +149,10 @@ class _Resolver:
     def _new_urls(self, references: Iterable[str]) -> Iterator[str]:
         for reference in references:
             sent = reference if reference.isascii() else self._encode_query(reference)
-            url = resolve(sent, self._base)
+            if self._folder and _HAS_PATH.fullmatch(sent):
+                url = _resolve_in_folder(sent, self._folder)
+            else:
+                url = resolve(sent, self._base)
             if url is not None and url not in self._seen and not url.startswith(_NOT_LINKS):
                 self._seen.add(url)
                 yield url
@@ -175,7 +179,13 @@ def _percent_encode(text: str, codec: str) -> str:
 def _embedded_references(found: Item) -> list[str]:
     srcsets = found.get_all("srcsets")
     candidates = [url.rstrip(",") for srcset in srcsets for url in _SRCSET_URL.findall(srcset)]
-    return [*found.get_all("embedded"), *candidates]
+    return [*_linked_as(_EMBEDDED_RELS, found), *found.get_all("embedded"), *candidates]
+
+
+def _linked_as(wanted: set[str], found: Item) -> list[str]:
+    """Every selector is tried on every element, so one for each `rel` would double the time."""
+    links = zip(found.get_all("link_rels"), found.get_all("link_hrefs"), strict=True)
+    return [href for rel, href in links if not wanted.isdisjoint(rel.lower().split())]
 
 
 @cache
@@ -184,6 +194,8 @@ def _selectors(embedded: bool) -> Page:
         Page()
         .field_all("plain", ", ".join(_PLAIN))
         .field_all("nofollow", f"a{_NOFOLLOW}::attr(href), area{_NOFOLLOW}::attr(href)")
+        .field_all("link_rels", "link[rel][href]::attr(rel)")
+        .field_all("link_hrefs", "link[rel][href]::attr(href)")
         .field_all("meta_names", "meta[name][content]::attr(name)")
         .field_all("meta_contents", "meta[name][content]::attr(content)")
     )

@@ -17,7 +17,7 @@ from crawlpolicy.crawl.review import review_map
 from crawlpolicy.crawl.seeds import enrol_seeds
 from crawlpolicy.crawl.sitemaps import ENTRY_COUNTER
 from crawlpolicy.crawl.sowing import Sower
-from crawlpolicy.crawl.visits import Visit
+from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.impact.breaker import Trip
 from crawlpolicy.impact.host import Host
 from crawlpolicy.policy.operator import Operator
@@ -84,6 +84,11 @@ class Crawl:
             if self._frontier:
                 await self._frontier.journal.room()
             yield release
+
+    def note_answer(self, task: Task) -> None:
+        """From now on a page counts as unwritten, however long it takes to read and convert."""
+        if self._frontier:
+            self._frontier.note_answer(task)
 
     def conclude(self, visit: Visit) -> Visit | None:
         return self._frontier.conclude(visit) if self._frontier else visit

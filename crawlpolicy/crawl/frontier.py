@@ -88,6 +88,10 @@ class Frontier:
                 for chore in chores:
                     chore.cancel()
 
+    def note_answer(self, task: Task) -> None:
+        if self._lane_of(task):
+            self.journal.unwritten.add(task)
+
     def conclude(self, visit: Visit) -> Visit | None:
         """Return the visit to record, or nothing if its URL has been taken back for another."""
         lane = self._lane_of(visit.task)
@@ -99,6 +103,7 @@ class Frontier:
             return final
         else:
             lane.repeat(visit.task)
+        self.journal.unwritten.discard(visit.task)
         self._rouse(lane)
         return None
 

@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 
 from crawlpolicy.crawl.claims import Claim
 from crawlpolicy.crawl.ledger import Ledger, Supply
-from crawlpolicy.crawl.visits import Visit
+from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.crawl.waiting import wait_at_most
 from crawlpolicy.store.lanes import LaneRow
 from crawlpolicy.store.sheet import Sheet
@@ -43,14 +43,15 @@ class Journal:
         self._visits: list[Visit] = []
         self._claims: list[tuple[Claim, asyncio.Future[Supply]]] = []
         self._pardoned: list[Visit] = []
-        self._unwritten = 0
+        self.unwritten: set[Task] = set()
+        """What has been fetched, and would be fetched again after a crash."""
         self._due = asyncio.Event()
         self._committed = asyncio.Event()
         self._is_writing = False
 
     def record(self, visit: Visit) -> None:
         self._visits.append(visit)
-        self._unwritten += 1
+        self.unwritten.add(visit.task)
         if len(self._visits) >= BATCH_PAGES:
             self._due.set()
 
@@ -70,7 +71,7 @@ class Journal:
 
     async def room(self) -> None:
         """Wait until another page may be fetched without risking too many repeats."""
-        while self._unwritten >= MOST_UNWRITTEN and self._is_writing:
+        while len(self.unwritten) >= MOST_UNWRITTEN and self._is_writing:
             await self._committed.wait()
 
     async def written(self) -> None:
@@ -111,7 +112,7 @@ class Journal:
                 partial(self.ledger.exchange, visits=visits, claims=wishes, revived=revived)
             )
         finally:
-            self._unwritten -= len(visits)
+            self.unwritten.difference_update(visit.task for visit in visits)
             committed.set()
         self._reader.settle(visits)
         for (_, waiter), supply in zip(claims, supplies, strict=True):

@@ -1,9 +1,12 @@
 """From a response, or the lack of one, to a visit."""
 
+import asyncio
 import logging
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from scrapy.http import Response
 
@@ -24,10 +27,14 @@ from crawlpolicy.store.states import Status
 
 logger = logging.getLogger(__name__)
 
+# The scanner lets go of the GIL, so a long page is worth the way to another core and back.
+LONG_PAGE_BYTES = 40_000
+_READER = ThreadPoolExecutor(1, "links")
+
 _REFRESH = re.compile(rb"""[\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 
 
-def visit_of_response(task: Task, response: Response, policy: Policy, network: Network) -> Visit:
+async def read_visit(task: Task, response: Response, policy: Policy, network: Network) -> Visit:
     code, secrets = response.status, network.identity.secrets
     visit = Visit(task, Status.FETCHED, http_status=code, fetched_at=time.time())
     visit.elapsed = response.meta.get("download_latency")
@@ -35,7 +42,7 @@ def visit_of_response(task: Task, response: Response, policy: Policy, network: N
         visit.page = Page(all_headers(response), response.body)
     if 200 <= code < 300 or code == 304:
         if task.first is None:
-            visit.links = _scrubbed(_links_of(response, policy, network.scope), secrets)
+            visit.links = _scrubbed(await _links_of(response, policy, network.scope), secrets)
         if policy.cache:
             visit.sighting = _sighting(response, policy)
     elif target := redirect_of(response):
@@ -77,8 +84,9 @@ def _scrubbed(links: Links, secrets: Secrets) -> Links:
     return replace(links, plain=plain, nofollow=nofollow, embedded=embedded)
 
 
-def _links_of(response: Response, policy: Policy, scope: Scope) -> Links:
-    links = read_links(
+async def _links_of(response: Response, policy: Policy, scope: Scope) -> Links:
+    read = partial(
+        read_links,
         response.body,
         response.url,
         header(response, b"Content-Type"),
@@ -87,6 +95,8 @@ def _links_of(response: Response, policy: Policy, scope: Scope) -> Links:
         embedded=policy.links.assets,
         fragments=scope.fragments_of is not None,
     )
+    is_long = len(response.body) > LONG_PAGE_BYTES
+    links = await asyncio.wrap_future(_READER.submit(read)) if is_long else read()
     if links.truncated:
         logger.warning("%s has over %s links; the rest are ignored", response.url, f"{MAX_LINKS:,}")
     refresh = _REFRESH.match(response.headers.get(b"Refresh") or b"")
