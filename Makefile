@@ -21,7 +21,7 @@ format: .venv/.dev  ## Format the code and apply the linter's safe fixes
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-bench: bytecode  ## Time whole crawls beside other crawlers; ARGS goes to the benchmark
+bench: bytecode .venv/.crawlee  ## Time whole crawls beside other crawlers; ARGS goes to the benchmark
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Where PYTHONDONTWRITEBYTECODE is set, every process would otherwise compile the source anew.
@@ -37,4 +37,9 @@ bytecode: .venv/.installed
 
 .venv/.dev: requirements-dev.txt .venv/.installed
 	$(BIN)/pip install --quiet -r requirements-dev.txt
+	@touch $@
+
+.venv/.crawlee: .venv/.installed
+	$(PYTHON) -m venv .venv/crawlee
+	.venv/crawlee/bin/pip install --quiet 'crawlee[parsel]==1.11.0'
 	@touch $@

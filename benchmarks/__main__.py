@@ -1,39 +1,38 @@
-"""Times whole crawls of real sites, served by nginx on loopback, and prints a Markdown table."""
+"""Times whole crawls beside other crawlers, against nginx on loopback, and prints Markdown."""
 
 import argparse
 import os
 import platform
 import shutil
+import statistics
 import sys
 
-from benchmarks.crawlers import CONCURRENCY, OURS, RIVALS
-from benchmarks.measure import BenchmarkError, Result, measure
-from benchmarks.workloads import WORKLOADS, Workload
+from benchmarks import rate
+from benchmarks.crawlers import CONCURRENCY, CRAWLEE_PYTHON
+from benchmarks.measure import BenchmarkError, measure
+from benchmarks.workloads import MANUALS, WORKLOADS, Workload
+
+RATE = "allowed-rate"
 
 
 def main() -> None:
     options = _parse_options()
-    workloads = [each for each in WORKLOADS if each.name in options.only] or list(WORKLOADS)
-    named = [each for each in (OURS, *RIVALS) if each.name in options.only]
-    crawlers = [OURS, *(each for each in named or RIVALS if each is not OURS)]
-    _require(workloads)
+    _require_programs()
+    machine = f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}"
+    print(f"Medians of {options.rounds}; {machine}.")
     try:
-        results = {each: measure(each, crawlers, options.rounds) for each in workloads}
+        if workloads := [each for each in WORKLOADS if each.name in options.only]:
+            _report_times(workloads, options.rounds)
+        if RATE in options.only:
+            _report_rates(options.rounds)
     except BenchmarkError as error:
         sys.exit(str(error))
-    _report(results, options.rounds)
 
 
 def _parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument(
-        "--only",
-        nargs="+",
-        action="extend",
-        default=[],
-        choices=[each.name for each in WORKLOADS] + [each.name for each in (OURS, *RIVALS)],
-        help="the workloads and crawlers to keep; crawlpolicy always runs",
-    )
+    names = [*(each.name for each in WORKLOADS), RATE]
+    parser.add_argument("--only", nargs="+", choices=names, default=names, help="the work to keep")
     parser.add_argument("--rounds", type=int, default=3, help="crawls of each kind (default: 3)")
     options = parser.parse_args()
     if options.rounds < 1:
@@ -41,28 +40,38 @@ def _parse_options() -> argparse.Namespace:
     return options
 
 
-def _require(workloads: list[Workload]) -> None:
-    missing = [each.debian_package for each in workloads if not each.installed]
-    if not shutil.which("nginx"):
-        missing.append("nginx-light")
+def _require_programs() -> None:
+    missing = [each.debian_package for each in MANUALS if not (each.root / "index.html").is_file()]
+    programs = {"nginx": "nginx-light", "wget": "wget"}
+    missing += [package for program, package in programs.items() if not shutil.which(program)]
     if missing:
         sys.exit(f"The benchmark needs: apt-get install {' '.join(missing)}")
+    if not CRAWLEE_PYTHON.exists():
+        sys.exit("The benchmark needs Crawlee: start it with `make bench`")
 
 
-def _report(results: dict[Workload, list[Result]], rounds: int) -> None:
-    print(
-        f"Whole process, median of {rounds}, {CONCURRENCY} requests at once; {os.cpu_count()} "
-        f"cores, {platform.machine()}, Python {platform.python_version()}.\n"
-    )
-    print(f"| Site | Pages | Crawler | Seconds | Range | Against {OURS.name} |")
+def _report_times(workloads: list[Workload], rounds: int) -> None:
+    results = {workload.name: measure(workload, rounds) for workload in workloads}
+    print(f"\nWhole processes, {CONCURRENCY} requests at once:\n")
+    print("| Site | Pages | Crawler | Seconds | Range | Against crawlpolicy |")
     print("|---|--:|---|--:|--:|--:|")
-    for workload, rows in results.items():
+    for name, rows in results.items():
         for row in rows:
             print(
-                f"| {workload.name} | {row.pages:,} | {row.crawler} | {row.median:.2f} "
+                f"| {name} | {row.pages:,} | {row.crawler} | {row.median:.2f} "
                 f"| {min(row.seconds):.2f} to {max(row.seconds):.2f} "
-                f"| {row.median / rows[0].median:.1f}× |"
+                f"| {row.median / rows[0].median:.2f}× |"
             )
+
+
+def _report_rates(rounds: int) -> None:
+    measured = [rate.measure_rates() for _ in range(rounds)]
+    print(f"\nRequests a second, with {rate.LATENCY * 1000:.0f} ms of latency:\n")
+    print("| Rule | Hosts | Allowed | Served | Share |\n|---|--:|--:|--:|--:|")
+    for name, groups in (*((each.name, [each]) for each in rate.GROUPS), ("all", rate.GROUPS)):
+        hosts, allowed = sum(g.hosts for g in groups), sum(g.allowed_rate for g in groups)
+        served = statistics.median(sum(rates[g] for g in groups) for rates in measured)
+        print(f"| {name} | {hosts} | {allowed:.1f} | {served:.1f} | {served / allowed:.1%} |")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,28 @@
-"""The crawlers that are timed. To add a rival, write its command and add it to RIVALS."""
+"""The crawlers that are timed, as commands."""
 
+import json
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.nginx import HOST
+
 CONCURRENCY = 16
 
 _HERE = Path(__file__).parent
-_SCRAPY = (sys.executable, "-m", "scrapy")
+# `make bench` gives Crawlee an environment of its own, so that our pins stay as they are.
+CRAWLEE_PYTHON = _HERE.parent / ".venv" / "crawlee" / "bin" / "python"
+_STOCK_SETTINGS = {
+    "CONCURRENT_REQUESTS": CONCURRENCY,
+    "CONCURRENT_REQUESTS_PER_DOMAIN": CONCURRENCY,
+    "DOWNLOAD_DELAY": 0,
+    "ROBOTSTXT_OBEY": True,
+    # Work that crawlpolicy does not do either.
+    "LOG_LEVEL": "INFO",
+    "REMOTE_CONTROL_ENABLED": False,
+    "TELNETCONSOLE_ENABLED": False,
+}
 
 
 @dataclass(frozen=True)
@@ -16,21 +30,48 @@ class Crawler:
     name: str
     command: Callable[[str], list[str]]
     """From a site's origin to the command that crawls it. It runs in an empty folder."""
+    good_exits: tuple[int, ...] = (0,)
 
 
-def _crawlpolicy(site: str) -> list[str]:
-    program = Path(sys.executable).with_name("crawlpolicy")
+def run_command(policy: str | dict[str, object], *options: str) -> list[str]:
+    text = policy if isinstance(policy, str) else json.dumps(policy)
+    return [sys.executable, "-m", "crawlpolicy", "run", text, *options]
+
+
+def _whole_site(site: str) -> list[str]:
     policy = _HERE.parent / "policies" / "prod.yaml"
-    return [str(program), "run", str(policy), *_arguments(site)]
+    return run_command(str(policy), "-a", f"site={site}", "-a", f"concurrency={CONCURRENCY}")
 
 
-def _stock_scrapy(site: str) -> list[str]:
-    return [*_SCRAPY, "runspider", str(_HERE / "stock_spider.py"), *_arguments(site)]
+def sitemap_command(site: str) -> list[str]:
+    seed = {"kind": "sitemap", "params": {"urls": f"{site}/sitemap.xml", "follow_links": False}}
+    rule = {"site": "*", "concurrency": CONCURRENCY}
+    return run_command({"seeds": [seed], "impact": [rule], "fetch": {"server_ip": {"*": HOST}}})
 
 
-def _arguments(site: str) -> list[str]:
-    return ["-a", f"site={site}", "-a", f"concurrency={CONCURRENCY}"]
+def _stock(file: str) -> Callable[[str], list[str]]:
+    command = [sys.executable, "-m", "scrapy", "runspider", str(_HERE / "rivals" / file)]
+    command += [f"--set={name}={value}" for name, value in _STOCK_SETTINGS.items()]
+    return lambda site: [*command, "-a", f"site={site}"]
 
 
-OURS = Crawler("crawlpolicy", _crawlpolicy)
-RIVALS = (Crawler("scrapy", _stock_scrapy),)
+def _crawlee(site: str) -> list[str]:
+    script = _HERE / "rivals" / "parsel_crawler.py"
+    return [str(CRAWLEE_PYTHON), str(script), site, str(CONCURRENCY)]
+
+
+def _wget(site: str) -> list[str]:
+    return ["wget", "--quiet", "--recursive", "--level=inf", f"{site}/"]
+
+
+# In each group, ours comes first.
+LINK_FOLLOWERS = (
+    Crawler("crawlpolicy", _whole_site),
+    Crawler("CrawlSpider", _stock("crawl_spider.py")),
+    Crawler("Crawlee", _crawlee),
+    Crawler("wget", _wget, good_exits=(0, 8)),  # 8: a link was broken.
+)
+SITEMAP_READERS = (
+    Crawler("crawlpolicy", sitemap_command),
+    Crawler("SitemapSpider", _stock("sitemap_spider.py")),
+)

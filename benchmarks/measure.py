@@ -6,11 +6,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from benchmarks.crawlers import Crawler
-from benchmarks.nginx import Nginx, serve_folder
+from benchmarks.nginx import Nginx
 from benchmarks.workloads import Workload
 
 _TIMEOUT = 900
@@ -31,12 +33,12 @@ class Result:
         return statistics.median(self.seconds)
 
 
-def measure(workload: Workload, crawlers: Sequence[Crawler], rounds: int) -> list[Result]:
+def measure(workload: Workload, rounds: int) -> list[Result]:
     """Crawlers take turns within a round, so that a busy spell hits them all alike."""
-    seconds: dict[str, list[float]] = {crawler.name: [] for crawler in crawlers}
+    seconds: dict[str, list[float]] = {crawler.name: [] for crawler in workload.crawlers}
     expected: set[str] = set()
-    with serve_folder(workload.root) as server:
-        for crawler in list(crawlers) * rounds:
+    with workload.serve() as server:
+        for crawler in list(workload.crawlers) * rounds:
             took = _time(crawler, server)
             pages = set(server.html_pages())
             expected = expected or pages
@@ -60,9 +62,21 @@ def _time(crawler: Crawler, server: Nginx) -> float:
             check=False,
         )
         took = time.perf_counter() - start
-    if done.returncode:
+    if done.returncode not in crawler.good_exits:
         raise BenchmarkError(f"{crawler.name} exited with {done.returncode}:\n{done.stderr}")
     return took
+
+
+@contextmanager
+def running(command: Sequence[str], folder: Path) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a crawl whose store is in `folder`, and kill it when the block ends."""
+    with subprocess.Popen(
+        command, cwd=folder, env=clean_environment(), stderr=subprocess.DEVNULL
+    ) as crawl:
+        try:
+            yield crawl
+        finally:
+            crawl.kill()
 
 
 def clean_environment() -> dict[str, str]:

@@ -11,8 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HOST = "127.0.0.1"
+ECHO_MODULE = "/usr/lib/nginx/modules/ngx_http_echo_module.so"
 
 _CONFIG = """\
+{module}
 daemon off;
 master_process off;  # one process under the caller's user, so it reads what the caller can
 pid nginx.pid;
@@ -24,7 +26,8 @@ http {{
     }}
     default_type application/octet-stream;
     log_format json escape=json
-        '{{"target": "$request_uri", "status": $status, "media_type": "$sent_http_content_type"}}';
+        '{{"target": "$request_uri", "status": $status, "media_type": "$sent_http_content_type",'
+        '"host": "$host", "end": $msec, "seconds": $request_time}}';
     access_log access.log json;
     client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
     uwsgi_temp_path temp; scgi_temp_path temp;
@@ -45,12 +48,23 @@ class Access:
     target: str
     status: int
     media_type: str
+    host: str
+    end: float
+    seconds: float
+
+    @property
+    def start(self) -> float:
+        return self.end - self.seconds
 
 
 @dataclass(frozen=True)
 class Nginx:
-    origin: str
+    port: int
     access_log: Path
+
+    @property
+    def origin(self) -> str:
+        return f"http://{HOST}:{self.port}"
 
     def accesses(self) -> list[Access]:
         return [Access(**json.loads(line)) for line in self.access_log.read_text().splitlines()]
@@ -69,22 +83,23 @@ class Nginx:
 
 @contextmanager
 def serve_folder(
-    root: Path, directives: str = "", http: str = "", also_on: Sequence[str] = ()
+    root: Path, directives: str = "", http: str = "", also_on: Sequence[str] = (), module: str = ""
 ) -> Iterator[Nginx]:
     """Serve `root` on a free port. `directives` go into the `server` block, `http` above it."""
     with tempfile.TemporaryDirectory(prefix="nginx-") as folder:
         port = free_port()
         config = Path(folder, "nginx.conf")
         directives += "".join(f"listen {address}:{port};" for address in also_on)
-        text = _CONFIG.format(host=HOST, port=port, root=root, directives=directives, http=http)
-        config.write_text(text)
+        parts = {"directives": directives, "http": http, "root": root}
+        loading = f"load_module {module};" if module else ""
+        config.write_text(_CONFIG.format(host=HOST, port=port, module=loading, **parts))
         errors = Path(folder, "error.log")
         command = ["nginx", "-p", folder, "-c", str(config), "-e", str(errors)]
         with subprocess.Popen(command) as process:
             try:
                 if not comes_up(process, port):
                     raise RuntimeError(f"nginx did not start:\n{errors.read_text()}")
-                yield Nginx(f"http://{HOST}:{port}", Path(folder, "access.log"))
+                yield Nginx(port, Path(folder, "access.log"))
             finally:
                 process.terminate()
 

@@ -1,105 +1,134 @@
-"""Queues a million URLs from sitemaps, then kills and resumes: `python -m benchmarks.size`."""
+"""Large queues, many hosts and long crawls: `python -m benchmarks.size`."""
 
 import argparse
-import json
 import re
+import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-from benchmarks.measure import clean_environment
-from benchmarks.nginx import Nginx, serve_folder
+from benchmarks.crawlers import CONCURRENCY, run_command, sitemap_command
+from benchmarks.measure import running
+from benchmarks.nginx import Nginx
+from benchmarks.sites import serve_sitemaps, serve_tree
 from crawlpolicy.runs.reports import list_runs
 from crawlpolicy.store.database import Store
 
-SITEMAP_ENTRIES = 50_000
-RATE_SECONDS = 8
+# URLs and hosts. About 10,000 of the first are waiting while the rate is taken.
+QUEUES = ((15_000, 1), (1_000_000, 1), (1_000_000, 10_000))
+WARM_UP_PAGES, TIMED_PAGES = 2000, 6000
 TIMEOUT = 900
-_ONE_PAGE_FOR_ALL = "location /p/ { default_type text/html; try_files /page.html =404; }"
+
+Crawl = subprocess.Popen[bytes]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.size", description=__doc__)
-    parser.add_argument("--urls", type=int, default=1_000_000)
-    urls = parser.parse_args().urls
-    with tempfile.TemporaryDirectory(prefix="benchmark-") as name:
-        folder = Path(name)
-        _write_site(folder, urls)
-        with (
-            serve_folder(folder, _ONE_PAGE_FOR_ALL) as server,
-            closing(Store(str(folder / "store.db"))) as store,
-        ):
-            figures = dict(_measure(server, store, urls))
-        figures["Store"] = f"{(folder / 'store.db').stat().st_size / 1e6:,.0f} MB"
-    print(f"| With {urls:,} URLs | |\n|---|--:|")
-    for what, figure in figures.items():
-        print(f"| {what} | {figure} |")
+    parser.add_argument("--only", choices=("queues", "growth"))
+    parser.add_argument("--rounds", type=int, default=3, help="resumes of each queue (default: 3)")
+    options = parser.parse_args()
+    if options.only != "growth":
+        _report_queues(options.rounds)
+    if options.only != "queues":
+        _report_growth()
 
 
-def _measure(server: Nginx, store: Store, urls: int) -> Iterator[tuple[str, str]]:
-    def has_fetched() -> bool:
-        return "/p/" in server.access_log.read_text()
+class Queue:
+    """A run whose sitemaps are read, and that was then killed."""
 
-    def is_all_queued() -> bool:
-        return any(run.total >= urls for run in list_runs(store))
+    def __init__(self, server: Nginx, folder: Path, urls: int) -> None:
+        self._server, self._folder = server, folder
+        self._command = sitemap_command(server.origin)
+        self.resumed_after: list[float] = []
+        self.rates: list[float] = []
+        started = time.time()
+        with closing(Store(str(_store_in(folder)))) as store, running(self._command, folder) as run:
+            _wait(run, lambda: any(each.total >= urls for each in list_runs(store)))
+            self.queued_after = time.time() - started
+            self.megabytes = _peak_megabytes(run)
+        accesses = server.accesses()
+        self.first_page_after = next(a.end for a in accesses if "/p/" in a.target) - started
+        self.last_sitemap_after = max(a.start for a in accesses if ".xml" in a.target) - started
+        self.store_megabytes = _store_in(folder).stat().st_size / 1e6
 
-    with _crawling(server, store) as crawl:
-        first = _seconds_until(has_fetched, crawl)
-        yield "First page fetched after", f"{first:.1f} s"
-        yield "All queued after", f"{first + _seconds_until(is_all_queued, crawl):.0f} s"
-        yield "Peak memory", f"{_peak_megabytes(crawl.pid):.0f} MB"
-    with _crawling(server, store) as crawl:
-        yield "First page after a kill and a resume", f"{_seconds_until(has_fetched, crawl):.1f} s"
-        time.sleep(RATE_SECONDS / 2)
-        server.forget()
-        time.sleep(RATE_SECONDS)
-        yield (
-            "Pages a second, with the rest waiting",
-            f"{len(server.html_pages()) / RATE_SECONDS:.0f}",
-        )
-
-
-@contextmanager
-def _crawling(server: Nginx, store: Store) -> Iterator[subprocess.Popen[bytes]]:
-    seed = {"kind": "sitemap", "params": {"urls": f"{server.origin}/index.xml"}}
-    policy = json.dumps({"seeds": [seed], "impact": [{"site": "*", "concurrency": 16}]})
-    command = [sys.executable, "-m", "crawlpolicy", "run", policy]
-    environment = clean_environment() | {"CRAWLPOLICY_DB": store.address}
-    server.forget()
-    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as crawl:
-        try:
-            yield crawl
-        finally:
-            crawl.kill()
+    def resume(self) -> None:
+        """Resume a copy of the store, so that each round starts from the same place."""
+        log, last = self._server.access_log, WARM_UP_PAGES + TIMED_PAGES
+        with tempfile.TemporaryDirectory(prefix="benchmark-") as copy:
+            shutil.copytree(self._folder, copy, dirs_exist_ok=True)
+            self._server.forget()
+            started = time.time()
+            with running(self._command, Path(copy)) as run:
+                _wait(run, lambda: log.read_bytes().count(b'"/p/') > last)
+        ends = [each.end for each in self._server.accesses() if "/p/" in each.target]
+        self.resumed_after.append(ends[0] - started)
+        self.rates.append(TIMED_PAGES / (ends[last] - ends[WARM_UP_PAGES]))
 
 
-def _seconds_until(condition: Callable[[], bool], crawl: subprocess.Popen[bytes]) -> float:
-    start = time.monotonic()
+def _report_queues(rounds: int) -> None:
+    with ExitStack() as stack:
+        queues = []
+        for urls, hosts in QUEUES:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="benchmark-")))
+            queues.append(Queue(stack.enter_context(serve_sitemaps(urls, hosts)), folder, urls))
+        for queue in queues * rounds:
+            queue.resume()
+    median, first_rate = statistics.median, statistics.median(queues[0].rates)
+    rows: dict[str, Callable[[Queue], str]] = {
+        "First page fetched after": lambda q: f"{q.first_page_after:.1f} s",
+        "Last sitemap asked for after": lambda q: f"{q.last_sitemap_after:.1f} s",
+        "All queued after": lambda q: f"{q.queued_after:.0f} s",
+        "Peak memory": lambda q: f"{q.megabytes:.0f} MB",
+        "Store": lambda q: f"{q.store_megabytes:.0f} MB",
+        "First page after a kill and a resume": lambda q: f"{median(q.resumed_after):.1f} s",
+        "Pages a second after the resume": lambda q: f"{median(q.rates):,.0f}",
+        "Range": lambda q: f"{min(q.rates):,.0f} to {max(q.rates):,.0f}",
+        "Against the first column": lambda q: f"{median(q.rates) / first_rate:.0%}",
+    }
+    print("| URLs, hosts |", " | ".join(f"{urls:,} on {hosts:,}" for urls, hosts in QUEUES), "|")
+    print("|---|" + "--:|" * len(QUEUES))
+    for what, figure in rows.items():
+        print(f"| {what} |", " | ".join(map(figure, queues)), "|")
+
+
+def _report_growth() -> None:
+    print("\n| Pages | Seconds | Store | Peak memory |\n|--:|--:|--:|--:|")
+    for digits in (4, 5):
+        with serve_tree(digits) as server, tempfile.TemporaryDirectory(prefix="benchmark-") as name:
+            seed = {"kind": "static_list", "params": {"urls": f"{server.origin}/p/0"}}
+            rule = {"site": "*", "concurrency": CONCURRENCY}
+            started, peak = time.monotonic(), 0.0
+            with running(run_command({"seeds": [seed], "impact": [rule]}), Path(name)) as run:
+                while run.poll() is None:
+                    peak = max(peak, _peak_megabytes(run))
+                    time.sleep(0.05)
+            seconds, pages = time.monotonic() - started, len(server.html_pages())
+            if run.returncode or pages != 10**digits:
+                sys.exit(f"the crawl fetched {pages:,} pages, and exited with {run.returncode}")
+            store = _store_in(Path(name)).stat().st_size / 1e6
+        print(f"| {pages:,} | {seconds:.1f} | {store:.1f} MB | {peak:.0f} MB |")
+
+
+def _store_in(folder: Path) -> Path:
+    return folder / ".crawlpolicy" / "store.db"
+
+
+def _wait(crawl: Crawl, condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + TIMEOUT
     while not condition():
-        if crawl.poll() is not None or time.monotonic() - start > TIMEOUT:
+        if crawl.poll() is not None or time.monotonic() > deadline:
             sys.exit("the crawl has ended or stalled too early")
-        time.sleep(0.2)
-    return time.monotonic() - start
+        time.sleep(0.25)
 
 
-def _peak_megabytes(pid: int) -> float:
-    peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return int(peak[0]) * 1024 / 1e6
-
-
-def _write_site(folder: Path, urls: int) -> None:
-    (folder / "page.html").write_text("<p>".ljust(12_000, "x"))
-    starts = range(0, urls, SITEMAP_ENTRIES)
-    for start in starts:
-        numbers = range(start, min(start + SITEMAP_ENTRIES, urls))
-        entries = "".join(f"<url><loc>/p/some-product-{n}</loc></url>" for n in numbers)
-        (folder / f"{start}.xml").write_text(f"<urlset>{entries}</urlset>")
-    children = "".join(f"<sitemap><loc>/{start}.xml</loc></sitemap>" for start in starts)
-    (folder / "index.xml").write_text(f"<sitemapindex>{children}</sitemapindex>")
+def _peak_megabytes(crawl: Crawl) -> float:
+    peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{crawl.pid}/status").read_text())
+    return int(peak[1]) * 1024 / 1e6 if peak else 0.0
 
 
 if __name__ == "__main__":

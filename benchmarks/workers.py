@@ -1,7 +1,6 @@
 """Times one worker against two on many hosts: `python -m benchmarks.workers [--db URL]`."""
 
 import argparse
-import json
 import resource
 import statistics
 import subprocess
@@ -11,10 +10,11 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.crawlers import run_command
 from benchmarks.measure import clean_environment
 from benchmarks.nginx import Nginx, serve_folder
+from benchmarks.sites import page
 
-PAGE_BYTES = 12_000
 LINKS_A_PAGE = 20
 
 
@@ -44,20 +44,16 @@ def main() -> None:
 
 
 def _write_site(root: Path, pages: int) -> None:
-    for page in range(pages):
-        targets = ((page * 7 + step) % pages for step in range(1, LINKS_A_PAGE + 1))
-        links = "".join(f'<a href="/{target}.html">link</a>' for target in targets)
-        (root / f"{page}.html").write_text(links.ljust(PAGE_BYTES, "x"))
+    (root / "p").mkdir()
+    for number in range(pages):
+        targets = ((number * 7 + step) % pages for step in range(1, LINKS_A_PAGE + 1))
+        (root / "p" / f"{number}.html").write_text(page([f"{each}.html" for each in targets]))
 
 
 def _crawl(server: Nginx, hosts: list[str], workers: int, db: str | None) -> Timing:
-    port = server.origin.rpartition(":")[2]
-    seeds = {
-        "kind": "static_list",
-        "params": {"urls": [f"http://{h}:{port}/0.html" for h in hosts]},
-    }
-    policy = json.dumps({"name": "benchmark", "seeds": [seeds]})
-    command = [sys.executable, "-m", "crawlpolicy", "run", policy, "--workers", str(workers)]
+    urls = [f"http://{host}:{server.port}/p/0.html" for host in hosts]
+    seeds = [{"kind": "static_list", "params": {"urls": urls}}]
+    command = run_command({"name": "benchmark", "seeds": seeds}, "--workers", str(workers))
     environment = clean_environment() | ({"CRAWLPOLICY_DB": db} if db else {})
     server.forget()
     with tempfile.TemporaryDirectory(prefix="benchmark-") as folder:

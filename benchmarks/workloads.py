@@ -1,21 +1,35 @@
-"""The sites that are crawled. To add one, add a line to WORKLOADS."""
+"""The sites that are crawled, and by whom. To add one, add a line to WORKLOADS."""
 
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+
+from benchmarks.crawlers import LINK_FOLLOWERS, SITEMAP_READERS, Crawler
+from benchmarks.nginx import Nginx, serve_folder
+from benchmarks.sites import serve_sitemaps
+
+
+@dataclass(frozen=True)
+class Manual:
+    name: str
+    root: Path
+    debian_package: str
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    root: Path
-    debian_package: str
-
-    @property
-    def installed(self) -> bool:
-        return (self.root / "index.html").is_file()
+    serve: Callable[[], AbstractContextManager[Nginx]]
+    crawlers: Sequence[Crawler]
 
 
+MANUALS = (
+    Manual("python-docs", Path("/usr/share/doc/python3.11/html"), "python3.11-doc"),
+    Manual("postgresql-docs", Path("/usr/share/doc/postgresql-doc-15/html"), "postgresql-doc-15"),
+)
 WORKLOADS = (
-    Workload("python-docs", Path("/usr/share/doc/python3.11/html"), "python3.11-doc"),
-    Workload("postgresql-docs", Path("/usr/share/doc/postgresql-doc-15/html"), "postgresql-doc-15"),
+    *(Workload(each.name, partial(serve_folder, each.root), LINK_FOLLOWERS) for each in MANUALS),
+    Workload("sitemap", partial(serve_sitemaps, 5000), SITEMAP_READERS),
 )

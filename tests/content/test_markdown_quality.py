@@ -12,7 +12,7 @@ import lxml.html
 import pytest
 from markdown_it import MarkdownIt
 
-from benchmarks.workloads import WORKLOADS
+from benchmarks.workloads import MANUALS
 from crawlpolicy.content.documents import make_document
 from tests.support import require
 
@@ -90,7 +90,7 @@ def sample_of(docs):
     return random.Random(0).sample(pages_of(docs), SAMPLE)
 
 
-@pytest.mark.parametrize("docs", WORKLOADS, ids=lambda docs: docs.name)
+@pytest.mark.parametrize("docs", MANUALS, ids=lambda docs: docs.name)
 def test_code_headings_and_rows_survive_and_navigation_does_not(docs):
     require(docs.root / "index.html")
     figures = measure(sample_of(docs))
@@ -112,7 +112,7 @@ def test_the_comparison_notices_what_is_lost_and_what_is_left():
 
 
 if __name__ == "__main__":
-    for site in WORKLOADS:
+    for site in MANUALS:
         for chosen in (sample_of(site), pages_of(site)):
             total = measure(chosen)
             parts = (*PARTS, "index tables", "navigation")

@@ -4,13 +4,13 @@ from collections import Counter
 
 import pytest
 
-from benchmarks.workloads import WORKLOADS
+from benchmarks.workloads import MANUALS
 from tests.support import require
 
 WGET_SAW_AN_ERROR_STATUS = 8
 
 
-@pytest.mark.parametrize("docs", WORKLOADS, ids=lambda docs: docs.name)
+@pytest.mark.parametrize("docs", MANUALS, ids=lambda docs: docs.name)
 def test_prod_yaml_fetches_the_pages_that_wget_reaches_each_once(nginx, project, docs):
     require("wget")
     require(docs.root / "index.html")

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from benchmarks.workloads import WORKLOADS
+from benchmarks.workloads import MANUALS
 from tests.support import require
 from tests.support.library import article, changes, stamps, synced
 
@@ -15,7 +15,7 @@ EDITED_AND_DELETED = {
 }
 
 
-@pytest.mark.parametrize("docs", WORKLOADS, ids=lambda docs: docs.name)
+@pytest.mark.parametrize("docs", MANUALS, ids=lambda docs: docs.name)
 def test_later_runs_touch_only_what_has_changed(nginx, project, tmp_path, docs):
     require(docs.root / "index.html")
     root = shutil.copytree(docs.root, tmp_path / "site", ignore_dangling_symlinks=True)
