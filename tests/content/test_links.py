@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawlpolicy.content.links import MAX_LINKS, Links, is_html, read_links, redirect_target
+from crawlpolicy.policy.urls import resolve
 
 SITE = "http://example.com"
 PAGE = f"{SITE}/dir/page"
@@ -167,3 +168,17 @@ def test_any_body_gives_distinct_urls_without_fragments(pieces):
     urls = links.plain + links.nofollow + links.embedded
     assert len(set(urls)) == len(urls)
     assert not any("#" in url for url in urls)
+
+
+URL_PARTS = st.sampled_from(
+    ["a", "/", "//", "\\", ".", "..", "?", ":", "http:", "https:", " ", "%2e"]
+)
+
+
+@settings(derandomize=True, max_examples=500, deadline=None, database=None)
+@given(*[st.lists(URL_PARTS, min_size=1, max_size=5).map("".join)] * 2)
+def test_a_link_that_many_pages_share_is_resolved_for_each_of_them(path, reference):
+    options = {"agent": "crawlpolicy", "embedded": False, "fragments": False}
+    for url in PAGE, resolve(f"{SITE}/{path}"):
+        links = read_links(f'<a href="{reference}">'.encode(), url, "text/html", (), **options)
+        assert links.plain == tuple(filter(None, [resolve(reference, url)]))

@@ -6,11 +6,18 @@ from dataclasses import replace
 from itertools import pairwise
 from threading import Event
 
-from tests.support import hub, page
+from tests.support import hub, kind, page
 
 PAGES = 1000
 CONCURRENCY = 8
 UNWRITTEN_BATCH = 100
+STALLING_PIPELINE = """
+import asyncio
+
+class Stall:
+    async def process_item(self, item):
+        await asyncio.sleep(600)
+"""
 
 
 def test_ten_kills_lose_no_page_and_repeat_only_what_was_unwritten(serve, project):
@@ -54,3 +61,18 @@ def test_a_killed_run_shows_as_paused_and_its_resume_waits_out_the_delay(serve, 
 
     assert site.shortest_rest() >= 3
     assert [run["status"] for run in project.runs()] == ["paused"]
+
+
+def test_a_pipeline_that_stalls_does_not_widen_what_a_crash_would_repeat(serve, project):
+    site = serve(hub(PAGES))
+    urls = [site.url(path) for path in site.routes]
+    project.policy(
+        kind("static_list", urls=urls), impact=[{"site": "*", "concurrency": CONCURRENCY}]
+    )
+    project.write("stall.py", STALLING_PIPELINE)
+    project.env["PYTHONPATH"] += f":{project.folder}"
+    crawl = project.start_crawl("-s", 'ITEM_PIPELINES={"stall.Stall": 1}')
+    crawl.wait_until(lambda: len(site.pages()) >= UNWRITTEN_BATCH / 2)
+    time.sleep(1.5)
+
+    assert len(site.pages()) <= CONCURRENCY + UNWRITTEN_BATCH

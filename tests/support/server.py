@@ -54,6 +54,7 @@ class Hit:
     start: float
     end: float = math.inf
     status: int | None = None
+    client: tuple = ()  # its address and port
 
 
 def in_turn(*routes):
@@ -149,6 +150,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         target = self.requestline.split(" ")[1]  # self.path has been tidied
         hit = Hit(self.command, target, self.headers, body, time.monotonic())
+        hit.client = self.client_address
         site.hits.append(hit)
         reply = site.reply_to(hit)
         client_waited, hit.end = self._wait(hit, site.delay + reply.delay, reply.hold)
