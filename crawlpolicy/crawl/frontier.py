@@ -2,13 +2,12 @@
 
 import asyncio
 import time
-from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
 from crawlpolicy.crawl.claims import Claim
+from crawlpolicy.crawl.holdings import Holdings
 from crawlpolicy.crawl.journal import Journal
 from crawlpolicy.crawl.lane import Lane
 from crawlpolicy.crawl.ledger import Ledger
@@ -60,14 +59,12 @@ class Frontier:
         self._traffic = network.traffic
         self._robots = network.robots
         self._release = release
-        self._lanes: dict[int, Lane] = {}
-        self._unopened: deque[Lane] = deque()
+        self._held = Holdings()
         self._retries = Retries(ledger.course.policy.fetch.retries)
         self._witnesses = Witnesses(network.client)
         self._warmer = Warmer(ledger.course.policy, ledger.variant)
         self._liveness = liveness
         self._served = 0
-        self._taken = 0
         self._news = asyncio.Event()
         self._group: asyncio.TaskGroup | None = None
 
@@ -89,12 +86,12 @@ class Frontier:
                     chore.cancel()
 
     def note_answer(self, task: Task) -> None:
-        if self._lane_of(task):
+        if self._held.lane_of(task):
             self.journal.unwritten.add(task)
 
     def conclude(self, visit: Visit) -> Visit | None:
         """Return the visit to record, or nothing if its URL has been taken back for another."""
-        lane = self._lane_of(visit.task)
+        lane = self._held.lane_of(visit.task)
         if lane is None:
             return visit
         if (wait := self._retries.wait_before_next_try(visit)) is not None:
@@ -115,65 +112,36 @@ class Frontier:
 
     def record(self, visit: Visit) -> None:
         self._witnesses.note(visit)
-        if lane := self._lane_of(visit.task):
+        if lane := self._held.lane_of(visit.task):
             self.journal.record(visit)
             if lane.is_starved:
                 self.journal.hurry()
 
     def settle(self, visits: Sequence[Visit]) -> None:
         for visit in visits:
-            lane = self._lanes[visit.task.lane_id]
-            del lane.taken[visit.task.url_id]
-            lane.wake()
-        self._taken -= len(visits)
-        if not self._taken:
+            self._held.settle(visit.task)
+        if not self._held.taken:
             self._news.set()
 
     def stir(self, lanes: Iterable[LaneRow]) -> None:
         # With company, a lane that is new to us is not ours until the hosts are shared out.
         is_alone = self.journal.crew_size == 1
-        self._take_up(row for row in lanes if is_alone or row.id in self._lanes)
+        self._take_up(row for row in lanes if is_alone or row.id in self._held.lanes)
 
     async def take_share(self) -> Share:
-        busy = {lane.row.lease for lane in self._lanes.values() if lane.taken or lane.is_served}
-        drained = {lane.row.lease for lane in self._lanes.values() if lane.is_leaving} - busy
-        if drained:
-            self._lanes = {
-                id_: each for id_, each in self._lanes.items() if each.row.lease not in drained
-            }
-        me = self._course.worker_id
+        me, drained = self._course.worker_id, self._held.drop_drained()
         share = await self.journal.transact(
             partial(share_out, me=me, liveness=self._liveness, passed_on=drained)
         )
         self._take_up(share.lanes)
-        leaving = {lane.row.lease for lane in self._lanes.values() if lane.is_leaving}
-        # The last to have been taken up have come least far.
-        ours = {row.lease for row in share.lanes} - leaving
-        newest = dict.fromkeys(lane.row.lease for lane in reversed(self._lanes.values()))
-        leaving.update(
-            islice(filter(ours.__contains__, newest), max(share.surplus - len(leaving), 0))
-        )
-        for lane in self._lanes.values():
-            if lane.row.lease in leaving:
-                self._taken -= lane.leave()
-                lane.wake()
+        self._held.drain_surplus(share)
         return share
 
     def _take_up(self, lanes: Iterable[LaneRow]) -> None:
         for row in lanes:
-            lane = self._lanes.get(row.id)
-            if lane is None:
-                lane = self._lanes[row.id] = Lane(row)
-                lane.is_served = True
-                self._unopened.append(lane)
-                self._news.set()
-            lane.more = True
-            self._rouse(lane)
-
-    def _lane_of(self, task: Task) -> Lane | None:
-        """Return nothing for a task from before a reset."""
-        lane = self._lanes.get(task.lane_id)
-        return lane if lane and lane.taken.get(task.url_id) is task else None
+            self._rouse(self._held.take_up(row))
+        if self._held.unopened:
+            self._news.set()
 
     async def _sow(self, sow: Callable[[], Awaitable[None]]) -> None:
         await sow()
@@ -184,7 +152,9 @@ class Frontier:
         shared_at, crew_size = time.monotonic(), self.journal.crew_size
         while True:
             self._news.clear()
-            is_idle = not (self._unopened or self._served or self._taken) and sowing.done()
+            is_idle = (
+                not (self._held.unopened or self._served or self._held.taken) and sowing.done()
+            )
             has_company = max(crew_size, self.journal.crew_size) > 1
             if is_idle or (has_company and time.monotonic() - shared_at >= SHARE_SECONDS):
                 share = await self.take_share()
@@ -193,10 +163,10 @@ class Frontier:
                     return
             # Not all at once: a host's connection should not idle while thousands are greeted.
             for _ in range(
-                min(LANES_PER_TICK if self._traffic.has_room else 1, len(self._unopened))
+                min(LANES_PER_TICK if self._traffic.has_room else 1, len(self._held.unopened))
             ):
-                self._open(self._unopened.popleft())
-            if self._unopened:
+                self._open(self._held.unopened.popleft())
+            if self._held.unopened:
                 await asyncio.sleep(TICK)
             else:
                 await wait_at_most(self._news, SHARE_SECONDS)
@@ -239,7 +209,7 @@ class Frontier:
 
     def _appetite(self, lane: Lane) -> int:
         """How many URLs a lane may take ahead, without taking the choice from the ranker."""
-        places = self._traffic.host(host_of(lane.row.origin)).concurrency
+        places = self._traffic.gates.host(host_of(lane.row.origin)).concurrency
         # A browser is slower than the network, and pages must not pile up before it.
         if not self._course.ranker.stable or self._course.policy.fetch.render:
             return max(places - lane.unsettled, 0)
@@ -254,9 +224,8 @@ class Frontier:
             lane.more = False
             claim = Claim(lane.row.id, size, list(lane.taken), robots, look_ahead)
             supply = await self.journal.claim(claim)
-            lane.fill(supply.tasks)
+            self._held.fill(lane, supply.tasks)
             lane.more |= supply.more
-            self._taken += len(supply.tasks)
             if supply.tasks or not supply.more:
                 return
             look_ahead = max(size, min(look_ahead * 8, REFUSALS_AT_ONCE))

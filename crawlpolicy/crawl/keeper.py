@@ -50,6 +50,7 @@ class Keeper:
         self._seconds: defaultdict[int, float] = defaultdict(float)
         self._due = asyncio.Event()
         traffic.watcher, traffic.turnstile.on_foreign_gate = self, self._due.set
+        traffic.gates.are_leased = True
 
     def on_use(self, permit: Permit) -> None:
         self._used.update(permit.gates)
@@ -68,10 +69,10 @@ class Keeper:
             self._due.clear()
             asked_at = traffic.clock()
             drained = [gate for gate in self._taken_at if not gate.is_ours and not gate.in_flight]
-            awaited = () if traffic.is_resting else traffic.turnstile.awaited()
+            awaited = () if traffic.brakes.is_resting else traffic.turnstile.awaited()
             wanted = {gate.name: gate for gate in awaited if gate not in self._taken_at}
             outcome, hosts = await self._exchange(drained, wanted)
-            traffic.trust_leases_until(asked_at + TRUSTED_SECONDS)
+            traffic.brakes.trust_leases_until(asked_at + TRUSTED_SECONDS)
             for row in outcome.taken:
                 self._adopt(wanted[row.name], row, hosts.get(row.name))
             is_draining = self._begin_to_pass_on(outcome.asked_for)
@@ -124,7 +125,7 @@ class Keeper:
         """Shut the gates that others wait for, once we have had our turn or have no use for it."""
         now, traffic = self._traffic.clock(), self._traffic
         if asked_for:
-            needed = set() if traffic.is_resting else traffic.turnstile.needed()
+            needed = set() if traffic.brakes.is_resting else traffic.turnstile.needed()
             for gate, taken_at in self._taken_at.items():
                 if gate.name in asked_for:
                     is_idle = not (gate in needed or gate.in_flight)

@@ -24,6 +24,11 @@ class Limit:
     rule: str | None = None
     shared: bool = False
 
+    @property
+    def shared_name(self) -> str | None:
+        """The name of the one gate, and the one lease, of all hosts under a shared rule."""
+        return f"shared {self.site}" if self.shared else None
+
 
 class ImpactRules:
     def __init__(self, rules: Iterable[ImpactRule], operator: Operator) -> None:
@@ -48,8 +53,7 @@ class ImpactRules:
 
     def lease_of(self, host: str) -> str:
         """Name the hosts that one worker must have together."""
-        limit = self.written_for(host)
-        return f"shared {limit.site}" if limit.shared else host
+        return self.written_for(host).shared_name or host
 
     def for_block(self, url: str) -> Limit | None:
         """Return the most specific rule with a path that covers the URL."""

@@ -8,11 +8,12 @@ from contextlib import suppress
 from math import inf
 from typing import Protocol
 
+from crawlpolicy.impact.brakes import Brakes
 from crawlpolicy.impact.breaker import Trip
-from crawlpolicy.impact.gate import Gate
+from crawlpolicy.impact.gates import Gates
 from crawlpolicy.impact.host import Host
 from crawlpolicy.impact.outcomes import Outcome
-from crawlpolicy.impact.rules import ImpactRules, Limit
+from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.impact.turnstile import Permit, Turnstile
 from crawlpolicy.policy.breaker import BreakerRules
 from crawlpolicy.policy.urls import host_of
@@ -46,25 +47,19 @@ class Traffic:
         capacity: int,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self.rules = rules
         self.clock = clock
+        self.gates = Gates(rules, breaker)
         self.turnstile = Turnstile(clock)
+        self.brakes = Brakes(self.gates, self.turnstile, clock)
+        self.in_flight = 0
         self.watcher: Watcher | None = None
         self.stopped_by: str | None = None
         """The trip that closed the traffic, under `on_trip: stop`."""
         self.failure: Exception | None = None
         """What closed the traffic, if the run cannot go on."""
-        self.hosts: dict[str, Host] = {}
         self._breaker = breaker
         self._capacity = asyncio.Semaphore(capacity)
-        self._gates: dict[str, Gate] = {}
         self._closed = asyncio.Event()
-        self.in_flight = 0
-        self._trusted_until = inf
-        self._headroom = self._load_share = 1.0
-        self.is_resting = False
-        self._overloaded_since = inf
-        self._overload = ""
 
     @property
     def has_room(self) -> bool:
@@ -77,35 +72,19 @@ class Traffic:
     @property
     def waiting_for(self) -> str | None:
         """Say why nothing is in flight, if a gate knows."""
-        if self.in_flight or self.is_resting:
+        if self.in_flight or self.brakes.is_resting:
             return None
         awaited = next(iter(self.turnstile.awaited()), None)
-        return self._overload or (awaited.why_shut(self.clock()) if awaited else None)
-
-    def host(self, name: str) -> Host:
-        if name not in self.hosts:
-            host = self.hosts[name] = Host(name, self.rules.for_host(name), self._breaker)
-            host.headroom, host.is_ours = self._headroom, self.watcher is None
-        return self.hosts[name]
-
-    def permit_for(self, url: str) -> Permit:
-        """Return a permit that is not held yet. Its gates go from the widest to the narrowest."""
-        host = self.host(host_of(url))
-        gates: tuple[Gate, ...] = (host,)
-        if host.limit.shared:
-            gates = (self._gate(self.rules.written_for(host.name), host), host)
-        if block := self.rules.for_block(url):
-            gates += (self._gate(block, host),)
-        return Permit(url, host, gates)
+        return self.brakes.overload or (awaited.why_shut(self.clock()) if awaited else None)
 
     def obey_crawl_delay(self, origin: str, seconds: float) -> None:
-        host = self.host(host_of(origin))
+        host = self.gates.host(host_of(origin))
         host.obey_crawl_delay(origin, seconds)
         self.turnstile.admit(host)
 
     async def acquire(self, url: str) -> Permit:
         """Wait, in turn, until the URL may be requested."""
-        permit = self.permit_for(url)
+        permit = self.gates.permit_for(url)
         if error := self.objection_to(permit):
             raise error
         try:
@@ -159,38 +138,17 @@ class Traffic:
 
     def set_headroom(self, share: float, overload: str = "") -> None:
         """Give every host this share of its places. `overload` says why it is none."""
-        if overload and not self._overload:
+        if overload and not self.brakes.overload:
             logger.warning("%s; holding all requests", overload)
-            self._overloaded_since = self.clock()
-            for host in self.hosts.values():
+            for host in self.gates.hosts.values():
                 if host.in_flight or self.turnstile.is_awaited(host):
                     self._note_trip(host, Trip(overload, inf))
             self._stop_if_told(overload)
-        elif self._overload and not overload:
+        elif self.brakes.overload and not overload:
             logger.warning("the load is under its limit again; going on")
-            self._overloaded_since = inf
-        self._overload, self._load_share = overload, share
-        self._share_out()
+        self.brakes.set_load(share, overload)
         if overload:
             self.turnstile.turn_away(self.objection_to)
-
-    def set_resting(self, is_resting: bool) -> None:
-        self.is_resting = is_resting
-        self._share_out()
-
-    def trust_leases_until(self, moment: float) -> None:
-        """After that, others may have taken this process for dead, and it sends nothing."""
-        self._trusted_until = moment
-        self._share_out()
-
-    def _share_out(self) -> None:
-        is_halted = self.is_resting or self.clock() > self._trusted_until
-        share = 0.0 if is_halted else self._load_share
-        if share != self._headroom:
-            self._headroom = share
-            for host in self.hosts.values():
-                host.headroom = share
-                self.turnstile.admit(host)
 
     def objection_to(self, permit: Permit) -> Exception | None:
         """Return why it is no use waiting for a permit."""
@@ -199,8 +157,8 @@ class Traffic:
         patience = self._breaker.give_up_after
         if permit.host.breaker.is_hopeless:
             cause = permit.host.breaker.cause
-        elif self._overload and self.clock() - self._overloaded_since > patience:
-            cause = self._overload
+        elif self.brakes.seconds_overloaded > patience:
+            cause = self.brakes.overload
         else:
             return None
         return GivenUp(f"breaker: gave up, as the hold passes give_up_after ({cause})")
@@ -220,16 +178,9 @@ class Traffic:
         self._closed.set()
         self.turnstile.turn_away(self.objection_to)
 
-    def _gate(self, limit: Limit, host: Host) -> Gate:
-        name = f"shared {limit.site}" if limit.shared else f"{host.name} {limit.site}"
-        if name not in self._gates:
-            self._gates[name] = Gate(name, limit)
-            self._gates[name].is_ours = self.watcher is None
-        return self._gates[name]
-
     def _is_still_good(self, permit: Permit) -> bool:
         """A trip or an overload voids the permits that are reserved but not yet used."""
-        self._share_out()
+        self.brakes.apply()
         host = permit.host
         is_open = host.headroom > 0 and host.breaker.hold_until <= permit.granted_at
         return permit.is_held and is_open and not self.is_closed

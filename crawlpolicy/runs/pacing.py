@@ -44,7 +44,7 @@ class Pacer:
         self._traffic = traffic
         self._say = say
         self._last_said: str | None = None
-        traffic.set_resting(True)
+        traffic.brakes.set_resting(True)
 
     async def pace(self) -> None:
         """Raise Recalled if the run is ended from elsewhere, and Resting."""
@@ -56,7 +56,7 @@ class Pacer:
                 self._say(f"Run {run.id} is {note}")
             self._last_said = note
             is_working = run.status == RunStatus.PROCESSING and self._time_left(run) > 0
-            self._traffic.set_resting(not is_working)
+            self._traffic.brakes.set_resting(not is_working)
             if is_working:
                 self.has_begun.set()
             elif run.status == RunStatus.PAUSED and self._order.is_one_stint:
@@ -64,7 +64,13 @@ class Pacer:
             wait = min(self._time_left(run), BEAT_SECONDS) if is_working else BEAT_SECONDS
             await self._traffic.sleep(max(wait, 0))
             if is_working and self._time_left(run) <= 0:
-                self._traffic.set_resting(True)
+                self._traffic.brakes.set_resting(True)
+
+    async def linger(self) -> None:
+        """Stay alive in others' eyes, though the run has no more work."""
+        while True:
+            await self._thread.write(update_worker, self._shift.worker_id, seen_at=time.time())
+            await asyncio.sleep(BEAT_SECONDS)
 
     def _beat(
         self, connection: Connection, in_flight: int, waiting_for: str | None

@@ -122,7 +122,9 @@ class Worker:
     async def _keep_leases(self) -> None:
         """A subclass's own requests may outlast the crawl, and need leases like any other."""
         try:
-            await self.crawl.keeper.keep()
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._pacer.linger())
+                await self.crawl.keeper.keep()
         finally:
             self._traffic.close()
 

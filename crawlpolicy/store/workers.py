@@ -35,7 +35,7 @@ def add_worker(connection: Connection, run_id: int, process: str, job: str | Non
     return worker_id
 
 
-def update_worker(connection: Connection, worker_id: int, **values: Any) -> bool:
+def update_worker(connection: Connection, worker_id: int, /, **values: Any) -> bool:
     """Return whether the worker is still on the list."""
     return connection.execute(_UPDATE, {"worker_id": worker_id, **values}).rowcount > 0
 
