@@ -29,7 +29,7 @@ def map_(
     """List every URL that the latest run has met, with what became of it and why."""
     from crawlpolicy.runs.control import clean_map
     from crawlpolicy.runs.maps import MapReport, list_map
-    from crawlpolicy.runs.names import latest_run, variants_named
+    from crawlpolicy.runs.names import require_latest_run, variants_named
     from crawlpolicy.store.crawl_map import MapFilter
     from crawlpolicy.store.variants import load_variants
 
@@ -39,7 +39,7 @@ def map_(
         if refresh:
             _refresh(store, policy, name, pairs(variables))
         with store.read() as connection:
-            run = latest_run(connection, policy)
+            run = require_latest_run(connection, policy)
             ids = variants_named(connection, run.id, variant) if variant else None
             shown = "variant" if len(load_variants(connection, run.id)) > 1 else ""
         if not run.has_map:
@@ -52,16 +52,15 @@ def map_(
 def _refresh(store: "Store", policy: str, source: str, given: dict[str, str]) -> None:
     from crawlpolicy.runs.control import refresh_map
     from crawlpolicy.runs.launching import crawl_command
+    from crawlpolicy.runs.names import latest_run
     from crawlpolicy.runs.stored_policies import arguments_for
-    from crawlpolicy.store.runs import load_runs
 
     if refresh_map(store, policy):
         print("The running crawl is reading its seeds again.", file=sys.stderr)
         return
-    arguments = {"policy": source}
     with store.read() as connection:
-        for run in load_runs(connection, policy, limit=1):
-            arguments = arguments_for(run)
+        run = latest_run(connection, policy)
+    arguments = arguments_for(run) if run else {"policy": source}
     command = crawl_command({**arguments, **given, "seeds_only": "true"})
     if code := subprocess.run(command, check=False).returncode:
         raise typer.Exit(code)

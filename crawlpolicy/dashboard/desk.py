@@ -19,7 +19,7 @@ from crawlpolicy.policy.variables import REDACTED
 from crawlpolicy.runs import control
 from crawlpolicy.runs.catalog import Catalog, PolicyFile
 from crawlpolicy.runs.dispatcher import Dispatcher
-from crawlpolicy.runs.lifecycle import latest_of
+from crawlpolicy.runs.names import latest_run
 from crawlpolicy.runs.orders import Order, read_order
 from crawlpolicy.runs.reports import RunReport, VariantReport, report_of, report_variant
 from crawlpolicy.runs.roster import Roster
@@ -108,7 +108,7 @@ class Desk:
 
     def _latest(self, name: str) -> RunRow | None:
         with self.store.read() as connection:
-            return latest_of(connection, name)
+            return latest_run(connection, name)
 
     def _startable(self, name: str) -> tuple[Policy, dict[str, str]]:
         """Return the policy, from its file or else its last run, and the arguments that load it."""
@@ -131,7 +131,7 @@ class Desk:
     def _card(
         self, connection: Connection, roster: Roster, name: str, file: PolicyFile | None
     ) -> PolicyCard:
-        run = latest_of(connection, name)
+        run = latest_run(connection, name)
         tallies = load_tallies(connection, run.id) if run else []
         variants = load_variants(connection, run.id) if run else []
         due = _next_due(file.policy if file else None, roster.as_it_is(run) if run else None)

@@ -1,15 +1,8 @@
 """What an operator can do to a run from any process."""
 
 from crawlpolicy.exits import Refused
-from crawlpolicy.runs.lifecycle import (
-    Ending,
-    end_run,
-    latest_of,
-    queue_run,
-    sign_off,
-    unfinished_run,
-)
-from crawlpolicy.runs.names import latest_run, run_numbered
+from crawlpolicy.runs.lifecycle import Ending, end_run, queue_run, sign_off
+from crawlpolicy.runs.names import latest_run, require_latest_run, run_numbered, unfinished_run
 from crawlpolicy.runs.orders import Order
 from crawlpolicy.runs.roster import Roster
 from crawlpolicy.runs.stored_policies import check_can_start_again
@@ -49,7 +42,7 @@ def delete(store: Store, run_id: int) -> None:
 def reset(store: Store, policy: str) -> int | None:
     """Send the unfinished run back to its start, and return its id; else make the next one due."""
     with store.write() as connection:
-        run = latest_of(connection, policy)
+        run = latest_run(connection, policy)
         if run and run.status in UNFINISHED:
             runs.clear_position(connection, run.id)
             return run.id
@@ -60,7 +53,7 @@ def reset(store: Store, policy: str) -> int | None:
 
 def clean_map(store: Store, policy: str) -> None:
     with store.write() as connection:
-        run = latest_run(connection, policy)
+        run = require_latest_run(connection, policy)
         (runs.clear_position if run.status in UNFINISHED else runs.drop_map)(connection, run.id)
 
 

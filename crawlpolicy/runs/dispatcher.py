@@ -14,14 +14,8 @@ from crawlpolicy.policy.schema import Policy
 from crawlpolicy.runs import control
 from crawlpolicy.runs.catalog import Catalog
 from crawlpolicy.runs.launching import Launch, LocalLaunch
-from crawlpolicy.runs.lifecycle import (
-    Ending,
-    end_run,
-    latest_of,
-    make_pending,
-    sign_off,
-    sign_on,
-)
+from crawlpolicy.runs.lifecycle import Ending, end_run, make_pending, sign_off, sign_on
+from crawlpolicy.runs.names import latest_run
 from crawlpolicy.runs.orders import Order
 from crawlpolicy.runs.roster import Roster
 from crawlpolicy.runs.scrapyd import Cluster, Job, NodesAway
@@ -98,11 +92,9 @@ class Dispatcher:
 
     def _queue_if_due(self, policy: Policy) -> None:
         with self._store.read() as connection:
-            latest, now = latest_of(connection, policy.name), time.time()
-        if (
-            not (latest and latest.status in UNFINISHED)
-            and due_at(policy.schedule, latest, now) <= now
-        ):
+            latest, now = latest_run(connection, policy.name), time.time()
+        is_under_way = latest and latest.status in UNFINISHED
+        if not is_under_way and due_at(policy.schedule, latest, now) <= now:
             control.enqueue(self._store, Order(policy, self._operator, if_due=True))
 
     def _tend(self, connection: Connection, roster: Roster, run: RunRow, words: str | None) -> None:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crawlpolicy.exits import Refused
-from crawlpolicy.runs.lifecycle import unfinished_run
-from crawlpolicy.runs.names import latest_run, run_numbered, url_named
+from crawlpolicy.runs.names import require_latest_run, run_numbered, unfinished_run, url_named
 from crawlpolicy.runs.roster import Roster
 from crawlpolicy.runs.stored_policies import policy_of
 from crawlpolicy.runs.times import iso
@@ -50,7 +49,7 @@ def prune_held(store: Store, policy: str, *, dry_run: bool = False) -> list[Docu
     """Remove what the last completed run found to be gone, but left."""
     shelf = Shelf(store, policy, None)
     with store.write() as connection:
-        latest_run(connection, policy)
+        require_latest_run(connection, policy)
         runs = (run for run in load_runs(connection, policy) if run.status == RunStatus.COMPLETED)
         run = next(runs, None)
         gone = Documents(connection, policy).gone_in(run.id) if run else []

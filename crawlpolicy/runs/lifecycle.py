@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawlpolicy.exits import NothingToDo, Refused
+from crawlpolicy.runs.names import latest_run
 from crawlpolicy.runs.orders import Order
 from crawlpolicy.runs.roster import Roster
 from crawlpolicy.runs.times import iso
@@ -38,7 +39,7 @@ def begin_shift(store: Store, order: Order) -> Shift:
     """Take up the policy's unfinished run, or else a new one. It then waits for its place."""
     with store.write() as connection:
         roster = Roster(store, connection)
-        latest = latest_of(connection, order.policy.name)
+        latest = latest_run(connection, order.policy.name)
         run = latest if latest and latest.status in UNFINISHED else None
         _check_wanted(order, latest)
         if run and order.join and not order.restart and roster.living[run.id]:
@@ -117,15 +118,6 @@ def sign_on(store: Store, connection: Connection, run_id: int, job: str | None =
 def sign_off(store: Store, connection: Connection, worker_id: int) -> None:
     workers.remove_worker(connection, worker_id)
     store.locks.discard(worker_id)
-
-
-def latest_of(connection: Connection, policy: str) -> RunRow | None:
-    return next(iter(runs.load_runs(connection, policy, limit=1)), None)
-
-
-def unfinished_run(connection: Connection, policy: str) -> RunRow | None:
-    latest = latest_of(connection, policy)
-    return latest if latest and latest.status in UNFINISHED else None
 
 
 def _check_same_policy(order: Order, run: RunRow) -> None:

@@ -9,6 +9,7 @@ from crawlpolicy.policy.errors import PolicyError, quoted, suggestion
 from crawlpolicy.policy.loading import load_policy
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs import RunRow, load_run, load_runs, policy_names
+from crawlpolicy.store.states import UNFINISHED
 from crawlpolicy.store.variants import load_variants
 
 
@@ -35,11 +36,20 @@ def policy_named(
     return found
 
 
-def latest_run(connection: Connection, policy: str) -> RunRow:
-    found = load_runs(connection, policy, limit=1)
-    if not found:
+def latest_run(connection: Connection, policy: str) -> RunRow | None:
+    return next(iter(load_runs(connection, policy, limit=1)), None)
+
+
+def require_latest_run(connection: Connection, policy: str) -> RunRow:
+    run = latest_run(connection, policy)
+    if run is None:
         raise NotFound(f"{quoted(policy)} has no runs")
-    return found[0]
+    return run
+
+
+def unfinished_run(connection: Connection, policy: str) -> RunRow | None:
+    run = latest_run(connection, policy)
+    return run if run and run.status in UNFINISHED else None
 
 
 def run_numbered(connection: Connection, run_id: int) -> RunRow:

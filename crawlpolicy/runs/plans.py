@@ -12,7 +12,7 @@ from crawlpolicy.crawl.seeds import Seed, urls_of
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.runs.losses import Losses
-from crawlpolicy.runs.names import latest_run
+from crawlpolicy.runs.names import require_latest_run
 from crawlpolicy.runs.replay import Replay, is_crawled
 from crawlpolicy.runs.unused import unused_entries
 from crawlpolicy.scope.checks import check_seeds
@@ -64,7 +64,7 @@ class Plan:
 def make_plan(store: Store, policy: Policy, operator: Operator) -> Plan:
     check_seeds(policy)
     with store.read() as connection:
-        run, scope = latest_run(connection, policy.name), Scope(policy)
+        run, scope = require_latest_run(connection, policy.name), Scope(policy)
         load_labels(connection, policy, scope)
         ids = {(row.kind, row.url): row.id for row in load_seeds(connection, run.id)}
         course = Course(run, NO_WORKER, policy, operator, _seeds(connection, policy, ids), scope)
