@@ -25,7 +25,8 @@ def runs(
 ) -> None:
     """List runs, newest first."""
     from crawlpolicy.runs.names import policy_named
-    from crawlpolicy.runs.reports import RunReport, list_runs
+    from crawlpolicy.runs.records import RunReport
+    from crawlpolicy.runs.reports import list_runs
 
     with open_store() as store:
         policy = policy_named(store, name, pairs(variables), with_runs=False) if name else None
@@ -35,8 +36,8 @@ def runs(
 
 def show(run_id: RunId, form: FormatOption = Format.TABLE) -> None:
     """Show one run: how it ended, what it left out, and its seeds."""
-    from crawlpolicy.runs.hosts import HostReport
-    from crawlpolicy.runs.reports import RunDetails, SeedReport, detail_run
+    from crawlpolicy.runs.records import HostReport, RunDetails, SeedReport
+    from crawlpolicy.runs.reports import detail_run
     from crawlpolicy.runs.summary import summarize
 
     with open_store() as store:

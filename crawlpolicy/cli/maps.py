@@ -28,8 +28,9 @@ def map_(
 ) -> None:
     """List every URL that the latest run has met, with what became of it and why."""
     from crawlpolicy.runs.control import clean_map
-    from crawlpolicy.runs.maps import MapReport, list_map
+    from crawlpolicy.runs.maps import list_map
     from crawlpolicy.runs.names import require_latest_run, variants_named
+    from crawlpolicy.runs.records import MapReport
     from crawlpolicy.store.crawl_map import MapFilter
     from crawlpolicy.store.variants import load_variants
 

@@ -25,7 +25,7 @@ from crawlpolicy.cli.options import (
 from crawlpolicy.store.states import UNFINISHED
 
 if TYPE_CHECKING:
-    from crawlpolicy.runs.reports import RunReport
+    from crawlpolicy.runs.records import RunReport
 
 WATCH_SECONDS = 1.0
 
@@ -43,7 +43,8 @@ def enqueue(
     from crawlpolicy.runs import control
     from crawlpolicy.runs.names import run_numbered
     from crawlpolicy.runs.orders import read_order
-    from crawlpolicy.runs.reports import RunReport, report_run
+    from crawlpolicy.runs.records import RunReport
+    from crawlpolicy.runs.reports import report_run
     from crawlpolicy.runs.scrapyd import Cluster
 
     arguments = spider_arguments(
@@ -103,7 +104,7 @@ def logs(
         after, goes_on = 0, True
         while goes_on:
             goes_on = follow and _is_live(report_run(store, run_id))
-            new = read_log(store, run_id, ("WARNING", "ERROR") if warnings else (), after=after)
+            new = read_log(store, run_id, only_problems=warnings, after=after)
             after = max((line.id for line in new), default=after)
             yield from new
             sys.stdout.flush()
@@ -125,7 +126,8 @@ def watch(
 ) -> None:
     """Follow the unfinished runs, until none has a process or waits for one."""
     from crawlpolicy.runs.names import policy_named
-    from crawlpolicy.runs.reports import RunReport, current_runs
+    from crawlpolicy.runs.records import RunReport
+    from crawlpolicy.runs.reports import current_runs
 
     columns = "id policy status visited total variant threads workers waiting_for reason"
     with open_store() as store:

@@ -24,6 +24,11 @@ class PolicyFile:
     policy: Policy | None
     problems: tuple[Problem, ...] = ()
 
+    @property
+    def policy_name(self) -> str:
+        """A file that does not load goes by its stem."""
+        return self.policy.name if self.policy else self.path.stem
+
 
 class Catalog:
     def __init__(self, folder: Path, variables: Mapping[str, str]) -> None:
@@ -40,10 +45,8 @@ class Catalog:
             if not (_FILE_NAME.fullmatch(path.name) and path.is_file()):
                 continue
             file = self.load(path.name)
-            if (
-                file.policy
-                and (first := first_with.setdefault(file.policy.name, path.name)) != path.name
-            ):
+            first = first_with.setdefault(file.policy.name, path.name) if file.policy else None
+            if file.policy and first != path.name:
                 message = f"{first} has the name {quoted(file.policy.name)} too; rename one"
                 file = PolicyFile(path, None, (Problem(file.policy.where("name"), message),))
             files.append(file)

@@ -9,7 +9,8 @@ from crawlpolicy.runs.coverage import percent
 from crawlpolicy.runs.documents import PRUNING
 from crawlpolicy.runs.lifecycle import Ending
 from crawlpolicy.runs.maps import list_map
-from crawlpolicy.runs.reports import RunReport, report_run
+from crawlpolicy.runs.records import RunReport
+from crawlpolicy.runs.reports import report_run
 from crawlpolicy.runs.timetable import due_at
 from crawlpolicy.store.crawl_map import MapFilter, listed_urls, load_tallies
 from crawlpolicy.store.database import Store

@@ -2,7 +2,6 @@
 
 import logging
 from collections import deque
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from crawlpolicy.policy.errors import printable
@@ -12,6 +11,7 @@ from crawlpolicy.store.database import Store
 from crawlpolicy.store.logs import KEPT_LINES, LogLine, load_log
 
 LONGEST_LINE = 2000
+PROBLEMS = ("WARNING", "ERROR")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,9 +44,10 @@ class RunLog(logging.Handler):
 
 
 def read_log(
-    store: Store, run_id: int, levels: Collection[str] = (), last: int | None = None, after: int = 0
+    store: Store, run_id: int, *, only_problems: bool, last: int | None = None, after: int = 0
 ) -> list[LogReport]:
     """Return the last lines after the one with the id `after`, oldest first."""
+    levels = PROBLEMS if only_problems else ()
     with store.read() as connection:
         lines = load_log(connection, run_numbered(connection, run_id).id, levels, last, after)
     lines.sort(key=lambda line: line.at)

@@ -7,7 +7,8 @@ from operator import attrgetter
 
 from crawlpolicy.exits import UsageError
 from crawlpolicy.policy.errors import quoted
-from crawlpolicy.runs.maps import MapReport, report_entries
+from crawlpolicy.runs.maps import report_entries
+from crawlpolicy.runs.records import MapReport
 from crawlpolicy.store.crawl_map import MapFilter, entries_of
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.map_places import IDS, Order, Place, next_urls

@@ -1,9 +1,9 @@
-"""A run's crawl map, as plain records."""
+"""Reading a run's crawl map."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 
+from crawlpolicy.runs.records import MapReport
 from crawlpolicy.runs.times import iso
 from crawlpolicy.store.crawl_map import MapEntry, MapFilter, Tally, map_entries
 from crawlpolicy.store.database import Connection, Store
@@ -12,24 +12,6 @@ from crawlpolicy.store.states import Status
 
 LABELLED_AT_ONCE = 1000
 MISSES = ("miss", "warmed", "uncacheable")
-
-
-@dataclass(frozen=True, slots=True)
-class MapReport:
-    url: str
-    variant: str
-    status: str
-    http_status: int | None
-    cache: str | None
-    depth: int
-    reason: str
-    rule: str | None
-    found_on: str | None
-    redirect_to: str | None
-    labels: dict[str, str]
-    elapsed: float | None
-    fetched_at: str | None
-    rank: float | None
 
 
 def list_map(

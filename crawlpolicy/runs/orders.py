@@ -74,7 +74,10 @@ def _policy_of_run(operator: Operator, run_id: int, settings: Mapping[str, Any])
 
 
 def enabled_operator(settings: Mapping[str, Any]) -> Operator:
-    operator = read_operator(settings)
+    return require_enabled(read_operator(settings))
+
+
+def require_enabled(operator: Operator) -> Operator:
     if not operator.enabled:
         raise Refused("crawling is turned off here: CRAWLPOLICY_ENABLED is false")
     return operator

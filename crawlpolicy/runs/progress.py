@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Protocol
 
-from crawlpolicy.runs.reports import RunReport
+from crawlpolicy.runs.records import RunReport
 from crawlpolicy.runs.summary import progress_line
 
 LINE_SECONDS = 10.0

@@ -1,19 +1,30 @@
-"""What there is to say about a run, as plain records."""
+"""Reading a run's records from the store."""
 
+import json
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, fields
+from dataclasses import fields
 
 from crawlpolicy.runs.coverage import cache_counts, coverage_of
-from crawlpolicy.runs.hosts import HostReport, report_host
-from crawlpolicy.runs.maps import MapReport, slowest_misses
+from crawlpolicy.runs.log import PROBLEMS
+from crawlpolicy.runs.maps import slowest_misses
 from crawlpolicy.runs.names import run_numbered
+from crawlpolicy.runs.records import (
+    Cause,
+    HostReport,
+    Queue,
+    RunDetails,
+    SeedReport,
+    TripReport,
+    VariantReport,
+)
+from crawlpolicy.runs.records import RunReport as RunReport
 from crawlpolicy.runs.roster import Roster
 from crawlpolicy.runs.times import iso
 from crawlpolicy.store.crawl_map import Tally, load_tallies
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.documents import count_changes
-from crawlpolicy.store.gates import busiest_hosts
+from crawlpolicy.store.gates import HostRow, busiest_hosts
 from crawlpolicy.store.logs import load_log
 from crawlpolicy.store.notices import load_notices
 from crawlpolicy.store.runs import RunRow, load_run, load_runs
@@ -23,92 +34,6 @@ from crawlpolicy.store.variants import VariantRow, load_variants
 
 SHOWN_WARNINGS = 10
 SHOWN_MISSES = 5
-
-
-@dataclass(frozen=True, slots=True)
-class Queue:
-    waiting: int
-    running: int
-    limit: int
-
-
-@dataclass(frozen=True, slots=True)
-class RunReport:
-    id: int
-    policy: str
-    status: str
-    reason: str | None
-    created_at: str | None
-    started_at: str | None
-    last_activity_at: str | None
-    finished_at: str | None
-    duration: float
-    visited: int
-    queued: int
-    total: int
-    queue_position: int | None
-    queue: Queue | None
-    priority: int
-    workers: int
-    threads: int
-    """The requests in flight."""
-    waiting_for: str | None
-    will_be_started: bool
-    """Whether a `serve` is there that will give it a process."""
-    resume_at: str | None
-    job: str | None
-    has_map: bool
-    pages: dict[str, int]
-    cache: dict[str, int]
-    coverage: float | None
-    variant: str | None
-    """The one that is running, or that the run would go on with."""
-
-
-@dataclass(frozen=True, slots=True)
-class SeedReport:
-    id: int
-    kind: str
-    url: str
-    status: str
-    reason: str | None
-    follow_links: bool
-    max_pages: int | None
-    progress: float
-    visited: int
-    queued: int
-    limit_reached: bool
-
-
-@dataclass(frozen=True, slots=True)
-class VariantReport:
-    name: str
-    done: bool
-    pages: dict[str, int]
-    cache: dict[str, int]
-    coverage: float | None
-
-
-@dataclass(frozen=True, slots=True)
-class Cause:
-    """URLs that were skipped, failed or uncacheable for one reason."""
-
-    status: str
-    cause: str
-    rule: str | None
-    count: int
-
-
-@dataclass(frozen=True, slots=True)
-class RunDetails(RunReport):
-    seeds: list[SeedReport]
-    variants: list[VariantReport]
-    hosts: list[HostReport]
-    causes: list[Cause]
-    warnings: list[str]
-    notices: list[str]
-    changes: dict[str, int]
-    slowest_misses: list[MapReport]
 
 
 def list_runs(store: Store, policy: str | None = None, limit: int | None = None) -> list[RunReport]:
@@ -134,41 +59,38 @@ def report_run(store: Store, run_id: int) -> RunReport:
 
 
 def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails:
+    """`most` bounds the seeds and the hosts."""
     with store.read() as connection:
-        report = report_of(Roster(store, connection), connection, run_numbered(connection, run_id))
-        tallies = load_tallies(connection, run_id)
+        run, tallies = run_numbered(connection, run_id), load_tallies(connection, run_id)
+        report = report_of(Roster(store, connection), connection, run, tallies)
         seeds = seeds_with_progress(connection, run_id, most)
-        warnings = load_log(connection, run_id, ("WARNING", "ERROR"), SHOWN_WARNINGS)
+        warnings = load_log(connection, run_id, PROBLEMS, SHOWN_WARNINGS)
         has_ended = report.status not in UNFINISHED
+        misses = slowest_misses(connection, run_id, tallies, SHOWN_MISSES) if has_ended else []
         return RunDetails(
             **{field.name: getattr(report, field.name) for field in fields(report)},
             seeds=[_seed(report.status, *seed) for seed in seeds],
-            variants=[report_variant(each, tallies) for each in load_variants(connection, run_id)],
+            variants=report_variants(connection, run_id, tallies),
             hosts=[report_host(row) for row in busiest_hosts(connection, run_id, most)],
             causes=_causes(tallies),
             warnings=[line.message for line in warnings],
             changes=count_changes(connection, run_id),
             notices=load_notices(connection, run_id),
-            slowest_misses=slowest_misses(connection, run_id, tallies, SHOWN_MISSES)
-            if has_ended
-            else [],
+            slowest_misses=misses,
         )
 
 
-def report_of(roster: Roster, connection: Connection, stored: RunRow) -> RunReport:
+def report_of(
+    roster: Roster, connection: Connection, stored: RunRow, tallies: list[Tally] | None = None
+) -> RunReport:
+    """A caller that has loaded the run's tallies passes them on."""
+    if tallies is None:
+        tallies = load_tallies(connection, stored.id)
     run, crew = roster.as_it_is(stored), roster.living[stored.id]
     position = roster.position(run.id)
     queue = Queue(len(roster.queue), roster.running, run.max_parallel) if position else None
-    waiting_for = next((each.waiting_for for each in crew if each.waiting_for), None)
-    if run.status != RunStatus.PROCESSING:
-        waiting_for = None
-    if queue:
-        waiting_for = roster.describe_place(run.id, queue.limit)
-        waiting_for += (
-            "" if crew or run.job or roster.is_served else "; it starts once crawlpolicy serve runs"
-        )
-    tallies = load_tallies(connection, run.id)
-    pages, cache = _pages(tallies), cache_counts(tallies)
+    wants_process = bool(position) or run.paused_for in (Pause.REST, Pause.CRASH)
+    pages = _pages(tallies)
     variants = load_variants(connection, run.id) if run.status in UNFINISHED else []
     visited, queued = sum(pages[status] for status in VISITED), pages[Status.WAITING]
     end = run.finished_at or run.last_activity_at
@@ -190,25 +112,60 @@ def report_of(roster: Roster, connection: Connection, stored: RunRow) -> RunRepo
         priority=run.priority,
         workers=len(crew),
         threads=sum(worker.in_flight for worker in crew),
-        waiting_for=waiting_for,
-        will_be_started=roster.is_served
-        and bool(position or run.paused_for in (Pause.REST, Pause.CRASH)),
+        waiting_for=_waiting_for(roster, run),
+        will_be_started=roster.is_served and wants_process,
         resume_at=iso(run.resume_at),
         job=run.job,
         has_map=run.has_map,
         pages=pages,
-        cache=cache,
+        cache=cache_counts(tallies),
         coverage=coverage_of(tallies),
         variant=next((each.name for each in variants if each.stage != Stage.DONE), None),
     )
 
 
-def report_variant(variant: VariantRow, tallies: Iterable[Tally]) -> VariantReport:
-    own = [tally for tally in tallies if tally.variant_id == variant.id]
-    cache = cache_counts(own)
-    return VariantReport(
-        variant.name, variant.stage == Stage.DONE, _pages(own), cache, coverage_of(own)
+def report_variants(
+    connection: Connection, run_id: int, tallies: Collection[Tally]
+) -> list[VariantReport]:
+    return [
+        _variant(variant, [tally for tally in tallies if tally.variant_id == variant.id])
+        for variant in load_variants(connection, run_id)
+    ]
+
+
+def report_host(row: HostRow) -> HostReport:
+    return HostReport(
+        host=row.host,
+        site=row.site,
+        rule=row.rule,
+        concurrency=row.concurrency,
+        delay=row.delay,
+        requests=row.requests,
+        errors=row.errors,
+        peak_concurrency=row.peak_concurrency,
+        shortest_rest=None if row.shortest_rest is None else round(row.shortest_rest, 6),
+        requests_per_second=round(row.requests / row.seconds, 3) if row.seconds else None,
+        latency=round(row.total_latency / row.requests, 4) if row.requests else None,
+        slowest=round(row.slowest, 4),
+        bytes=row.bytes,
+        trips=[TripReport(iso(at), cause, hold) for at, cause, hold in json.loads(row.trips)],
     )
+
+
+def _waiting_for(roster: Roster, run: RunRow) -> str | None:
+    crew = roster.living[run.id]
+    if roster.position(run.id):
+        place = roster.describe_place(run.id, run.max_parallel)
+        will_start = crew or run.job or roster.is_served
+        return place if will_start else f"{place}; it starts once crawlpolicy serve runs"
+    if run.status == RunStatus.PROCESSING:
+        return next((each.waiting_for for each in crew if each.waiting_for), None)
+    return None
+
+
+def _variant(variant: VariantRow, tallies: Collection[Tally]) -> VariantReport:
+    counts = (_pages(tallies), cache_counts(tallies), coverage_of(tallies))
+    return VariantReport(variant.name, variant.stage == Stage.DONE, *counts)
 
 
 def _pages(tallies: Iterable[Tally]) -> dict[str, int]:

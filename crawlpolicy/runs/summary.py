@@ -7,7 +7,8 @@ from crawlpolicy.policy.errors import printable
 from crawlpolicy.policy.simulation import GUEST
 from crawlpolicy.runs.coverage import percent
 from crawlpolicy.runs.maps import list_map
-from crawlpolicy.runs.reports import Cause, RunDetails, RunReport, detail_run
+from crawlpolicy.runs.records import Cause, RunDetails, RunReport
+from crawlpolicy.runs.reports import detail_run
 from crawlpolicy.runs.times import span
 from crawlpolicy.store.crawl_map import MapFilter
 from crawlpolicy.store.database import Store

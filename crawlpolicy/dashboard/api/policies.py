@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from fastapi import APIRouter
 
 from crawlpolicy.dashboard.api.shapes import Body, PagingDep
-from crawlpolicy.dashboard.desk import DeskDep, PolicyCard
+from crawlpolicy.dashboard.cards import PolicyCard
+from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.runs.plans import Effect, Total, make_plan
 from crawlpolicy.runs.trials import Trial
 

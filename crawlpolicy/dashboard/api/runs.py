@@ -12,7 +12,7 @@ from crawlpolicy.runs import control, log, reports
 from crawlpolicy.runs.log import LogReport
 from crawlpolicy.runs.map_pages import LARGEST_PAGE, MapPage, page_of_map
 from crawlpolicy.runs.names import require_latest_run, variants_named
-from crawlpolicy.runs.reports import RunDetails, RunReport
+from crawlpolicy.runs.records import RunDetails, RunReport
 from crawlpolicy.store.crawl_map import MapFilter
 from crawlpolicy.store.runs import LARGEST_ID
 from crawlpolicy.store.states import Status
@@ -73,7 +73,7 @@ def read_log(
     warnings: bool = False,
 ) -> list[LogReport]:
     """Oldest first."""
-    return log.read_log(desk.store, run_id, ("WARNING", "ERROR") if warnings else (), last, after)
+    return log.read_log(desk.store, run_id, only_problems=warnings, last=last, after=after)
 
 
 @router.post("/reset")

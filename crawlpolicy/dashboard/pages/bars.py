@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from crawlpolicy.runs.maps import MapReport
-from crawlpolicy.runs.reports import RunReport, VariantReport
+from crawlpolicy.runs.records import MapReport, RunReport, VariantReport
 from crawlpolicy.store.states import Status
 
 _CACHED = ("hit", "warmed", "miss", "stale", "uncacheable")

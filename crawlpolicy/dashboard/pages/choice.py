@@ -7,7 +7,8 @@ from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Query
 
-from crawlpolicy.dashboard.desk import DeskDep, PolicyCard
+from crawlpolicy.dashboard.cards import PolicyCard
+from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.exits import NotFound
 from crawlpolicy.policy.errors import quoted, suggestion
 

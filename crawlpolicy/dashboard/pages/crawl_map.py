@@ -18,9 +18,10 @@ from crawlpolicy.dashboard.pages.rendering import done, render
 from crawlpolicy.dashboard.pages.wording import href
 from crawlpolicy.exits import NotFound
 from crawlpolicy.runs.map_pages import page_of_map
-from crawlpolicy.runs.maps import MapReport, list_map
+from crawlpolicy.runs.maps import list_map
 from crawlpolicy.runs.names import variants_named
-from crawlpolicy.runs.reports import RunReport, report_run
+from crawlpolicy.runs.records import MapReport, RunReport
+from crawlpolicy.runs.reports import report_run
 from crawlpolicy.runs.spreadsheets import csv_rows
 from crawlpolicy.store.blocklist import ALL_VARIANTS, blocked_among
 from crawlpolicy.store.crawl_map import MapFilter

@@ -16,7 +16,8 @@ from crawlpolicy.dashboard.pages.choice import (
 )
 from crawlpolicy.dashboard.pages.rendering import render
 from crawlpolicy.policy.urls import host_of, is_web, origin_of
-from crawlpolicy.runs.hosts import HostReport, report_host
+from crawlpolicy.runs.records import HostReport
+from crawlpolicy.runs.reports import report_host
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.gates import GateRow, busiest_hosts, load_gates
 from crawlpolicy.store.labels import labels_of

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from crawlpolicy.dashboard.pages.wording import moment_of
-from crawlpolicy.runs.hosts import TripReport
+from crawlpolicy.runs.records import TripReport
 from crawlpolicy.runs.times import span
 from crawlpolicy.store.samples import Sample
 

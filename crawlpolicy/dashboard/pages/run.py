@@ -36,7 +36,7 @@ def details(request: Request, desk: DeskDep, run_id: RunId, problems: bool = Fal
         trips=trips,
         plots=plots_of(samples, [trip for _, trip in trips]),
         problems=problems,
-        log=read_log(desk.store, run_id, ("WARNING", "ERROR") if problems else (), LOG_LINES),
+        log=read_log(desk.store, run_id, only_problems=problems, last=LOG_LINES),
         log_lines=LOG_LINES,
     )
 

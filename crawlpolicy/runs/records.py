@@ -1,0 +1,134 @@
+"""What there is to say about a run. The fields are those of `--format jsonl` and of the API."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Queue:
+    waiting: int
+    running: int
+    limit: int
+
+
+@dataclass(frozen=True, slots=True)
+class RunReport:
+    id: int
+    policy: str
+    status: str
+    reason: str | None
+    created_at: str | None
+    started_at: str | None
+    last_activity_at: str | None
+    finished_at: str | None
+    duration: float
+    visited: int
+    queued: int
+    total: int
+    queue_position: int | None
+    queue: Queue | None
+    priority: int
+    workers: int
+    threads: int
+    """The requests in flight."""
+    waiting_for: str | None
+    will_be_started: bool
+    """Whether a `serve` is there that will give it a process."""
+    resume_at: str | None
+    job: str | None
+    has_map: bool
+    pages: dict[str, int]
+    cache: dict[str, int]
+    coverage: float | None
+    variant: str | None
+    """The one that is running, or that the run would go on with."""
+
+
+@dataclass(frozen=True, slots=True)
+class SeedReport:
+    id: int
+    kind: str
+    url: str
+    status: str
+    reason: str | None
+    follow_links: bool
+    max_pages: int | None
+    progress: float
+    visited: int
+    queued: int
+    limit_reached: bool
+
+
+@dataclass(frozen=True, slots=True)
+class VariantReport:
+    name: str
+    done: bool
+    pages: dict[str, int]
+    cache: dict[str, int]
+    coverage: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """URLs that were skipped, failed or uncacheable for one reason."""
+
+    status: str
+    cause: str
+    rule: str | None
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class TripReport:
+    at: str | None
+    cause: str
+    hold: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class HostReport:
+    """What a run has done to one host: the evidence for tuning the impact rules."""
+
+    host: str
+    site: str | None
+    rule: str | None
+    concurrency: int
+    delay: float
+    requests: int
+    errors: int
+    peak_concurrency: int
+    shortest_rest: float | None
+    requests_per_second: float | None
+    latency: float | None
+    slowest: float
+    bytes: int
+    trips: list[TripReport]
+
+
+@dataclass(frozen=True, slots=True)
+class MapReport:
+    url: str
+    variant: str
+    status: str
+    http_status: int | None
+    cache: str | None
+    depth: int
+    reason: str
+    rule: str | None
+    found_on: str | None
+    redirect_to: str | None
+    labels: dict[str, str]
+    elapsed: float | None
+    fetched_at: str | None
+    rank: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class RunDetails(RunReport):
+    seeds: list[SeedReport]
+    variants: list[VariantReport]
+    hosts: list[HostReport]
+    causes: list[Cause]
+    warnings: list[str]
+    notices: list[str]
+    changes: dict[str, int]
+    slowest_misses: list[MapReport]
