@@ -28,10 +28,9 @@ def map_(
 ) -> None:
     """List every URL that the latest run has met, with what became of it and why."""
     from crawlpolicy.runs.control import clean_map
-    from crawlpolicy.runs.maps import list_map
-    from crawlpolicy.runs.names import require_latest_run, variants_named
+    from crawlpolicy.runs.maps import list_map, map_filter
+    from crawlpolicy.runs.names import require_latest_run
     from crawlpolicy.runs.records import MapReport
-    from crawlpolicy.store.crawl_map import MapFilter
     from crawlpolicy.store.variants import load_variants
 
     with open_policy(name, variables) as (store, policy):
@@ -41,11 +40,10 @@ def map_(
             _refresh(store, policy, name, pairs(variables))
         with store.read() as connection:
             run = require_latest_run(connection, policy)
-            ids = variants_named(connection, run.id, variant) if variant else None
             shown = "variant" if len(load_variants(connection, run.id)) > 1 else ""
         if not run.has_map:
             print(f"The map of run {run.id} has been emptied.", file=sys.stderr)
-        only = MapFilter(status, search=search, caches=(cache,) if cache else (), variant_ids=ids)
+        only = map_filter(store, run.id, status=status, cache=cache, variant=variant, search=search)
         columns = f"status http_status cache depth rank url {shown} labels reason rule"
         print_listing(list_map(store, run.id, only), MapReport, columns, form)
 

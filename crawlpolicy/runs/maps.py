@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from crawlpolicy.runs.names import variants_named
 from crawlpolicy.runs.records import MapReport
 from crawlpolicy.runs.times import iso
 from crawlpolicy.store.crawl_map import MapEntry, MapFilter, Tally, map_entries
@@ -12,6 +13,28 @@ from crawlpolicy.store.states import Status
 
 LABELLED_AT_ONCE = 1000
 MISSES = ("miss", "warmed", "uncacheable")
+
+
+def map_filter(
+    store: Store,
+    run_id: int,
+    *,
+    status: str | None,
+    cache: str | None,
+    variant: str | None,
+    search: str | None,
+    cause: str | None = None,
+) -> MapFilter:
+    """Make a filter of what a user has asked for. An empty text asks for nothing."""
+    with store.read() as connection:
+        ids = variants_named(connection, run_id, variant) if variant else None
+    return MapFilter(
+        status=status or None,
+        cause=cause or None,
+        search=search or None,
+        caches=(cache,) if cache else (),
+        variant_ids=ids,
+    )
 
 
 def list_map(

@@ -11,9 +11,9 @@ from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.runs import control, log, reports
 from crawlpolicy.runs.log import LogReport
 from crawlpolicy.runs.map_pages import LARGEST_PAGE, MapPage, page_of_map
-from crawlpolicy.runs.names import require_latest_run, variants_named
+from crawlpolicy.runs.maps import map_filter
+from crawlpolicy.runs.names import require_latest_run
 from crawlpolicy.runs.records import RunDetails, RunReport
-from crawlpolicy.store.crawl_map import MapFilter
 from crawlpolicy.store.runs import LARGEST_ID
 from crawlpolicy.store.states import Status
 
@@ -96,8 +96,9 @@ def list_map(
     """The latest run's URLs, each with its entries for all variants."""
     with desk.store.read() as connection:
         run = require_latest_run(connection, policy)
-        ids = variants_named(connection, run.id, variant) if variant else None
-    only = MapFilter(status, search=search, caches=(cache,) if cache else (), variant_ids=ids)
+    only = map_filter(
+        desk.store, run.id, status=status, cache=cache, variant=variant, search=search
+    )
     return page_of_map(desk.store, run.id, only, after, limit)
 
 

@@ -18,8 +18,7 @@ from crawlpolicy.dashboard.pages.rendering import done, render
 from crawlpolicy.dashboard.pages.wording import href
 from crawlpolicy.exits import NotFound
 from crawlpolicy.runs.map_pages import page_of_map
-from crawlpolicy.runs.maps import list_map
-from crawlpolicy.runs.names import variants_named
+from crawlpolicy.runs.maps import list_map, map_filter
 from crawlpolicy.runs.records import MapReport, RunReport
 from crawlpolicy.runs.reports import report_run
 from crawlpolicy.runs.spreadsheets import csv_rows
@@ -46,15 +45,7 @@ class Wanted:
     cause: str = ""
 
     def as_filter(self, store: Store, run_id: int) -> MapFilter:
-        with store.read() as connection:
-            ids = variants_named(connection, run_id, self.variant) if self.variant else None
-        return MapFilter(
-            status=self.status or None,
-            cause=self.cause or None,
-            search=self.search.strip() or None,
-            caches=(self.cache,) if self.cache else (),
-            variant_ids=ids,
-        )
+        return map_filter(store, run_id, **asdict(self) | {"search": self.search.strip()})
 
 
 def _run_meant(
