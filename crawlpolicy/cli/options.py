@@ -18,6 +18,7 @@ PolicyFile = Annotated[
     str, typer.Argument(help="A policy file, a policy shipped with crawlpolicy, or YAML.")
 ]
 Name = Annotated[str, typer.Argument(help="A policy's name or its file.")]
+OptionalName = Annotated[str | None, typer.Argument(help="A policy's name or its file.")]
 RunId = Annotated[int, typer.Argument(metavar="RUN", help="A run's id.")]
 Variables = Annotated[
     list[str] | None,

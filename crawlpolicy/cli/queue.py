@@ -12,6 +12,7 @@ from crawlpolicy.cli.listing import Format, print_listing
 from crawlpolicy.cli.options import (
     Commands,
     FormatOption,
+    OptionalName,
     PolicyFile,
     Priority,
     Restart,
@@ -39,7 +40,6 @@ def enqueue(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Queue a run, for `serve` or for the nodes in CRAWLPOLICY_SCRAPYD to start."""
-
     from crawlpolicy.runs import control
     from crawlpolicy.runs.names import run_numbered
     from crawlpolicy.runs.orders import read_order
@@ -119,7 +119,7 @@ def logs(
 
 
 def watch(
-    name: Annotated[str | None, typer.Argument(help="A policy's name or its file.")] = None,
+    name: OptionalName = None,
     variables: Variables = None,
     once: Annotated[bool, typer.Option("--once", help="Print one view, and end.")] = False,
     form: FormatOption = Format.TABLE,

@@ -1,6 +1,5 @@
 """Who gets on the blocklist, and changing it by hand."""
 
-import logging
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,8 +15,6 @@ from crawlpolicy.store.documents import Documents
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.notices import save_notices
 from crawlpolicy.store.urls import save_urls
-
-logger = logging.getLogger(__name__)
 
 _THE_HOSTS_FAULT = ("breaker:", "dns:", "connection: refused", "proxy:", "HTTP 429")
 
@@ -40,8 +37,8 @@ def count_strikes(connection: Connection, policy: Policy, run_id: int) -> None:
     blocklist.end_streaks(connection, policy.name, run_id, now)
     before = {(s.url_id, s.variant_id): s for s in blocklist.load_strikes(connection, policy.name)}
     strikes = []
-    mishaps = list(filter(_counts, blocklist.load_mishaps(connection, run_id)))
-    # Or the evidence for removing its document could not be gathered again.
+    mishaps = list(filter(_is_the_pages_fault, blocklist.load_mishaps(connection, run_id)))
+    # A missing page with a document is spared: its 404 is the evidence for pruning that.
     missing = (each.url_id for each in mishaps if each.http_status in (404, 410))
     documented = Documents(connection, policy.name).load(missing)
     for mishap in mishaps:
@@ -94,5 +91,5 @@ def unblock(store: Store, policy: str, urls: Iterable[str] | None) -> int:
     return len(listed if ids is None else listed & ids)
 
 
-def _counts(mishap: Mishap) -> bool:
+def _is_the_pages_fault(mishap: Mishap) -> bool:
     return not mishap.reason.startswith(_THE_HOSTS_FAULT)
