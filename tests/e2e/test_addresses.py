@@ -3,6 +3,8 @@
 import ssl
 from contextlib import closing
 
+import pytest
+
 from tests.support import chain, kind, page, redirect, sitemap
 from tests.support.proxy import Proxy
 
@@ -59,6 +61,7 @@ def test_a_server_ip_map_sends_each_host_to_its_most_specific_address(serve, pro
         assert {hit.headers["Host"] for hit in site.hits} == {f"{name}:{site.port}"}
 
 
+@pytest.mark.parametrize("backend", ["sqlite"])  # It searches the store's file.
 def test_a_proxy_carries_everything_and_alone_sees_its_password(serve, project, authority, cleanup):
     password = "open-sesame-4711"
     sites = {

@@ -1,8 +1,10 @@
 """`plan` foretells a changed policy from the store alone."""
 
-import sqlite3
+from collections import Counter
 from contextlib import closing
 
+from crawlpolicy.store.database import Store
+from crawlpolicy.store.tables import metadata
 from tests.support import Reply, hub, kind, page, redirect, robots, sitemap
 
 
@@ -18,8 +20,11 @@ def effects(project, site):
 
 
 def dump(project):
-    with closing(sqlite3.connect(project.folder / ".crawlpolicy/store.db")) as connection:
-        return list(connection.iterdump())
+    with closing(Store(project.store_address)) as store, store.read() as connection:
+        return {
+            t.name: Counter(map(repr, connection.execute(t.select())))
+            for t in metadata.sorted_tables
+        }
 
 
 def test_a_plan_blames_the_line_and_the_next_run_bears_it_out(serve, project):

@@ -59,7 +59,7 @@ def test_only_evidence_changes_or_removes_a_document(serve, project, folder):
     assert {"/same/child", "/slow/child", "/orphan"} <= set(site.pages())
     diff = project.cli("changes", 2, "--diff").stdout
     assert re.search(r"^-It costs \\?\$19\n\+It costs \\?\$91$", diff, re.MULTILINE)
-    with closing(Store(str(project.folder / ".crawlpolicy/store.db"))) as store, store.read() as db:
+    with closing(Store(project.store_address)) as store, store.read() as db:
         log = "\n".join(line.message for line in load_log(db, 2))
     for change, path in [("changed", "/price"), ("removed", "/gone")]:
         assert f"{change} {files[path].relative_to(folder)}" in log

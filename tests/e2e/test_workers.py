@@ -42,8 +42,7 @@ def hosts(serve, count, routes, prefix="127.0.0.2"):
 @pytest.fixture
 def workers(project, cleanup):
     """`workers()` are the rows of the processes at work, oldest first."""
-    file = project.folder / ".crawlpolicy/store.db"
-    store = cleanup.enter_context(closing(Store(project.env.get("CRAWLPOLICY_DB", str(file)))))
+    store = cleanup.enter_context(closing(Store(project.store_address)))
 
     def load():
         with store.read() as connection:

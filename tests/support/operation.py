@@ -10,7 +10,7 @@ from tests.support.system import wait_until
 
 class Runs:
     def __init__(self, project):
-        self.store = Store(str(project.folder / ".crawlpolicy" / "store.db"))
+        self.store = Store(project.store_address)
 
     def close(self):
         self.store.close()

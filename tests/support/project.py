@@ -43,6 +43,10 @@ class Project:
             process.kill()
             print(f"$ {' '.join(process.command)}\n{process.output[-3000:]}")  # shown on failure
 
+    @property
+    def store_address(self):
+        return self.env.get("CRAWLPOLICY_DB", str(self.folder / ".crawlpolicy/store.db"))
+
     def write(self, name, content):
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
