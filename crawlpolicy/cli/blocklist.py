@@ -24,7 +24,7 @@ def add(name: Name, urls: Urls, variables: Variables = None) -> None:
     """Leave URLs out under every variant, until they are removed."""
     from crawlpolicy.runs.blocklist import block
 
-    with open_policy(name, variables) as (store, policy):
+    with open_policy(name, variables, create=True) as (store, policy):
         print(f"Added {block(store, policy, urls):,}.")
 
 

@@ -33,7 +33,7 @@ def set_(
     from crawlpolicy.runs.labels import set_labels, target_named
 
     name = target_named(target, as_host=host)
-    with open_store() as store:
+    with open_store(create=True) as store:
         set_labels(store, name, pairs(labels))
     print(f"Labelled {name}.")
 

@@ -33,7 +33,7 @@ def map_(
     from crawlpolicy.runs.records import MapReport
     from crawlpolicy.store.variants import load_variants
 
-    with open_policy(name, variables) as (store, policy):
+    with open_policy(name, variables, create=refresh) as (store, policy):
         if clean:
             clean_map(store, policy)
         if refresh:

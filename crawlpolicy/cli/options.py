@@ -52,18 +52,22 @@ def spider_arguments(
 
 
 @contextmanager
-def open_store() -> Iterator["Store"]:
+def open_store(*, create: bool = False) -> Iterator["Store"]:
+    """Without `create`, a store that is missing stays so, and reads as empty."""
     from crawlpolicy.policy.operator import read_operator
-    from crawlpolicy.store.database import Store
+    from crawlpolicy.store.database import Store, existing_store
 
-    with closing(Store(read_operator().db)) as store:
+    address = read_operator().db
+    with closing(Store(address)) if create else existing_store(address) as store:
         yield store
 
 
 @contextmanager
-def open_policy(name: str, variables: list[str] | None) -> Iterator[tuple["Store", str]]:
+def open_policy(
+    name: str, variables: list[str] | None, *, create: bool = False
+) -> Iterator[tuple["Store", str]]:
     """Open the store, and find the name of the policy that the user means."""
     from crawlpolicy.runs.names import policy_named
 
-    with open_store() as store:
+    with open_store(create=create) as store:
         yield store, policy_named(store, name, pairs(variables), with_runs=False)

@@ -51,7 +51,7 @@ def enqueue(
         policy, variables, priority=priority, restart=restart, workers=workers
     )
     order = read_order(arguments, os.environ)
-    with open_store() as store:
+    with open_store(create=True) as store:
         run_id = control.enqueue(store, order)
         if cluster := Cluster(order.operator):
             with store.read() as connection:

@@ -53,7 +53,7 @@ def serve(
     os.environ.update(catalog.environment)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger(Dispatcher.__module__).setLevel(logging.INFO)
-    with server.listen(host, port) as listener, open_store() as store:
+    with server.listen(host, port) as listener, open_store(create=True) as store:
         desk = Desk(store, catalog, operator, Dispatcher(store, catalog, operator))
         greeting = (
             f"Serving the policies in {printable(str(catalog.folder))}. Open:\n\n"

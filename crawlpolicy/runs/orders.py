@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,9 +66,9 @@ def _policy_of_run(operator: Operator, run_id: int, settings: Mapping[str, Any])
     # Not at the top: the add-on reads its settings here too, and has no store.
     from crawlpolicy.runs.names import run_numbered
     from crawlpolicy.runs.stored_policies import policy_of
-    from crawlpolicy.store.database import Store
+    from crawlpolicy.store.database import existing_store
 
-    with closing(Store(operator.db)) as store, store.read() as connection:
+    with existing_store(operator.db) as store, store.read() as connection:
         return policy_of(run_numbered(connection, run_id), settings)
 
 

@@ -1,7 +1,6 @@
 """Trying URLs against a policy, without crawling them."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -54,9 +53,9 @@ def try_urls(policy: Policy, texts: Iterable[str], ask: AskRobots | None = None)
 
 def _use_stored_labels(policy: Policy, scope: Scope) -> None:
     from crawlpolicy.crawl.course import load_labels
-    from crawlpolicy.store.database import Store
+    from crawlpolicy.store.database import existing_store
 
-    with closing(Store(read_operator().db)) as store, store.read() as connection:
+    with existing_store(read_operator().db) as store, store.read() as connection:
         load_labels(connection, policy, scope)
 
 

@@ -1,7 +1,9 @@
 """Opening the store, and its kinds of transaction."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Protocol
 
 from sqlalchemy import URL, Engine, make_url
@@ -52,7 +54,7 @@ class Store:
     """An open store, at the current format."""
 
     def __init__(self, address: str) -> None:
-        self._backend = backend = _backend_for(address)
+        self._backend = backend = _backend_for(_url_of(address))
         self.name, self.address, self.locks = backend.name, backend.address, backend.locks
         self.is_local = isinstance(backend, Sqlite)
         with self.read() as connection:
@@ -96,19 +98,45 @@ class Store:
             raise kind(f"the store {self.name} failed: {cause}") from error
 
 
-def _backend_for(address: str) -> Backend:
+@contextmanager
+def existing_store(address: str) -> Iterator[Store]:
+    """Open the store, but make no file: an empty store that is thrown away stands in for it."""
+    url = _url_of(address)
+    if not _is_missing_file(url):
+        with closing(Store(address)) as store:
+            yield store
+        return
+    with TemporaryDirectory() as folder, closing(Store(f"sqlite:///{folder}/empty.db")) as store:
+        store.name = str(url.database)
+        yield store
+
+
+def _is_missing_file(url: URL) -> bool:
+    try:
+        if url.get_backend_name() == "sqlite":
+            Path(str(url.database)).expanduser().stat()
+    except OSError as error:
+        # Any other fault must be reported, which opening the store does.
+        return isinstance(error, FileNotFoundError)
+    return False
+
+
+def _backend_for(url: URL) -> Backend:
+    if url.get_backend_name() == "sqlite":
+        return Sqlite(url)
+    from crawlpolicy.store.postgres import Postgres
+
+    return Postgres(url)
+
+
+def _url_of(address: str) -> URL:
     # Not `host=db password=...`, which would become a file of that name.
     is_path = "://" not in address and "=" not in address
-    try:
-        url: URL | None = make_url(f"sqlite:///{address}" if is_path else address)
-    except (ArgumentError, ValueError):
-        url = None
-    if url and url.get_backend_name() in ("postgresql", "postgres"):
-        from crawlpolicy.store.postgres import Postgres
-
-        return Postgres(url)
-    if url and url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-        return Sqlite(url)
+    with suppress(ArgumentError, ValueError):
+        url = make_url(f"sqlite:///{address}" if is_path else address)
+        kind, names_a_file = url.get_backend_name(), url.database not in (None, "", ":memory:")
+        if kind in ("postgresql", "postgres") or (kind == "sqlite" and names_a_file):
+            return url
     raise StoreError(
         "CRAWLPOLICY_DB must be like sqlite:///crawls/store.db or postgresql://user@host/database"
     )
