@@ -3,10 +3,10 @@
 import csv
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from enum import StrEnum
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from crawlpolicy.policy.errors import printable
@@ -67,24 +67,30 @@ def cell_text(value: Any) -> str:
     return text if text.isprintable() else printable(text)
 
 
-def _print_table(names: Sequence[str], rows: Iterable[list[str]]) -> None:
-    """Measure the first rows only, so that a million need no memory. Nothing is cut short."""
-    rows = iter(rows)
-    first = list(islice(rows, MEASURED_ROWS))
-    if not first:
-        print("Nothing to list.", file=sys.stderr)
-        return
+def _print_table(names: Sequence[str], rows: Iterator[list[str]]) -> None:
+    """Measure some rows at a time, so that a million need no memory. Nothing is cut short.
+
+    Where later rows fill a column that was empty so far, the headings are printed again with it.
+    """
     headings = [_HEADINGS.get(name, name).upper().replace("_", " ") for name in names]
-    is_whole = len(first) < MEASURED_ROWS
-    widths = {
-        at: min(max(len(name), *(len(row[at]) for row in first)), WIDEST_COLUMN)
-        for at, name in enumerate(headings)
-        if not is_whole or any(row[at] for row in first)
-    }
     paint = _paint if sys.stdout.isatty() else lambda cell: cell
-    for row in chain([headings], first, rows):
-        cells = (paint(row[at]) + " " * (width - len(row[at])) for at, width in widths.items())
-        print("  ".join(cells).rstrip())
+    widths: dict[int, int] = {}
+    while some := list(islice(rows, MEASURED_ROWS)):
+        filled = {at for at in range(len(names)) if at in widths or any(row[at] for row in some)}
+        if filled != widths.keys():
+            if widths:
+                print()
+            some.insert(0, headings)
+            widths = {at: _width(row[at] for row in some) for at in sorted(filled)}
+        for row in some:
+            cells = (paint(row[at]) + " " * (width - len(row[at])) for at, width in widths.items())
+            print("  ".join(cells).rstrip())
+    if not widths:
+        print("Nothing to list.", file=sys.stderr)
+
+
+def _width(cells: Iterable[str]) -> int:
+    return min(max(map(len, cells)), WIDEST_COLUMN)
 
 
 def _paint(cell: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from crawlpolicy.cli.listing import Format, print_listing
+from crawlpolicy.cli.listing import MEASURED_ROWS, Format, print_listing
 
 
 @dataclass
@@ -23,3 +23,19 @@ def test_a_formula_is_no_formula_in_csv(capsys):
     print_listing([Row("=1+1"), Row("1+1")], Row, "text", Format.CSV)
 
     assert capsys.readouterr().out.splitlines() == ["text", "'=1+1", "1+1"]
+
+
+@dataclass
+class Entry:
+    url: str
+    cache: str | None = None
+    rule: str | None = None
+
+
+def test_a_long_table_shows_a_column_from_where_it_is_first_filled(capsys):
+    entries = [*[Entry("/a")] * (2 * MEASURED_ROWS), Entry("/b", rule="p.yaml:3")]
+
+    print_listing(entries, Entry, "url cache rule", Format.TABLE)
+
+    plain = ["/a"] * (2 * MEASURED_ROWS)
+    assert capsys.readouterr().out.splitlines() == ["URL", *plain, "", "URL  RULE", "/b   p.yaml:3"]
