@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -23,12 +24,15 @@ from crawlpolicy.cli.options import (
     pairs,
     spider_arguments,
 )
+from crawlpolicy.runs.records import RunReport
 from crawlpolicy.store.states import UNFINISHED
 
 if TYPE_CHECKING:
-    from crawlpolicy.runs.records import RunReport
+    from crawlpolicy.store.database import Store
 
 WATCH_SECONDS = 1.0
+
+_CLEAR_SCREEN = "\x1b[H\x1b[J"
 
 
 def enqueue(
@@ -43,7 +47,6 @@ def enqueue(
     from crawlpolicy.runs import control
     from crawlpolicy.runs.names import run_numbered
     from crawlpolicy.runs.orders import read_order
-    from crawlpolicy.runs.records import RunReport
     from crawlpolicy.runs.reports import report_run
     from crawlpolicy.runs.scrapyd import Cluster
 
@@ -126,26 +129,36 @@ def watch(
 ) -> None:
     """Follow the unfinished runs, until none has a process or waits for one."""
     from crawlpolicy.runs.names import policy_named
-    from crawlpolicy.runs.records import RunReport
-    from crawlpolicy.runs.reports import current_runs
 
     columns = "id policy status visited total variant threads workers waiting_for reason"
     with open_store() as store:
         policy = policy_named(store, name, pairs(variables), with_runs=False) if name else None
-        watched: set[int] = set()
-        while True:
-            runs = current_runs(store, policy, watched)
-            watched.update(run.id for run in runs)
-            if form is Format.TABLE and sys.stdout.isatty() and not once:
-                print("\x1b[H\x1b[J", end="")
+        views = islice(_views(store, policy), 1 if once else None)
+        if form is not Format.TABLE:
+            print_listing(chain.from_iterable(views), RunReport, columns, form)
+            return
+        for runs in views:
+            if sys.stdout.isatty() and not once:
+                print(_CLEAR_SCREEN, end="")
             print_listing(runs, RunReport, columns, form)
-            sys.stdout.flush()
-            if once or not any(map(_is_live, runs)):
-                return
-            time.sleep(WATCH_SECONDS)
 
 
-def _is_live(run: "RunReport") -> bool:
+def _views(store: "Store", policy: str | None) -> Iterator[list[RunReport]]:
+    """A run that has been in one view stays in the later ones, so that its end is seen."""
+    from crawlpolicy.runs.reports import current_runs
+
+    watched: set[int] = set()
+    while True:
+        runs = current_runs(store, policy, watched)
+        watched.update(run.id for run in runs)
+        yield runs
+        if not any(map(_is_live, runs)):
+            return
+        sys.stdout.flush()
+        time.sleep(WATCH_SECONDS)
+
+
+def _is_live(run: RunReport) -> bool:
     return bool(run.workers) or (run.status in UNFINISHED and run.will_be_started)
 
 
