@@ -13,7 +13,7 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
-from crawlpolicy.exits import UsageError
+from crawlpolicy.exits import EXPECTED, UsageError
 from crawlpolicy.impact.traffic import Closed
 from crawlpolicy.net.politeness import Politeness, variables_of
 from crawlpolicy.net.tuning import tune_host_project
@@ -35,6 +35,8 @@ class Addon:
     def update_settings(self, settings: BaseSettings) -> None:
         if Politeness.is_installed(self._crawler):
             return  # The `site` spider has a policy of its own.
+        # An add-on can only stop a crawl by raising. Scrapy leaves it to asyncio to log that.
+        logging.getLogger("asyncio").addFilter(_drop_needless_traceback)
         variables = variables_of(settings)
         source = settings.get("CRAWLPOLICY_POLICY") or variables.get("CRAWLPOLICY_POLICY")
         if not source:
@@ -58,3 +60,12 @@ class Addon:
         if traffic.stopped_by:
             logger.warning("stopping, as on_trip says: %s", traffic.stopped_by)
             await self._crawler.engine.close_spider_async(reason="crawlpolicy_breaker")
+
+
+def _drop_needless_traceback(record: logging.LogRecord) -> bool:
+    """An error of ours, such as a policy's, says all in its message."""
+    error = record.exc_info[1] if record.exc_info else None
+    if isinstance(error, EXPECTED):
+        record.msg, record.args = str(error), ()
+        record.exc_info = record.exc_text = None
+    return True

@@ -94,6 +94,19 @@ def test_two_lines_make_a_stock_project_polite_and_leave_the_rest_its_own(serve,
     assert "ERROR" not in crawl.output
 
 
+def test_a_bad_policy_stops_the_crawl_with_its_message_alone(serve, project):
+    site = serve(hub(1))
+    project.write("politeness.yaml", "impakt: []\n")
+    project.write("ordinary.py", ORDINARY_SPIDER.format(urls=[site.url()]))
+    project.write("theirs.py", TWO_LINES)
+    project.write("scrapy.cfg", "[settings]\ndefault = theirs\n")
+
+    crawl = project.start("scrapy", "runspider", "ordinary.py").wait(expect=1)
+
+    assert crawl.output.count("politeness.yaml:1") == 1
+    assert site.hits == []
+
+
 @pytest.mark.parametrize("define", ["def", "async def"])
 def test_a_subclass_feeds_only_its_own_items_and_still_fills_the_map(serve, project, define):
     site = serve(
