@@ -1,6 +1,7 @@
 """Makes a document of each page, or notes the evidence that it is gone."""
 
 import asyncio
+import re
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
@@ -17,6 +18,8 @@ from crawlpolicy.sync.readings import Reading
 
 _GONE = {404: "HTTP 404", 410: "HTTP 410"}
 _MOVED = (301, 308)
+# The tags are those that a browser makes of an empty body.
+_BLANK = re.compile(rb"(?:\s|\xef\xbb\xbf|</?(?:!doctype|html|head|body)\b[^>]*>)*+", re.IGNORECASE)
 
 
 class DocumentsPipeline:
@@ -59,4 +62,6 @@ class DocumentsPipeline:
             drop=self._sync.drop,
             redact=self._secrets.redact_distinct,
         )
-        return Reading(url, url_id, document, headers.get("etag"), headers.get("last-modified"))
+        validators = (headers.get("etag"), headers.get("last-modified"))
+        is_blank = _BLANK.fullmatch(page.body) is not None
+        return Reading(url, url_id, document, *validators, is_blank=is_blank)

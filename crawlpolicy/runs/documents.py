@@ -10,7 +10,6 @@ from crawlpolicy.runs.roster import Roster
 from crawlpolicy.runs.stored_policies import policy_of
 from crawlpolicy.runs.times import iso
 from crawlpolicy.scope.scope import Scope
-from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.documents import ChangeRow, DocumentRow, Documents, load_changes
 from crawlpolicy.store.keys import key_of
@@ -18,7 +17,7 @@ from crawlpolicy.store.notices import remove_notice
 from crawlpolicy.store.runs import RunRow, load_runs
 from crawlpolicy.store.states import RunStatus
 from crawlpolicy.sync.files import Folder
-from crawlpolicy.sync.pruning import is_by_pattern
+from crawlpolicy.sync.pruning import rests_on_policy, still_holds
 from crawlpolicy.sync.shelf import Shelf
 
 PRUNING = "pruning"
@@ -52,11 +51,11 @@ def prune_held(store: Store, policy: str, *, dry_run: bool = False) -> list[Docu
         require_latest_run(connection, policy)
         runs = (run for run in load_runs(connection, policy) if run.status == RunStatus.COMPLETED)
         run = next(runs, None)
-        gone = Documents(connection, policy).gone_in(run.id) if run else []
-        if run:
-            gone = _still_gone(run, gone)
-        if run and not dry_run:
-            _require_rest(store, connection, policy)
+        if run is None:
+            return []
+        gone = _still_gone(run, Documents(connection, policy).gone_in(run.id))
+        if not dry_run:
+            _require_no_process(store, connection, policy)
             shelf.remove(connection, run.id, gone)
             remove_notice(connection, run.id, PRUNING)
     shelf.write_files()
@@ -67,7 +66,7 @@ def delete_documents(store: Store, policy: str, urls: Iterable[str] | None) -> i
     """Delete these documents, or all, with their files. A later run may add them again."""
     shelf = Shelf(store, policy, None)
     with store.write() as connection:
-        _require_rest(store, connection, policy)
+        _require_no_process(store, connection, policy)
         documents = Documents(connection, policy)
         ids = None if urls is None else [key_of(url_named(url)) for url in urls]
         rows = list(documents.all() if ids is None else documents.load(ids).values())
@@ -96,17 +95,14 @@ def export_documents(store: Store, policy: str, to: Path | None) -> tuple[int, l
 
 
 def _still_gone(run: RunRow, gone: list[DocumentRow]) -> list[DocumentRow]:
-    """A pattern that has been taken out of the policy since the run is no evidence any more."""
-    by_pattern = {row.url for row in gone if is_by_pattern(row.gone_for or "")}
-    if by_pattern:
-        scope = Scope(policy_of(run))
-        by_pattern = {
-            url for url in by_pattern if scope.judge_by_patterns(url, Source.LINK).admitted
-        }
-    return [row for row in gone if row.url not in by_pattern]
+    # Loading the policy can fail, so only where it has a say.
+    if not any(map(rests_on_policy, gone)):
+        return gone
+    scope = Scope(policy_of(run))
+    return [row for row in gone if still_holds(scope, row)]
 
 
-def _require_rest(store: Store, connection: Connection, policy: str) -> None:
+def _require_no_process(store: Store, connection: Connection, policy: str) -> None:
     run = unfinished_run(connection, policy)
     if run and Roster(store, connection).living[run.id]:
         raise Refused(f"run {run.id} is changing these documents; wait for it, or stop it")

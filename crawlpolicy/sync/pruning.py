@@ -5,13 +5,17 @@ from shlex import quote
 
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.sync import Sync
+from crawlpolicy.policy.variants import variants_of
 from crawlpolicy.scope.scope import Scope
 from crawlpolicy.scope.verdict import Source, Verdict
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.documents import DocumentRow, Documents
+from crawlpolicy.store.keys import key_of
 from crawlpolicy.sync.shelf import Shelf
 
 NEVER_HELD = 5
+
+_RESPELT = "a mutator makes it "
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +24,24 @@ class Pruning:
     is_held: bool = False
 
 
-def is_by_pattern(reason: str) -> bool:
+def _is_by_pattern(reason: str) -> bool:
     return ": matches " in reason
+
+
+def _is_respelt(row: DocumentRow) -> bool:
+    return (row.gone_for or "").startswith(_RESPELT)
+
+
+def rests_on_policy(row: DocumentRow) -> bool:
+    """Whether a document counts as gone for what the policy says, not for what the site said."""
+    return _is_respelt(row) or _is_by_pattern(row.gone_for or "")
+
+
+def still_holds(scope: Scope, row: DocumentRow) -> bool:
+    """A pattern or a mutator that has left the policy since the run is no ground any more."""
+    if _is_respelt(row):
+        return scope.judge(row.url).url != row.url
+    return not rests_on_policy(row) or not scope.judge_by_patterns(row.url, Source.LINK).admitted
 
 
 def is_held(sync: Sync, gone: int, total: int) -> bool:
@@ -38,7 +58,7 @@ def refused_documents(
         for row in Documents(connection, policy.name).all()
     )
     # A filter that has failed is no evidence.
-    return [(row, v) for row, v in verdicts if not v.admitted and is_by_pattern(v.reason)]
+    return [(row, v) for row, v in verdicts if not v.admitted and _is_by_pattern(v.reason)]
 
 
 def prune(
@@ -50,17 +70,36 @@ def prune(
     for row, verdict in refused:
         row.gone_in, row.gone_for = run_id, verdict.reason
     documents.save(row for row, _ in refused)
-    gone, total = documents.gone_in(run_id), documents.count()
-    if not gone:
-        return Pruning()
+    gone = [row for row in documents.gone_in(run_id) if not _is_respelt(row)]
+    respelt = _mark_respelt(documents, policy, run_id)
+    total, notes = documents.count(), []
     found = f"{len(gone):,} of {total:,} documents are gone from the site or its scope"
+    held = sync.prune and is_held(sync, len(gone), total)
+    if held:
+        notes.append(f"pruning is held: {found}, which is over max_prune")
+    elif gone and not sync.prune:
+        notes.append(f"{found}, and are kept as sync.prune is false")
+    elif gone:
+        shelf.remove(connection, run_id, gone)
+    if respelt:
+        notes.append(f"documents kept under a URL that a mutator now changes: {respelt:,}")
     remedy = f"crawlpolicy prune {quote(policy.name)} removes them, or with --dry-run lists them"
-    if not sync.prune:
-        return Pruning(f"{found}, and are kept as sync.prune is false; {remedy}")
-    if is_held(sync, len(gone), total):
-        return Pruning(f"pruning is held: {found}, which is over max_prune; {remedy}", is_held=True)
-    shelf.remove(connection, run_id, gone)
-    return Pruning()
+    return Pruning("; ".join([*notes, remedy]), held) if notes else Pruning()
+
+
+def _mark_respelt(documents: Documents, policy: Policy, run_id: int) -> int:
+    """No run asks for such a URL again, so no evidence will come: a person must decide."""
+    if not policy.mutators:
+        return 0
+    scope, marked = Scope(policy), []
+    unmet = documents.not_on_map(run_id, key_of(variants_of(policy)[0].name))
+    for row in documents.load(map(key_of, unmet)).values():
+        is_refused = row.gone_in == run_id and not _is_respelt(row)
+        if not is_refused and (url := scope.judge(row.url).url) != row.url:
+            row.gone_in, row.gone_for = run_id, _RESPELT + url
+            marked.append(row)
+    documents.save(marked)
+    return len(marked)
 
 
 def spare_all(connection: Connection, policy: Policy, run_id: int) -> str | None:

@@ -16,3 +16,5 @@ class Reading:
     etag: str | None = None
     last_modified: str | None = None
     gone_for: str | None = None
+    is_blank: bool = False
+    """Whether the body holds nothing, as when the site's program has died."""

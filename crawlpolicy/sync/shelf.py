@@ -37,17 +37,19 @@ class Shelf:
         changes, contents = [], {}
         for reading in readings:
             row, document = rows.get(reading.url_id), reading.document
-            if document and (row is None or row.is_removed or row.hash != document.hash):
-                before = None if row is None or row.is_removed else documents.content(row.url_id)
+            kept = row if row and not row.is_removed else None
+            is_other = document is not None and (kept is None or kept.hash != document.hash)
+            if kept and is_other and reading.is_blank:
+                logger.warning("%s answered with an empty page; its document is kept", kept.url)
+                document = None
+            if document and is_other:
+                before = documents.content(kept.url_id) if kept else None
                 row = rows[reading.url_id] = self._revised(row, reading, document)
                 changes.append(_change(row, before, document))
                 contents[row.url_id] = document.content
             if row and document:
-                row.recipe, row.etag, row.last_modified = (
-                    recipe,
-                    reading.etag,
-                    reading.last_modified,
-                )
+                row.recipe = recipe
+                row.etag, row.last_modified = reading.etag, reading.last_modified
             if row:
                 row.gone_in, row.gone_for = (run_id if reading.gone_for else None), reading.gone_for
         documents.save(rows.values())

@@ -8,7 +8,7 @@ import pytest
 
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.logs import load_log
-from tests.support import Reply, kind, redirect, sitemap
+from tests.support import Reply, kind, page, redirect, sitemap
 from tests.support.library import article, changes, stamps, synced, with_etag
 
 
@@ -20,6 +20,8 @@ def folder(project):
 def test_only_evidence_changes_or_removes_a_document(serve, project, folder):
     linked = ["/price", "/footer", "/hidden", "/moved", "/away", "/gone", "/down", "/same", "/slow"]
     others = ["/same/child", "/slow/child", "/left", "/orphan", "/target"]
+    blank = {"/empty": Reply("\n"), "/shell": page(), "/text": Reply(content_type="text/plain")}
+    linked += blank
     site = serve({path: article(f"About {path}") for path in linked + others})
     site.routes |= {
         "/": article("Home", *linked),
@@ -37,6 +39,7 @@ def test_only_evidence_changes_or_removes_a_document(serve, project, folder):
 
     site.forget()
     site.routes |= {
+        **blank,
         "/price": article("It costs $91"),
         "/footer": article("Steady", footer="2 May"),
         "/hidden": article("About /hidden", head='<meta name="robots" content="noindex">'),
@@ -63,6 +66,7 @@ def test_only_evidence_changes_or_removes_a_document(serve, project, folder):
         log = "\n".join(line.message for line in load_log(db, 2))
     for change, path in [("changed", "/price"), ("removed", "/gone")]:
         assert f"{change} {files[path].relative_to(folder)}" in log
+    assert f"{site.url('/empty')} answered with an empty page" in log
 
     site.routes |= {"/sitemap.xml": Reply(hold=Event()), "/slow": article("Hub", "/slow/child")}
     kept = stamps(folder)
@@ -223,3 +227,21 @@ def test_prune_spares_what_a_withdrawn_pattern_had_refused_or_another_policy_has
 
     assert [row["url"] for row in project.listing("prune", "shop.yaml")] == [site.url("/b")]
     assert len(list((project.folder / "documents").rglob("*.md"))) == 3
+
+
+def test_a_document_under_an_old_spelling_waits_for_prune(serve, project, folder):
+    site = serve({"/": article("home", "/a?from=home")})
+    site.routes |= dict.fromkeys(["/a", "/a?from=home"], article("a"))
+    project.policy(site, sync={"dir": "out"})
+    project.crawl()
+    mutators = [kind("sanitize", strip_query=True)]
+    project.policy(site, sync={"dir": "out"}, mutators=mutators)
+
+    assert "a mutator now changes: 1; crawlpolicy prune" in project.crawl().output
+    assert synced(folder, site).keys() == {"/", "/a", "/a?from=home"}
+
+    project.policy(site, sync={"dir": "out"})
+    assert project.listing("prune", "shop") == [], "the mutator is withdrawn"
+    project.policy(site, sync={"dir": "out"}, mutators=mutators)
+    project.cli("prune", "shop")
+    assert synced(folder, site).keys() == {"/", "/a"}
