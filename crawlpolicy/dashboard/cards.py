@@ -27,6 +27,8 @@ class PolicyCard:
     latest: RunReport | None
     variants: list[VariantReport]
     next_due_at: str | None
+    lacks_interval: bool
+    """Whether it has a window, but no `crawl_interval` that would make `serve` start it."""
 
 
 def load_cards(store: Store, catalog: Catalog, operator: Operator) -> list[PolicyCard]:
@@ -44,6 +46,7 @@ def _card(
 ) -> PolicyCard:
     run, policy = latest_run(connection, name), file.policy if file else None
     tallies = load_tallies(connection, run.id) if run else []
+    schedule = policy.schedule if policy else None
     due = _next_due(policy, roster.as_it_is(run) if run else None)
     return PolicyCard(
         name=name,
@@ -52,6 +55,7 @@ def _card(
         latest=report_of(roster, connection, run, tallies) if run else None,
         variants=report_variants(connection, run.id, tallies) if run else [],
         next_due_at=iso(due) if operator.enabled else None,
+        lacks_interval=bool(schedule and schedule.window and schedule.crawl_interval is None),
     )
 
 

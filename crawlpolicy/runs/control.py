@@ -24,7 +24,7 @@ def cancel(store: Store, run_id: int) -> None:
         run = run_numbered(connection, run_id)
         if run.status not in UNFINISHED:
             raise Refused(f"run {run_id} has already ended: {run.status}")
-        end_run(connection, run_id, Ending(RunStatus.CANCELLED, "cancelled by hand"))
+        end_run(connection, run_id, Ending(RunStatus.CANCELLED, "stopped by hand"))
 
 
 def delete(store: Store, run_id: int) -> None:

@@ -67,6 +67,7 @@ def test_a_policy_is_created_started_watched_cancelled_searched_and_blocklisted(
     button(page, "Cancel").click()
     button(page, "Cancel the run").click()
     expect(page.locator("h1")).to_contain_text("cancelled")
+    expect(page.locator("#notes")).to_contain_text("Cancelled: stopped by hand")
     assert sorted(site.pages()) == ["/", "/last", "/slow", "/tea"]
 
     page.get_by_role("navigation").get_by_role("link", name="Map").click()
@@ -133,10 +134,14 @@ def test_the_editor_shows_faults_at_their_lines_and_saves_only_valid_text(page, 
     assert "/till" in file.read_text()
 
 
-def test_a_refresh_leaves_typing_alone_and_a_lost_server_is_told(page, served, project):
+def test_a_fault_and_a_refresh_leave_typing_alone_and_a_lost_server_is_told(page, served, project):
     project.policy("http://shop.test/")
     page.goto("/blocklist")
     field = page.get_by_label("URL to leave out")
+    field.fill("ftp://shop.test/")
+    button(page, "Add").click()
+    expect(page.get_by_role("alert")).to_contain_text("ftp://shop.test/")
+    expect(field).to_have_value("ftp://shop.test/")
     field.fill("http://shop.test/half")
     served.post("/blocklist/add?policy=shop", data={"url": "http://shop.test/other"})
     expect(page.locator("tbody")).to_contain_text("/other")
@@ -203,3 +208,10 @@ def test_an_action_leads_back_only_to_a_page_of_ours(served, project):
     ]:
         answer = served.post("/policies/reset?policy=shop", data={"back": back})
         assert answer.headers["Location"] == location
+
+
+def test_a_window_without_an_interval_is_said_to_start_nothing(served, project):
+    for schedule, is_hinted in ({"rest": "1h"}, False), ({"window": "01:00-05:00"}, True):
+        project.policy("http://shop.test/", schedule=schedule)
+        for path in "/", "/policies":
+            assert ("a window alone starts no run" in served.get(path).text) == is_hinted

@@ -1,11 +1,14 @@
 """A policy's blocklist: add, remove, empty."""
 
+from http import HTTPStatus
+
 from fastapi import APIRouter, Request, Response
 
-from crawlpolicy.dashboard.desk import DeskDep
-from crawlpolicy.dashboard.pages.choice import ChoiceDep, PageNumber, rows_for, slice_of
+from crawlpolicy.dashboard.desk import Desk, DeskDep
+from crawlpolicy.dashboard.pages.choice import Choice, ChoiceDep, PageNumber, rows_for, slice_of
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
 from crawlpolicy.dashboard.pages.wording import counted, href
+from crawlpolicy.exits import UsageError
 from crawlpolicy.runs.blocklist import block, list_blocked, unblock
 
 router = APIRouter()
@@ -13,16 +16,18 @@ router = APIRouter()
 
 @router.get("/blocklist")
 def blocklist(request: Request, desk: DeskDep, choice: ChoiceDep, page: PageNumber = 1) -> Response:
-    entries = slice_of(
-        list_blocked(desk.store, choice.name, rows_for(page)) if choice.name else [], page
-    )
-    return render(request, "blocklist.html", choice=choice, policy=choice.name, entries=entries)
+    return _page(request, desk, choice, page)
 
 
+# The page's own form posts to the page's address, which a page that shows a fault then polls.
+@router.post("/blocklist")
 @router.post("/blocklist/add")
-def add(desk: DeskDep, policy: str, form: FormDep) -> Response:
+def add(request: Request, desk: DeskDep, choice: ChoiceDep, policy: str, form: FormDep) -> Response:
     desk.require_known(policy)
-    block(desk.store, policy, [form["url"]])
+    try:
+        block(desk.store, policy, [form["url"]])
+    except UsageError as error:
+        return _page(request, desk, choice, url=form["url"], fault=str(error))
     return done("The URL is on the blocklist, for every variant.", form["back"])
 
 
@@ -37,3 +42,19 @@ def empty(desk: DeskDep, policy: str) -> Response:
     removed = unblock(desk.store, policy, None)
     notice = f"Took {counted(removed, 'URL')} off the blocklist."
     return done(notice, href("/blocklist", policy=policy))
+
+
+def _page(
+    request: Request, desk: Desk, choice: Choice, page: int = 1, *, url: str = "", fault: str = ""
+) -> Response:
+    rows = list_blocked(desk.store, choice.name, rows_for(page)) if choice.name else []
+    return render(
+        request,
+        "blocklist.html",
+        HTTPStatus.UNPROCESSABLE_ENTITY if fault else HTTPStatus.OK,
+        choice=choice,
+        policy=choice.name,
+        entries=slice_of(rows, page),
+        url=url,
+        fault=fault,
+    )
