@@ -226,3 +226,10 @@ def test_the_docs_name_every_route_and_metric(served):
     assert set(re.findall(r"`([A-Z]+) (/api/[^`?]+)", docs)) == routes
     metrics = re.findall(r"# TYPE (\w+)", served.get("/metrics").text)
     assert set(re.findall(r"^\| `(crawlpolicy_\w+)", docs, re.MULTILINE)) == set(metrics)
+
+
+def test_serve_listens_on_the_host_that_it_is_given(start_serve):
+    served = start_serve("--host", "127.0.0.2")
+
+    assert served.url.startswith("http://127.0.0.2:")
+    assert served.get("/healthz").ok

@@ -122,12 +122,14 @@ def test_runs_are_listed_newest_first_and_show_gives_the_details(serve, project)
     assert set(runs[0]) >= RUN_FIELDS
     created, finished = map(datetime.fromisoformat, [runs[0]["created_at"], runs[0]["finished_at"]])
     assert created.utcoffset() == timedelta(0)
-    assert created <= finished
+    assert created < datetime.fromisoformat(runs[0]["last_activity_at"]) <= finished
+    assert 0 < runs[0]["duration"] <= (finished - created).total_seconds() + 0.002
     details = project.show(runs[1]["id"])
     assert set(details) >= RUN_FIELDS | {"seeds", "variants", "hosts"}
     [seed] = details["seeds"]
     assert set(seed) >= SEED_FIELDS
     assert (seed["url"], seed["visited"]) == (site.url(), 2)
+    assert (seed["status"], seed["progress"], seed["queued"]) == ("completed", 1, 0)
     assert "completed" in project.cli("runs").stdout
     assert site.url() in project.cli("show", runs[0]["id"]).stdout
 

@@ -74,8 +74,9 @@ def test_a_url_with_prometheus_text_is_polled_while_its_own_host_is_held(serve, 
 
 def test_on_trip_stop_leaves_a_paused_run_that_the_same_command_finishes(serve, project):
     site = serve(hub(60))
-    put(project, "load", "0.5")
-    project.policy(site, impact=PACED, breaker=watching("load") | {"on_trip": "stop"})
+    put(project, "load", "node_load1 7\nshop_load 0.5\n")
+    breaker = watching("load", metric="shop_load") | {"on_trip": "stop"}
+    project.policy(site, impact=PACED, breaker=breaker)
     crawl = project.start_crawl()
     wait_for_more(crawl, site)
     put(project, "load", "7")

@@ -60,5 +60,8 @@ def test_a_missing_policy_is_named(project):
 def test_a_run_that_fetches_nothing_exits_1_and_says_why(serve, project):
     project.policy(serve({"/": Reply(status=403)}))
 
-    assert "403" in project.scrapy_crawl(expect=1).output
+    output = project.scrapy_crawl(expect=1).output
+
+    for words in "1 failed", "HTTP 403", "ask its owner":
+        assert words in output
     assert [run["status"] for run in project.runs()] == ["error"]

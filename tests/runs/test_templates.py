@@ -28,3 +28,12 @@ def test_the_simulation_example_works_once_uncommented():
 
     [role] = load_policy(text, {"WP_PASSWORD": "s3cret"}).simulation.roles
     assert role.login.url == "https://shop.test/wp-login.php"
+
+
+def test_prod_yamls_filters_and_load_limit_work_once_uncommented():
+    _, text = draft_policy("https://shop.test/", Purpose.CRAWL)
+    examples = re.compile(r"(?m)^# \w+:\n(#   .*\n)+")
+
+    policy = load_policy(examples.sub(lambda each: re.sub(r"(?m)^# ", "", each[0]), text), {})
+
+    assert (len(policy.filters), policy.breaker.load.limit) == (3, 2)
