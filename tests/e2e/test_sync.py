@@ -61,9 +61,8 @@ def test_only_evidence_changes_or_removes_a_document(serve, project, folder):
     assert [hit.status for hit in site.hits_on("/same")] == [304]
     assert {"/same/child", "/slow/child", "/orphan"} <= set(site.pages())
     diff = project.cli("changes", 2, "--diff").stdout
-    assert re.search(
-        rf"^changed +{re.escape(str(files['/price'].relative_to(folder)))} ", diff, re.MULTILINE
-    )
+    table = [line.split()[:2] for line in diff.splitlines()]
+    assert ["changed", str(files["/price"].relative_to(folder))] in table
     assert re.search(r"^-It costs \\?\$19\n\+It costs \\?\$91$", diff, re.MULTILINE)
     with closing(Store(project.store_address)) as store, store.read() as db:
         log = "\n".join(line.message for line in load_log(db, 2))
