@@ -15,6 +15,7 @@ from crawlpolicy.policy.loading import load_policy
 from crawlpolicy.policy.operator import PREFIX, Operator
 from crawlpolicy.runs import control
 from crawlpolicy.runs.lifecycle import sign_on
+from crawlpolicy.runs.orders import read_order
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.workers import NO_RUN
 from tests.support import CHECKOUT
@@ -78,6 +79,17 @@ def test_a_host_label_keeps_the_scheme_and_port_and_test_heeds_stored_labels(cli
 
     assert "host  http://shop.test:8080  tier=gold" in cli("labels list http://shop.test:8080").out
     assert "url_labels" in cli("test shop.yaml shop.test/a --offline").out
+
+
+def test_a_queued_run_takes_its_credentials_from_where_it_starts(cli):
+    policy = json.loads(Path("shop.yaml").read_text())
+    policy["fetch"] = {"headers": {"Authorization": "${KEY}", "X-Team": "${team}"}}
+    Path("shop.yaml").write_text(json.dumps(policy))
+
+    assert "KEY is a credential" in cli("enqueue shop.yaml -a KEY=typed -a team=tea").err
+
+    headers = read_order({"run_id": 1}, {"KEY": "from-settings"}).policy.fetch.headers
+    assert headers == {"Authorization": "from-settings", "X-Team": "tea"}
 
 
 def test_the_version_is_printed(cli):

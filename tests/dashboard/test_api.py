@@ -219,17 +219,12 @@ def test_metrics_count_what_the_run_did(served, project, serve):
     assert values("policy_problems", file="faulty.yaml") == [1]
 
 
-def test_the_docs_name_every_route_and_metric(served):
+def test_the_docs_name_every_route_and_metric_served_on_the_given_host(start_serve):
+    served = start_serve("--host", "127.0.0.2")
+    assert served.url.startswith("http://127.0.0.2:")
     docs = (CHECKOUT / "docs/api.md").read_text()
     paths = served.get("/api/openapi.json").json()["paths"]
     routes = {(method.upper(), path) for path in paths for method in paths[path]}
     assert set(re.findall(r"`([A-Z]+) (/api/[^`?]+)", docs)) == routes
     metrics = re.findall(r"# TYPE (\w+)", served.get("/metrics").text)
     assert set(re.findall(r"^\| `(crawlpolicy_\w+)", docs, re.MULTILINE)) == set(metrics)
-
-
-def test_serve_listens_on_the_host_that_it_is_given(start_serve):
-    served = start_serve("--host", "127.0.0.2")
-
-    assert served.url.startswith("http://127.0.0.2:")
-    assert served.get("/healthz").ok

@@ -124,3 +124,21 @@ def test_sync_keeps_what_was_not_asked_for_and_finds_the_rest_outside_the_budget
 
     project.cli("prune", "shop")
     assert changes(project, 2, site) == dict.fromkeys(paths[4:], "removed")
+
+
+def test_a_page_is_charged_once_for_all_variants_and_to_the_first_seed_to_reach_it(serve, project):
+    def home(hit):
+        return page("/shared", f"/only-{hit.headers['Cookie']}")
+
+    site = serve({"/": home, "/late": page("/shared")})
+    site.fallback = page()
+    project.policy(
+        kind("static_list", urls=[site.url(), site.url("/late")]),
+        filters=[kind("budget", by="run", limit=4)],
+        simulation={"cookies": {"zone": ["a", "b"]}},
+        impact=[{"site": "*", "concurrency": 1}],
+    )
+    project.crawl()
+
+    assert Counter(site.pages()) == {"/": 2, "/late": 2, "/shared": 2, "/only-zone=a": 1}
+    assert [seed["visited"] for seed in project.show(1)["seeds"]] == [5, 2]
