@@ -28,23 +28,22 @@ def map_(
 ) -> None:
     """List every URL that the latest run has met, with what became of it and why."""
     from crawlpolicy.runs.control import clean_map
-    from crawlpolicy.runs.maps import MapReport, list_map
-    from crawlpolicy.runs.names import latest_run, variants_named
-    from crawlpolicy.store.crawl_map import MapFilter
+    from crawlpolicy.runs.maps import list_map, map_filter
+    from crawlpolicy.runs.names import require_latest_run
+    from crawlpolicy.runs.records import MapReport
     from crawlpolicy.store.variants import load_variants
 
-    with open_policy(name, variables) as (store, policy):
+    with open_policy(name, variables, create=refresh) as (store, policy):
         if clean:
             clean_map(store, policy)
         if refresh:
             _refresh(store, policy, name, pairs(variables))
         with store.read() as connection:
-            run = latest_run(connection, policy)
-            ids = variants_named(connection, run.id, variant) if variant else None
+            run = require_latest_run(connection, policy)
             shown = "variant" if len(load_variants(connection, run.id)) > 1 else ""
         if not run.has_map:
             print(f"The map of run {run.id} has been emptied.", file=sys.stderr)
-        only = MapFilter(status, search=search, caches=(cache,) if cache else (), variant_ids=ids)
+        only = map_filter(store, run.id, status=status, cache=cache, variant=variant, search=search)
         columns = f"status http_status cache depth rank url {shown} labels reason rule"
         print_listing(list_map(store, run.id, only), MapReport, columns, form)
 
@@ -52,16 +51,15 @@ def map_(
 def _refresh(store: "Store", policy: str, source: str, given: dict[str, str]) -> None:
     from crawlpolicy.runs.control import refresh_map
     from crawlpolicy.runs.launching import crawl_command
+    from crawlpolicy.runs.names import latest_run
     from crawlpolicy.runs.stored_policies import arguments_for
-    from crawlpolicy.store.runs import load_runs
 
     if refresh_map(store, policy):
         print("The running crawl is reading its seeds again.", file=sys.stderr)
         return
-    arguments = {"policy": source}
     with store.read() as connection:
-        for run in load_runs(connection, policy, limit=1):
-            arguments = arguments_for(run)
+        run = latest_run(connection, policy)
+    arguments = arguments_for(run) if run else {"policy": source}
     command = crawl_command({**arguments, **given, "seeds_only": "true"})
     if code := subprocess.run(command, check=False).returncode:
         raise typer.Exit(code)

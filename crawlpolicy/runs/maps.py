@@ -1,9 +1,10 @@
-"""A run's crawl map, as plain records."""
+"""Reading a run's crawl map."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 
+from crawlpolicy.runs.names import variants_named
+from crawlpolicy.runs.records import MapReport
 from crawlpolicy.runs.times import iso
 from crawlpolicy.store.crawl_map import MapEntry, MapFilter, Tally, map_entries
 from crawlpolicy.store.database import Connection, Store
@@ -14,22 +15,26 @@ LABELLED_AT_ONCE = 1000
 MISSES = ("miss", "warmed", "uncacheable")
 
 
-@dataclass(frozen=True, slots=True)
-class MapReport:
-    url: str
-    variant: str
-    status: str
-    http_status: int | None
-    cache: str | None
-    depth: int
-    reason: str
-    rule: str | None
-    found_on: str | None
-    redirect_to: str | None
-    labels: dict[str, str]
-    elapsed: float | None
-    fetched_at: str | None
-    rank: float | None
+def map_filter(
+    store: Store,
+    run_id: int,
+    *,
+    status: str | None,
+    cache: str | None,
+    variant: str | None,
+    search: str | None,
+    cause: str | None = None,
+) -> MapFilter:
+    """Make a filter of what a user has asked for. An empty text asks for nothing."""
+    with store.read() as connection:
+        ids = variants_named(connection, run_id, variant) if variant else None
+    return MapFilter(
+        status=status or None,
+        cause=cause or None,
+        search=search or None,
+        caches=(cache,) if cache else (),
+        variant_ids=ids,
+    )
 
 
 def list_map(
