@@ -20,8 +20,8 @@ from crawlpolicy.runs.reports import list_runs
 from crawlpolicy.store.database import Store
 
 # URLs and hosts. About 10,000 of the first are waiting while the rate is taken.
-QUEUES = ((15_000, 1), (1_000_000, 1), (1_000_000, 10_000))
-WARM_UP_PAGES, TIMED_PAGES = 2000, 6000
+QUEUES = ((27_000, 1), (1_000_000, 1), (1_000_000, 10_000))
+WARM_UP_PAGES, TIMED_PAGES = 5000, 16_000
 TIMEOUT = 900
 
 Crawl = subprocess.Popen[bytes]

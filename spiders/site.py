@@ -18,6 +18,7 @@ from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.exits import Exit
 from crawlpolicy.items import PageItem
 from crawlpolicy.net.failures import Stopped
+from crawlpolicy.net.lean import Signals
 from crawlpolicy.net.logs import announce
 from crawlpolicy.net.politeness import Politeness, variables_of
 from crawlpolicy.net.reading import read_visit, visit_of_error
@@ -38,6 +39,7 @@ class SiteSpider(Spider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         order = read_order(kwargs, variables_of(crawler.settings))
         tune(crawler.settings, order.policy, subclassed=cls.has_own_items())
+        crawler.signals = Signals(crawler)
         # Scrapy makes an attribute of each argument, and a variable may have any name.
         harmless = {name: value for name, value in kwargs.items() if not hasattr(cls, name)}
         spider = super().from_crawler(crawler, *args, **harmless)

@@ -1,5 +1,6 @@
 """Commands that crawl, or steer a crawl."""
 
+import gc
 import signal
 from typing import Annotated
 
@@ -53,7 +54,7 @@ def reset(name: Name, variables: Variables = None) -> None:
     from crawlpolicy.runs.names import policy_named
 
     with open_store() as store:
-        policy = policy_named(store, name, pairs(variables), with_runs=False)
+        policy = policy_named(store, name, pairs(variables))
         run_id = control.reset(store, policy)
     print(f"Run {run_id} is back at its start." if run_id else "The next run is due now.")
 
@@ -65,6 +66,7 @@ def _flags(flag: str, values: dict[str, str]) -> list[str]:
 def _scrapy(command: list[str]) -> None:
     # Until the crawl takes over, there is nothing to pause, and imports mangle the exception.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    gc.disable()  # Until the crawl command has imported all that it needs.
     from scrapy.cmdline import execute
     from scrapy.settings import Settings
 

@@ -26,7 +26,7 @@ def runs(
     from crawlpolicy.runs.reports import list_runs
 
     with open_store() as store:
-        policy = policy_named(store, name, pairs(variables), with_runs=False) if name else None
+        policy = policy_named(store, name, pairs(variables)) if name else None
         columns = "id policy status created_at duration visited queued waiting_for reason"
         print_listing(list_runs(store, policy), RunReport, columns, form)
 

@@ -70,4 +70,4 @@ def open_policy(
     from crawlpolicy.runs.names import policy_named
 
     with open_store(create=create) as store:
-        yield store, policy_named(store, name, pairs(variables), with_runs=False)
+        yield store, policy_named(store, name, pairs(variables))

@@ -132,7 +132,7 @@ def watch(
 
     columns = "id policy status visited total variant threads workers waiting_for reason"
     with open_store() as store:
-        policy = policy_named(store, name, pairs(variables), with_runs=False) if name else None
+        policy = policy_named(store, name, pairs(variables)) if name else None
         views = islice(_views(store, policy), 1 if once else None)
         if form is not Format.TABLE:
             print_listing(chain.from_iterable(views), RunReport, columns, form)

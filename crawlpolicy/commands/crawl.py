@@ -15,6 +15,8 @@ from crawlpolicy.exits import EXPECTED, Exit, exit_for
 from crawlpolicy.net.logs import announce
 from crawlpolicy.net.signals import abort_downloads
 
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 class Command(crawl.Command):
     requires_project = False
@@ -26,10 +28,12 @@ class Command(crawl.Command):
         if asked_for <= SETTINGS_PRIORITIES["project"] and not self.settings["LOG_FILE"]:
             # Scrapy's banners would bury the progress and the summary.
             self.settings.set("LOG_LEVEL", "WARNING", "project")
-        # Start-up makes many objects and no garbage. By default, looking for it takes a fifth.
-        gc.set_threshold(100_000)
+        gc.disable()  # Importing makes many objects and no garbage.
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        gc.freeze()
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        gc.enable()
         process = self.crawler_process
         if len(args) != 1 or not isinstance(process, AsyncCrawlerProcess):
             super().run(args, opts)
@@ -41,9 +45,8 @@ class Command(crawl.Command):
         pause = _Pause(crawler)
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_event_loop().add_signal_handler(number, pause)
-        gc.freeze()
         process.start(install_signal_handlers=False)
-        gc.freeze()
+        gc.freeze()  # Or the exit looks through all of it once more.
         error = crawling.exception()
         if isinstance(error, EXPECTED):
             self.exitcode = exit_for(error)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
 
 from crawlpolicy.crawl.claims import Claim
 from crawlpolicy.crawl.holdings import Holdings
@@ -30,8 +31,7 @@ from crawlpolicy.store.thread import StoreThread
 LONGEST_HEAD = 128
 ALL_HEADS = 8192
 REFUSALS_AT_ONCE = 2000
-LANES_PER_TICK = 16
-TICK = 0.01
+TICK = 0.02
 SHARE_SECONDS = 0.2
 
 
@@ -55,6 +55,7 @@ class Frontier:
         release: Callable[[Release], None],
     ) -> None:
         self.journal = Journal(thread, ledger, self)
+        self._thread = thread
         self._course = ledger.course
         self._traffic = network.traffic
         self._robots = network.robots
@@ -140,7 +141,7 @@ class Frontier:
     def _take_up(self, lanes: Iterable[LaneRow]) -> None:
         for row in lanes:
             self._rouse(self._held.take_up(row))
-        if self._held.unopened:
+        if self._held.line:
             self._news.set()
 
     async def _sow(self, sow: Callable[[], Awaitable[None]]) -> None:
@@ -148,36 +149,29 @@ class Frontier:
         self._news.set()
 
     async def _tend(self, sowing: asyncio.Task[None]) -> None:
-        """Open new lanes as there is room for them, until all is done."""
+        """Give lanes their turns as there is room for them, until all is done."""
         shared_at, crew_size = time.monotonic(), self.journal.crew_size
         while True:
             self._news.clear()
-            is_idle = (
-                not (self._held.unopened or self._served or self._held.taken) and sowing.done()
-            )
+            is_idle = not (self._held.line or self._served or self._held.taken) and sowing.done()
             has_company = max(crew_size, self.journal.crew_size) > 1
             if is_idle or (has_company and time.monotonic() - shared_at >= SHARE_SECONDS):
                 share = await self.take_share()
                 shared_at, crew_size = time.monotonic(), self.journal.crew_size
                 if is_idle and not share.is_any_waiting:
                     return
-            # Not all at once: a host's connection should not idle while thousands are greeted.
-            for _ in range(
-                min(LANES_PER_TICK if self._traffic.has_room else 1, len(self._held.unopened))
-            ):
-                self._open(self._held.unopened.popleft())
-            if self._held.unopened:
-                await asyncio.sleep(TICK)
+            # A lane takes a while to use its turn, so only half of the room goes in one tick.
+            room = max(ceil(self._traffic.room / 2), self._traffic.capacity - self._served)
+            for _ in range(min(room, len(self._held.line))):
+                self._rouse(self._held.give_turn())
+            if self._held.line:
+                await asyncio.gather(asyncio.sleep(TICK), self._thread.catch_up())
             else:
                 await wait_at_most(self._news, SHARE_SECONDS)
 
     def _rouse(self, lane: Lane) -> None:
         lane.wake()
-        if not lane.is_served:
-            self._open(lane)
-
-    def _open(self, lane: Lane) -> None:
-        if self._group:
+        if self._group and lane.has_work and not lane.is_served:
             lane.is_served = True
             self._served += 1
             self._group.create_task(self._serve(lane))
@@ -187,12 +181,17 @@ class Frontier:
             if task := lane.pop():
                 lane.is_starved = False
                 await self._let_go(task)
-            elif lane.more and not lane.is_leaving and (size := self._appetite(lane)):
-                await self._refill(lane, size)
-            else:
+            elif not (lane.may_claim and (size := self._appetite(lane))):
                 self._starve(lane)
                 await lane.doze()
-        self._starve(lane)
+            elif self._held.line and lane.taken_in_turn >= size:
+                self._held.end_turn(lane)
+            else:
+                await self._refill(lane, size)
+        if not lane.taken:
+            self._held.end_turn(lane)
+        elif not lane.more:
+            self._starve(lane)
         lane.is_served = False
         self._served -= 1
         self._news.set()

@@ -1,6 +1,10 @@
-"""The lanes that one worker holds, and passing some of them on to other workers."""
+"""The lanes that one worker holds: whose turn it is, and which go to other workers.
 
-from collections import deque
+With more hosts than requests in flight, lanes take turns of one head each. So connections are used
+again, and memory holds the heads of only a few.
+"""
+
+from collections import OrderedDict
 from collections.abc import Collection
 from itertools import islice
 
@@ -13,19 +17,28 @@ from crawlpolicy.store.lanes import LaneRow
 class Holdings:
     def __init__(self) -> None:
         self.lanes: dict[int, Lane] = {}
-        self.unopened: deque[Lane] = deque()
+        self.line: OrderedDict[Lane, None] = OrderedDict()
+        """Those that wait for a turn."""
         self.taken = 0
         """How many tasks all lanes have between their claim and the writing of their visit."""
 
     def take_up(self, row: LaneRow) -> Lane:
-        """Note that the store has URLs for a lane. A new one waits its turn to be opened."""
-        lane = self.lanes.get(row.id)
-        if lane is None:
-            lane = self.lanes[row.id] = Lane(row)
-            lane.is_served = True
-            self.unopened.append(lane)
+        """Note that the store has URLs for a lane."""
+        lane = self.lanes.get(row.id) or self.lanes.setdefault(row.id, Lane(row))
         lane.more = True
+        if not lane.has_turn:
+            self.line[lane] = None
         return lane
+
+    def give_turn(self) -> Lane:
+        lane, _ = self.line.popitem(last=False)
+        lane.has_turn, lane.taken_in_turn = True, 0
+        return lane
+
+    def end_turn(self, lane: Lane) -> None:
+        lane.has_turn = False
+        if lane.more:
+            self.line[lane] = None
 
     def lane_of(self, task: Task) -> Lane | None:
         """Return nothing for a task from before a reset."""
@@ -40,6 +53,8 @@ class Holdings:
         lane = self.lanes[task.lane_id]
         del lane.taken[task.url_id]
         self.taken -= 1
+        if not (lane.taken or lane.is_served):
+            self.end_turn(lane)
         lane.wake()
 
     def drop_drained(self) -> Collection[str]:

@@ -45,6 +45,7 @@ class Keeper:
         self._after_trip = after_trip
         self._taken_at: dict[Gate, float] = {}
         """Our gates, and those that are draining to be passed on."""
+        self._draining: set[Gate] = set()
         self._used: set[Gate] = set()
         self._requests: Counter[int] = Counter()
         self._seconds: defaultdict[int, float] = defaultdict(float)
@@ -68,15 +69,15 @@ class Keeper:
         while True:
             self._due.clear()
             asked_at = traffic.clock()
-            drained = [gate for gate in self._taken_at if not gate.is_ours and not gate.in_flight]
+            drained = [gate for gate in self._draining if not gate.in_flight]
             awaited = () if traffic.brakes.is_resting else traffic.turnstile.awaited()
             wanted = {gate.name: gate for gate in awaited if gate not in self._taken_at}
             outcome, hosts = await self._exchange(drained, wanted)
             traffic.brakes.trust_leases_until(asked_at + TRUSTED_SECONDS)
             for row in outcome.taken:
                 self._adopt(wanted[row.name], row, hosts.get(row.name))
-            is_draining = self._begin_to_pass_on(outcome.asked_for)
-            is_contested = is_draining or bool(drained) or len(outcome.taken) < len(wanted)
+            self._begin_to_pass_on(outcome.asked_for)
+            is_contested = bool(self._draining or drained) or len(outcome.taken) < len(wanted)
             await wait_at_most(
                 self._due, CONTESTED_ROUND_SECONDS if is_contested else ROUND_SECONDS
             )
@@ -88,7 +89,7 @@ class Keeper:
         self, leaving: Collection[Gate], wanted: Collection[str]
     ) -> tuple[Round, dict[str, HostRow]]:
         offset = time.time() - self._traffic.clock()
-        staying, self._used = (self._used & self._taken_at.keys()).difference(leaving), set()
+        staying, self._used = {g for g in self._used if g in self._taken_at} - {*leaving}, set()
         states = [gate_row(gate, self._worker_id, offset) for gate in staying]
         states += [gate_row(gate, None, offset) for gate in leaving]
         figures = [host_row(gate) for gate in (*staying, *leaving) if isinstance(gate, Host)]
@@ -96,6 +97,7 @@ class Keeper:
         self._requests.clear()
         for gate in leaving:
             del self._taken_at[gate]
+            self._draining.discard(gate)
 
         def write(connection: Connection) -> tuple[Round, dict[str, HostRow]]:
             outcome = deal(connection, self._worker_id, self.liveness, states, wanted)
@@ -121,7 +123,7 @@ class Keeper:
                 traffic.turnstile.turn_away(traffic.objection_to)
         traffic.turnstile.admit(gate)
 
-    def _begin_to_pass_on(self, asked_for: set[str]) -> bool:
+    def _begin_to_pass_on(self, asked_for: set[str]) -> None:
         """Shut the gates that others wait for, once we have had our turn or have no use for it."""
         now, traffic = self._traffic.clock(), self._traffic
         if asked_for:
@@ -132,5 +134,6 @@ class Keeper:
                     is_idle &= now - max(gate.last_end, taken_at) > IDLE_SECONDS
                     # A turn is at least one request, or a long delay would starve both.
                     has_had_turn = now - taken_at >= TURN_SECONDS and gate.last_end > taken_at
-                    gate.is_ours &= not (is_idle or has_had_turn)
-        return not all(gate.is_ours for gate in self._taken_at)
+                    if is_idle or has_had_turn:
+                        gate.is_ours = False
+                        self._draining.add(gate)

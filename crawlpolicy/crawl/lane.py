@@ -19,6 +19,8 @@ class Lane:
         """Whether the store may hold URLs that are not taken."""
         self.is_leaving = False
         """Whether it is draining, to be passed on to another worker."""
+        self.has_turn = False
+        self.taken_in_turn = 0
         self.is_served = False
         self.is_starved = True
         self._head: deque[Task] = deque()
@@ -31,11 +33,16 @@ class Lane:
         return len(self.taken) - len(self._retries)
 
     @property
+    def may_claim(self) -> bool:
+        return self.more and self.has_turn and not self.is_leaving
+
+    @property
     def has_work(self) -> bool:
-        return (self.more and not self.is_leaving) or bool(self._head or self._retries)
+        return self.may_claim or bool(self._head or self._retries)
 
     def fill(self, tasks: list[Task]) -> None:
         self._head += tasks
+        self.taken_in_turn += len(tasks)
         self.taken.update((task.url_id, task) for task in tasks)
 
     def leave(self) -> int:

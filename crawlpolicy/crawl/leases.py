@@ -1,7 +1,7 @@
 """One round of taking and giving back gates. It runs in an exclusive transaction."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from crawlpolicy.crawl.liveness import Deposed, Liveness
 from crawlpolicy.store.database import Connection
@@ -50,7 +50,7 @@ def deal(
             taken.append(row)
         else:
             waiting.add(name)
-    save_gates(connection, (replace(row, worker_id=me) for row in taken))
+    save_gates(connection, (row._replace(worker_id=me) for row in taken))
     wished = {name for name, line in wishes.items() if any(each == me for _, each in line)}
     withdraw_wishes(connection, me, wished - waiting)
     last_place = max((line[-1][0] for line in wishes.values()), default=0)

@@ -51,6 +51,8 @@ class Traffic:
         self.gates = Gates(rules, breaker)
         self.turnstile = Turnstile(clock)
         self.brakes = Brakes(self.gates, self.turnstile, clock)
+        self.capacity = self.room = capacity
+        """The places for all hosts together, and how many of them are free."""
         self.in_flight = 0
         self.watcher: Watcher | None = None
         self.stopped_by: str | None = None
@@ -58,12 +60,8 @@ class Traffic:
         self.failure: Exception | None = None
         """What closed the traffic, if the run cannot go on."""
         self._breaker = breaker
-        self._capacity = asyncio.Semaphore(capacity)
+        self._places = asyncio.Semaphore(capacity)
         self._closed = asyncio.Event()
-
-    @property
-    def has_room(self) -> bool:
-        return not self._capacity.locked()
 
     @property
     def is_closed(self) -> bool:
@@ -90,11 +88,12 @@ class Traffic:
         try:
             await self.turnstile.wait(permit)
             # Last, so that those who wait for a slow host take no room from the others.
-            await self._capacity.acquire()
+            await self._places.acquire()
         except asyncio.CancelledError:
             if permit.is_held:
                 self.turnstile.leave(permit, None)
             raise
+        self.room -= 1
         return permit
 
     async def depart(self, url: str, reserved: Permit | None) -> Permit:
@@ -133,7 +132,8 @@ class Traffic:
             permit.host.note_return(ended_at)
             if self.watcher:
                 self.watcher.on_use(permit)
-        self._capacity.release()
+        self.room += 1
+        self._places.release()
         self.turnstile.leave(permit, ended_at)
 
     def set_headroom(self, share: float, overload: str = "") -> None:

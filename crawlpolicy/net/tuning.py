@@ -83,6 +83,7 @@ def tune(
         _add(settings, _FOREIGN)
     for name in _MISLEADING_LOGGERS:
         logging.getLogger(name).setLevel(logging.ERROR)
+    settings.set("STATS_CLASS", "crawlpolicy.net.lean.Stats", "addon")
     fetch = policy.fetch
     if fetch.render and renders:
         options = launch_options(fetch.render, settings.getdict("PLAYWRIGHT_LAUNCH_OPTIONS"))

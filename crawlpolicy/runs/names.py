@@ -13,9 +13,7 @@ from crawlpolicy.store.states import UNFINISHED
 from crawlpolicy.store.variants import load_variants
 
 
-def policy_named(
-    store: Store, name: str, arguments: Mapping[str, str] = {}, *, with_runs: bool = True
-) -> str:
+def policy_named(store: Store, name: str, arguments: Mapping[str, str] = {}) -> str:
     with store.read() as connection:
         known = policy_names(connection)
         from_file = policy_names(connection, os.path.abspath(name))  # noqa: PTH100
@@ -31,8 +29,6 @@ def policy_named(
             raise
         advice = suggestion(name, known) if known else f"{store.name} has no runs"
         raise UsageError(f"no policy is named {quoted(name)}; {advice}") from None
-    if with_runs and found not in known:
-        raise NotFound(f"{quoted(found)} has no runs in {store.name}")
     return found
 
 

@@ -14,11 +14,11 @@ from crawlpolicy.runs.records import (
     HostReport,
     Queue,
     RunDetails,
+    RunReport,
     SeedReport,
     TripReport,
     VariantReport,
 )
-from crawlpolicy.runs.records import RunReport as RunReport
 from crawlpolicy.runs.roster import Roster
 from crawlpolicy.runs.times import iso
 from crawlpolicy.store.crawl_map import Tally, load_tallies

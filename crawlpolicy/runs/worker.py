@@ -24,7 +24,8 @@ from crawlpolicy.runs.log import RunLog
 from crawlpolicy.runs.orders import Order
 from crawlpolicy.runs.pacing import Pacer, Resting
 from crawlpolicy.runs.progress import open_display
-from crawlpolicy.runs.reports import RunReport, report_run
+from crawlpolicy.runs.records import RunReport
+from crawlpolicy.runs.reports import report_run
 from crawlpolicy.runs.summary import progress_line, summarize
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.errors import StoreError

@@ -1,7 +1,7 @@
 """What processes tell each other about hosts, and what a run has seen of each."""
 
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -10,8 +10,7 @@ from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.tables import gates, run_hosts
 
 
-@dataclass(frozen=True, slots=True)
-class GateRow:
+class GateRow(NamedTuple):
     name: str
     worker_id: int | None = None
     """Who has it. A worker that ends cleanly gives it back."""
@@ -21,8 +20,7 @@ class GateRow:
     cause: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class HostRow:
+class HostRow(NamedTuple):
     host: str
     site: str | None
     rule: str | None
@@ -54,7 +52,7 @@ def load_gates(connection: Connection, names: Iterable[str]) -> dict[str, GateRo
 
 
 def save_gates(connection: Connection, rows: Iterable[GateRow]) -> None:
-    bulk.upsert(connection, gates, ((key_of(row.name), *astuple(row)) for row in rows))
+    bulk.upsert(connection, gates, ((key_of(row.name), *row) for row in rows))
 
 
 def load_hosts(connection: Connection, run_id: int, names: Iterable[str]) -> dict[str, HostRow]:
@@ -63,7 +61,7 @@ def load_hosts(connection: Connection, run_id: int, names: Iterable[str]) -> dic
 
 
 def save_hosts(connection: Connection, run_id: int, rows: Iterable[HostRow]) -> None:
-    bulk.upsert(connection, run_hosts, ((run_id, key_of(row.host), *astuple(row)) for row in rows))
+    bulk.upsert(connection, run_hosts, ((run_id, key_of(row.host), *row) for row in rows))
 
 
 def busiest_hosts(connection: Connection, run_id: int, limit: int | None = None) -> list[HostRow]:

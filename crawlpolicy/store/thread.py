@@ -52,6 +52,10 @@ class StoreThread:
 
         return await self.run(work)
 
+    async def catch_up(self) -> None:
+        """Wait for the work that has been given so far."""
+        await self.run(lambda: None)
+
     def hurry(self) -> None:
         """The process is ending: wait only a little longer for a store that is away."""
         self._patience = LAST_PATIENCE
