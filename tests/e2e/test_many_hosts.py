@@ -1,10 +1,12 @@
-"""A crawl of more hosts than connections are kept for."""
+"""A crawl of more hosts than there are connections, or requests in flight."""
 
+from collections import Counter
 from pathlib import Path
 from threading import Event
 
+from crawlpolicy.crawl.frontier import LONGEST_HEAD
 from crawlpolicy.wire.pool import MOST_IDLE
-from tests.support import chain, kind, page
+from tests.support import chain, hub, kind, page
 
 
 def test_idle_connections_are_closed_before_they_pile_up(serve, project):
@@ -19,3 +21,31 @@ def test_idle_connections_are_closed_before_they_pile_up(serve, project):
     gate.set()
     crawl.wait()
     assert descriptors < MOST_IDLE + 60
+
+
+def many_hosts(project, site, count):
+    project.hosts = {f"h{n}.test": site.host for n in range(count)}
+    return kind("static_list", urls=[f"http://{name}:{site.port}/" for name in project.hosts])
+
+
+def test_hosts_take_turns_and_use_their_connections_again(serve, project):
+    site, pages = serve(hub(LONGEST_HEAD + 40)), LONGEST_HEAD + 41
+    project.policy(many_hosts(project, site, 12), fetch={"concurrency": 2})
+    project.crawl()
+
+    hosts = [hit.headers["Host"] for hit in site.hits if hit.target != "/robots.txt"]
+    assert set(Counter(hosts).values()) == {pages}
+    assert len(set(hosts[:LONGEST_HEAD])) < 12
+    first_to_end = min(len(hosts) - hosts[::-1].index(host) for host in set(hosts))
+    assert len(set(hosts[:first_to_end])) == 12
+    assert len({hit.client for hit in site.hits}) < len(hosts) / 20
+
+
+def test_a_budget_for_the_run_reaches_every_seed_before_any_link(serve, project):
+    site = serve(hub(10))
+    budget = kind("budget", by="run", limit=70)
+    project.policy(many_hosts(project, site, 60), filters=[budget], fetch={"concurrency": 4})
+    project.crawl()
+
+    assert len(site.hits_on("/")) == 60
+    assert len(site.pages()) == 70
