@@ -12,7 +12,8 @@ BLANKS = " \t\r\n\xa0\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
 _START = re.compile(r"(?:(https?:)[/\\]+|//)?([^/?#\\]*)", re.IGNORECASE)
 _OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+$)|https?$", re.IGNORECASE)
 _HOST = re.compile(r"[\w-][\w.-]*|\[[\da-f:.]+\]")
-_SECOND_URL = re.compile(r"\s(https?://|www\.)|[\t\r\n]", re.IGNORECASE)
+# A query may hold a list of URLs.
+_SECOND_URL = re.compile(r"\s(https?://|www\.)|[\t\r\n]|^[^?]*[,;|]https?://", re.IGNORECASE)
 
 
 def clean_url(text: str) -> str:
@@ -32,7 +33,8 @@ def clean_url(text: str) -> str:
         raise ValueError(f"{quoted(text)} has no host; write it as https://example.com/page")
     if not scheme and _OTHER_SCHEME.match(authority):
         raise ValueError(f"{quoted(text)} is not a web URL; start it with https:// or http://")
-    if (" " in text or not text.isprintable()) and _SECOND_URL.search(text):
+    may_be_several = " " in text or not text.isprintable() or text.count("://") > 1
+    if may_be_several and _SECOND_URL.search(text):
         raise ValueError(f"{quoted(text)} is more than one URL; give each its own entry")
     url = resolve(f"{scheme or 'https:'}//{text[start.start(2) :]}")
     if url is None or not _HOST.fullmatch(host_of(url)):
@@ -54,7 +56,7 @@ def clean_site(text: str) -> str:
         host = host_of(url) if url else ""
     if not host.isascii():
         raise ValueError(f"{quoted(text)} mixes a wildcard and non-ASCII letters between two dots")
-    if not _HOST.fullmatch(re.sub(r"[*?]", "x", host)):
+    if "" in host.split(".") or not _HOST.fullmatch(re.sub(r"[*?]", "x", host)):
         raise ValueError(f'{quoted(text)} is not a host name or a pattern such as "*.example.com"')
     return host
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -19,14 +19,14 @@ from pydantic import (
     ValidationInfo,
     model_validator,
 )
-from pydantic_core import CoreSchema
+from pydantic_core import CoreSchema, PydanticCustomError
 
 from crawlpolicy.policy.addresses import clean_url as clean_url
 from crawlpolicy.policy.confinement import check_inside
 from crawlpolicy.policy.credentials import Credential
 from crawlpolicy.policy.credentials import Secret as Secret
 from crawlpolicy.policy.errors import Problem, SectionError, quoted
-from crawlpolicy.policy.messages import explain
+from crawlpolicy.policy.messages import NOT_A_SECTION, explain, unknown_key
 from crawlpolicy.policy.patterns import check_regex
 from crawlpolicy.policy.places import FAULTY, Place, PlacedMap, Step, place_of
 
@@ -74,8 +74,10 @@ class Section(BaseModel):
     def _locate(
         cls, data: Any, handler: ModelWrapValidatorHandler[Self], info: ValidationInfo
     ) -> Self:
-        if not isinstance(data, dict):
+        if isinstance(data, cls):
             return handler(data)
+        if not isinstance(data, Mapping):
+            raise PydanticCustomError(NOT_A_SECTION, "not a mapping", {"example": cls._example()})
         values = cls._respelled(data)
         place = values.place
         # Noted first, so that they are known also when validation fails.
@@ -90,7 +92,7 @@ class Section(BaseModel):
         return section
 
     @classmethod
-    def _respelled(cls, data: dict[str, Any]) -> PlacedMap:
+    def _respelled(cls, data: Mapping[str, Any]) -> PlacedMap:
         """Resolve synonyms, and leave a key without a value to its default."""
         place = place_of(data)
         values, children = dict(data), dict(place.children)
@@ -122,11 +124,35 @@ class Section(BaseModel):
             path, cause = detail["loc"], detail.get("ctx", {}).get("error")
             if isinstance(cause, SectionError):
                 yield from cause.problems
-            elif detail["input"] is not FAULTY or detail["type"] == "extra_forbidden":
-                secret = bool(path and cls._secret(path[0]))
-                yield Problem(
-                    place.find(*path).at, explain(detail, cls.model_fields, secret=secret)
-                )
+                continue
+            at, key = place.find(*path).at, str(path[0]) if path else ""
+            if detail["type"] == "extra_forbidden":
+                yield Problem(at, unknown_key(key, cls.model_fields, cls._homes_of(key)))
+            elif detail["input"] is not FAULTY:
+                is_secret, is_switch = bool(cls._secret(key)), key in cls.switches
+                yield Problem(at, explain(detail, is_secret=is_secret, is_switch=is_switch))
+
+    @classmethod
+    def _homes_of(cls, key: str) -> list[str]:
+        """Name the sections directly below this one that take a key."""
+        return [
+            name
+            for name, declared in cls.model_fields.items()
+            if any(key in section.model_fields for section in _sections_in(declared.annotation))
+        ]
+
+    @classmethod
+    def _example(cls) -> str:
+        """Show how this section is written: with its required keys, or else its first two."""
+        required = [name for name, declared in cls.model_fields.items() if declared.is_required()]
+        return "{" + ", ".join(f"{name}: ..." for name in required or [*cls.model_fields][:2]) + "}"
+
+
+def _sections_in(annotation: object) -> Iterator[type[Section]]:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _sections_in(argument)
 
 
 class _OneOrList:

@@ -5,14 +5,17 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from crawlpolicy.policy.base import HeaderName, Many, Section, Text
+from crawlpolicy.policy.errors import quoted
 from crawlpolicy.policy.units import Count, Duration, Share, parse_share
 
 _SWITCHES = {"true": 1.0, "yes": 1.0, "on": 1.0, "false": 0.0, "no": 0.0, "off": 0.0}
 
 
 def _switch_or_share(value: object) -> float:
-    switch = _SWITCHES.get(str(value).strip().lower())
-    return parse_share(value) if switch is None else switch
+    word = str(value).strip().lower()
+    if word.isalpha() and word not in _SWITCHES:
+        raise ValueError(f"write true, false or a share such as 10%, not {quoted(value)}")
+    return _SWITCHES[word] if word in _SWITCHES else parse_share(value)
 
 
 _SwitchOrShare = Annotated[

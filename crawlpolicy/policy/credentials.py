@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from crawlpolicy.policy.errors import printable
 from crawlpolicy.policy.places import Place
@@ -62,13 +63,18 @@ def looks_secret(name: str) -> bool:
 
 def redact(text: str, secrets: Iterable[str]) -> str:
     """Replace each secret. A short one is replaced only where it is a whole word."""
-    spellings = {spelling for secret in secrets for spelling in (secret, printable(secret))}
-    for secret in sorted(filter(None, spellings), key=lambda secret: (-len(secret), secret)):
+    for secret in _longest_first(frozenset(secrets)):
         if len(secret) >= _SHORTEST_DISTINCT:
             text = text.replace(secret, REDACTED)
         elif secret in text:
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", REDACTED, text)
     return text
+
+
+@lru_cache(maxsize=1)
+def _longest_first(secrets: frozenset[str]) -> list[str]:
+    spellings = {spelling for secret in secrets for spelling in (secret, printable(secret))}
+    return sorted(filter(None, spellings), key=lambda secret: (-len(secret), secret))
 
 
 def redact_argument(value: str, secrets: Iterable[str]) -> str:

@@ -7,18 +7,19 @@ it means, so `NO` and `007` survive, and a variable behaves like text typed in i
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import YAMLError
+from ruamel.yaml import events
 
 from crawlpolicy.policy import limits
 from crawlpolicy.policy.errors import PolicyError, Problem, quoted
+from crawlpolicy.policy.files import SAVE_AS_UTF8, UNREADABLE
 from crawlpolicy.policy.places import FAULTY, Place, PlacedMap, Step
 from crawlpolicy.policy.syntax import (
     CURLY_QUOTES,
     NO_BREAK_SPACE,
     QUOTE_THE_STAR,
     STRAIGHTEN,
-    syntax_problem,
+    NotYaml,
+    parse_events,
 )
 from crawlpolicy.policy.variables import Variables
 
@@ -41,10 +42,9 @@ class DocumentReader:
 
     def __init__(self, text: str, label: str, variables: Variables) -> None:
         self.problems: list[Problem] = []
-        self._text = text
         self._label = label
         self._variables = variables
-        self._events = YAML(typ="safe", pure=True).parse(text)
+        self._events = parse_events(text, label)
         self._anchors: dict[str, _Anchor] = {}
         self._values = 0
         self._characters = 0
@@ -60,9 +60,8 @@ class DocumentReader:
                     document = value
                 elif value is not None:
                     self._stop(place.at, "a second document starts here; remove the --- above")
-        except YAMLError as error:
-            problem = syntax_problem(error, self._text, self._label)
-            self._stop(problem.at, problem.message)
+        except NotYaml as error:
+            self._stop(error.problem.at, error.problem.message)
         return document
 
     def _node(self, event: Any, depth: int) -> tuple[object, Place]:
@@ -102,7 +101,7 @@ class DocumentReader:
         if not event.style and event.value.startswith("\xa0"):
             self._stop(at, NO_BREAK_SPACE)
         try:
-            text, names = self._variables.fill(event.value)
+            text, names = self._variables.fill(_whole_characters(event.value))
         except ValueError as error:
             self.problems.append(Problem(at, str(error)))
             return FAULTY, Place(at)
@@ -157,3 +156,11 @@ class DocumentReader:
 
     def _stop(self, at: str, message: str) -> NoReturn:
         raise PolicyError([*self.problems, Problem(at, message)]) from None
+
+
+def _whole_characters(text: str) -> str:
+    """Join the two escapes in which JSON writes a character such as an emoji."""
+    text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    if UNREADABLE in text:
+        raise ValueError(SAVE_AS_UTF8)
+    return text

@@ -1,6 +1,8 @@
 """The `{kind, params}` entries, and the kinds that this and other packages provide."""
 
+import sys
 from collections.abc import Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
@@ -40,9 +42,21 @@ BUILT_IN: Mapping[str, Mapping[str, type[Section]]] = {
         "sanitize": mutators.Sanitize,
     },
 }
+A_SEED = "{kind: static_list, params: {urls: https://example.com/}}"
+_EXAMPLES = {
+    "seeds": A_SEED,
+    "filters": "{kind: max_depth, params: {max_depth: 3}}",
+    "rankers": "{kind: depth}",
+    "mutators": "{kind: sanitize, params: {strip_query: true}}",
+}
 
 
 def _entry_points(group: str) -> dict[str, "EntryPoint"]:
+    return _scan(group, tuple(sys.path))
+
+
+@cache
+def _scan(group: str, _path: tuple[str, ...]) -> dict[str, "EntryPoint"]:
     # Scanning reads the metadata of every installed package, so built-in kinds never get here.
     from importlib.metadata import entry_points
 
@@ -82,6 +96,15 @@ class Entry(Section):
 
     kind: str = Field(description="Which kind this is.")
     params: SerializeAsAny[Section] = Field(description="The parameters of that kind.")
+
+    @classmethod
+    def _homes_of(cls, key: str) -> list[str]:
+        is_param = any(key in model.model_fields for model in BUILT_IN[cls.group].values())
+        return ["params"] if is_param else []
+
+    @classmethod
+    def _example(cls) -> str:
+        return _EXAMPLES[cls.group]
 
     @model_validator(mode="before")
     @classmethod

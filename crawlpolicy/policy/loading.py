@@ -17,7 +17,8 @@ from crawlpolicy.policy.base import LoadContext
 from crawlpolicy.policy.confinement import granted, is_confined
 from crawlpolicy.policy.document import DocumentReader
 from crawlpolicy.policy.errors import PolicyError, Problem, printable, suggestion
-from crawlpolicy.policy.files import plain_lines, read_text
+from crawlpolicy.policy.files import plain_lines, read_text, too_large
+from crawlpolicy.policy.kinds import A_SEED
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
 from crawlpolicy.policy.places import FAULTY, Place, PlacedMap
 from crawlpolicy.policy.schema import Policy, PolicySource
@@ -25,7 +26,8 @@ from crawlpolicy.policy.urls import host_of
 from crawlpolicy.policy.variables import REDACTED, Variables
 
 INLINE = "<inline>"
-_A_SEED = "seeds: [{kind: static_list, params: {urls: https://example.com/}}]"
+_A_SEED = f"seeds: [{A_SEED}]"
+_IF_TOO_LARGE = "keep long URL lists in a file of their own"
 
 
 def load_policy(
@@ -61,9 +63,7 @@ def parse_policy(
 ) -> Policy:
     """Check YAML text. `label` names it in errors; `path` is its file, if it has one."""
     if len(text) > MAX_POLICY_BYTES:
-        raise PolicyError(
-            [Problem(label, f"is larger than the limit of {MAX_POLICY_BYTES:,} bytes")]
-        )
+        raise PolicyError([Problem(label, too_large(MAX_POLICY_BYTES, _IF_TOO_LARGE))])
     path = path.absolute() if path else None
     context = LoadContext(path.parent if path else Path.cwd(), is_confined(text))
     others = {} if context.is_confined else fallback
@@ -108,7 +108,7 @@ def _local_file(source: str) -> Path | None:
 
 def _read(file: Traversable) -> str:
     try:
-        return read_text(file, MAX_POLICY_BYTES)
+        return read_text(file, MAX_POLICY_BYTES, _IF_TOO_LARGE)
     except ValueError as error:
         raise PolicyError([Problem(printable(file.name), str(error))]) from None
 

@@ -16,7 +16,7 @@ _BYTES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "
 # Written so that JSON Schema can use them too.
 _DURATION_PART = rf"({_NUMBER}) *({'|'.join(_SECONDS)})"
 _DURATION = rf"^(?:{_NUMBER}|(?:{_DURATION_PART} *)+)$"
-_SIZE = rf"^({_NUMBER}) *((?:[kKmMgG]i?)?)[bB]?$"
+_SIZE = rf"^({_NUMBER}) *((?:[kKmMgG][iI]?)?)[bB]?$"
 _SHARE = rf"^({_NUMBER}) *(%?)$"
 
 

@@ -1,7 +1,6 @@
 """Reading a file of URLs: one a line, or a table with a URL column."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from pathlib import Path
 from crawlpolicy.policy import limits
 from crawlpolicy.policy.addresses import BLANKS, clean_url
 from crawlpolicy.policy.errors import Problem, SectionError, printable, quoted
-from crawlpolicy.policy.files import read_text
+from crawlpolicy.policy.files import SAVE_AS_UTF8, UNREADABLE, read_text
 
 _DELIMITERS = "\t;,|"
 _SAMPLE_LINES = 50
@@ -27,6 +26,9 @@ _URL_LIKE = re.compile(
     re.IGNORECASE,
 )
 _COMMENT = re.compile(r"\s#(\s.*|\w*)$")
+# In a query or a file's name. Any other space may as well set off a title.
+_SPACE_IS_INSIDE = re.compile(r"\?|\.\w{2,5}$")
+_LINE = re.compile(r"(.*)\n?")
 _OPEN_CELL = re.compile(rf'(^|[{_DELIMITERS}])"')
 _CLOSERS = {'"': '"', "'": "'", "<": ">", "“": "”"}
 
@@ -42,17 +44,15 @@ def read_url_list(path: Path) -> Iterator[tuple[str, str]]:
     """Yield each URL with its file and line. Bad lines are raised together at the end."""
     label = printable(path.name)
     try:
-        text = read_text(path, limits.MAX_URL_LIST_BYTES)
+        text = read_text(path, limits.MAX_URL_LIST_BYTES, "split it among several seeds")
     except ValueError as error:
         raise ValueError(f"{printable(str(path))} {error}") from None
     layout = _find_layout(text, label, is_table=path.suffix.lower() in (".csv", ".tsv"))
     problems = []
     for number, cell in _cells(text, layout, label):
         try:
-            if _URL_LIKE.match(cell) or "@" in cell:
-                yield clean_url(cell), f"{label}:{number}"
-            elif not any(heading.fullmatch(cell) for heading in _HEADINGS):
-                raise ValueError(f"{quoted(cell)} is not a URL; mend it, or start the line with #")
+            if url := _url_in(cell, is_whole_line=layout.delimiter is None):
+                yield url, f"{label}:{number}"
         except ValueError as error:
             problems.append(Problem(f"{label}:{number}", str(error)))
             if len(problems) == limits.MAX_URL_LIST_PROBLEMS:
@@ -62,45 +62,72 @@ def read_url_list(path: Path) -> Iterator[tuple[str, str]]:
         raise SectionError(problems)
 
 
+def _url_in(cell: str, *, is_whole_line: bool) -> str | None:
+    """Return None for a heading, which is repeated where files were joined."""
+    if UNREADABLE in cell:
+        raise ValueError(SAVE_AS_UTF8)
+    if not (_URL_LIKE.match(cell) or "@" in cell):
+        if any(heading.fullmatch(cell) for heading in _HEADINGS):
+            return None
+        raise ValueError(f"{quoted(cell)} is not a URL; mend it, or start the line with #")
+    url = clean_url(cell)
+    if is_whole_line and " " in cell and not _SPACE_IS_INSIDE.search(cell):
+        raise ValueError(f"{quoted(cell)} has a space; write it as %20, or put # before a note")
+    return url
+
+
 def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """Yield the lines that are neither blank nor comments, with their numbers."""
-    for number, line in enumerate(io.StringIO(text), 1):
-        content = line.lstrip(BLANKS + _DELIMITERS + '"')
-        if content and not line.lstrip(BLANKS).startswith("#"):
-            yield number, line.rstrip("\n")
+    return enumerate((found[1] for found in _LINE.finditer(text)), 1)
 
 
-def _join_quoted(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
-    """Make one row of the lines that a quoted cell spans."""
+def _has_content(line: str) -> bool:
+    """Tell a row from a comment or an empty row. Inside a quoted cell every line counts."""
+    is_empty = not line.lstrip(BLANKS + _DELIMITERS + '"')
+    return not (is_empty or line.lstrip(BLANKS).startswith("#"))
+
+
+def _first_rows(text: str) -> list[tuple[int, str]]:
+    """Return the sample that decides the layout. The lines that a quoted cell spans are one row."""
     rows: list[tuple[int, str]] = []
-    for number, line in lines:
-        if rows and _OPEN_CELL.search(rows[-1][1]) and rows[-1][1].count('"') % 2:
-            rows[-1] = rows[-1][0], f"{rows[-1][1]} {line}"
-        else:
-            rows.append((number, line))
+    lines = _lines(text)
+    for number, row in islice((each for each in lines if _has_content(each[1])), _SAMPLE_LINES):
+        for _ in range(_SAMPLE_LINES):
+            if not (_OPEN_CELL.search(row) and row.count('"') % 2):
+                break
+            row += " " + next(lines, (0, ""))[1]
+        rows.append((number, row))
     return rows
 
 
 def _split(line: str, delimiter: str) -> list[str]:
-    sample = line[: limits.MAX_URL_LENGTH]
+    sample = line[: csv.field_size_limit()]
     cells = next(csv.reader([sample], delimiter=delimiter, skipinitialspace=True))
     return [cell.strip(BLANKS) for cell in cells]
 
 
 def _find_layout(text: str, label: str, *, is_table: bool) -> _Layout:
     """Find the first row with a URL. What stands above it is a title or the header."""
-    sample = _join_quoted(list(islice(_lines(text), _SAMPLE_LINES)))
+    sample = _first_rows(text)
     lines = [line for _, line in sample]
     for index, (number, line) in enumerate(sample):
         if not any(_URL_LIKE.match(cell) for mark in _DELIMITERS for cell in _split(line, mark)):
             continue
-        for delimiter in _DELIMITERS:
+        for delimiter in _likeliest_first(lines[:index]):
             rows = [_split(row, delimiter) for row in lines[index:]]
             above = [_split(row, delimiter) for row in lines[:index]]
             if _has_columns(rows, above, is_table=is_table or delimiter == "\t"):
                 return _Layout(number, delimiter, _url_column(rows[0], above, f"{label}:{number}"))
         return _Layout(number)
-    raise ValueError(f"{label} lists no URL in its first {_SAMPLE_LINES} lines")
+    raise ValueError(
+        f"{label} lists no URL in its first {_SAMPLE_LINES} lines; "
+        "write one a line and nothing before it, or CSV with a url column"
+    )
+
+
+def _likeliest_first(above: list[str]) -> list[str]:
+    """The header's delimiter comes before one that may be a part of some cell."""
+    header = above[-1] if above else ""
+    return sorted(_DELIMITERS, key=lambda delimiter: len(_split(header, delimiter)) < 2)
 
 
 def _has_columns(rows: list[list[str]], above: list[list[str]], *, is_table: bool) -> bool:
@@ -143,8 +170,9 @@ def _cells(text: str, layout: _Layout, label: str) -> Iterator[tuple[int, str]]:
     lines = ((number, line) for number, line in _lines(text) if number >= layout.first_line)
     if layout.delimiter is None:
         for number, line in lines:
-            cell = _COMMENT.sub("", line) if "#" in line else line
-            yield number, _unquoted(cell.strip(BLANKS))
+            if _has_content(line):
+                cell = _COMMENT.sub("", line) if "#" in line else line
+                yield number, _unquoted(cell.strip(BLANKS).rstrip(",;"))
         return
     for number, row in _rows(lines, layout.delimiter, label):
         cell = row[layout.column] if layout.column < len(row) else layout.delimiter.join(row)
@@ -160,8 +188,9 @@ def _rows(
 
     def feed() -> Iterator[str]:
         for number, line in lines:
-            taken[number] = line
-            yield line + "\n"
+            if taken or _has_content(line):
+                taken[number] = line
+                yield line + "\n"
 
     try:
         for row in csv.reader(feed(), delimiter=delimiter, skipinitialspace=True):
@@ -170,7 +199,10 @@ def _rows(
             yield min(taken), row
             taken.clear()
     except csv.Error:
-        raise SectionError([Problem(f"{label}:{min(taken)}", "a quote is not closed")]) from None
+        message = "a quote is not closed"
+        if len(taken) == 1:
+            message = f"a cell has over {csv.field_size_limit():,} characters; remove its column"
+        raise SectionError([Problem(f"{label}:{min(taken)}", message)]) from None
 
 
 def _unquoted(cell: str) -> str:

@@ -32,7 +32,7 @@ def test_a_typed_url_is_cleaned(typed, url):
         ("me:pw@example.com", "user name or password"),
         ("http://[bad", "not a valid URL"),
         ("https://*.example.com/", "not a valid URL"),
-        ("https://a.com,https://b.com", "not a valid URL"),
+        ("https://a.com/,https://b.com/", "more than one URL"),
         ("https://a.com/ https://b.com/", "more than one URL"),
         pytest.param("a.com/" + "x" * 9000, "at most", id="long"),
     ],
@@ -68,6 +68,7 @@ def test_a_site_is_spelled_like_the_hosts_it_matches(typed, site):
         ("bü*.example", "non-ASCII"),
         ("a.com, b.com", "not a host name"),
         (".example.com", "not a host name"),
+        ("*..example.com", "not a host name"),
         ("", "not a host name"),
     ],
 )

@@ -52,6 +52,14 @@ def test_a_broken_kind_is_a_policy_error(install, problems, target, cause):
     assert cause in problem
 
 
+def test_many_unknown_kinds_need_one_scan(problems, monkeypatch, tmp_path):
+    scans = []
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(importlib.metadata, "entry_points", lambda group: scans.append(group) or [])
+    assert len(problems("filters:\n- kind: a\n- kind: b")) == 2
+    assert scans == ["crawlpolicy.filters"]
+
+
 def test_built_in_kinds_need_no_scan_of_entry_points(load, monkeypatch):
     monkeypatch.setattr(importlib.metadata, "entry_points", lambda **_: pytest.fail("scanned"))
     assert load("mutators: {kind: sanitize}").mutators[0].params.strip_fragment

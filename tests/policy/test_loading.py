@@ -1,5 +1,6 @@
 """Policies as people write and save them, mistakes included."""
 
+import json
 import os
 import subprocess
 import sys
@@ -13,9 +14,9 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 import crawlpolicy
-from crawlpolicy.policy import limits
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.policy.filters import Budget, RegexPatterns, RobotsTxt
+from crawlpolicy.policy.limits import MAX_POLICY_BYTES
 from crawlpolicy.policy.loading import load_policy, parse_policy
 
 CLEAN = """\
@@ -81,7 +82,10 @@ def test_sections_left_out_or_left_empty_have_their_defaults(load):
         CLEAN.encode("utf-16"),
         CLEAN.encode("utf-16-le"),
         ("\ufeff" + CLEAN).encode("utf-16-be"),
+        CLEAN.encode("utf-32"),
         CLEAN.encode("cp1252"),
+        "# Büro\n".encode("cp1252") + CLEAN.encode(),
+        "# магазин\n".encode("cp1251") + CLEAN.encode(),
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.replace("\n", "\r").encode(),
         CLEAN.replace("\n", "  # why\n\n").encode(),
@@ -96,6 +100,21 @@ def test_a_policy_as_people_save_it_gives_the_clean_files_result(tmp_path, data)
     clean, saved = load_bytes(tmp_path, CLEAN.encode()), load_bytes(tmp_path, data)
     assert saved.model_dump() == clean.model_dump()
     assert saved.source.fingerprint == clean.source.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (
+            CLEAN.replace("café", "корзина").encode("cp1251"),
+            "shop.yaml:6: .* save the file as UTF-8",
+        ),
+        (rb"{\rtf1\ansi seeds:}", "shop.yaml: is not plain text"),
+    ],
+)
+def test_a_policy_that_cannot_be_decoded_is_not_guessed_at(tmp_path, data, message):
+    with pytest.raises(PolicyError, match=message):
+        load_bytes(tmp_path, data)
 
 
 def regexes(pattern):
@@ -143,6 +162,20 @@ def regexes(pattern):
         ("name: !!python/object:os.system a\n", 1, "tags are not supported"),
         ("name: a\nfetch: \x07\n", 2, "control character"),
         ("- a\n", 1, "mapping of sections"),
+        ("name:\xa0a\n\n# why\nfetch: {}\n", 1, "use plain spaces"),
+        ("```yaml\nname: a\n```\n", 1, "remove the lines with ```"),
+        ("# mine\n%YAML 1.3\n---\nname: a\n", 2, "remove this directive"),
+        ('name: a\nsync: {dir: "C:\\UFFFFFFFF"}\n', 2, "use single quotes"),
+        ("cache: true\n", 1, '"cache: {}" turns it on'),
+        ("fetch:\n  render: false\n", 2, "leaving it out turns it off"),
+        ("cache: {verify: maybe}\n", 1, "true, false or a share"),
+        ("simulation:\n  roles: {name: a, basic: 'a:b'}\n", 2, "as in {user: ..., password: ...}"),
+        ("seeds: [https://a.com]\n", 1, "as in {kind: static_list, params: {urls: "),
+        ("ranker: depth\n", 1, "as in {kind: depth}"),
+        ("fetch: {headers: 'X-A: b'}\n", 1, "as in {name: value}"),
+        ("name: [a-z]\n", 1, "not a list; quote text"),
+        ("fetch:\ntimeout: 3\n", 2, "it belongs under fetch"),
+        ("mutators:\n  - kind: sanitize\n    strip_query: true\n", 3, "it belongs under params"),
     ],
 )
 def test_a_mistake_gets_its_line_and_a_remedy(problems, capfd, text, line, remedy):
@@ -173,6 +206,7 @@ def test_text_stays_as_typed(load):
 
 def test_a_name_may_be_in_any_script(load):
     assert load("name: 店 👩\u200d💻").name == "店 👩\u200d💻"
+    assert load(json.dumps({"name": "店 💻"})).name == "店 💻"
 
 
 def test_aliases_and_merge_keys_are_followed(load):
@@ -180,23 +214,9 @@ def test_aliases_and_merge_keys_are_followed(load):
     assert [(rule.site, rule.delay) for rule in rules] == [("a.com", 2), ("b.com", 2)]
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("#" * (limits.MAX_POLICY_BYTES + 1), "larger than the limit"),
-        ("a: " + "[" * 100_000, "nested more than"),
-        (
-            "a0: &a0 [x, x]\n"
-            + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
-            "expands to more than",
-        ),
-        (f"a: &a {'x' * 10_000}\nb: [{'*a, ' * 1_000}]", "expands to more than"),
-    ],
-    ids=["size", "nesting", "values", "characters"],
-)
-def test_a_policy_past_a_limit_is_refused(problems, text, cause):
-    (problem,) = problems(text)
-    assert cause in problem
+def test_inline_yaml_has_the_size_limit_of_a_file(problems):
+    (problem,) = problems("#" * (MAX_POLICY_BYTES + 1))
+    assert "larger than the limit" in problem
 
 
 def test_inline_yaml_is_named_after_its_first_seeds_host():

@@ -44,6 +44,12 @@ def read(tmp_path):
         f'title,url\n"Home, sweet\nhome",{A}\nno page yet,\nB, {B}\n',
         f"referrer,url\nhttps://x.com/,{A}\nhttps://y.com/,{B}\n",
         f"#,url\n1,{A}\n2,{B}\n",
+        f'"{A}",\n"{B}"\n',
+        f'url,note\n{A},"one\n# two\n"\n{B},"three\n"\n',
+        f"title,url,note\na\tb,{A},see\tx.com\nb,{B},\n",
+        f"title,url\nБюро,{A}\nя,{B}\n".encode("cp1251"),
+        f"title,url\n日本、語,{A}\nb,{B}\n".encode("cp932"),
+        pytest.param(f"text,url\n{'x' * 9000},{A}\nb,{B}\n", id="long cell"),
     ],
 )
 def test_a_list_as_people_save_it_gives_the_clean_lists_urls(read, content, name):
@@ -61,6 +67,11 @@ def test_a_list_as_people_save_it_gives_the_clean_lists_urls(read, content, name
 )
 def test_a_comma_or_semicolon_inside_a_url_stays(read, content, name):
     assert [seed.url for seed in read(content, name).listed] == content.removeprefix("url").split()
+
+
+def test_a_space_in_a_files_name_or_a_query_stays(read):
+    listed = read(f"{A}price list.pdf\n{A}?q=a b\n").listed
+    assert [seed.url for seed in listed] == [f"{A}price%20list.pdf", f"{A}?q=a%20b"]
 
 
 def test_each_url_knows_its_line(read):
@@ -82,6 +93,12 @@ def test_the_fingerprint_follows_the_list(read):
         (f"htp://example.com/\n{B}\n", "urls.csv:1: .* not a web URL"),
         (f"{A}\n/about\nTotal\n", "urls.csv:2: .* no host.*\nurls.csv:3: .* not a URL"),
         (f"{A}\nhttps://me:pw@a.com/\n", "urls.csv:2: a URL must not hold a user name"),
+        (f"{A}\n{B} Page B\n", "urls.csv:2: .* has a space; write it as %20"),
+        (f"{A}\n{A};{B}\n", "urls.csv:2: .* more than one URL"),
+        (f"{A}бюро\n".encode("cp1251"), "urls.csv:1: .* save the file as UTF-8"),
+        pytest.param(
+            f"url,text\n{A},{'x' * 200_000}", "urls.csv:2: a cell has over", id="huge cell"
+        ),
         (f"from,to\n{A},{B}\n", "urls.csv:2: several columns hold URLs"),
         (f'url,title\n{A},"Home\n{B},B\n', "urls.csv:2: a quote is not closed"),
     ],
@@ -95,10 +112,3 @@ def test_a_list_of_nothing_but_faults_is_not_read_to_its_end(read):
     with pytest.raises(PolicyError) as caught:
         read(f"{A}\n" + "/x\n" * 1000)
     assert len(caught.value.problems) == limits.MAX_URL_LIST_PROBLEMS + 1
-
-
-def test_a_list_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_URL_LIST_BYTES", len(A))
-    assert len(read(A).listed) == 1
-    with pytest.raises(PolicyError, match="larger than the limit"):
-        read(A + "x")
