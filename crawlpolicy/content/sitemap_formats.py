@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-_ATTRIBUTES = r"(?:\s[^<>]*)?"
+# A quoted value may hold a ">".
+_ATTRIBUTES = r"""(?:\s(?:"[^"<]*"|'[^'<]*'|[^<>])*+)?"""
 _ATTRIBUTE = re.compile(r"""\s([\w:-]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _BARE_URL = re.compile(r"\s*(https?://[^<]*)</")
 
@@ -30,8 +31,8 @@ def _sitemap(prefix: str) -> Format:
     loc = _element(prefix, "loc")
 
     def url_in(entry: str) -> str | None:
-        if "<image " in entry:  # In a default namespace, an image's <loc> has no prefix either.
-            entry = _without(entry, "<image ", "</image>")
+        if "<image" in entry:  # In a default namespace, an image's <loc> has no prefix either.
+            entry = _without(entry, "image")
         found = loc.search(entry) or _BARE_URL.match(entry)
         return found[1] if found else None
 
@@ -46,28 +47,34 @@ def _rss(prefix: str) -> Format:
         if (found := link.search(entry)) and found[1].strip():
             return found[1]
         found = guid.search(entry)
-        return found[1] if found and found[1].lstrip().startswith(("http:", "https:")) else None
+        if found is None or _attributes(found[0]).get("isPermaLink") == "false":
+            return None
+        return found[1] if found[1].lstrip().startswith(("http:", "https:")) else None
 
     return Format(_start_tag(prefix, "item"), url_in)
 
 
 def _atom(prefix: str) -> Format:
-    link = re.compile(rf"<{prefix}link(\s[^<>]*)>")
+    link = re.compile(f"<{prefix}link{_ATTRIBUTES}>")
 
     def url_in(entry: str) -> str | None:
-        entry = _without(entry.partition("</entry>")[0], "<source>", "</source>")
-        for tag in link.findall(entry):
-            values = {name: double or single for name, double, single in _ATTRIBUTE.findall(tag)}
+        entry = _without(entry.partition("</entry>")[0], "source")
+        for values in map(_attributes, link.findall(_without(entry, "content"))):
             if values.get("rel", "alternate") == "alternate" and "href" in values:
-                return str(values["href"])
+                return values["href"]
         return None
 
     return Format(_start_tag(prefix, "entry"), url_in)
 
 
-def _without(text: str, start: str, end: str) -> str:
-    first, *others = text.split(start)
-    return first + "".join(other.partition(end)[2] for other in others)
+def _attributes(tag: str) -> dict[str, str]:
+    return {name: double or single for name, double, single in _ATTRIBUTE.findall(tag)}
+
+
+def _without(text: str, name: str) -> str:
+    """Remove what the elements of this name hold."""
+    first, *others = re.split(f"<{name}{_ATTRIBUTES}(?<!/)>", text)
+    return first + "".join(other.partition(f"</{name}")[2] for other in others)
 
 
 _BY_ROOT: Mapping[str, Callable[[str], Format]] = {

@@ -8,13 +8,17 @@ from itertools import chain
 from crawlpolicy.content.markup import MAX_RECORD, flatten, records, unescape
 from crawlpolicy.content.sitemap_formats import ROOT, format_of
 from crawlpolicy.content.unpacking import CHUNK, Unpacked
-from crawlpolicy.policy.urls import is_web, resolve
+from crawlpolicy.policy.addresses import BLANKS
+from crawlpolicy.policy.urls import host_of, is_web, resolve, without_www
 
 MAX_SITEMAP_BYTES = 100_000_000
+MAX_ENTRIES = 1_000_000
 MAX_FLAWS = 20
+MAX_UNUSABLE = 50_000
 
 _HTML = re.compile(r"<(?:!doctype\s+html|html|head|body)[\s>]", re.IGNORECASE)
 _LINE_END = re.compile(r"[\r\n]+")
+_SECOND_COLUMN = re.compile(r"\t| https?://")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -48,8 +52,12 @@ def read_sitemap(body: bytes, url: str) -> Iterator[Finding]:
         for finding in _findings(text, url):
             if isinstance(finding, Flaw):
                 flaws += 1
+                if flaws - entries > MAX_UNUSABLE:  # A repaired entry counts on both sides.
+                    raise _Unreadable(f"more than {MAX_UNUSABLE:,} of its entries are unusable")
                 if flaws > MAX_FLAWS:
                     continue
+            elif entries == MAX_ENTRIES:
+                raise _Unreadable(f"it has more than {MAX_ENTRIES:,} entries")
             else:
                 entries += 1
             yield finding
@@ -123,10 +131,15 @@ def _xml_entry(written: str, base: str, is_child: bool) -> tuple[Finding, ...]:
 
 
 def _text_findings(chunks: Iterable[str], text: Unpacked, url: str) -> Iterator[Finding]:
-    for line in map(str.strip, _lines(chunks, text)):
-        if line[:8].lower().startswith(("http://", "https://")):
+    for written in _lines(chunks, text):
+        line = written.strip(BLANKS + "\x1a")
+        if not line or line.startswith("#"):
+            continue
+        if _SECOND_COLUMN.search(line):
+            yield Flaw(f"skipped {_excerpt(line)}: a line must hold one URL and nothing else")
+        elif line[:8].lower().startswith(("http://", "https://")):
             yield from _entry(line, url, is_child=False)
-        elif line and not line.startswith("#"):
+        else:
             yield Flaw(f"skipped {_excerpt(line)}: a line must be a full http(s) URL")
 
 
@@ -149,11 +162,18 @@ def _entry(reference: str, base: str, is_child: bool) -> tuple[Finding, ...]:
             return flaw, *_entry(reference, base, is_child)
         if "\ufffd" in reference:
             return (Flaw(f"skipped {_excerpt(reference)}: it is not in the file's encoding"),)
-        reference = reference.strip()
+        reference = reference.strip(BLANKS)
+    if not reference.startswith(("/", "http:", "https:")) and _starts_with_host(reference, base):
+        flaw = Flaw(f"repaired {_excerpt(reference)}: start a URL with https:// or http://")
+        return flaw, *_entry(f"//{reference}", base, is_child)
     url = resolve(reference, base) if reference else None
     if url is None or not is_web(url):
         return (Flaw(f"skipped {_excerpt(reference)}: it is not an http(s) URL"),)
     return (ChildSitemap(url) if is_child else PageEntry(url),)
+
+
+def _starts_with_host(reference: str, base: str) -> bool:
+    return without_www(reference.partition("/")[0].lower()) == without_www(host_of(base))
 
 
 def _excerpt(text: str) -> str:

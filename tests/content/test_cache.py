@@ -1,6 +1,8 @@
 """Each cache's headers are read as its maker documents them."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from crawlpolicy.content.cache import Cache, Signal, likely_cause, read_cache, varies_on
 
@@ -90,6 +92,25 @@ def test_the_outermost_cache_decides_and_only_the_uncacheable_has_a_cause(status
 
     assert (signal.status, signal.is_private) == (status, False)
     assert bool(signal.cause) == (status is Cache.UNCACHEABLE)
+
+
+REPORTS = {
+    "hit": Cache.HIT,
+    "ttl=-3; hit": Cache.STALE,
+    "hit=?0;fwd=stale": Cache.MISS,
+    "fwd=bypass": Cache.UNCACHEABLE,
+    "ttl=3": Cache.UNKNOWN,
+}
+STRINGS = st.lists(st.sampled_from([",", ";", " ", "hit", "fwd=bypass", r"\"", "\\\\"])).map(
+    "".join
+)
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.lists(st.tuples(STRINGS, st.sampled_from(list(REPORTS)), STRINGS), min_size=1))
+def test_only_the_last_cache_of_a_cache_status_counts_whatever_the_strings_hold(caches):
+    value = ", ".join(f'"{name}"; {report}; key="{key}"' for name, report, key in caches)
+    assert read_cache({"cache-status": value}, None).status is REPORTS[caches[-1][1]]
 
 
 def test_a_users_own_copy_is_a_private_hit():

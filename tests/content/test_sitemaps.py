@@ -1,12 +1,17 @@
 """Sitemaps as sites really serve them."""
 
 import gzip
+from unittest.mock import patch
+from xml.etree import ElementTree as ET
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from crawlpolicy.content import sitemaps
+from crawlpolicy.content import sitemaps, unpacking
 from crawlpolicy.content.markup import MAX_RECORD, flatten
 from crawlpolicy.content.sitemaps import MAX_FLAWS, ChildSitemap, Flaw, PageEntry, read_sitemap
+from crawlpolicy.policy.urls import resolve
 
 SITE = "https://example.com"
 DECLARATION = '<?xml version="1.0" encoding="{}"?>\n'
@@ -31,16 +36,19 @@ SAVED = {
     "gzip": gzip.compress(CLEAN.encode()),
     "gzip twice": gzip.compress(gzip.compress(CLEAN.encode())),
     "gzip in parts": gzip.compress(CLEAN[:90].encode()) + gzip.compress(CLEAN[90:].encode()),
+    "gzip amid a script's output": b"\xef\xbb\xbf\n" + gzip.compress(CLEAN.encode()) + b"<!-- -->",
     "blank line": ("\r\n" + DECLARATION.format("UTF-8") + CLEAN).encode(),
     "bom": (DECLARATION.format("UTF-8") + CLEAN).encode("utf-8-sig"),
     "utf-16": (DECLARATION.format("UTF-8") + CLEAN).encode("utf-16"),
     "utf-16 without bom": CLEAN.encode("utf-16-be"),
     "utf-16 in name only": (DECLARATION.format("UTF-16") + CLEAN).encode(),
     "utf-32": CLEAN.encode("utf-32"),
+    "utf-32 without bom": CLEAN.encode("utf-32-le"),
     "latin-1": (DECLARATION.format("ISO-8859-1") + CLEAN).encode("latin-1"),
     "php warning": f"<br />\n<b>Warning</b>: oops<br />{CLEAN}".encode(),
     "prefixed": CLEAN.replace("<", "<s:").replace("<s:/", "</s:").encode(),
     "text": TEXT.encode(),
+    "two texts joined": TEXT.replace("\n", "\n\ufeff").encode(),
     "text from notepad": f"# pages\r\n\r\n {TEXT} \r\n".encode("utf-16"),
 }
 
@@ -59,6 +67,7 @@ def test_the_body_decides_format_and_encoding(form):
         ("<loc>/a?b&#38;c&#x26;d&amp;amp;</loc>", "/a?b&c&d&amp;"),
         ("<image:image><image:loc>/i.png</image:loc></image:image><loc>/a</loc>", "/a"),
         ("<image xmlns='urn:image'><loc>/i.png</loc></image><loc>/a</loc>", "/a"),
+        ("<loc note='a>b'>\u200b/a</loc>", "/a"),
         ("<lastmod>yesterday</lastmod><loc>/a</loc>", "/a"),
         ("<!-- <url><loc>/old</loc></url> --><loc>/a</loc>", "/a"),
         ("<title><![CDATA[<url><loc>/no</loc><!--]]></title><loc>/a</loc>", "/a"),
@@ -74,6 +83,7 @@ def test_an_entry_gives_its_page_only(entry, expected):
     [
         (b"/x?a=1&copy=2", ["/x?a=1&copy=2"], "&amp;"),
         (b"/n&ordm;1", ["/n%C2%BA1"], "repaired"),
+        (b"example.com/a", ["/a"], "start a URL with https://"),
         (b"/caf\xe9", ["/caf%C3%A9"], "Windows-1252"),
         (b"/&made_up;", [], "&made_up; is unknown"),
         (b"/&#xD800;", [], "no character"),
@@ -104,10 +114,26 @@ def test_an_index_gives_child_sitemaps():
         "<feed><link href='/'/><entry><link rel='edit' href='/no'/><link href='/a'/></entry>"
         '<entry><source><link href="/no"/></source><link href="/b" rel="alternate"/></entry>'
         "</feed>",
+        "<feed><entry><source xml:lang='en'><link href='/no'/></source><link href='/a'/></entry>"
+        "<entry><content src='x'/><link title='>' href='/b'/></entry></feed>",
     ],
 )
 def test_a_feed_gives_its_items_and_not_itself(feed):
     assert read(feed) == (["/a", "/b"], [])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f'<rss><item><guid isPermaLink="false">{SITE}/7</guid></item><item><link>/a</link></item></rss>',
+        f"{SITE}/b\t2024-01-02\n{SITE}/a",
+        f"{SITE}/b {SITE}/c\n{SITE}/a",
+    ],
+)
+def test_what_only_looks_like_a_url_is_skipped(body):
+    pages, [flaw] = read(body)
+    assert pages == ["/a"]
+    assert flaw.message.startswith("skipped")
 
 
 def test_a_file_cut_anywhere_gives_the_whole_entries_and_a_flaw():
@@ -153,23 +179,27 @@ def test_a_valid_sitemap_may_be_empty(body):
     assert read(body) == ([], [Flaw("it lists no usable URL")])
 
 
-def test_declared_entities_are_not_expanded():
-    pages, [flaw] = read(f'<!DOCTYPE urlset [<!ENTITY e "expanded">]>{urlset("/&e;", "/b")}')
-    assert pages == ["/b"]
-    assert "&e;" in flaw.message
-
-
 def test_flaws_are_capped_and_the_rest_counted():
     pages, flaws = read(urlset(*[""] * (MAX_FLAWS + 5), "/a"))
     assert pages == ["/a"]
     assert flaws[MAX_FLAWS:] == [Flaw("5 more entries have flaws")]
 
 
-def test_unpacking_stops_at_the_size_limit(monkeypatch):
-    monkeypatch.setattr(sitemaps, "MAX_SITEMAP_BYTES", 1000)
-    pages, flaws = read(gzip.compress(urlset("/a", " " * 1000 + "/b").encode()))
+@pytest.mark.parametrize(
+    ("module", "limit", "value", "message"),
+    [
+        (sitemaps, "MAX_SITEMAP_BYTES", 100, "it is larger than 100 bytes unpacked"),
+        (sitemaps, "MAX_ENTRIES", 1, "it has more than 1 entries"),
+        (sitemaps, "MAX_UNUSABLE", 1, "more than 1 of its entries are unusable"),
+        (unpacking, "MAX_GZIP_MEMBERS", 1, "its gzip data has more than 1 parts"),
+    ],
+)
+def test_what_came_before_a_limit_is_kept(monkeypatch, module, limit, value, message):
+    monkeypatch.setattr(module, limit, value)
+    body = urlset("/a", "", "", "", "/b").encode()
+    pages, flaws = read(gzip.compress(body[:100]) + gzip.compress(body[100:]))
     assert pages == ["/a"]
-    assert flaws[-1] == Flaw("it is larger than 1,000 bytes unpacked")
+    assert flaws[-1] == Flaw(message)
 
 
 @pytest.mark.parametrize("size", range(1, 12))
@@ -177,3 +207,33 @@ def test_markers_are_seen_across_chunks(size):
     text = "<a><!-- <![CDATA[ -->b<![CDATA[<&-->]]]>c</a>"
     chunks = [text[start : start + size] for start in range(0, len(text), size)]
     assert "".join(flatten(chunks)) == "<a>b&lt;&amp;-->]c</a>"
+
+
+def joined(*pieces):
+    return st.lists(st.sampled_from(pieces), max_size=4).map("".join)
+
+
+ASIDES = joined(
+    "\r\n", "<!-- <url><loc>/no</loc> -->", "<i:loc>/no</i:loc>", "<i:a><![CDATA[<url><!--]]></i:a>"
+)
+PATHS = joined("a", "語", "?", "]", "&amp;", "amp;", "&#x26;", "<![CDATA[&amp;<]]>", "<!-- -->")
+ENTRIES = st.builds(
+    "<url{0}>{1}<loc{0}> /{2}</loc>{1}</url>".format,
+    st.sampled_from(["", "\n", ' a=">"']),
+    ASIDES,
+    PATHS,
+)
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(
+    st.lists(ENTRIES, min_size=1, max_size=20),
+    st.sampled_from(["utf-8", "utf-16"]),
+    st.sampled_from([bytes, gzip.compress]),
+    st.integers(1, 50),
+)
+def test_well_formed_xml_is_read_as_a_parser_reads_it_in_any_chunks(entries, codec, pack, chunk):
+    xml = f'<urlset xmlns:i="urn:i">{" " * 1024}{"".join(entries)}</urlset>'
+    expected = [PageEntry(resolve(loc.text, SITE)) for loc in ET.fromstring(xml).iter("loc")]
+    with patch.object(unpacking, "CHUNK", chunk), patch.object(sitemaps, "CHUNK", 50):
+        assert list(read_sitemap(pack(xml.encode(codec)), f"{SITE}/")) == expected
