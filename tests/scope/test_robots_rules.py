@@ -60,3 +60,25 @@ def test_a_long_file_is_cut_at_a_line():
     robots = rules(f"{start}{padding}{end}cut\nDisallow: /late")
     assert not robots.allows(f"{SITE}/kept")
     assert robots.allows(f"{SITE}/late")
+
+
+@pytest.mark.parametrize("other", ["Noindex: /x", "Sitemap: /s.xml", "Clean-param: ref", ""])
+def test_another_record_does_not_end_a_group(other):
+    assert not rules(f"User-agent: *\n{other}\nUser-agent: otherbot\nDisallow: /").allows(
+        f"{SITE}/"
+    )
+
+
+def test_a_crawl_delay_is_a_rule_of_its_group():
+    robots = rules("User-agent: *\nCrawl-delay: 2\n\nUser-agent: otherbot\nDisallow: /")
+    assert (robots.crawl_delay, robots.allows(f"{SITE}/")) == (2, True)
+
+
+@pytest.mark.parametrize("character", ["\u2028", "\x85", "\f"])
+def test_only_cr_and_lf_end_a_comment(character):
+    assert not rules(f"User-agent: *\nDisallow: / #{character}Allow: /").allows(f"{SITE}/")
+
+
+@pytest.mark.parametrize("word", ["Disallow:", "dissallow:", "Disalow", "diasllow:", "disallaw:"])
+def test_a_misspelt_disallow_is_obeyed(word):
+    assert not rules(f"User-agent: *\n{word} /").allows(f"{SITE}/")
