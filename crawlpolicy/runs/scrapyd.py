@@ -4,8 +4,10 @@ import json
 import time
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from http import HTTPStatus
 from http.client import HTTPException
 from typing import Any
+from urllib.error import HTTPError
 from urllib.parse import unquote, urlencode, urlsplit
 from urllib.request import Request, urlopen
 
@@ -39,13 +41,23 @@ class Node:
             request.add_unredirected_header(name, value)
         try:
             with urlopen(request, timeout=TIMEOUT) as answer:
-                result: dict[str, Any] = json.load(answer)
-        except (OSError, ValueError, HTTPException) as error:
-            raise NodesAway(f"Scrapyd at {self.url} gives no answer: {error}") from None
-        if result.get("status") != "ok":
+                result = json.load(answer)
+        except (OSError, HTTPException) as error:
+            if isinstance(error, HTTPError) and error.code == HTTPStatus.UNAUTHORIZED:
+                raise self._away("wants a password; write user:password@ in its URL") from None
+            raise self._away(f"gives no answer: {error}") from None
+        except ValueError:
+            result = None
+        if not isinstance(result, dict) or "status" not in result:
+            raise self._away("does not answer in its JSON; check the URL, and the node's log")
+        if result["status"] != "ok":
             message = printable(str(result.get("message")).strip()[-300:])
-            raise Refused(f"Scrapyd at {self.url} says: {message}; has scrapyd-deploy been run?")
+            hint = "; has scrapyd-deploy been run?" if message.endswith("not found") else ""
+            raise Refused(f"Scrapyd at {self.url} says: {message}{hint}")
         return result
+
+    def _away(self, why: str) -> NodesAway:
+        return NodesAway(f"Scrapyd at {self.url} {why}")
 
 
 class Cluster:
@@ -70,13 +82,15 @@ class Cluster:
             node = min(loads, key=loads.__getitem__)
             loads[node] += 1
             jobs.append(node.call("schedule.json", form)["jobid"])
-        with store.write() as connection:
-            update_run(connection, run.id, job=jobs[0])
+            # At once: if the next node fails, a second try must find that the run is under way.
+            with store.write() as connection:
+                update_run(connection, run.id, job=jobs[0])
         return Job(self, jobs[0])
 
     def has_under_way(self, job: str) -> bool:
         """A node that does not answer may have it."""
-        query = urlencode({"job": job, "project": self._project})
+        # Without the project, which is an error on a node where it is not deployed.
+        query = urlencode({"job": job})
         try:
             states = [node.call(f"status.json?{query}")["currstate"] for node in self._nodes]
         except Refused:
