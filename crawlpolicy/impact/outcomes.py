@@ -31,7 +31,8 @@ def read_retry_after(header: str, date: str, now: float) -> float | None:
         return min(float(value), LONGEST_RETRY_AFTER)
     if (until := _moment(value)) is None:
         return None
-    return min(max(until - (_moment(date) or now), 0.0), LONGEST_RETRY_AFTER)
+    sent = _moment(date)
+    return min(max(until - (now if sent is None else sent), 0.0), LONGEST_RETRY_AFTER)
 
 
 def _moment(text: str) -> float | None:

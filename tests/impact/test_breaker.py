@@ -75,6 +75,7 @@ def test_latency_narrows_it_first_and_trips_it_only_when_that_does_not_help():
         (" 120 ", "", 120),
         ("Thu, 01 Jan 1970 00:02:00 GMT", "", 20),
         ("Thu, 01 Jan 1970 00:02:00 GMT", "Thu, 01 Jan 1970 00:01:55 GMT", 5),
+        ("Thu, 01 Jan 1970 00:02:00 GMT", "Thu, 01 Jan 1970 00:00:00 GMT", 120),
         ("Thursday, 01-Jan-70 00:02:00 GMT", "", 20),
         ("Thu Jan  1 00:02:00 1970", "", 20),
         ("Thu, 01 Jan 1970 00:00:01 GMT", "", 0),
