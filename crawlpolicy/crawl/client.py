@@ -28,6 +28,13 @@ class Purpose(Enum):
     """A request that other code has made."""
 
 
+# Raising `fetch.max_size` would not help these.
+_OWN_LIMITS = {
+    Purpose.ROBOTS: "the limit for robots.txt",
+    Purpose.SITEMAP: "the limit for sitemaps",
+}
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
     url: str
@@ -56,6 +63,11 @@ class Refusal(FetchError):
         super().__init__(reason, transient=False)
 
 
+class TooLarge(FetchError):
+    def __init__(self, limit: str = "fetch.max_size") -> None:
+        super().__init__(f"too large: over {limit}", transient=False)
+
+
 class Client(Protocol):
     async def get(self, url: str, purpose: Purpose) -> Reply:
         """Make one request, within the host's limits, or raise FetchError."""
@@ -66,14 +78,23 @@ class Client(Protocol):
 
 async def get_following(client: Client, url: str, purpose: Purpose) -> Reply:
     """Follow redirects. The reply is still a redirect if they lead nowhere or never end."""
-    reply = await client.get(url, purpose)
+    reply = await _get(client, url, purpose)
     asked = {url}
     while (target := reply.redirect) and is_web(target) and target not in asked:
         if len(asked) > MAX_ERRAND_REDIRECTS:
             break
         asked.add(target)
-        reply = await client.get(target, purpose)
+        reply = await _get(client, target, purpose)
     return reply
+
+
+async def _get(client: Client, url: str, purpose: Purpose) -> Reply:
+    try:
+        return await client.get(url, purpose)
+    except TooLarge:
+        if purpose not in _OWN_LIMITS:
+            raise
+        raise TooLarge(_OWN_LIMITS[purpose]) from None
 
 
 def require_success(reply: Reply) -> Reply:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from scrapy import Request, exceptions
 from twisted.python.failure import Failure
 
-from crawlpolicy.crawl.client import FetchError, Refusal
+from crawlpolicy.crawl.client import FetchError, Refusal, TooLarge
 from crawlpolicy.net.ticket import ticket_of
 from crawlpolicy.policy.errors import printable
 
@@ -59,7 +59,7 @@ def explain(error: BaseException) -> FetchError:
     if isinstance(error, Withheld):
         return Refusal(str(error))
     if isinstance(error, exceptions.DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error):
-        return FetchError("too large: over fetch.max_size", transient=False)
+        return TooLarge()
     for kind, reason in _TRANSIENT:
         if isinstance(error, kind):
             return FetchError(reason, transient=True)
