@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 from frostwork.encoding import bom_encoding, decode, detect_encoding, resolve_label
 
+from crawlpolicy.content.nesting import parsable_length
+
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
 
@@ -17,6 +19,15 @@ def charset_of(content_type: str) -> str | None:
 
 
 def parse_html(body: bytes, content_type: str) -> "LexborHTMLParser":
+    """Of a page with too many tags, or too deep ones, only the start is read."""
+    return _parse(body[: parsable_length(body)], content_type)
+
+
+def parse_whole_html(body: bytes, content_type: str) -> "LexborHTMLParser | None":
+    return _parse(body, content_type) if parsable_length(body) == len(body) else None
+
+
+def _parse(body: bytes, content_type: str) -> "LexborHTMLParser":
     # Every crawl reads charsets, and few need a tree.
     from selectolax.lexbor import LexborHTMLParser
 

@@ -7,15 +7,16 @@ from html import escape
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from crawlpolicy.content.html import parse_html
+from crawlpolicy.content.html import parse_whole_html
 from crawlpolicy.content.main_content import ancestors, main_content
-from crawlpolicy.content.nesting import flatten_depths, is_too_deep
+from crawlpolicy.content.nesting import flatten_depths
 from crawlpolicy.policy.urls import is_web, resolve
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
 MAX_HTML_BYTES = 16 * 1024 * 1024
+MAX_LINK_BYTES = 64_000_000
 
 _BLOCKS = "ul, ol, pre, h1, h2, h3, h4, h5, h6"
 _SMALL_NUMBER = re.compile(r"\s*[0-9]{1,2}\s*")
@@ -48,13 +49,16 @@ def to_markdown(
     redact: Callable[[str], str],
 ) -> Markdown | None:
     """Return None for a page past the limits."""
-    if len(body) > MAX_HTML_BYTES or is_too_deep(body):
+    tree = parse_whole_html(body, content_type) if len(body) <= MAX_HTML_BYTES else None
+    if tree is None:
         return None
-    tree = parse_html(body, content_type)
     heading = tree.css_first("title:not(svg *)")
     title = heading.text().strip() if heading else ""
     declared = tree.css_first("base[href]")
     base = (declared and resolve(declared.attrs.get("href") or "", url)) or url
+    # Each link is written out in full, so a long base multiplies the page.
+    if len(base) * len(tree.css("a, img")) > MAX_LINK_BYTES:
+        return None
     roots = main_content(tree, select, drop)
     links: set[str] = set()
     for root in roots:

@@ -1,4 +1,4 @@
-"""Pages whose tags nest far deeper than any layout needs, mostly because none is ever closed."""
+"""Pages with far more tags, or far deeper ones, than any layout needs."""
 
 import re
 from collections import Counter
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
+MAX_TAGS = 1_000_000
 MAX_OPEN_TAGS = 10_000
 MAX_DEPTH = 200
 
@@ -16,21 +17,24 @@ _NEEDS_NO_END = re.compile(
 )
 
 
-def is_too_deep(body: bytes) -> bool:
-    """Tell without parsing, whose time grows with the square of the depth."""
+def parsable_length(body: bytes) -> int:
+    """Return how much of a page may become a tree.
+
+    A parser's memory grows with the number of tags, and its time with the square of their depth.
+    """
     if body.count(b"<") <= MAX_OPEN_TAGS:
-        return False
+        return len(body)
     unclosed: Counter[bytes] = Counter()
     depth = 0
-    for tag in _TAG.finditer(body.lower()):
+    for count, tag in enumerate(_TAG.finditer(body.lower()), 1):
         slash, name = tag.groups()
         if unclosed[name] if slash else not _NEEDS_NO_END.fullmatch(name):
             step = -1 if slash else 1
             unclosed[name] += step
             depth += step
-            if depth > MAX_OPEN_TAGS:
-                return True
-    return False
+        if depth > MAX_OPEN_TAGS or count > MAX_TAGS:
+            return tag.start()
+    return len(body)
 
 
 def flatten_depths(root: "LexborNode") -> None:

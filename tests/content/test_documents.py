@@ -122,3 +122,4 @@ def test_deep_nesting_keeps_its_text_up_to_the_limit(tags):
 def test_a_long_page_is_refused_only_past_the_limit():
     assert text("<div><p>a<br></div>" * (MAX_OPEN_TAGS + 1)).count("a") == MAX_OPEN_TAGS + 1
     assert document(b"a" * (MAX_HTML_BYTES + 1)) is None
+    assert document(b"<base href=/%b/>" % (b"a" * 100_000) + b"<a href=b>c</a>" * 1000) is None

@@ -2,7 +2,9 @@
 
 import pytest
 
-from crawlpolicy.content.html import has_element, parse_html
+from crawlpolicy.content import nesting
+from crawlpolicy.content.html import has_element, parse_html, parse_whole_html
+from crawlpolicy.content.nesting import MAX_OPEN_TAGS
 
 
 @pytest.mark.parametrize(
@@ -23,3 +25,11 @@ def test_the_byte_order_mark_beats_the_header_which_beats_the_page(body, content
 def test_a_selector_matches_elements_not_text():
     assert has_element(b"<body class='home logged-in'>", "text/html", "body.logged-in")
     assert not has_element(b"<body class=not-logged-in>logged-in", "text/html", "body.logged-in")
+
+
+@pytest.mark.parametrize(("tag", "count"), [(b"<div>", MAX_OPEN_TAGS), (b"<br>", 20_000)])
+def test_only_the_start_of_a_page_past_the_limits_is_parsed(monkeypatch, tag, count):
+    monkeypatch.setattr(nesting, "MAX_TAGS", 20_000)
+    body = b"<h1>start</h1>" + tag * count + b"<h2>end</h2>"
+    assert parse_html(body, "text/html").text() == "start"
+    assert parse_whole_html(body, "text/html") is None
