@@ -90,11 +90,10 @@ def _first_rows(text: str) -> list[tuple[int, str]]:
     """Return the sample that decides the layout. The lines that a quoted cell spans are one row."""
     rows: list[tuple[int, str]] = []
     lines = _lines(text)
-    for number, row in islice((each for each in lines if _has_content(each[1])), _SAMPLE_LINES):
-        for _ in range(_SAMPLE_LINES):
-            if not (_OPEN_CELL.search(row) and row.count('"') % 2):
-                break
-            row += " " + next(lines, (0, ""))[1]
+    for number, line in islice((each for each in lines if _has_content(each[1])), _SAMPLE_LINES):
+        row, following = line, islice(lines, _SAMPLE_LINES)
+        while _OPEN_CELL.search(row) and row.count('"') % 2 and (more := next(following, None)):
+            row += f" {more[1]}"
         rows.append((number, row))
     return rows
 
