@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 WAITS_BETWEEN_TRIES = (5.0, 25.0)
 FAILURE_LIFETIME = 600.0
 NOTABLE_DELAY = 5.0
+LONGEST_DELAY = 86_400.0
 SHORTEST_LIFETIME = 1.0
 
 
@@ -98,6 +99,10 @@ class Robots:
 
     def _adopt(self, origin: str, body: bytes, expires_at: float) -> Answer:
         answer = Answer(RobotsRules(body, self._agent), expires_at)
+        if answer.crawl_delay > LONGEST_DELAY:
+            asked = f"{origin}/robots.txt asks for more than a day between requests"
+            logger.warning("%s; no page there is fetched", asked)
+            return Answer(f"robots_txt: {asked}", expires_at)
         self._traffic.obey_crawl_delay(origin, answer.crawl_delay)
         if answer.crawl_delay:
             level = logging.WARNING if answer.crawl_delay >= NOTABLE_DELAY else logging.INFO

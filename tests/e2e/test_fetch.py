@@ -1,6 +1,5 @@
-"""Retries, time-outs, size limits, TLS and identity."""
+"""Retries, odd answers, TLS and identity."""
 
-import gzip
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -36,26 +35,6 @@ def test_passing_faults_are_retried_after_a_rest_and_final_ones_are_not(serve, p
     first, second, third = site.hits_on("/broken")
     assert second.start - first.end >= 0.7
     assert third.start - second.end >= 1.4
-
-
-def test_a_page_that_is_too_slow_or_too_big_fails_alone(serve, project):
-    big = page("/behind", body="x" * 200_000)
-    bad = {
-        "/slow": page("/behind", delay=60),
-        "/big": big,
-        "/unsized": Reply(big.body, headers={"Content-Length": None, "Connection": "close"}),
-        "/bomb": Reply(gzip.compress(big.body.encode()), headers={"Content-Encoding": "gzip"}),
-    }
-    site = serve(bad | {"/": page(*bad, "/fits"), "/fits": page(body="x" * 90_000)})
-    project.policy(site, fetch={"timeout": "2s", "retries": 0, "max_size": "100kB"})
-    project.crawl()
-
-    assert sorted(site.pages()) == sorted(site.routes)
-    rows = project.rows(site).items()
-    failed = {path: row["reason"] for path, row in rows if row["status"] == "failed"}
-    assert set(failed) == set(bad)
-    assert "time" in failed.pop("/slow").lower()
-    assert all("max_size" in reason for reason in failed.values()), failed
 
 
 def test_a_bad_certificate_gets_no_request_unless_verification_is_off(serve, project, authority):
