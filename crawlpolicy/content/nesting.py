@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
-MAX_TAGS = 1_000_000
+MAX_ELEMENTS = 500_000
 MAX_OPEN_TAGS = 10_000
 MAX_DEPTH = 200
 
@@ -25,14 +25,15 @@ def parsable_length(body: bytes) -> int:
     if body.count(b"<") <= MAX_OPEN_TAGS:
         return len(body)
     unclosed: Counter[bytes] = Counter()
-    depth = 0
-    for count, tag in enumerate(_TAG.finditer(body.lower()), 1):
+    depth = elements = 0
+    for tag in _TAG.finditer(body.lower()):
         slash, name = tag.groups()
+        elements += not slash
         if unclosed[name] if slash else not _NEEDS_NO_END.fullmatch(name):
             step = -1 if slash else 1
             unclosed[name] += step
             depth += step
-        if depth > MAX_OPEN_TAGS or count > MAX_TAGS:
+        if depth > MAX_OPEN_TAGS or elements > MAX_ELEMENTS:
             return tag.start()
     return len(body)
 

@@ -19,7 +19,7 @@ _NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 _MOST_ACCENTS_IN_A_ROW = 2
 
 
-def read_text(file: Traversable, max_bytes: int, if_too_large: str) -> str:
+def read_text(file: Traversable, max_bytes: int, if_too_large: str = "shorten it") -> str:
     """Return a file's text. A ValueError completes the sentence "The file …"."""
     try:
         with file.open("rb") as stream:
