@@ -10,7 +10,6 @@ from typing import Annotated, Literal, Union, get_args, get_origin
 from pydantic import WithJsonSchema
 from pydantic.fields import FieldInfo
 
-from crawlpolicy.policy import limits
 from crawlpolicy.policy.base import Section
 from crawlpolicy.policy.kinds import BUILT_IN, Entry
 from crawlpolicy.policy.schema import Policy
@@ -70,20 +69,10 @@ policy and arguments with `***` in their place, so keep credentials in the envir
 
 A seed's `file` has one URL a line, or is a table whose columns are separated by commas, semicolons,
 tabs or `|`. If several columns hold URLs, head the one to crawl `url`. Title rows, blank lines and
-`#` comments are passed over. Like a policy, the file may be UTF-8 or UTF-16; if it is neither, it
-is read as Windows-1252.
+lines that start with `#` are passed over. Outside a table, write a space in a URL's path as `%20`.
+Like a policy, the file may be UTF-8, UTF-16, UTF-32 or Windows-1252.
 
-## Limits
-
-| What | At most |
-|---|---|
-| A policy | {limits.MAX_POLICY_BYTES:,} bytes |
-| Its values, with aliases expanded | {limits.MAX_VALUES:,} |
-| Their text | {limits.MAX_EXPANDED_CHARACTERS:,} characters |
-| Their nesting | {limits.MAX_NESTING} levels |
-| A URL or URL pattern | {limits.MAX_URL_LENGTH:,} characters |
-| A URL list | {limits.MAX_URL_LIST_BYTES:,} bytes |
-| A duration | {limits.MAX_DURATION_DAYS:,} days |
+[Guarantees and limits](limits.md#policies-and-url-lists) says how large both may be.
 
 ## Kinds from other packages
 

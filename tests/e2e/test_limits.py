@@ -19,6 +19,7 @@ from crawlpolicy.content.links import MAX_LINKS
 from crawlpolicy.crawl.redirects import MAX_REDIRECTS
 from crawlpolicy.crawl.sitemaps import MAX_NESTING
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES, MAX_URL_LIST_BYTES
+from crawlpolicy.wire.messages import MAX_HEAD_BYTES
 from tests.support import Reply, kind, page, redirect, robots, sitemap_index
 
 if sys.version_info >= (3, 14):
@@ -71,6 +72,7 @@ def drip(start, piece):
 
 STREAMS = {
     "/endless": lambda: [[OK + b"\r\n"], repeat(MEGABYTE)],
+    "/endless-headers": lambda: [[OK], repeat(b"X-A: " + b"a" * 1000 + b"\r\n")],
     "/endless-line": lambda: [[OK + b"X-A:"], repeat(MEGABYTE)],
     "/dripping": lambda: [drip(OK + b"\r\n", b" ")],
     "/dripping-headers": lambda: [drip(OK, b"X-A: b\r\n")],
@@ -120,13 +122,15 @@ def test_a_page_past_a_limit_fails_alone(serve, project, streamer):
     site = serve(bombs | {"/robots.txt": robots(), "/fits": page(body="x" * 1_900_000)})
     site.fallback = lambda hit: redirect(hit.target + "x")
     slow = ["/dripping", "/dripping-headers", "/hanging"]
+    too_many_headers = f"bad answer: over {MAX_HEAD_BYTES:,} bytes of headers"
     expected = (
         {site.url(path): "too large: over fetch.max_size" for path in bombs}
         | {streamer + path: "timeout: no whole answer within fetch.timeout" for path in slow}
+        | {streamer + path: too_many_headers for path in ["/endless-headers", "/endless-line"]}
         | {f"{streamer}/endless": "too large: over fetch.max_size", site.url("/fits"): None}
     )
     project.policy(
-        kind("static_list", urls=[*expected, f"{streamer}/endless-line", site.url("/r")]),
+        kind("static_list", urls=[*expected, site.url("/r")]),
         fetch={"timeout": "5s", "retries": 0, "max_size": "2MB"},
         impact={"site": "*", "concurrency": 8},
         breaker={"error_rate": "100%"},
@@ -135,7 +139,6 @@ def test_a_page_past_a_limit_fails_alone(serve, project, streamer):
 
     found = faults(project)
     assert {url: found[url] for url in expected} == expected
-    assert found[f"{streamer}/endless-line"].startswith("connection: ")
     assert found[site.url("/r" + "x" * MAX_REDIRECTS)].startswith("too many redirects")
     assert site.url("/behind") not in found
 
