@@ -21,7 +21,7 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema, PydanticCustomError
 
-from crawlpolicy.policy.addresses import clean_url as clean_url
+from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.policy.confinement import check_inside
 from crawlpolicy.policy.credentials import Credential
 from crawlpolicy.policy.credentials import Secret as Secret

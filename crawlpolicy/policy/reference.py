@@ -23,7 +23,7 @@ _UNITS: dict[str | None, dict[str, float]] = {
     "size": {"MB": 10**6, "kB": 10**3, "B": 1},
 }
 
-_INTRODUCTION = f"""\
+_INTRODUCTION = """\
 # Policy reference
 
 <!-- Written by `python -m crawlpolicy.policy.reference`. Edit the models, not this page. -->
@@ -34,12 +34,12 @@ A policy is a YAML file of the sections below, which may also stand under one `c
 ```yaml
 seeds:
   - kind: sitemap
-    params: {{urls: "${{site:-https://example.com}}/sitemap.xml", limit: 500}}
+    params: {urls: "${site:-https://example.com}/sitemap.xml", limit: 500}
 filters:
   - kind: url_patterns
-    params: {{deny: /cart/*}}
+    params: {deny: /cart/*}
 impact:
-  - {{site: "*", concurrency: 2, delay: 250ms}}
+  - {site: "*", concurrency: 2, delay: 250ms}
 ```
 
 ## Values
@@ -56,9 +56,9 @@ A key without a value has its default.
 
 ## Variables and credentials
 
-`${{NAME}}` and `${{NAME:-default}}` in a value are filled from the `-a NAME=VALUE` arguments, then
+`${NAME}` and `${NAME:-default}` in a value are filled from the `-a NAME=VALUE` arguments, then
 from Scrapy's settings, then from the environment. The default also stands in for an empty value.
-Inside `[ ]` or `{{ }}` a variable needs quotes, and `$${{` is a literal `${{`. Where a slash
+Inside `[ ]` or `{ }` a variable needs quotes, and `$${` is a literal `${`. Where a slash
 follows a variable, the value's own final slash is dropped.
 
 A header or variable with a name like `Authorization`, `Cookie`, `API_KEY`, `token`, `secret` or
@@ -76,7 +76,7 @@ Like a policy, the file may be UTF-8, UTF-16, UTF-32 or Windows-1252.
 
 ## Kinds from other packages
 
-Seeds, filters, the ranker and mutators are `{{kind, params}}` entries. A package adds a kind with
+Seeds, filters, the ranker and mutators are `{kind, params}` entries. A package adds a kind with
 an entry point in the group `crawlpolicy.seeds`, `crawlpolicy.filters`, `crawlpolicy.rankers` or
 `crawlpolicy.mutators`. It names a class whose `Params` attribute subclasses
 `crawlpolicy.policy.base.Section`, or for a seed `crawlpolicy.policy.seeds.SeedParams`."""
