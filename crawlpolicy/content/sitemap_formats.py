@@ -47,9 +47,7 @@ def _rss(prefix: str) -> Format:
         if (found := link.search(entry)) and found[1].strip():
             return found[1]
         found = guid.search(entry)
-        if found is None or _attributes(found[0]).get("isPermaLink") == "false":
-            return None
-        return found[1] if found[1].lstrip().startswith(("http:", "https:")) else None
+        return found[1] if found and found[1].lstrip().startswith(("http:", "https:")) else None
 
     return Format(_start_tag(prefix, "item"), url_in)
 

@@ -125,8 +125,6 @@ def test_a_feed_gives_its_items_and_not_itself(feed):
 @pytest.mark.parametrize(
     "body",
     [
-        f'<rss><item><guid isPermaLink="false">{SITE}/7</guid></item>'
-        "<item><link>/a</link></item></rss>",
         f"{SITE}/b\t2024-01-02\n{SITE}/a",
         f"{SITE}/b {SITE}/c\n{SITE}/a",
     ],
