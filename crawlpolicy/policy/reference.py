@@ -10,7 +10,6 @@ from typing import Annotated, Literal, Union, get_args, get_origin
 from pydantic import WithJsonSchema
 from pydantic.fields import FieldInfo
 
-from crawlpolicy.policy import limits
 from crawlpolicy.policy.base import Section
 from crawlpolicy.policy.kinds import BUILT_IN, Entry
 from crawlpolicy.policy.schema import Policy
@@ -24,7 +23,7 @@ _UNITS: dict[str | None, dict[str, float]] = {
     "size": {"MB": 10**6, "kB": 10**3, "B": 1},
 }
 
-_INTRODUCTION = f"""\
+_INTRODUCTION = """\
 # Policy reference
 
 <!-- Written by `python -m crawlpolicy.policy.reference`. Edit the models, not this page. -->
@@ -35,12 +34,12 @@ A policy is a YAML file of the sections below, which may also stand under one `c
 ```yaml
 seeds:
   - kind: sitemap
-    params: {{urls: "${{site:-https://example.com}}/sitemap.xml", limit: 500}}
+    params: {urls: "${site:-https://example.com}/sitemap.xml", limit: 500}
 filters:
   - kind: url_patterns
-    params: {{deny: /cart/*}}
+    params: {deny: /cart/*}
 impact:
-  - {{site: "*", concurrency: 2, delay: 250ms}}
+  - {site: "*", concurrency: 2, delay: 250ms}
 ```
 
 ## Values
@@ -57,9 +56,9 @@ A key without a value has its default.
 
 ## Variables and credentials
 
-`${{NAME}}` and `${{NAME:-default}}` in a value are filled from the `-a NAME=VALUE` arguments, then
+`${NAME}` and `${NAME:-default}` in a value are filled from the `-a NAME=VALUE` arguments, then
 from Scrapy's settings, then from the environment. The default also stands in for an empty value.
-Inside `[ ]` or `{{ }}` a variable needs quotes, and `$${{` is a literal `${{`. Where a slash
+Inside `[ ]` or `{ }` a variable needs quotes, and `$${` is a literal `${`. Where a slash
 follows a variable, the value's own final slash is dropped.
 
 A header or variable with a name like `Authorization`, `Cookie`, `API_KEY`, `token`, `secret` or
@@ -70,24 +69,14 @@ policy and arguments with `***` in their place, so keep credentials in the envir
 
 A seed's `file` has one URL a line, or is a table whose columns are separated by commas, semicolons,
 tabs or `|`. If several columns hold URLs, head the one to crawl `url`. Title rows, blank lines and
-`#` comments are passed over. Like a policy, the file may be UTF-8 or UTF-16; if it is neither, it
-is read as Windows-1252.
+lines that start with `#` are passed over. Outside a table, write a space in a URL's path as `%20`.
+Like a policy, the file may be UTF-8, UTF-16, UTF-32 or Windows-1252.
 
-## Limits
-
-| What | At most |
-|---|---|
-| A policy | {limits.MAX_POLICY_BYTES:,} bytes |
-| Its values, with aliases expanded | {limits.MAX_VALUES:,} |
-| Their text | {limits.MAX_EXPANDED_CHARACTERS:,} characters |
-| Their nesting | {limits.MAX_NESTING} levels |
-| A URL or URL pattern | {limits.MAX_URL_LENGTH:,} characters |
-| A URL list | {limits.MAX_URL_LIST_BYTES:,} bytes |
-| A duration | {limits.MAX_DURATION_DAYS:,} days |
+[Guarantees and limits](limits.md#policies-and-url-lists) says how large both may be.
 
 ## Kinds from other packages
 
-Seeds, filters, the ranker and mutators are `{{kind, params}}` entries. A package adds a kind with
+Seeds, filters, the ranker and mutators are `{kind, params}` entries. A package adds a kind with
 an entry point in the group `crawlpolicy.seeds`, `crawlpolicy.filters`, `crawlpolicy.rankers` or
 `crawlpolicy.mutators`. It names a class whose `Params` attribute subclasses
 `crawlpolicy.policy.base.Section`, or for a seed `crawlpolicy.policy.seeds.SeedParams`."""
