@@ -58,7 +58,7 @@ class SiteSpider(Spider):
             ticket = Ticket(Purpose.PAGE, release.task, release.permit)
             yield ticket.request(
                 release.task.url,
-                headers=release.task.conditions,
+                headers={k: v.encode("latin-1") for k, v in release.task.conditions.items()},
                 callback=self._read,
                 errback=self._miss,
             )

@@ -12,6 +12,7 @@ from frostwork.encoding import bom_encoding, codec_name, decode, detect_encoding
 
 from crawlpolicy.content.directives import read_directives
 from crawlpolicy.content.html import charset_of
+from crawlpolicy.content.nesting import MAX_ELEMENTS, MAX_LINK_BYTES, parsable_length
 from crawlpolicy.policy.urls import is_web, resolve
 
 MAX_LINKS = 50_000
@@ -50,6 +51,7 @@ _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SAFE_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
 # What such a reference means does not depend on the page's own file name or query.
 _HAS_PATH = re.compile(r"(?:/|https?://|[\w.][^:]{0,200}$).{0,200}", re.ASCII)
+_SHORT_PATH = 1000
 _resolve_in_folder = lru_cache(maxsize=20_000)(resolve)
 _NOT_LINKS = ("javascript:", "data:", "about:", "blob:")
 
@@ -80,6 +82,10 @@ def read_links(
     if not is_html(content_type, body):
         return Links(noindex=read_directives(robots_tag, (), agent).noindex)
     charset = charset_of(content_type)
+    # The parser keeps each open tag. Counting is cheap, and few pages are this long.
+    length = len(body)
+    if length > 3 * MAX_ELEMENTS and body.count(b"<") > 2 * MAX_ELEMENTS:
+        body = body[: parsable_length(body)]
     found, (base, meta_refresh) = _selectors(embedded).extract_with_navigation(body, url, charset)
     metas = zip(found.get_all("meta_names"), found.get_all("meta_contents"), strict=True)
     directives = read_directives(robots_tag, metas, agent)
@@ -96,7 +102,7 @@ def read_links(
         embedded=resolver.take(_embedded_references(found)) if embedded else (),
         noindex=directives.noindex,
         refresh=refresh[0] if refresh else None,
-        truncated=resolver.truncated,
+        truncated=resolver.truncated or len(body) < length,
     )
 
 
@@ -129,10 +135,13 @@ class _Resolver:
         self._url = url
         self._base = base
         path = base.partition("#")[0].partition("?")[0]
-        self._folder = path[: path.rfind("/") + 1] if is_web(base) else None
+        self._folder = (
+            path[: path.rfind("/") + 1] if is_web(base) and len(path) < _SHORT_PATH else None
+        )
         self._fragments = fragments
         self._codec: str | None = None
         self._seen: set[str] = set()
+        self._bytes = 0
         self.truncated = False
 
     def take(self, references: list[str]) -> tuple[str, ...]:
@@ -154,6 +163,10 @@ class _Resolver:
             else:
                 url = resolve(sent, self._base)
             if url is not None and url not in self._seen and not url.startswith(_NOT_LINKS):
+                self._bytes += len(url)
+                if self._bytes > MAX_LINK_BYTES:
+                    self.truncated = True
+                    return
                 self._seen.add(url)
                 yield url
 

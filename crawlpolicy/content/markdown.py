@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 
 from crawlpolicy.content.html import parse_whole_html
 from crawlpolicy.content.main_content import ancestors, main_content
-from crawlpolicy.content.nesting import flatten_depths
+from crawlpolicy.content.nesting import MAX_LINK_BYTES, flatten_depths
 from crawlpolicy.policy.urls import is_web, resolve
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
 MAX_HTML_BYTES = 16 * 1024 * 1024
-MAX_LINK_BYTES = 64_000_000
 
 _BLOCKS = "ul, ol, pre, h1, h2, h3, h4, h5, h6"
 _SMALL_NUMBER = re.compile(r"\s*[0-9]{1,2}\s*")

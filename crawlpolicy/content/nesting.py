@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 MAX_ELEMENTS = 500_000
 MAX_OPEN_TAGS = 10_000
 MAX_DEPTH = 200
+# Of a page's links once they are absolute: a long <base> multiplies the page.
+MAX_LINK_BYTES = 32_000_000
 
 _TAG = re.compile(rb"<(/?)([a-z][a-z0-9-]*)")
 _NEEDS_NO_END = re.compile(

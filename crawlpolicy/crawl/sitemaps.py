@@ -75,6 +75,7 @@ class SitemapReader:
         if nesting > MAX_NESTING or len(self._met) >= MAX_SITEMAPS:
             limits = f"{MAX_NESTING} indexes deep or {MAX_SITEMAPS:,} sitemaps"
             self._fail(url, f"it is past the limit of {limits}")
+            self._is_full = len(self._met) >= MAX_SITEMAPS
             return
         self._met.add(url)
         transact = self._journal.transact

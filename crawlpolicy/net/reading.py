@@ -98,7 +98,8 @@ async def _links_of(response: Response, policy: Policy, scope: Scope) -> Links:
     is_long = len(response.body) > LONG_PAGE_BYTES
     links = await asyncio.wrap_future(_READER.submit(read)) if is_long else read()
     if links.truncated:
-        logger.warning("%s has over %s links; the rest are ignored", response.url, f"{MAX_LINKS:,}")
+        limits = f"{MAX_LINKS:,} links, or of their size, or of tags"
+        logger.warning("%s is past the limit of %s; the rest is ignored", response.url, limits)
     refresh = _REFRESH.match(response.headers.get(b"Refresh") or b"")
     if refresh and (target := redirect_target(refresh[1], response.url)):
         return replace(links, plain=(target, *links.plain))

@@ -1,7 +1,8 @@
 """Changes that are made to a URL before the filters see it."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from typing import Any, Protocol
 from urllib.parse import unquote_plus
 
@@ -43,18 +44,19 @@ class Sanitize:
         return f"{start}?{'&'.join(kept)}" if any(kept) else start
 
     def _keeps(self, name: str) -> bool:
-        if any(fnmatchcase(name, glob) for glob in self._drop):
+        if self._drop and self._drop.match(name):
             return False
-        return not self._keep or any(fnmatchcase(name, glob) for glob in self._keep)
+        return not self._keep or self._keep.match(name) is not None
 
 
 def _name(pair: str) -> str:
     return unquote_plus(pair.partition("=")[0])
 
 
-def _globs(names: Sequence[str]) -> list[str]:
+def _globs(names: Sequence[str]) -> re.Pattern[str] | None:
     """Only `*` is special: `filter[size]` is an ordinary name."""
-    return [name.replace("[", "[[]").replace("?", "[?]") for name in names]
+    globs = (name.replace("[", "[[]").replace("?", "[?]") for name in names)
+    return re.compile("|".join(map(translate, globs))) if names else None
 
 
 _MUTATORS: Mapping[str, Callable[[Any], Mutator]] = {

@@ -107,7 +107,9 @@ class Incoming:
     def _read_fields(self, head: bytes) -> None:
         unfolded = _FOLD.sub(b" ", head.replace(b"\r\n", b"\n"))
         for name, value in _FIELD.findall(unfolded):
-            self.fields.setdefault(name.title(), []).append(value.strip())
+            self.fields.setdefault(name.title(), []).append(
+                value.translate(_BREAKS_TO_SPACES).strip()
+            )
 
     def _begin_body(self, status: int, minor_version: int) -> None:
         self.status, self.version = status, f"HTTP/1.{minor_version}"

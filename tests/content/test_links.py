@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawlpolicy.content.links import MAX_LINKS, Links, is_html, read_links, redirect_target
+from crawlpolicy.content.nesting import MAX_LINK_BYTES
 from crawlpolicy.policy.urls import resolve
 
 SITE = "http://example.com"
@@ -182,3 +183,12 @@ def test_a_link_that_many_pages_share_is_resolved_for_each_of_them(path, referen
     for url in PAGE, resolve(f"{SITE}/{path}"):
         links = read_links(f'<a href="{reference}">'.encode(), url, "text/html", (), **options)
         assert links.plain == tuple(filter(None, [resolve(reference, url)]))
+
+
+def test_a_long_base_or_countless_tags_cut_a_page_short():
+    base = f"/{'x' * 1_000_000}/"
+    links = read(f"<base href={base}>" + "".join(f"<a href={n}></a>" for n in range(100)))
+    assert (len(links.plain), links.truncated) == (MAX_LINK_BYTES // len(base), True)
+
+    links = read("<a href=/first></a>" + "<div>" * 1_100_000 + "<a href=/last></a>")
+    assert (paths(links.plain), links.truncated) == (["/first"], True)

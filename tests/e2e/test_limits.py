@@ -201,7 +201,7 @@ def test_a_page_of_countless_links_or_tags_is_read_in_part(serve, project):
     site = serve({"/": links, "/first": "<h1>deep</h1>" + "<div>" * 500_000})
     project.policy(site, labels={"target": "url", "when": {"selector": "h1"}, "set": {"a": "b"}})
 
-    assert f"over {MAX_LINKS:,} links" in capped(project, "run", "shop.yaml").output
+    assert f"limit of {MAX_LINKS:,} links" in capped(project, "run", "shop.yaml").output
     assert site.pages() == ["/", "/first"]
 
 

@@ -92,11 +92,11 @@ def test_headers_cannot_go_on_for_ever(start, more):
 
 def test_fields_keep_their_bytes_and_their_order():
     answer = Incoming(has_body=False)
-    answer.feed(OK + b"set-cookie: a=\xe9\r\nLink: x,\r\n\ty\r\nSet-Cookie:b \r\n" + SIZED[:-2])
+    answer.feed(OK + b"set-cookie: a=\xe9\r\nLink: x,\r\n\ty\0z\r\nSet-Cookie:b \r\n" + SIZED[:-2])
     assert answer.is_whole
     assert answer.fields == {
         b"Set-Cookie": [b"a=\xe9", b"b"],
-        b"Link": [b"x, y"],
+        b"Link": [b"x, y z"],
         b"Content-Length": [b"2"],
     }
 
