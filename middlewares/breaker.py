@@ -1,16 +1,15 @@
 """The circuit breaker's eyes: it reports how each request went, before its place is given back."""
 
-import time
 from dataclasses import replace
 
 from scrapy import Request
 from scrapy.http import Response
 
 from crawlpolicy.crawl.client import Purpose
-from crawlpolicy.impact.outcomes import Outcome, outcome_of, read_retry_after
+from crawlpolicy.impact.outcomes import Outcome, outcome_of
 from crawlpolicy.impact.turnstile import Permit
 from crawlpolicy.net.failures import Stopped, explain
-from crawlpolicy.net.headers import header
+from crawlpolicy.net.headers import retry_after
 from crawlpolicy.net.middleware import Middleware
 from crawlpolicy.net.ticket import ticket_of, void_permit
 
@@ -20,10 +19,7 @@ class BreakerMiddleware(Middleware):
         permit = _sent_with(request)
         if permit is None:
             return response
-        wait = None
-        if response.status in (429, 503):
-            asked = header(response, b"Retry-After")
-            wait = read_retry_after(asked, header(response, b"Date"), time.time())
+        wait = retry_after(response) if response.status in (429, 503) else None
         latency = request.meta.get("download_latency") or self._time_since(permit)
         outcome = outcome_of(response.status, latency, len(response.body), wait)
         return self._report(request, permit, outcome) or response

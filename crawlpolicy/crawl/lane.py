@@ -41,7 +41,12 @@ class Lane:
         return self.may_claim or bool(self._head or self._retries)
 
     def fill(self, tasks: list[Task]) -> None:
-        self._head += tasks
+        now = time.monotonic()
+        for task in tasks:
+            if task.not_before > now:
+                self.retry(task, task.not_before - now)
+            else:
+                self._head.append(task)
         self.taken_in_turn += len(tasks)
         self.taken.update((task.url_id, task) for task in tasks)
 

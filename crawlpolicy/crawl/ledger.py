@@ -74,7 +74,7 @@ class Ledger:
             Ranking(course, ranker, self._pages) if isinstance(ranker, PageRank) else None
         )
         self.admission = Admission(course, self._pages, variant, self.ranking)
-        self._redirects = Redirects(self.admission, is_warming=course.policy.cache is not None)
+        self._redirects = Redirects(self.admission, policy)
         self._crew: set[int] = set()
         self._known_lanes: set[LaneRow] = set()
 
@@ -183,9 +183,9 @@ class Ledger:
             self.shelf.take(connection, run_id, self.course.recipe, readings)
 
     def _task(self, claim: Claim, row: MapRow, conditions: dict[str, str]) -> Task:
-        cookies = self._redirects.cookies_for(row.url_id)
+        cookies, not_before = self._redirects.terms_for(row.url_id)
         place = (row.url, row.url_id, claim.lane_id, self.variant.name)
-        return Task(*place, row.depth, row.found_on, row.reason, cookies, conditions)
+        return Task(*place, row.depth, row.found_on, row.reason, cookies, conditions, not_before)
 
 
 def _note(row: MapRow, visit: Visit) -> None:

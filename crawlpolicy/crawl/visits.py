@@ -24,6 +24,8 @@ class Task:
     """What was set along the redirects that led here."""
     conditions: Mapping[str, str] = field(default_factory=dict)
     """The headers of a conditional request."""
+    not_before: float = 0.0
+    """On the monotonic clock: the end of the wait that a redirect to it has asked for."""
     failures: int = 0
     first: "Visit | None" = None
     """The visit that this request only verifies."""
@@ -65,6 +67,8 @@ class Visit:
     redirect: str | None = None
     cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What a redirect set."""
+    retry_after: float = 0.0
+    """How long a redirect asks us to wait."""
     page: Page | None = None
     labels: dict[str, dict[str, str]] = field(default_factory=dict)
     """By origin or URL."""

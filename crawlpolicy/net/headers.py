@@ -1,6 +1,10 @@
 """A response's headers as text."""
 
+import time
+
 from scrapy.http import Response
+
+from crawlpolicy.impact.outcomes import read_retry_after
 
 
 def header_lines(response: Response, name: bytes) -> list[str]:
@@ -11,6 +15,12 @@ def header_lines(response: Response, name: bytes) -> list[str]:
 def header(response: Response, name: bytes) -> str:
     """Return the last line of that name, or nothing."""
     return (response.headers.get(name) or b"").decode("latin-1")
+
+
+def retry_after(response: Response) -> float | None:
+    return read_retry_after(
+        header(response, b"Retry-After"), header(response, b"Date"), time.time()
+    )
 
 
 def all_headers(response: Response) -> dict[str, str]:

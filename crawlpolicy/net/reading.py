@@ -18,7 +18,7 @@ from crawlpolicy.crawl.network import Network
 from crawlpolicy.crawl.visits import Page, Sighting, Task, Visit
 from crawlpolicy.net.client import redirect_of, signal_of
 from crawlpolicy.net.failures import explain
-from crawlpolicy.net.headers import all_headers, header, header_lines
+from crawlpolicy.net.headers import all_headers, header, header_lines, retry_after
 from crawlpolicy.net.ticket import ticket_of
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.secrets import Secrets
@@ -50,6 +50,7 @@ async def read_visit(task: Task, response: Response, policy: Policy, network: Ne
         visit.status, visit.redirect = Status.REDIRECTED, target
         visit.reason = f"HTTP {code}: to {target[:2000]}"
         visit.cookies = cookies_set_by(header_lines(response, b"Set-Cookie"))
+        visit.retry_after = retry_after(response) or 0.0
     else:
         visit.status, visit.transient = Status.FAILED, is_transient(code)
         no_target = f"bad answer: HTTP {code} without a valid Location"

@@ -85,3 +85,18 @@ def test_a_seed_that_redirects_to_another_site_is_an_error_with_the_remedy(serve
     [run] = project.runs()
     assert run["status"] == "error"
     assert other.host in run["reason"]
+
+
+def test_a_redirects_retry_after_holds_back_its_target_alone(serve, project):
+    def later(target, seconds):
+        return redirect(target, 301, {"Retry-After": seconds})
+
+    site = serve({"/wait": later("/new", 2), "/never": later("/far", 7200), "/a": page("/b")})
+    site.routes |= {"/": page(*site.routes), "/new": page(), "/b": page()}
+    project.policy(site, impact=[{"site": "*", "concurrency": 1}])
+    project.crawl()
+
+    assert site.pages()[-2:] == ["/b", "/new"]
+    assert site.hits_on("/new")[0].start - site.hits_on("/wait")[0].end >= 2
+    assert "/far" not in site.pages()
+    assert "Retry-After" in project.rows(site)["/never"]["reason"]
