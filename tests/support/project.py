@@ -4,13 +4,19 @@ import json
 import os
 import shutil
 import sys
+from contextlib import chdir
 from pathlib import Path
+from unittest.mock import patch
 
+from typer.testing import CliRunner
+
+from crawlpolicy.cli.main import app
 from tests.support.process import TIMEOUT, Process
 from tests.support.server import Site
 
 CHECKOUT = Path(__file__).parents[2]
 POLICY = "shop.yaml"
+_ONLY_READ = ("map", "runs", "show", "logs", "changes")
 
 
 def kind(name, **params):
@@ -98,7 +104,16 @@ class Project:
         return self.start(*command).wait(expect, timeout)
 
     def listing(self, *arguments):
-        return self.cli(*arguments, "--format", "jsonl").jsonl()
+        words = [*map(str, arguments), "--format", "jsonl"]
+        if words[0] not in _ONLY_READ or "--refresh" in words:
+            return self.cli(*words).jsonl()
+        # In this process: the imports of a new one would take a third of the suite's time.
+        with chdir(self.folder), patch.dict(os.environ, self.env, clear=True):
+            result = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        with (self._logs / "listings").open("a", encoding="utf-8") as log:
+            log.write(result.output)
+        return [json.loads(line) for line in result.stdout.splitlines()]
 
     def map(self, *options, name=POLICY):
         return self.listing("map", name, *options)
