@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCE := crawlpolicy spiders middlewares pipelines
 
-.PHONY: demo test check format bench bytecode
+.PHONY: demo test lint check format bench bytecode
 
 demo: bytecode  ## Crawl the bundled site on loopback and show its map
 	@$(BIN)/crawlpolicy demo
@@ -10,12 +10,13 @@ demo: bytecode  ## Crawl the bundled site on loopback and show its map
 test: .venv/.dev bytecode  ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest $(ARGS)
 
-check: .venv/.dev  ## All that CI runs
+check: lint test  ## All that CI runs
+
+lint: .venv/.dev  ## The formatter's check, the linter, the import rules and the types
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(MAKE) test
 
 format: .venv/.dev  ## Format the code and apply the linter's safe fixes
 	$(BIN)/ruff check --fix-only .
