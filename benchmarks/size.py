@@ -20,8 +20,8 @@ from crawlpolicy.runs.reports import list_runs
 from crawlpolicy.store.database import Store
 
 # URLs and hosts. About 10,000 of the first are waiting while the rate is taken.
-QUEUES = ((27_000, 1), (1_000_000, 1), (1_000_000, 10_000))
-WARM_UP_PAGES, TIMED_PAGES = 5000, 16_000
+QUEUES = ((22_000, 1), (1_000_000, 1), (1_000_000, 10_000))
+WARM_UP_PAGES, TIMED_PAGES = 5000, 12_000
 TIMEOUT = 900
 
 Crawl = subprocess.Popen[bytes]

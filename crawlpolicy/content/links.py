@@ -52,7 +52,7 @@ _SAFE_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
 # What such a reference means does not depend on the page's own file name or query.
 _HAS_PATH = re.compile(r"(?:/|https?://|[\w.][^:]{0,200}$).{0,200}", re.ASCII)
 _SHORT_PATH = 1000
-_resolve_in_folder = lru_cache(maxsize=20_000)(resolve)
+_resolve_in_folder = lru_cache(maxsize=8192)(resolve)
 _NOT_LINKS = ("javascript:", "data:", "about:", "blob:")
 
 

@@ -23,7 +23,7 @@ from crawlpolicy.store.sheet import MapRow, Sheet
 from crawlpolicy.store.states import Status
 
 NO_SEED = 0
-REMEMBERED_LINKS = 100_000
+REMEMBERED_LINKS = 20_000
 
 
 class Find(NamedTuple):

@@ -52,7 +52,7 @@ class Traffic:
         self.turnstile = Turnstile(clock)
         self.brakes = Brakes(self.gates, self.turnstile, clock)
         self.capacity = self.room = capacity
-        """The places for all hosts together, and how many of them are free."""
+        """The places for all hosts together, and those that nobody has or waits for."""
         self.in_flight = 0
         self.watcher: Watcher | None = None
         self.stopped_by: str | None = None
@@ -88,12 +88,11 @@ class Traffic:
         try:
             await self.turnstile.wait(permit)
             # Last, so that those who wait for a slow host take no room from the others.
-            await self._places.acquire()
+            await self._take_place()
         except asyncio.CancelledError:
             if permit.is_held:
                 self.turnstile.leave(permit, None)
             raise
-        self.room -= 1
         return permit
 
     async def depart(self, url: str, reserved: Permit | None) -> Permit:
@@ -177,6 +176,14 @@ class Traffic:
         self.failure = self.failure or failure
         self._closed.set()
         self.turnstile.turn_away(self.objection_to)
+
+    async def _take_place(self) -> None:
+        self.room -= 1
+        try:
+            await self._places.acquire()
+        except asyncio.CancelledError:
+            self.room += 1
+            raise
 
     def _is_still_good(self, permit: Permit) -> bool:
         """A trip or an overload voids the permits that are reserved but not yet used."""

@@ -12,7 +12,7 @@ from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.tables import pages
 from crawlpolicy.store.urls import load_urls, save_urls
 
-REMEMBERED_IDS = 50_000
+REMEMBERED_IDS = 20_000
 
 _THESE = (bulk.among(pages.c.url_id, "ids"), pages.c.variant_id == bindparam("variant_id"))
 _OURS = pages.c.policy_id == bindparam("policy_id")

@@ -105,5 +105,5 @@ class FileLocks:
 def _tune(connection: sqlite3.Connection, _record: Any) -> None:
     # In WAL mode NORMAL loses nothing to a crash, and only the last commits to a power cut.
     connection.execute("PRAGMA synchronous = NORMAL")
-    connection.execute("PRAGMA cache_size = -32000")
+    connection.execute("PRAGMA cache_size = -16000")
     connection.execute("PRAGMA wal_autocheckpoint = 16000")
