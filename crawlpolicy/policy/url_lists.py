@@ -30,6 +30,11 @@ _COMMENT = re.compile(r"\s#(\s.*|\w*)$")
 _SPACE_IS_INSIDE = re.compile(r"\?|\.\w{2,5}$")
 _LINE = re.compile(r"(.*)\n?")
 _OPEN_CELL = re.compile(rf'(^|[{_DELIMITERS}])"')
+_QUOTED_NEIGHBOUR = re.compile(rf"""["'][{_DELIMITERS} ]+["']""")
+_OTHER_FORMATS = {
+    r"""\s*(\{|\[\s*["'{\[])""": "is JSON; write one URL a line",
+    r"\s*<(\?xml|urlset|sitemapindex)\b": "is XML; name a sitemap by its URL, in a sitemap seed",
+}
 _CLOSERS = {'"': '"', "'": "'", "<": ">", "“": "”"}
 
 
@@ -47,6 +52,9 @@ def read_url_list(path: Path) -> Iterator[tuple[str, str]]:
         text = read_text(path, limits.MAX_URL_LIST_BYTES, "split it among several seeds")
     except ValueError as error:
         raise ValueError(f"{printable(str(path))} {error}") from None
+    for start, complaint in _OTHER_FORMATS.items():
+        if re.match(start, text):
+            raise ValueError(f"{label} {complaint}")
     layout = _find_layout(text, label, is_table=path.suffix.lower() in (".csv", ".tsv"))
     problems = []
     for number, cell in _cells(text, layout, label):
@@ -71,6 +79,8 @@ def _url_in(cell: str, *, is_whole_line: bool) -> str | None:
             return None
         raise ValueError(f"{quoted(cell)} is not a URL; mend it, or start the line with #")
     url = clean_url(cell)
+    if _QUOTED_NEIGHBOUR.search(cell):
+        raise ValueError(f"{quoted(cell)} is more than one URL; give each its own line")
     if is_whole_line and " " in cell and not _SPACE_IS_INSIDE.search(cell):
         raise ValueError(f"{quoted(cell)} has a space; write it as %20, or put # before a note")
     return url

@@ -99,6 +99,9 @@ def test_the_fingerprint_follows_the_list(read):
         pytest.param(
             f"url,text\n{A},{'x' * 200_000}", "urls.csv:2: a cell has over", id="huge cell"
         ),
+        (f'["{A}", "{B}"]', "urls.csv is JSON"),
+        (f"<urlset><url><loc>{A}</loc></url></urlset>", "urls.csv is XML"),
+        (f'{A}\n"{A}","{B}"\n', "urls.csv:2: .* more than one URL"),
         (f"from,to\n{A},{B}\n", "urls.csv:2: several columns hold URLs"),
         (f'url,title\n{A},"Home\n{B},B\n', "urls.csv:2: a quote is not closed"),
     ],
