@@ -56,6 +56,9 @@ def grant(
             granted.more = True
         elif refusal := claim.robots.refusal_of(row.url):
             skip(row, refusal)
+            if isinstance(claim.robots.rules, str) and row.source in (Source.LISTED, Source.MOVED):
+                reason = f"{row.url} was skipped ({refusal})"
+                update_seeds(sheet.connection, sheet.run_id, [row.seed_id], reason=reason)
         elif memory.spare(row):
             granted.spared.append(row)
         elif purse is None or purse.charge(row):

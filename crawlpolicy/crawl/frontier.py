@@ -95,6 +95,7 @@ class Frontier:
         lane = self._held.lane_of(visit.task)
         if lane is None:
             return visit
+        self._held.charge(lane, visit.elapsed or 0.0)
         if (wait := self._retries.wait_before_next_try(visit)) is not None:
             lane.retry(visit.task, wait)
         elif final := self._warmer.conclude(visit):

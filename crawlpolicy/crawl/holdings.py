@@ -13,6 +13,8 @@ from crawlpolicy.crawl.shares import Share
 from crawlpolicy.crawl.visits import Task
 from crawlpolicy.store.lanes import LaneRow
 
+TURN_SECONDS = 15.0
+
 
 class Holdings:
     def __init__(self) -> None:
@@ -32,8 +34,15 @@ class Holdings:
 
     def give_turn(self) -> Lane:
         lane, _ = self.line.popitem(last=False)
-        lane.has_turn, lane.taken_in_turn = True, 0
+        lane.has_turn, lane.taken_in_turn, lane.seconds_in_turn = True, 0, 0.0
         return lane
+
+    def charge(self, lane: Lane, seconds: float) -> None:
+        """Count an answer's time. A slow host's turn ends before its head does."""
+        lane.seconds_in_turn += seconds
+        if self.line and lane.has_turn and lane.seconds_in_turn > TURN_SECONDS:
+            self.taken -= lane.put_back()
+            self.end_turn(lane)
 
     def end_turn(self, lane: Lane) -> None:
         lane.has_turn = False
@@ -76,7 +85,8 @@ class Holdings:
         leaving.update(islice(spare, max(share.surplus - len(leaving), 0)))
         for lane in self.lanes.values():
             if lane.row.lease in leaving:
-                self.taken -= lane.leave()
+                lane.is_leaving = True
+                self.taken -= lane.put_back()
                 lane.wake()
 
     def _leaving(self) -> set[str]:

@@ -21,6 +21,8 @@ class Lane:
         """Whether it is draining, to be passed on to another worker."""
         self.has_turn = False
         self.taken_in_turn = 0
+        self.seconds_in_turn = 0.0
+        """How long its answers have taken, all together."""
         self.is_served = False
         self.is_starved = True
         self._head: deque[Task] = deque()
@@ -50,13 +52,13 @@ class Lane:
         self.taken_in_turn += len(tasks)
         self.taken.update((task.url_id, task) for task in tasks)
 
-    def leave(self) -> int:
-        """Take no more URLs, and put back those that are not begun. Return how many."""
-        self.is_leaving = True
-        untouched = [task for task in self._head if task.first is None]
-        self._head = deque(task for task in self._head if task.first)
+    def put_back(self) -> int:
+        """Leave the URLs that are not begun to the store. Return how many."""
+        untouched = [task for task in self._head if not (task.first or task.failures)]
+        self._head = deque(task for task in self._head if task.first or task.failures)
         for task in untouched:
             del self.taken[task.url_id]
+        self.more |= bool(untouched)
         return len(untouched)
 
     def retry(self, task: Task, after: float) -> None:

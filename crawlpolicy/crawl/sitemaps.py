@@ -73,9 +73,9 @@ class SitemapReader:
         if url in self._met or self._is_full:
             return
         if nesting > MAX_NESTING or len(self._met) >= MAX_SITEMAPS:
-            limits = f"{MAX_NESTING} indexes deep or {MAX_SITEMAPS:,} sitemaps"
-            self._fail(url, f"it is past the limit of {limits}")
             self._is_full = len(self._met) >= MAX_SITEMAPS
+            limit = f"{MAX_SITEMAPS:,} sitemaps" if self._is_full else f"{MAX_NESTING} indexes deep"
+            self._fail(url, f"it is past the limit of {limit}")
             return
         self._met.add(url)
         transact = self._journal.transact
