@@ -69,11 +69,12 @@ def _explain_by_cause(error: BaseException) -> FetchError:
         return FetchError(str(cause), transient=True)
     if isinstance(cause, ssl.SSLCertVerificationError):
         reason = f"tls: the certificate is not accepted ({printable(cause.verify_message)})"
-        return FetchError(reason, transient=False)
+        return FetchError(f"{reason}; see SSL_CERT_FILE or fetch.verify_tls", transient=False)
     if isinstance(cause, ssl.SSLError):
         if cause.reason in _NOT_TLS:
             return FetchError("tls: this port does not speak https; try http://", transient=False)
-        return FetchError(f"tls: {brief(cause)}", transient=True)
+        words = (cause.reason or brief(cause)).lower().replace("_", " ")
+        return FetchError(f"tls: the handshake failed ({words})", transient=True)
     if type(error).__module__.partition(".")[0] in _UNPACKERS or isinstance(error, EOFError):
         return FetchError("bad answer: not compressed as Content-Encoding says", transient=False)
     if isinstance(error, exceptions.DownloadFailedError):

@@ -7,10 +7,12 @@ settings. That base is private, and this module alone reaches for it.
 import asyncio
 import socket
 import ssl
+import zlib
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cache, lru_cache
 from typing import Any
+from weakref import WeakSet
 
 from scrapy import Request, exceptions
 from scrapy.core.downloader.handlers._base_streaming import BaseStreamingDownloadHandler
@@ -26,7 +28,7 @@ from crawlpolicy.net.ticket import ticket_of, web_url_of
 from crawlpolicy.policy.urls import host_of, origin_of, resolve, split_origin
 from crawlpolicy.wire.connection import Connection
 from crawlpolicy.wire.dialing import Endpoint, Route, dial
-from crawlpolicy.wire.errors import CutOff, Dropped, WireError
+from crawlpolicy.wire.errors import CutOff, Dropped, Stale, WireError
 from crawlpolicy.wire.messages import encode_request
 from crawlpolicy.wire.pool import Pool
 
@@ -41,6 +43,7 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
         super().__init__(crawler)
         self._resolver = Politeness.of(crawler).resolver
         self._pool = Pool()
+        self._repeats: WeakSet[Request] = WeakSet()
         self._tls = cache(self._make_tls)
         self._downloads: set[asyncio.Task[Any] | None] = set()
         crawler.signals.connect(self._abort, abort_downloads)
@@ -48,7 +51,7 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
     async def download_request(self, request: Request) -> Response:
         self._downloads.add(download := asyncio.current_task())
         try:
-            return await super().download_request(request)
+            return _unless_cut_off(await self._download_patiently(request), self._default_maxsize)
         except asyncio.CancelledError:
             raise Stopped from None
         except (OSError, WireError) as error:
@@ -58,6 +61,20 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
 
     async def close(self) -> None:
         self._pool.close()
+
+    async def _download_patiently(self, request: Request) -> Response:
+        """Ask again if a kept connection was stale: that is no fault of the host's."""
+        try:
+            return await super().download_request(request)
+        except Stale:
+            if request.method not in ("GET", "HEAD"):
+                raise
+        # The server may have seen the request after all, so its rest is due.
+        ticket = ticket_of(request)
+        gates = ticket.permit.gates if ticket and ticket.permit else ()
+        await asyncio.sleep(max((gate.delay for gate in gates), default=0))
+        self._repeats.add(request)
+        return await super().download_request(request)
 
     def _abort(self) -> None:
         for download in filter(None, self._downloads):
@@ -71,21 +88,16 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
     @asynccontextmanager
     async def _make_request(self, request: Request, timeout: float) -> AsyncIterator[Connection]:  # noqa: ASYNC109
         route, message = self._prepare(request)
-        has_body = request.method != "HEAD"
-        connection: Connection | None = self._pool.take(route)
+        connection = kept = None if request in self._repeats else self._pool.take(route)
         try:
             async with asyncio.timeout(timeout):
-                if connection:
-                    try:
-                        await connection.ask(message, has_body=has_body)
-                    except Dropped:
-                        # The server may have closed it for idleness just as we asked.
-                        if not _may_repeat_at_once(request):
-                            raise
-                        connection = None
-                if connection is None:
-                    connection = await dial(route, self._resolver, self._tls)
-                    await connection.ask(message, has_body=has_body)
+                connection = kept or await dial(route, self._resolver, self._tls)
+                try:
+                    await connection.ask(message, has_body=request.method != "HEAD")
+                except Dropped:
+                    if kept:
+                        raise Stale from None
+                    raise
                 yield connection
         finally:
             if connection is not None:
@@ -102,7 +114,9 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
         headers.pop(b"Content-Length", None)
         credentials = headers.pop(b"Proxy-Authorization", [])
         if proxy := self._extract_proxy(request)[0]:
-            route = route._replace(first_hop=_endpoint(origin_of(resolve(proxy) or proxy)))
+            route = route._replace(
+                first_hop=_endpoint(origin_of(resolve(proxy) or proxy)), is_proxied=True
+            )
             if server.is_secure:
                 token = credentials[-1] if credentials else None
                 route = route._replace(tunnel_to=server, tunnel_credentials=token)
@@ -145,11 +159,17 @@ def _endpoint(origin: str) -> Endpoint:
     return Endpoint(name, int(port) if port.isdigit() else default_port, is_secure)
 
 
-def _may_repeat_at_once(request: Request) -> bool:
-    """Not if that could skip a rest, or do something twice."""
-    ticket = ticket_of(request)
-    rests = not ticket or not ticket.permit or any(gate.delay for gate in ticket.permit.gates)
-    return not rests and request.method in ("GET", "HEAD")
+def _unless_cut_off(response: Response, most_bytes: int) -> Response:
+    """Where only the connection's end has ended a body, gzip can tell whether it is whole."""
+    headers = response.headers
+    if b"Content-Length" in headers or b"Transfer-Encoding" in headers or response.flags:
+        return response
+    if response.body and headers.get(b"Content-Encoding") in (b"gzip", b"x-gzip"):
+        stream = zlib.decompressobj(wbits=31)
+        with suppress(zlib.error):
+            if len(stream.decompress(response.body, most_bytes)) < most_bytes and not stream.eof:
+                raise CutOff
+    return response
 
 
 def _in_scrapys_terms(error: Exception) -> Exception:

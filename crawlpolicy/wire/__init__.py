@@ -1,5 +1,4 @@
-"""HTTP/1.1 on asyncio's own transports: llhttp's speed, with a browser's patience.
+"""HTTP/1.1 on asyncio's own transports, as patient with sloppy servers as a browser is.
 
-Twisted's client costs more than all the rest of a crawl, and the fast clients refuse sloppy
-headers that browsers read.
+Twisted's client is too slow, and the clients on llhttp refuse answers that browsers read.
 """

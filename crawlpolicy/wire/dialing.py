@@ -27,6 +27,7 @@ class Route(NamedTuple):
     """Requests with the same route may share a connection."""
 
     first_hop: Endpoint
+    is_proxied: bool = False
     tunnel_to: Endpoint | None = None
     tunnel_credentials: bytes | None = None
     local_address: tuple[str, int] | None = None
@@ -36,12 +37,12 @@ async def dial(route: Route, resolver: Resolver, tls: Callable[[], SSLContext]) 
     hop, peer = route.first_hop, route.tunnel_to or route.first_hop
     if route.tunnel_to and hop.is_secure:
         raise ProxyFault("an https:// proxy cannot carry https; give it as http://")
-    addresses = await resolver.addresses_for(hop.name)
-    stream = await start_connection(
-        [info for each in addresses for info in addr_to_addr_infos((str(each), hop.port)) or ()],
-        local_addr_infos=addr_to_addr_infos(route.local_address),
-        happy_eyeballs_delay=NEXT_ADDRESS_SECONDS,
-    )
+    try:
+        stream = await _connect(hop, route.local_address, resolver)
+    except OSError as error:
+        if route.is_proxied:
+            raise ProxyFault(f"{hop.name}:{hop.port} cannot be reached") from error
+        raise
     try:
         if route.tunnel_to:
             await _open_tunnel(stream, route.tunnel_to, route.tunnel_credentials)
@@ -55,6 +56,17 @@ async def dial(route: Route, resolver: Resolver, tls: Callable[[], SSLContext]) 
         stream.close()
         raise
     return connection
+
+
+async def _connect(
+    to: Endpoint, local: tuple[str, int] | None, resolver: Resolver
+) -> socket.socket:
+    addresses = await resolver.addresses_for(to.name)
+    return await start_connection(
+        [info for each in addresses for info in addr_to_addr_infos((str(each), to.port)) or ()],
+        local_addr_infos=addr_to_addr_infos(local),
+        happy_eyeballs_delay=NEXT_ADDRESS_SECONDS,
+    )
 
 
 async def _open_tunnel(stream: socket.socket, to: Endpoint, credentials: bytes | None) -> None:

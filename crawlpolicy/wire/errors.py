@@ -20,6 +20,10 @@ class Dropped(WireError):
         super().__init__("connection: closed without an answer")
 
 
+class Stale(Dropped):
+    """A kept connection: the server may have closed it for idleness just as we asked."""
+
+
 class ProxyFault(WireError):
     def __init__(self, fault: str) -> None:
         super().__init__(f"proxy: {fault}")

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from httptools import HttpParserError, HttpResponseParser
-
+from crawlpolicy.wire.chunks import Chunks
 from crawlpolicy.wire.errors import BadAnswer, CutOff, Dropped
 
 MAX_HEAD_BYTES = 512 * 1024
@@ -15,7 +14,9 @@ _IS_TARGET = re.compile(rb"[^\0- ]+").fullmatch
 _BREAKS_TO_SPACES = bytes.maketrans(b"\r\n\0", b"   ")
 
 _HEAD_END = re.compile(rb"\n\r?\n")
-_STATUS = re.compile(rb"HTTP/1\.([0-9]) +([1-9][0-9][0-9])\s")
+# Chromium, too, passes over up to four bytes, such as a BOM.
+_START = re.compile(rb".{0,4}?HTTP/", re.IGNORECASE)
+_STATUS = re.compile(_START.pattern + rb"([0-9](?:\.[0-9])?) +([1-9][0-9][0-9])\b", re.IGNORECASE)
 _FOLD = re.compile(rb"\n[ \t]+")
 _FIELD = re.compile(rb"\n(%s)[ \t]*:(.*)" % _TOKEN)
 _LENGTH = re.compile(rb"[0-9]{1,18}")
@@ -53,39 +54,23 @@ class Incoming:
         self._has_body = has_body
         self._head = bytearray()
         self._bytes_without_body = 0
-        self._ends_with_close = False
-        self._framer: HttpResponseParser | None = None
+        self._chunks: Chunks | None = None
+        self._left: int | None = None
+        """Without this or chunks, the body ends with the connection."""
 
     def feed(self, data: bytes) -> None:
-        self._bytes_without_body += len(data)
         if not self.status:
             data = self._take_head(data)
-        if self.is_whole:
-            self.keeps_alive &= not data
-        elif self._framer:
-            self._frame(self._framer, data)
-        if self._bytes_without_body > MAX_HEAD_BYTES and not self.is_whole:
-            raise BadAnswer(f"over {MAX_HEAD_BYTES:,} bytes of headers")
+        if self.status and not self.is_whole:
+            data = self._take_body(data)
+        self.keeps_alive &= not data
 
     def close(self, *, is_clean: bool) -> None:
         """The server has hung up."""
-        self.keeps_alive, self._framer = False, None
-        self.is_whole |= self._ends_with_close and is_clean
+        self.keeps_alive = False
+        self.is_whole |= bool(self.status and is_clean and not self._chunks and self._left is None)
         if not self.is_whole:
-            raise CutOff if self.status or self._bytes_without_body else Dropped
-
-    # llhttp calls the next three.
-
-    def on_message_begin(self) -> None:
-        if self.is_whole:
-            raise BadAnswer("it goes on after its end")
-
-    def on_body(self, piece: bytes) -> None:
-        self.pieces.append(piece)
-        self._bytes_without_body = 0
-
-    def on_message_complete(self) -> None:
-        self.is_whole, self._framer = True, None
+            raise CutOff if self.status or self._head else Dropped
 
     def _take_head(self, data: bytes) -> bytes:
         """Return what follows the head. Interim responses, such as 103, are passed over."""
@@ -95,14 +80,39 @@ class Incoming:
             text, searched = bytes(head[: end.start() + 1]), 0
             if (status := _STATUS.match(text)) is None or status[2] == b"101":
                 raise BadAnswer("it is not HTTP")
-            del head[: end.end()]
+            self._bytes_without_body += end.end()
+            self._check_size(0)
+            rest = bytes(head[end.end() :])
+            head.clear()
             if not status[2].startswith(b"1"):
                 self._read_fields(text)
-                self._begin_body(int(status[2]), int(status[1]))
-                return bytes(head)
-        if not b"HTTP/".startswith(head[:5]):
+                self._begin_body(int(status[2]), status[1].decode())
+                return rest
+            head += rest.lstrip(b"\r\n")
+        if len(head) > 8 and not _START.match(head):
             raise BadAnswer("it is not HTTP")
+        self._check_size(len(head))
         return b""
+
+    def _take_body(self, data: bytes) -> bytes:
+        """Return what follows the body."""
+        piece, rest = data, b""
+        if self._chunks:
+            piece = self._chunks.feed(data)
+            rest, self.is_whole = self._chunks.surplus or b"", self._chunks.surplus is not None
+            self._bytes_without_body = 0 if piece else self._bytes_without_body + len(data)
+            self._check_size(0)
+        elif self._left is not None:
+            piece, rest = data[: self._left], data[self._left :]
+            self._left -= len(piece)
+            self.is_whole = not self._left
+        if piece:
+            self.pieces.append(piece)
+        return rest
+
+    def _check_size(self, pending: int) -> None:
+        if self._bytes_without_body + pending > MAX_HEAD_BYTES:
+            raise BadAnswer(f"over {MAX_HEAD_BYTES:,} bytes of headers")
 
     def _read_fields(self, head: bytes) -> None:
         unfolded = _FOLD.sub(b" ", head.replace(b"\r\n", b"\n"))
@@ -111,42 +121,25 @@ class Incoming:
                 value.translate(_BREAKS_TO_SPACES).strip()
             )
 
-    def _begin_body(self, status: int, minor_version: int) -> None:
-        self.status, self.version = status, f"HTTP/1.{minor_version}"
+    def _begin_body(self, status: int, version: str) -> None:
+        self.status, self.version = status, f"HTTP/{version}"
         options = self._members(b"Connection")
-        self.keeps_alive = b"close" not in options if minor_version else b"keep-alive" in options
+        self.keeps_alive = b"close" not in options and (
+            version >= "1.1" or b"keep-alive" in options
+        )
         lengths = {int(n) for n in self._members(b"Content-Length") if _LENGTH.fullmatch(n)}
         self.fields.pop(b"Content-Length", None)
-        if status in (204, 304) or not self._has_body:
+        if status in (204, 304):
             self.is_whole = True
         elif b"chunked" in self._members(b"Transfer-Encoding"):
-            self._begin_framing(b"Transfer-Encoding: chunked")
+            self._chunks = Chunks()
         elif len(lengths) > 1:
             raise BadAnswer("it gives several values for Content-Length")
         elif lengths:
-            self._begin_framing(b"Content-Length: %d" % min(lengths))
-        else:
-            self._ends_with_close = True
-            self._begin_framing(b"Connection: close")
-        if lengths and status not in (204, 304) and b"Transfer-Encoding" not in self.fields:
-            self.fields[b"Content-Length"] = [b"%d" % min(lengths)]
+            self._left = lengths.pop()
+            self.fields[b"Content-Length"] = [b"%d" % self._left]
+        self.is_whole |= not self._has_body
 
     def _members(self, name: bytes) -> set[bytes]:
         lines = self.fields.get(name, ())
         return {member.strip() for line in lines for member in line.lower().split(b",")}
-
-    def _begin_framing(self, field: bytes) -> None:
-        """llhttp would refuse a sloppy head, so it sees only the field that ends the body."""
-        self._framer = framer = HttpResponseParser(self)
-        framer.set_dangerous_leniencies(
-            lenient_optional_cr_before_lf=True, lenient_spaces_after_chunk_size=True
-        )
-        framer.feed_data(b"HTTP/1.1 200 OK\r\n%s\r\n\r\n" % field)
-
-    def _frame(self, framer: HttpResponseParser, data: bytes) -> None:
-        try:
-            framer.feed_data(data)
-        except HttpParserError as error:
-            self.keeps_alive = False
-            if not self.is_whole:
-                raise BadAnswer(f"its chunks are broken ({error})") from None

@@ -1,6 +1,7 @@
 """The connections that are kept for a host's next request."""
 
 import asyncio
+import random
 
 from crawlpolicy.wire.connection import Connection
 from crawlpolicy.wire.dialing import Route
@@ -13,7 +14,7 @@ MOST_IDLE = 250
 class Pool:
     def __init__(self) -> None:
         self._by_route: dict[Route, list[Connection]] = {}
-        self._oldest_first: dict[Connection, tuple[Route, asyncio.TimerHandle]] = {}
+        self._idle: dict[Connection, tuple[Route, asyncio.TimerHandle]] = {}
 
     def take(self, route: Route) -> Connection | None:
         while kept := self._by_route.get(route):
@@ -27,14 +28,15 @@ class Pool:
         if not connection.is_reusable:
             connection.close()
             return
-        if len(self._oldest_first) >= MOST_IDLE:
-            self._drop(next(iter(self._oldest_first)))
+        if len(self._idle) >= MOST_IDLE:
+            # Not the oldest: where hosts come round in order, that is the next to be needed.
+            self._drop(random.choice(list(self._idle)))
         expiry = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._drop, connection)
-        self._oldest_first[connection] = (route, expiry)
+        self._idle[connection] = (route, expiry)
         self._by_route.setdefault(route, []).append(connection)
 
     def close(self) -> None:
-        for connection in list(self._oldest_first):
+        for connection in list(self._idle):
             self._drop(connection)
 
     def _drop(self, connection: Connection) -> None:
@@ -42,7 +44,7 @@ class Pool:
         connection.close()
 
     def _remove(self, connection: Connection) -> None:
-        route, expiry = self._oldest_first.pop(connection)
+        route, expiry = self._idle.pop(connection)
         expiry.cancel()
         self._by_route[route].remove(connection)
         if not self._by_route[route]:

@@ -5,6 +5,7 @@ import socket
 import threading
 from contextlib import suppress
 
+from benchmarks.nginx import free_port
 from tests.support import Reply, chain, in_turn, page
 
 SUBCLASS = """
@@ -47,9 +48,7 @@ def test_a_subclass_keeps_scrapys_methods_signals_and_meta_keys(serve, project):
     assert {item["ip"] for item in items} == {site.host}
 
 
-def test_a_connection_is_kept_and_one_that_drops_costs_no_retry_unless_a_rest_is_due(
-    serve, project
-):
+def test_a_connection_is_kept_and_one_that_drops_costs_no_retry_and_skips_no_rest(serve, project):
     hasty, gentle = (serve(chain("/", "/a?", "/b"), host=f"127.0.0.{n}") for n in (2, 3))
     for site in hasty, gentle:
         site.routes["/b"] = in_turn(Reply(drop=True), page())
@@ -58,11 +57,22 @@ def test_a_connection_is_kept_and_one_that_drops_costs_no_retry_unless_a_rest_is
     )
     project.crawl()
 
-    assert hasty.pages() == ["/", "/a?", "/b", "/b"]
-    assert len({hit.client for hit in hasty.hits}) == 2
-    assert project.rows(hasty)["/b"]["status"] == "fetched"
-    assert gentle.pages() == ["/", "/a?", "/b"]
-    assert project.rows(gentle)["/b"]["reason"] == "connection: closed without an answer"
+    for site in hasty, gentle:
+        assert site.pages() == ["/", "/a?", "/b", "/b"]
+        assert len({hit.client for hit in site.hits}) == 2
+        assert project.rows(site)["/b"]["status"] == "fetched"
+    assert gentle.shortest_rest() >= 0.1
+    assert [host["errors"] for host in project.show()["hosts"]] == [0, 0]
+
+
+def test_a_seed_behind_a_dead_proxy_is_an_error_that_names_the_proxy(project):
+    proxy = f"127.0.0.1:{free_port()}"
+    project.policy("http://shop.test/", fetch={"proxy": proxy}, breaker={"give_up_after": "1s"})
+    project.crawl(expect=1)
+
+    [seed] = project.show()["seeds"]
+    assert seed["status"] == "error"
+    assert f"proxy: {proxy} cannot be reached" in seed["reason"]
 
 
 def test_what_a_server_says_unasked_is_not_taken_for_the_next_answer(project, cleanup):

@@ -1,5 +1,6 @@
 """Retries, odd answers, TLS and identity."""
 
+import gzip
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -96,10 +97,14 @@ def listening_ports(pid):
 
 
 def test_odd_answers_are_read_as_a_browser_would_or_fail_in_plain_words(serve, project):
+    packed = gzip.compress(str(list(range(1000))).encode())
+    unsized = {"Content-Encoding": "gzip", "Content-Length": None, "Connection": "close"}
     odd = {
         "/long-header": page(headers={"Content-Security-Policy": "x" * 40_000}),
         "/refresh": page(headers={"Refresh": "0; URL='/next'"}),
         "/cut": Reply("x", headers={"Content-Length": 99, "Connection": "close"}),
+        "/cut-gzip": Reply(packed[:-20], headers=unsized),
+        "/gzip": Reply(packed, headers=unsized),
         "/not-gzip": page(headers={"Content-Encoding": "gzip"}),
         "/nowhere": Reply(status=302),
     }
@@ -108,6 +113,6 @@ def test_odd_answers_are_read_as_a_browser_would_or_fail_in_plain_words(serve, p
 
     assert "DOWNLOAD_" not in project.crawl().output
     rows = project.rows(site)
-    assert [rows[path]["status"] for path in ("/long-header", "/next")] == ["fetched"] * 2
-    for path in "/cut", "/not-gzip", "/nowhere":
+    assert [rows[path]["status"] for path in ("/long-header", "/next", "/gzip")] == ["fetched"] * 3
+    for path in "/cut", "/cut-gzip", "/not-gzip", "/nowhere":
         assert rows[path]["reason"].startswith("bad answer: ")
