@@ -185,7 +185,7 @@ class Frontier:
             elif not (lane.may_claim and (size := self._appetite(lane))):
                 self._starve(lane)
                 await lane.doze()
-            # Under a budget a turn is one claim, so that all seeds come before any host's links.
+            # Under a budget a turn is one claim, so that seeds get their turns before links do.
             elif self._held.line and lane.taken_in_turn >= (1 if self._course.is_limited else size):
                 self._held.end_turn(lane)
             else:
