@@ -98,7 +98,7 @@ class Traffic:
     async def depart(self, url: str, reserved: Permit | None) -> Permit:
         """Take leave to send now: with the permit reserved for the URL, else after a wait."""
         permit = reserved
-        while permit is None or not self._is_still_good(permit):
+        while permit is None or not self.is_still_good(permit):
             if permit:
                 self.release(permit)
             permit = await self.acquire(url)
@@ -185,7 +185,7 @@ class Traffic:
             self.room += 1
             raise
 
-    def _is_still_good(self, permit: Permit) -> bool:
+    def is_still_good(self, permit: Permit) -> bool:
         """A trip or an overload voids the permits that are reserved but not yet used."""
         self.brakes.apply()
         host = permit.host

@@ -42,6 +42,7 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._resolver = Politeness.of(crawler).resolver
+        self._traffic = Politeness.of(crawler).traffic
         self._pool = Pool()
         self._repeats: WeakSet[Request] = WeakSet()
         self._tls = cache(self._make_tls)
@@ -70,9 +71,10 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
             if request.method not in ("GET", "HEAD"):
                 raise
         # The server may have seen the request after all, so its rest is due.
-        ticket = ticket_of(request)
-        gates = ticket.permit.gates if ticket and ticket.permit else ()
-        await asyncio.sleep(max((gate.delay for gate in gates), default=0))
+        if (ticket := ticket_of(request)) and (permit := ticket.permit):
+            await asyncio.sleep(max(gate.delay for gate in permit.gates))
+            if not self._traffic.is_still_good(permit):
+                raise Dropped
         self._repeats.add(request)
         return await super().download_request(request)
 

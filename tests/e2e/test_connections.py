@@ -93,3 +93,14 @@ def test_what_a_server_says_unasked_is_not_taken_for_the_next_answer(project, cl
     project.crawl()
 
     assert [row["http_status"] for row in project.map()] == [200, 200]
+
+
+def test_a_request_is_not_repeated_into_a_hold(serve, project):
+    site = serve({"/": page("/dropped", "/busy")})
+    busy = Reply(status=429, headers={"Retry-After": 3}, delay=0.3)
+    site.routes["/dropped"] = in_turn(Reply(drop=True), page())
+    site.routes["/busy"] = in_turn(busy, page())
+    project.policy(site, impact=[{"site": "*", "concurrency": 4, "delay": 2}])
+    project.crawl()
+
+    assert site.hits_on("/dropped")[1].start - site.hits_on("/busy")[0].end >= 3
