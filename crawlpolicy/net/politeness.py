@@ -47,6 +47,7 @@ class Politeness:
         setattr(crawler, _ATTRIBUTE, self)
         crawler.signals.connect(self._begin, signals.spider_opened)
         crawler.signals.connect(self._end, signals.spider_closed)
+        crawler.signals.connect(self._wait_for_close, signals.engine_stopped)
 
     @classmethod
     def of(cls, crawler: Crawler) -> Self:
@@ -64,6 +65,11 @@ class Politeness:
         self.traffic.close()
         for chore in self._chores:
             chore.cancel()
+
+    async def _wait_for_close(self) -> None:
+        # Told to stop while it is closing, Scrapy would exit before the run and feeds are closed.
+        while self.crawler.engine.spider is not None:  # noqa: ASYNC110
+            await asyncio.sleep(_WATCH_SECONDS)
 
     async def _wind_down(self) -> None:
         # Scrapy has no signal for "stopping", and would wait for all that waits at a gate.

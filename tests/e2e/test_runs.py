@@ -1,5 +1,6 @@
 """A run's life: pause, resume, restart, reset, and one process at a time."""
 
+import json
 import signal
 from threading import Event
 
@@ -128,17 +129,49 @@ def test_a_budget_that_is_added_on_resume_counts_the_pages_already_fetched(serve
     assert len(site.pages()) == 20
 
 
-def test_a_signal_while_the_engine_is_opening_pauses_the_run(serve, project):
-    project.policy(serve(hub(3)), impact=[{"site": "*", "delay": "1s"}])
-    project.write(
-        "early.py",
-        "import os, signal, asyncio\n"
-        "class Pipeline:\n"
-        "    async def open_spider(self):\n"
-        "        os.kill(os.getpid(), signal.SIGTERM)\n"
-        "        await asyncio.sleep(0.3)\n",
-    )
+SIGNALLING = """
+import asyncio, os, signal
+from crawlpolicy.spiders.site import SiteSpider
+
+async def terminate(self):
+    os.kill(os.getpid(), signal.SIGTERM)
+    await asyncio.sleep(0.3)
+
+class Early:
+    open_spider = terminate
+
+class Late:
+    close_spider = terminate
+
+class Own(SiteSpider):
+    name = "own"
+"""
+
+
+@pytest.fixture
+def signal_from(project):
+    """`signal_from(name)` are the options that make one of these pipelines send the signal."""
+    project.write("signalling.py", SIGNALLING)
     project.env["PYTHONPATH"] += f":{project.folder}"
-    project.crawl("-s", 'ITEM_PIPELINES={"early.Pipeline": 500}', timeout=60)
+    return lambda name: ("-s", f'ITEM_PIPELINES={{"signalling.{name}": 500}}')
+
+
+def test_a_signal_while_the_engine_is_opening_pauses_the_run(serve, project, signal_from):
+    project.policy(serve(hub(3)), impact=[{"site": "*", "delay": "1s"}])
+    project.crawl(*signal_from("Early"), timeout=60)
 
     assert [run["status"] for run in project.runs()] == ["paused"]
+
+
+@pytest.mark.parametrize(
+    "command", [("crawl", "site"), ("runspider", "signalling.py")], ids=lambda words: words[0]
+)
+def test_a_signal_while_the_engine_is_closing_loses_neither_the_ending_nor_the_feed(
+    serve, project, signal_from, command
+):
+    project.policy(serve(hub(3)))
+    options = ("-a", "policy=shop.yaml", "-o", "items.json", *signal_from("Late"))
+    project.start("scrapy", *command, *options).wait()
+
+    assert [run["status"] for run in project.runs()] == ["completed"]
+    assert len(json.loads((project.folder / "items.json").read_text())) == 4
