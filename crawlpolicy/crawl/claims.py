@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from crawlpolicy.crawl.course import Course
 from crawlpolicy.crawl.memory import Memory
 from crawlpolicy.crawl.robots import Answer
+from crawlpolicy.crawl.seeds import blame_seed
 from crawlpolicy.scope.budgets import first_spent
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.budgets import load_used, save_used
@@ -56,9 +57,8 @@ def grant(
             granted.more = True
         elif refusal := claim.robots.refusal_of(row.url):
             skip(row, refusal)
-            if isinstance(claim.robots.rules, str) and row.source in (Source.LISTED, Source.MOVED):
-                reason = f"{row.url} was skipped ({refusal})"
-                update_seeds(sheet.connection, sheet.run_id, [row.seed_id], reason=reason)
+            if isinstance(claim.robots.rules, str):
+                blame_seed(sheet, row, f"{row.url} was skipped ({refusal})")
         elif memory.spare(row):
             granted.spared.append(row)
         elif purse is None or purse.charge(row):

@@ -1,6 +1,7 @@
 """What the crawl asks of the network for its own errands, such as robots.txt and sitemaps."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -16,6 +17,9 @@ FIRST_BACKOFF = 1.0
 LONGEST_BACKOFF = 60.0
 REDIRECT_CODES = frozenset({301, 302, 303, 307, 308})
 
+# What nginx, Apache and Go's server answer to plain HTTP on a port for https.
+_WANTS_TLS = re.compile(rb"HTTP (request was sent to HTTPS|to an SSL-enabled|request to an HTTPS)")
+
 
 class Purpose(Enum):
     PAGE = auto()
@@ -26,13 +30,6 @@ class Purpose(Enum):
     """What a rendered page asks for."""
     FOREIGN = auto()
     """A request that other code has made."""
-
-
-# Raising `fetch.max_size` would not help these.
-_OWN_LIMITS = {
-    Purpose.ROBOTS: "the limit for robots.txt",
-    Purpose.SITEMAP: "the limit for sitemaps",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,31 +75,21 @@ class Client(Protocol):
 
 async def get_following(client: Client, url: str, purpose: Purpose) -> Reply:
     """Follow redirects. The reply is still a redirect if they lead nowhere or never end."""
-    reply = await _get(client, url, purpose)
+    reply = await client.get(url, purpose)
     asked = {url}
     while (target := reply.redirect) and is_web(target) and target not in asked:
         if len(asked) > MAX_ERRAND_REDIRECTS:
             break
         asked.add(target)
-        reply = await _get(client, target, purpose)
+        reply = await client.get(target, purpose)
     return reply
-
-
-async def _get(client: Client, url: str, purpose: Purpose) -> Reply:
-    try:
-        return await client.get(url, purpose)
-    except TooLarge:
-        if purpose not in _OWN_LIMITS:
-            raise
-        raise TooLarge(_OWN_LIMITS[purpose]) from None
 
 
 def require_success(reply: Reply) -> Reply:
     if not 200 <= reply.status < 300:
         transient = is_transient(reply.status)
-        raise FetchError(
-            status_reason(reply.status), transient=transient, is_excused=reply.is_excused
-        )
+        reason = status_reason(reply.status, reply.body)
+        raise FetchError(reason, transient=transient, is_excused=reply.is_excused)
     return reply
 
 
@@ -127,7 +114,9 @@ def backoff(failures: int) -> float:
     return min(FIRST_BACKOFF * 2.0 ** min(failures - 1, 16), LONGEST_BACKOFF)
 
 
-def status_reason(status: int) -> str:
+def status_reason(status: int, body: bytes = b"") -> str:
+    if status == 400 and _WANTS_TLS.search(body):
+        return "tls: this port speaks only https; try https://"
     try:
         return f"HTTP {status}: {HTTPStatus(status).phrase}"
     except ValueError:

@@ -50,8 +50,10 @@ class Keeper:
         self._requests: Counter[int] = Counter()
         self._seconds: defaultdict[int, float] = defaultdict(float)
         self._due = asyncio.Event()
-        traffic.watcher, traffic.turnstile.on_foreign_gate = self, self._due.set
-        traffic.gates.are_leased = True
+        traffic.lease_through(self)
+
+    def on_foreign_gate(self) -> None:
+        self._due.set()
 
     def on_use(self, permit: Permit) -> None:
         self._used.update(permit.gates)

@@ -14,6 +14,7 @@ from crawlpolicy.crawl.liveness import Deposed
 from crawlpolicy.crawl.memory import Memory
 from crawlpolicy.crawl.ranking import Ranking
 from crawlpolicy.crawl.redirects import Redirects
+from crawlpolicy.crawl.seeds import blame_seed
 from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.policy.filters import Recrawl
 from crawlpolicy.policy.rankers import PageRank
@@ -28,7 +29,6 @@ from crawlpolicy.store.logs import LogLine, append_log
 from crawlpolicy.store.notices import save_notices
 from crawlpolicy.store.pages import Outlinks, Pages
 from crawlpolicy.store.runs import take_pulse, update_run
-from crawlpolicy.store.seeds import update_seeds
 from crawlpolicy.store.sheet import MapRow, Sheet
 from crawlpolicy.store.states import Status
 from crawlpolicy.store.workers import crew_of
@@ -151,13 +151,13 @@ class Ledger:
             if visit.redirect:
                 target = self._redirects.follow(sheet, row, visit, visit.redirect)
                 if target and target.source == Source.MOVED and not target.admitted:
-                    _blame_seed(sheet, row, _moved_away(row, target))
+                    blame_seed(sheet, row, _moved_away(row, target))
             elif _is_read(visit):
                 finds += self.admission.finds_on(row, _outlinks(visit))
             elif visit.status is Status.FETCHED or (self.shelf and visit.transient):
                 unread.append(row)
-            if row.status == Status.FAILED and row.source in (Source.LISTED, Source.MOVED):
-                _blame_seed(sheet, row, f"{row.url} failed ({row.reason})")
+            if row.status == Status.FAILED:
+                blame_seed(sheet, row, f"{row.url} failed ({row.reason})")
         last_seq = sheet.next_seq
         new = {row.url_id: row for row in self.admission.admit(sheet, finds) if row.seq > last_seq}
         admitted = Counter(row.found_on_id for row in new.values() if row.admitted)
@@ -216,10 +216,6 @@ def _outlinks(visit: Visit) -> Outlinks:
         return Outlinks(redirect=(visit.redirect,))
     links = visit.links
     return Outlinks(links.plain, links.nofollow, links.embedded) if links else Outlinks()
-
-
-def _blame_seed(sheet: Sheet, row: MapRow, reason: str) -> None:
-    update_seeds(sheet.connection, sheet.run_id, [row.seed_id], reason=reason)
 
 
 def _moved_away(row: MapRow, target: MapRow) -> str:

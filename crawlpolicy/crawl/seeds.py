@@ -9,9 +9,11 @@ from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.policy.kinds import SeedEntry, plugin
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.seeds import HostLabels, HostLabelsSitemap, SeedUrl, Sitemap
+from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.labels import origins_with
-from crawlpolicy.store.seeds import SeedRow, load_seeds, save_seeds
+from crawlpolicy.store.seeds import SeedRow, load_seeds, save_seeds, update_seeds
+from crawlpolicy.store.sheet import MapRow, Sheet
 from crawlpolicy.store.states import Stage
 
 
@@ -88,3 +90,9 @@ def enrol_seeds(connection: Connection, run_id: int, policy: Policy) -> dict[int
             seeds[row.id] = Seed(row.id, url, entry, first, row.stage != Stage.NEW)
     save_seeds(connection, changed)
     return seeds
+
+
+def blame_seed(sheet: Sheet, row: MapRow, reason: str) -> None:
+    """Say why a seed leads nowhere, if the row is the seed itself or where it has moved to."""
+    if row.source in (Source.LISTED, Source.MOVED):
+        update_seeds(sheet.connection, sheet.run_id, [row.seed_id], reason=reason)

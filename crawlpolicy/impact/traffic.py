@@ -34,6 +34,8 @@ class GivenUp(Exception):
 class Watcher(Protocol):
     """Who keeps the gates' state between processes."""
 
+    def on_foreign_gate(self) -> None: ...
+
     def on_use(self, permit: Permit) -> None: ...
 
     def on_trip(self, host: Host, trip: Trip) -> None: ...
@@ -54,12 +56,12 @@ class Traffic:
         self.capacity = self.room = capacity
         """The places for all hosts together, and those that nobody has or waits for."""
         self.in_flight = 0
-        self.watcher: Watcher | None = None
         self.stopped_by: str | None = None
         """The trip that closed the traffic, under `on_trip: stop`."""
         self.failure: Exception | None = None
         """What closed the traffic, if the run cannot go on."""
         self._breaker = breaker
+        self._watcher: Watcher | None = None
         self._places = asyncio.Semaphore(capacity)
         self._closed = asyncio.Event()
 
@@ -74,6 +76,11 @@ class Traffic:
             return None
         awaited = next(iter(self.turnstile.awaited()), None)
         return self.brakes.overload or (awaited.why_shut(self.clock()) if awaited else None)
+
+    def lease_through(self, watcher: Watcher) -> None:
+        """From now on a new gate is shut until the watcher has made it ours."""
+        self._watcher, self.turnstile.on_foreign_gate = watcher, watcher.on_foreign_gate
+        self.gates.are_leased = True
 
     def obey_crawl_delay(self, origin: str, seconds: float) -> None:
         host = self.gates.host(host_of(origin))
@@ -129,8 +136,8 @@ class Traffic:
         if ended_at is not None:
             self.in_flight -= 1
             permit.host.note_return(ended_at)
-            if self.watcher:
-                self.watcher.on_use(permit)
+            if self._watcher:
+                self._watcher.on_use(permit)
         self.room += 1
         self._places.release()
         self.turnstile.leave(permit, ended_at)
@@ -196,8 +203,8 @@ class Traffic:
         trips = host.observed.trips
         trips.append((time.time(), trip.cause, round(trip.hold, 3) if trip.hold < inf else None))
         del trips[:-REMEMBERED_TRIPS]
-        if self.watcher:
-            self.watcher.on_trip(host, trip)
+        if self._watcher:
+            self._watcher.on_trip(host, trip)
         if not trip.is_asked_for:
             self._stop_if_told(f"{host.name}: {trip.cause}")
 

@@ -12,7 +12,7 @@ from scrapy.http import Response
 from crawlpolicy.content.cache import Cache, Signal, read_cache
 from crawlpolicy.content.links import redirect_target
 from crawlpolicy.content.sitemaps import MAX_SITEMAP_BYTES
-from crawlpolicy.crawl.client import REDIRECT_CODES, Purpose, Reply
+from crawlpolicy.crawl.client import REDIRECT_CODES, Purpose, Reply, TooLarge
 from crawlpolicy.impact.traffic import Closed
 from crawlpolicy.net.failures import Stopped, explain
 from crawlpolicy.net.headers import all_headers, header
@@ -21,7 +21,10 @@ from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.urls import origin_of
 
 # `fetch.max_size` is for pages, and may be far less than these files are entitled to.
-_SIZES = {Purpose.ROBOTS: 16_000_000, Purpose.SITEMAP: MAX_SITEMAP_BYTES}
+_OWN_LIMITS = {
+    Purpose.ROBOTS: (16_000_000, "the limit for robots.txt"),
+    Purpose.SITEMAP: (MAX_SITEMAP_BYTES, "the limit for sitemaps"),
+}
 
 
 class EngineClient:
@@ -33,9 +36,13 @@ class EngineClient:
         ticket = Ticket(purpose)
         request = ticket.request(url)
         request.meta["allow_offsite"] = True
-        if purpose in _SIZES:
-            request.meta["download_maxsize"] = _SIZES[purpose]
-        return await self._send(request, ticket)
+        if purpose not in _OWN_LIMITS:
+            return await self._send(request, ticket)
+        request.meta["download_maxsize"], limit = _OWN_LIMITS[purpose]
+        try:
+            return await self._send(request, ticket)
+        except TooLarge:
+            raise TooLarge(limit) from None
 
     async def post(self, url: str, fields: Sequence[tuple[str, str]], page: str) -> Reply:
         ticket = Ticket(Purpose.LOGIN)

@@ -52,7 +52,8 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
     async def download_request(self, request: Request) -> Response:
         self._downloads.add(download := asyncio.current_task())
         try:
-            return _unless_cut_off(await self._download_patiently(request), self._default_maxsize)
+            most_bytes = request.meta.get("download_maxsize", self._default_maxsize)
+            return _unless_cut_off(await self._download_patiently(request), most_bytes)
         except asyncio.CancelledError:
             raise Stopped from None
         except (OSError, WireError) as error:

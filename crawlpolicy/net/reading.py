@@ -54,7 +54,7 @@ async def read_visit(task: Task, response: Response, policy: Policy, network: Ne
     else:
         visit.status, visit.transient = Status.FAILED, is_transient(code)
         no_target = f"bad answer: HTTP {code} without a valid Location"
-        visit.reason = no_target if code in REDIRECT_CODES else status_reason(code)
+        visit.reason = no_target if code in REDIRECT_CODES else status_reason(code, response.body)
     return visit
 
 

@@ -15,6 +15,7 @@ from crawlpolicy.store.database import Store
 from crawlpolicy.store.states import Status
 
 SHOWN_CAUSES = 12
+NARROWEST_CAUSE = 20
 SHOWN_SEEDS = 5
 SEEDS_READ = 1000
 
@@ -31,7 +32,7 @@ _ADVICE = {
     "private_address": "to reach it, name it in an allow entry or set fetch.allow_private",
     "dns": "check the host name's spelling",
     "connection": "check that the server is up, and its port",
-    "tls": "mend the certificate; trust a private authority with SSL_CERT_FILE",
+    "tls": "check the scheme and the certificate; trust a private authority with SSL_CERT_FILE",
 }
 
 
@@ -64,11 +65,12 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
         yield f"Documents: {_counted(run.changes)}; see crawlpolicy changes {run.id}"
     yield from _variant_lines(run)
     for status in (Status.FAILED, "uncacheable", Status.SKIPPED):
-        causes = [cause for cause in run.causes if cause.status == status]
+        causes = [cause for cause in run.causes if cause.status == status][:SHOWN_CAUSES]
         if causes:
             yield f"{status.capitalize()}:"
-        for cause in causes[:SHOWN_CAUSES]:
-            yield from _cause_lines(store, run.id, cause)
+        width = max([NARROWEST_CAUSE, *(len(_label(cause)) for cause in causes)])
+        for cause in causes:
+            yield from _cause_lines(store, run.id, cause, width)
     yield from _seed_lines(run)
     yield from _trip_lines(run)
     yield from (f"Warning: {notice}" for notice in run.notices if notice not in str(run.reason))
@@ -115,10 +117,13 @@ def _trip_lines(run: RunDetails) -> Iterator[str]:
         yield f"{'':11}if this keeps happening, lower concurrency or add a delay under impact"
 
 
-def _cause_lines(store: Store, run_id: int, cause: Cause) -> Iterator[str]:
-    label = f"{cause.cause} ({cause.rule})" if cause.rule else cause.cause
+def _label(cause: Cause) -> str:
+    return f"{cause.cause} ({cause.rule})" if cause.rule else cause.cause
+
+
+def _cause_lines(store: Store, run_id: int, cause: Cause, width: int) -> Iterator[str]:
     status = cause.status if cause.status in tuple(Status) else Status.FETCHED
     only = MapFilter(status, cause=cause.cause, rule=cause.rule)
     example = "".join(f"  e.g. {entry.url[:100]}" for entry in list_map(store, run_id, only, 1))
-    yield f"{cause.count:>9,}  {label:<20}{example}"
+    yield f"{cause.count:>9,}  {_label(cause):<{width}}{example}"
     yield from (f"{'':11}{text}" for key, text in _ADVICE.items() if cause.cause.startswith(key))

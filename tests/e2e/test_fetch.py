@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
-from tests.support import Reply, chain, in_turn, page, require
+from benchmarks.nginx import free_port
+from tests.support import Reply, chain, in_turn, kind, page, require
 
 
 def test_passing_faults_are_retried_after_a_rest_and_final_ones_are_not(serve, project):
@@ -59,6 +60,19 @@ def test_a_bad_certificate_gets_no_request_unless_verification_is_off(serve, pro
     row = project.rows(misnamed)["/"]
     assert row["status"] == "failed"
     assert "certificate" in row["reason"].lower()
+
+
+def test_plain_http_to_a_port_for_https_is_named_as_that(project, nginx, authority, tmp_path):
+    authority.issue("127.0.0.1")
+    pem, port = authority.certificate.with_name("server.pem"), free_port()
+    tls = f"listen 127.0.0.1:{port} ssl; ssl_certificate {pem}; ssl_certificate_key {pem};"
+    nginx(tmp_path, tls)
+    origin = f"http://127.0.0.1:{port}"
+    project.policy(origin, kind("sitemap", urls=[f"{origin}/sitemap.xml"]))
+    project.crawl(expect=1)
+
+    reasons = [seed["reason"] for seed in project.show()["seeds"]]
+    assert ["try https://" in reason for reason in reasons] == [True, True]
 
 
 def test_every_request_carries_the_policys_identity_and_no_cookie(serve, project):

@@ -64,3 +64,15 @@ def test_prod_yaml_finds_unlinked_pages_and_drops_tracking_parameters(serve, pro
     project.scrapy_crawl("-a", f"site={site.origin}", policy="policies/prod.yaml")
 
     assert sorted(site.pages()) == ["/", "/a?id=1", "/unlinked"]
+
+
+def test_a_packed_list_that_is_cut_off_is_noticed_whatever_the_size_limit_for_pages(serve, project):
+    site = serve()
+    packed = gzip.compress("\n".join(site.url(f"/{n}") for n in range(500)).encode())
+    unsized = {"Content-Encoding": "gzip", "Content-Length": None, "Connection": "close"}
+    site.routes["/sitemap.txt"] = Reply(packed[:-20], headers=unsized)
+    seed = kind("sitemap", urls=[site.url("/sitemap.txt")])
+    project.policy(seed, fetch={"max_size": "1kB", "retries": 0})
+
+    assert "closed before its end" in project.crawl(expect=1).output
+    assert site.paths() == ["/robots.txt", "/sitemap.txt"]
