@@ -84,7 +84,7 @@ def test_an_entry_covers_its_variant_or_by_hand_all_and_a_hubs_links_are_kept(se
 
 def test_a_page_is_tried_again_when_its_entry_has_expired(serve, project):
     site = serve(hub(2) | {"/1": in_turn(Reply(status=404), page())})
-    project.policy(site, blocklist={"after": 1, "expire": "20s"})
+    project.policy(site, blocklist={"after": 1, "expire": "10s"})
     project.crawl()
     [entry] = entries(project)
     expiry = datetime.fromisoformat(entry["expires_at"]) + timedelta(seconds=1)

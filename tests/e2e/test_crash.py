@@ -34,7 +34,7 @@ def test_ten_kills_lose_no_page_and_repeat_only_what_was_unwritten(serve, projec
     for number, progress in enumerate(sorted(chance.sample(range(1, PAGES - 50), 10))):
         crawl = project.start_crawl()
         if number % 5 == 0:  # while it starts, makes its store or recovers
-            time.sleep(chance.uniform(0.5, 1.5))
+            time.sleep(chance.uniform(0.05, 0.5))
         else:
             crawl.wait_until(lambda: len(site.pages()) > lives[-1])
             crawl.wait_until(lambda progress=progress: len(set(site.pages())) >= progress)

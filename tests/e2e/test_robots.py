@@ -70,6 +70,6 @@ def test_robots_txt_is_kept_between_runs_for_its_cache_ttl(serve, project):
     assert site.paths() == ["/", "/2"]
 
     site.forget()
-    project.policy(site, filters=[kind("robots_txt", cache_ttl="1s")])
+    project.policy(site, filters=[kind("robots_txt", cache_ttl="1ms")])
     project.crawl()
     assert site.paths() == ["/robots.txt", "/", "/1"]

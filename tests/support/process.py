@@ -4,28 +4,23 @@ import json
 import shlex
 import signal
 import subprocess
+from functools import partial
 
 import pytest
 
 from tests.support.system import wait_until
 
 TIMEOUT = 90
+POPEN = partial(subprocess.Popen, stdin=subprocess.DEVNULL)
 
 
 class Process:
-    def __init__(self, command, *, folder, env, log_stem):
+    def __init__(self, command, *, folder, env, log_stem, start=POPEN):
         self.command = [str(word) for word in command]
         # Files, because a pipe that nobody reads would stall the process.
         self._stdout, self._stderr = log_stem.with_suffix(".out"), log_stem.with_suffix(".err")
         with self._stdout.open("wb") as stdout, self._stderr.open("wb") as stderr:
-            self._popen = subprocess.Popen(
-                self.command,
-                cwd=folder,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=stdout,
-                stderr=stderr,
-            )
+            self._popen = start(self.command, cwd=folder, env=env, stdout=stdout, stderr=stderr)
         self.pid = self._popen.pid
 
     @property

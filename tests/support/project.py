@@ -4,19 +4,14 @@ import json
 import os
 import shutil
 import sys
-from contextlib import chdir
 from pathlib import Path
-from unittest.mock import patch
 
-from typer.testing import CliRunner
-
-from crawlpolicy.cli.main import app
-from tests.support.process import TIMEOUT, Process
+from tests.support.forking import Fork, python_settings
+from tests.support.process import POPEN, TIMEOUT, Process
 from tests.support.server import Site
 
 CHECKOUT = Path(__file__).parents[2]
 POLICY = "shop.yaml"
-_ONLY_READ = ("map", "runs", "show", "logs", "changes")
 
 
 def kind(name, **params):
@@ -38,6 +33,7 @@ class Project:
         }
         paths = [str(Path(__file__).with_name("startup")), os.environ.get("PYTHONPATH")]
         self.env |= {"PYTHONPATH": os.pathsep.join(filter(None, paths)), "COLUMNS": "200"}
+        self._usual_settings = python_settings(self.env)
         self._processes = []
         self._logs = folder / ".output"
         self._logs.mkdir(parents=True)
@@ -75,11 +71,13 @@ class Project:
     def start(self, program, *arguments):
         """Start a program, by preference the one installed beside this Python."""
         path = shutil.which(program, path=Path(sys.executable).parent) or program
+        can_fork = program == "crawlpolicy" and python_settings(self.env) == self._usual_settings
         process = Process(
             [path, *arguments],
             folder=self.folder,
             env=self.env | {"TEST_HOSTS": json.dumps(self.hosts)},
             log_stem=self._logs / str(len(self._processes)),
+            start=Fork if can_fork else POPEN,
         )
         self._processes.append(process)
         return process
@@ -104,16 +102,7 @@ class Project:
         return self.start(*command).wait(expect, timeout)
 
     def listing(self, *arguments):
-        words = [*map(str, arguments), "--format", "jsonl"]
-        if words[0] not in _ONLY_READ or "--refresh" in words:
-            return self.cli(*words).jsonl()
-        # In this process: the imports of a new one would take a third of the suite's time.
-        with chdir(self.folder), patch.dict(os.environ, self.env, clear=True):
-            result = CliRunner().invoke(app, words, catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        with (self._logs / "listings").open("a", encoding="utf-8") as log:
-            log.write(result.output)
-        return [json.loads(line) for line in result.stdout.splitlines()]
+        return self.cli(*arguments, "--format", "jsonl").jsonl()
 
     def map(self, *options, name=POLICY):
         return self.listing("map", name, *options)
