@@ -1,6 +1,7 @@
 """Large queues, many hosts and long crawls: `python -m benchmarks.size`."""
 
 import argparse
+import os
 import re
 import shutil
 import statistics
@@ -61,6 +62,7 @@ class Queue:
         log, last = self._server.access_log, WARM_UP_PAGES + TIMED_PAGES
         with tempfile.TemporaryDirectory(prefix="benchmark-") as copy:
             shutil.copytree(self._folder, copy, dirs_exist_ok=True)
+            os.sync()  # Or the crawl's first checkpoint would wait for the whole copy.
             self._server.forget()
             started = time.time()
             with running(self._command, Path(copy)) as run:

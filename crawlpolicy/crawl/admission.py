@@ -42,8 +42,8 @@ class Admission:
     def __init__(
         self, course: Course, pages: Pages, variant: Variant, ranking: Ranking | None
     ) -> None:
-        self.stirred: set[LaneRow] = set()
-        """The lanes that gained a waiting URL."""
+        self.stirred: dict[LaneRow, None] = {}
+        """The lanes that gained a waiting URL, in the order in which they did."""
         self._course = course
         self._pages = pages
         self._ranking = ranking
@@ -114,7 +114,7 @@ class Admission:
             row.priority = self._ranking.priority(row.url_id)
         else:
             row.priority = self._course.ranker.priority(row.url, row.depth)
-        self.stirred.add(lane)
+        self.stirred[lane] = None
 
     def forget(self) -> None:
         self._offered.clear()

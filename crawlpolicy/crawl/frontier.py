@@ -165,10 +165,12 @@ class Frontier:
             room = max(ceil(self._traffic.room / 2), self._traffic.capacity - self._served)
             for _ in range(min(room, len(self._held.line))):
                 self._rouse(self._held.give_turn())
-            if self._held.line:
+            if not self._held.line:
+                await wait_at_most(self._news, SHARE_SECONDS)
+            elif room > 0:
                 await asyncio.gather(asyncio.sleep(TICK), self._thread.catch_up())
             else:
-                await wait_at_most(self._news, SHARE_SECONDS)
+                await asyncio.sleep(TICK)
 
     def _rouse(self, lane: Lane) -> None:
         lane.wake()

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, TypeVar
@@ -44,7 +44,7 @@ class Reset(Exception):
 @dataclass(frozen=True, slots=True)
 class Receipt(Generic[T]):
     result: T
-    stirred: set[LaneRow]
+    stirred: Collection[LaneRow]
     run_status: str
     crew_size: int
 
@@ -119,7 +119,7 @@ class Ledger:
 
     def _transact(self, work: Callable[[Sheet], T]) -> Receipt[T]:
         run_id = self.course.run_id
-        stirred = self.admission.stirred = set()
+        stirred = self.admission.stirred = {}
         with self._store.write(is_exclusive=False, is_long=self.ranking is not None) as connection:
             pulse = take_pulse(connection, run_id)
             if pulse is None or pulse.epoch != self.course.epoch:
@@ -130,10 +130,10 @@ class Ledger:
             sheet = Sheet(connection, run_id, self.variant_id, pulse.next_seq)
             result = work(sheet)
             sheet.save()
-            save_lanes(connection, run_id, stirred - self._known_lanes)
+            save_lanes(connection, run_id, stirred.keys() - self._known_lanes)
             if sheet.next_seq != pulse.next_seq:
                 update_run(connection, run_id, next_seq=sheet.next_seq)
-        self._known_lanes |= stirred
+        self._known_lanes.update(stirred)
         if self.shelf:
             self.shelf.write_files()
         return Receipt(result, stirred, pulse.status, len(self._crew))

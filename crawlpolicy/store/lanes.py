@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, exists, select
+from sqlalchemy import Connection, bindparam, select
 
 from crawlpolicy.store import bulk
 from crawlpolicy.store.tables import IS_WAITING, crawl_map, lanes
@@ -19,19 +19,18 @@ class LaneRow:
     """Lanes with one lease have one worker: a host's name, or the site of a shared rule."""
 
 
-_WAITING = bulk.gathered(
-    select(lanes.c.id, lanes.c.origin, lanes.c.lease, lanes.c.worker_id).where(
-        lanes.c.run_id == bindparam("run_id"),
-        exists().where(
-            IS_WAITING,
-            crawl_map.c.lane_id == lanes.c.id,
-            crawl_map.c.run_id == lanes.c.run_id,
-            crawl_map.c.variant_id == bindparam("variant_id"),
-        ),
-    )
+_QUEUED = select(crawl_map.c.seq).where(
+    IS_WAITING,
+    crawl_map.c.lane_id == lanes.c.id,
+    crawl_map.c.run_id == lanes.c.run_id,
+    crawl_map.c.variant_id == bindparam("variant_id"),
 )
-
-
+_NEXT_SEQ = _QUEUED.order_by(crawl_map.c.priority, crawl_map.c.seq).limit(1).scalar_subquery()
+_WAITING = bulk.gathered(
+    select(
+        _NEXT_SEQ.label("seq"), lanes.c.id, lanes.c.origin, lanes.c.lease, lanes.c.worker_id
+    ).where(lanes.c.run_id == bindparam("run_id"), _QUEUED.exists())
+)
 _OWNERS = bulk.gathered(
     select(lanes.c.id, lanes.c.worker_id).where(
         lanes.c.run_id == bindparam("run_id"), bulk.among(lanes.c.id, "ids")
@@ -70,9 +69,12 @@ def save_lanes(connection: Connection, run_id: int, rows: Iterable[LaneRow]) -> 
 def waiting_lanes(
     connection: Connection, run_id: int, variant_id: int
 ) -> list[tuple[LaneRow, int | None]]:
-    """Return the lanes that have URLs waiting or under way, each with its worker."""
+    """Return the lanes that have URLs waiting or under way, each with its worker.
+
+    They come in the order in which their next URLs were met.
+    """
     rows = bulk.fetch(connection, _WAITING, run_id=run_id, variant_id=variant_id)
-    return [(LaneRow(*values), worker_id) for *values, worker_id in rows]
+    return [(LaneRow(*values), worker_id) for _, *values, worker_id in sorted(rows)]
 
 
 def lane_origins(connection: Connection, run_id: int) -> set[str]:

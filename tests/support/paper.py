@@ -28,9 +28,9 @@ ORIGIN = "https://paper.test"
 _names = count()
 
 
-def crawl_on_paper(store, graph, at_once=1, **sections):
-    """Crawl `{page: [linked pages]}` from page 0, and return the pages in the order fetched."""
-    seeds = [kind("static_list", urls=[f"{ORIGIN}/0"])]
+def begin_on_paper(store, urls, **sections):
+    """Queue these seeds in a new run. Return its ledger, and the lanes that now have work."""
+    seeds = [kind("static_list", urls=urls)]
     policy = parse_policy(json.dumps({"name": f"p{next(_names)}", "seeds": seeds, **sections}))
     with store.write() as connection:
         run_id = add_run(connection, policy.name, policy_text="", arguments={})
@@ -43,10 +43,15 @@ def crawl_on_paper(store, graph, at_once=1, **sections):
             Scope(policy),
         )
     ledger = Ledger(store, course, Variant())
-    seed = Find(f"{ORIGIN}/0", Source.LISTED, 0, 1, True)
-    ledger.transact(lambda sheet: ledger.admission.admit(sheet, [seed]))
+    finds = [Find(url, Source.LISTED, 0, number, True) for number, url in enumerate(urls, 1)]
+    return ledger, ledger.transact(lambda sheet: ledger.admission.admit(sheet, finds)).stirred
+
+
+def crawl_on_paper(store, graph, at_once=1, **sections):
+    """Crawl `{page: [linked pages]}` from page 0, and return the pages in the order fetched."""
+    ledger, [lane] = begin_on_paper(store, [f"{ORIGIN}/0"], **sections)
     robots = Answer(RobotsRules(b"", "crawlpolicy"), math.inf)
-    claim = Claim(course.lane_of(seed.url).id, at_once, [], robots, 1000)
+    claim = Claim(lane.id, at_once, [], robots, 1000)
     fetched, visits = [], []
     while True:
         [supply] = ledger.transact(partial(ledger.exchange, visits=visits, claims=[claim])).result
