@@ -45,7 +45,8 @@ class AddressMiddleware(Middleware):
         addresses = await self._resolver.look_up(name)
         if not is_trusted and (private := next(filter(is_private, addresses), None)):
             remedy = "name the host in an allow entry, or set fetch.allow_private"
-            raise Withheld(f"private_address: {host} is at {private}; {remedy}")
+            where = "is not public" if name == str(private) else f"is at {private}"
+            raise Withheld(f"private_address: {host} {where}; {remedy}")
         if addresses:
             self._resolver.pin(name, addresses)
         elif not is_proxied:

@@ -16,6 +16,7 @@ from crawlpolicy.net.logs import announce
 from crawlpolicy.net.signals import abort_downloads
 
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
+PAUSING_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Command(crawl.Command):
@@ -43,9 +44,11 @@ class Command(crawl.Command):
         crawler = self._create_crawler(args[0])
         crawling = process.crawl(crawler, **opts.spargs)
         pause = _Pause(crawler)
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in PAUSING_SIGNALS:
             asyncio.get_event_loop().add_signal_handler(number, pause)
         process.start(install_signal_handlers=False)
+        for number in PAUSING_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)  # All it could do now is spoil the exit code.
         gc.freeze()  # Or the exit looks through all of it once more.
         error = crawling.exception()
         if isinstance(error, EXPECTED):

@@ -81,7 +81,10 @@ async def get_following(client: Client, url: str, purpose: Purpose) -> Reply:
         if len(asked) > MAX_ERRAND_REDIRECTS:
             break
         asked.add(target)
-        reply = await client.get(target, purpose)
+        try:
+            reply = await client.get(target, purpose)
+        except Refusal as refusal:
+            raise Refusal(f"{refusal}; {url} redirects there") from None
     return reply
 
 

@@ -93,6 +93,11 @@ class Robots:
             body = await self._fetch_patiently(f"{origin}/robots.txt")
         except FetchError as error:
             return self._after_failure(origin, error, known)
+        if len(body) > MAX_ROBOTS_BYTES:
+            limit = f"{MAX_ROBOTS_BYTES:,} bytes"
+            logger.warning(
+                "%s/robots.txt is over %s; the rules past that are ignored", origin, limit
+            )
         if self.copies:
             await self.copies.save(origin, body, time.time())
         return self._adopt(origin, body, time.time() + max(self._ttl, SHORTEST_LIFETIME))

@@ -36,6 +36,10 @@ class Gate:
             return inf
         return max(self._ends[-free] if len(self._ends) >= free else -inf, self.others_ended_at)
 
+    def rests_since(self) -> float | None:
+        """As `free_since`, but nothing for a place that this process has not used yet."""
+        return self.free_since() if len(self._ends) >= self.places - self.in_flight else None
+
     def opens_at(self) -> float:
         return self.free_since() + self.delay if self.is_ours else inf
 

@@ -110,7 +110,7 @@ class Traffic:
                 self.release(permit)
             permit = await self.acquire(url)
         permit.sent_at = now = self.clock()
-        rest = now - permit.free_since if permit.free_since > -inf else None
+        rest = None if permit.rests_since is None else now - permit.rests_since
         permit.host.note_departure(rest, now)
         self.in_flight += 1
         return permit

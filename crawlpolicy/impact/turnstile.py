@@ -19,7 +19,7 @@ class Permit:
     gates: tuple[Gate, ...]
     is_held: bool = False
     granted_at: float = -inf
-    free_since: float = -inf
+    rests_since: float | None = None
     sent_at: float | None = None
 
 
@@ -96,7 +96,7 @@ class Turnstile:
         for gate in permit.gates:
             if gate.opens_at() > now:
                 return gate
-        permit.is_held, permit.granted_at, permit.free_since = True, now, permit.host.free_since()
+        permit.is_held, permit.granted_at, permit.rests_since = True, now, permit.host.rests_since()
         for gate in permit.gates:
             gate.enter()
         return None

@@ -22,8 +22,8 @@ from crawlpolicy.policy.urls import origin_of
 
 # `fetch.max_size` is for pages, and may be far less than these files are entitled to.
 _OWN_LIMITS = {
-    Purpose.ROBOTS: (16_000_000, "the limit for robots.txt"),
-    Purpose.SITEMAP: (MAX_SITEMAP_BYTES, "the limit for sitemaps"),
+    Purpose.ROBOTS: (16_000_000, "robots.txt"),
+    Purpose.SITEMAP: (MAX_SITEMAP_BYTES, "sitemaps"),
 }
 
 
@@ -38,11 +38,12 @@ class EngineClient:
         request.meta["allow_offsite"] = True
         if purpose not in _OWN_LIMITS:
             return await self._send(request, ticket)
-        request.meta["download_maxsize"], limit = _OWN_LIMITS[purpose]
+        size, files = _OWN_LIMITS[purpose]
+        request.meta["download_maxsize"] = size
         try:
             return await self._send(request, ticket)
         except TooLarge:
-            raise TooLarge(limit) from None
+            raise TooLarge(f"the limit for {files}, {size:,} bytes") from None
 
     async def post(self, url: str, fields: Sequence[tuple[str, str]], page: str) -> Reply:
         ticket = Ticket(Purpose.LOGIN)

@@ -16,6 +16,7 @@ from crawlpolicy.store.states import Status
 
 SHOWN_CAUSES = 12
 NARROWEST_CAUSE = 20
+LONGEST_EXAMPLE = 100
 SHOWN_SEEDS = 5
 SEEDS_READ = 1000
 
@@ -32,7 +33,8 @@ _ADVICE = {
     "private_address": "to reach it, name it in an allow entry or set fetch.allow_private",
     "dns": "check the host name's spelling",
     "connection": "check that the server is up, and its port",
-    "tls": "check the scheme and the certificate; trust a private authority with SSL_CERT_FILE",
+    "tls": "the scheme or the certificate is wrong; the map says which",
+    "robots_txt": "the site's robots.txt disallows these, or could not be read; the map says which",
 }
 
 
@@ -124,6 +126,12 @@ def _label(cause: Cause) -> str:
 def _cause_lines(store: Store, run_id: int, cause: Cause, width: int) -> Iterator[str]:
     status = cause.status if cause.status in tuple(Status) else Status.FETCHED
     only = MapFilter(status, cause=cause.cause, rule=cause.rule)
-    example = "".join(f"  e.g. {entry.url[:100]}" for entry in list_map(store, run_id, only, 1))
+    example = "".join(
+        f"  e.g. {_shortened(entry.url)}" for entry in list_map(store, run_id, only, 1)
+    )
     yield f"{cause.count:>9,}  {_label(cause):<{width}}{example}"
     yield from (f"{'':11}{text}" for key, text in _ADVICE.items() if cause.cause.startswith(key))
+
+
+def _shortened(url: str) -> str:
+    return url if len(url) <= LONGEST_EXAMPLE else f"{url[: LONGEST_EXAMPLE - 1]}…"

@@ -174,7 +174,7 @@ def test_a_robots_txt_or_a_sitemap_past_a_limit_is_named_and_the_rest_go_on(
     causes[site.url("/sitemap-" + "x" * MAX_NESTING)] = "past the limit"
 
     closed = {
-        "too large: over the limit for robots.txt": encoded(gzip_bomb()),
+        "too large: over the limit for robots.txt, 16,000,000 bytes": encoded(gzip_bomb()),
         "more than a day between requests": robots("User-agent: *", "Crawl-delay: 1e300"),
     }
     hosts = {

@@ -73,3 +73,19 @@ def test_robots_txt_is_kept_between_runs_for_its_cache_ttl(serve, project):
     project.policy(site, filters=[kind("robots_txt", cache_ttl="1ms")])
     project.crawl()
     assert site.paths() == ["/robots.txt", "/", "/1"]
+
+
+def test_a_robots_txt_that_is_cut_or_leads_to_a_refused_host_is_named(serve, project):
+    private = serve(host="127.0.0.3")
+    moved = serve({"/robots.txt": redirect(private.url("/robots.txt"))}, host="127.0.0.2")
+    long = serve(
+        {"/robots.txt": robots("User-agent: *", "#" * 600_000, "Disallow: /"), "/": page()}
+    )
+    project.policy(long, moved.url("/" + "x" * 200))
+    output = project.crawl().output
+
+    assert (long.pages(), private.paths()) == (["/"], [])
+    assert f"{long.url('/robots.txt')} is over 524,288 bytes" in output
+    assert "private_address: 127.0.0.3 is not public" in output
+    assert f"{moved.url('/robots.txt')} redirects there" in output
+    assert "xxx…\n" in output

@@ -61,3 +61,13 @@ def test_show_reports_each_host_as_its_server_saw_it(serve, project):
     assert (host["site"], host["delay"]) == ("*.3", 0.2)
     assert "shop.yaml:" in host["rule"]
     assert 0.2 <= host["shortest_rest"] <= rested.shortest_rest() + 0.001
+
+
+def test_the_time_since_an_earlier_run_is_no_rest_of_this_one(serve, project):
+    project.policy(serve({"/": page()}), impact=[{"site": "*", "concurrency": 1}])
+    project.crawl()
+    project.crawl()
+
+    [first], [second] = (project.show(run)["hosts"] for run in (1, 2))
+    assert (first["requests"], first["shortest_rest"] is None) == (2, False)
+    assert (second["requests"], second["shortest_rest"]) == (1, None)

@@ -130,7 +130,7 @@ def test_a_budget_that_is_added_on_resume_counts_the_pages_already_fetched(serve
 
 
 SIGNALLING = """
-import asyncio, os, signal
+import asyncio, atexit, os, signal
 from crawlpolicy.spiders.site import SiteSpider
 
 async def terminate(self):
@@ -142,6 +142,10 @@ class Early:
 
 class Late:
     close_spider = terminate
+
+class Last:
+    def open_spider(self):
+        atexit.register(os.kill, os.getpid(), signal.SIGTERM)
 
 class Own(SiteSpider):
     name = "own"
@@ -175,3 +179,9 @@ def test_a_signal_while_the_engine_is_closing_loses_neither_the_ending_nor_the_f
 
     assert [run["status"] for run in project.runs()] == ["completed"]
     assert len(json.loads((project.folder / "items.json").read_text())) == 4
+
+
+def test_a_signal_after_the_summary_leaves_the_exit_code_alone(serve, project, signal_from):
+    project.policy(serve(hub(1)))
+
+    assert "completed" in project.scrapy_crawl(*signal_from("Last"), expect=0).output
