@@ -63,7 +63,8 @@ def _why_nothing(store: Store, run_id: int) -> str:
         why = next((seed.reason for seed in load_seeds(connection, run_id) if seed.reason), None)
     for status in (Status.FAILED, Status.BLOCKLISTED, Status.SKIPPED):
         for entry in list_map(store, run_id, MapFilter(status), limit=1):
-            why = why or f"{entry.url} was {status} ({entry.reason})"
+            fate = status if status is Status.FAILED else f"was {status}"
+            why = why or f"{entry.url} {fate} ({entry.reason})"
     return why or "the seeds gave no URL"
 
 

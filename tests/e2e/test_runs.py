@@ -130,7 +130,7 @@ def test_a_budget_that_is_added_on_resume_counts_the_pages_already_fetched(serve
 
 
 SIGNALLING = """
-import asyncio, atexit, os, signal
+import asyncio, os, signal, sys
 from crawlpolicy.spiders.site import SiteSpider
 
 async def terminate(self):
@@ -143,9 +143,14 @@ class Early:
 class Late:
     close_spider = terminate
 
+class Farewell:
+    def __del__(self, kill=os.kill, write=os.write, pid=os.getpid(), number=int(signal.SIGTERM)):
+        write(1, b"farewell")
+        kill(pid, number)
+
 class Last:
     def open_spider(self):
-        atexit.register(os.kill, os.getpid(), signal.SIGTERM)
+        sys.farewell = Farewell()  # Dropped as the interpreter ends, when it has no handlers left.
 
 class Own(SiteSpider):
     name = "own"
@@ -184,4 +189,4 @@ def test_a_signal_while_the_engine_is_closing_loses_neither_the_ending_nor_the_f
 def test_a_signal_after_the_summary_leaves_the_exit_code_alone(serve, project, signal_from):
     project.policy(serve(hub(1)))
 
-    assert "completed" in project.scrapy_crawl(*signal_from("Last"), expect=0).output
+    assert project.scrapy_crawl(*signal_from("Last"), expect=0).stdout.endswith("farewell")

@@ -76,3 +76,10 @@ def test_a_packed_list_that_is_cut_off_is_noticed_whatever_the_size_limit_for_pa
 
     assert "closed before its end" in project.crawl(expect=1).output
     assert site.paths() == ["/robots.txt", "/sitemap.txt"]
+
+
+def test_a_sitemap_of_dead_pages_ends_in_an_error_that_names_one(serve, project):
+    site = serve({"/sitemap.xml": sitemap("/gone")})
+    project.policy(kind("sitemap", urls=[site.url("/sitemap.xml")]))
+
+    assert f"fetched: {site.url('/gone')} failed (HTTP 404" in project.crawl(expect=1).output
