@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlpolicy.content.html import parse_html
-from crawlpolicy.policy.errors import printable
+from crawlpolicy.policy.errors import printable, shortened
 from crawlpolicy.policy.urls import resolve
 
 MAX_COMPLAINT = 200
@@ -58,7 +58,7 @@ def login_complaint(body: bytes, content_type: str) -> str | None:
     for selector in _COMPLAINTS:
         for node in page.css(f"body :is({selector}):not(:has(input))"):
             if text := printable(" ".join(node.text().split())):
-                return text if len(text) <= MAX_COMPLAINT else text[: MAX_COMPLAINT - 1] + "…"
+                return shortened(text, MAX_COMPLAINT)
     return None
 
 

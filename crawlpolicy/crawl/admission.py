@@ -15,7 +15,7 @@ from crawlpolicy.crawl.ranking import Ranking
 from crawlpolicy.policy.urls import host_of, is_web, without_www
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.roles import RoleScope
-from crawlpolicy.scope.verdict import Source, Verdict
+from crawlpolicy.scope.verdict import SEED_SOURCES, Source, Verdict
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.lanes import LaneRow
 from crawlpolicy.store.pages import Outlinks, Pages
@@ -168,7 +168,7 @@ def _has_links(row: MapRow) -> bool:
 
 
 def _redirect_source(page: MapRow, target: str) -> Source:
-    if page.source in (Source.LISTED, Source.MOVED):
+    if page.source in SEED_SOURCES:
         return Source.MOVED
     stays = is_web(target) and without_www(host_of(target)) == without_www(host_of(page.url))
     return Source.REDIRECT if stays else Source.LINK

@@ -9,7 +9,7 @@ from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.policy.kinds import SeedEntry, plugin
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.seeds import HostLabels, HostLabelsSitemap, SeedUrl, Sitemap
-from crawlpolicy.scope.verdict import Source
+from crawlpolicy.scope.verdict import SEED_SOURCES
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.labels import origins_with
 from crawlpolicy.store.seeds import SeedRow, load_seeds, save_seeds, update_seeds
@@ -94,5 +94,5 @@ def enrol_seeds(connection: Connection, run_id: int, policy: Policy) -> dict[int
 
 def blame_seed(sheet: Sheet, row: MapRow, reason: str) -> None:
     """Say why a seed leads nowhere, if the row is the seed itself or where it has moved to."""
-    if row.source in (Source.LISTED, Source.MOVED):
+    if row.source in SEED_SOURCES:
         update_seeds(sheet.connection, sheet.run_id, [row.seed_id], reason=reason)

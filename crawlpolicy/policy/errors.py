@@ -38,6 +38,10 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
 def quoted(value: object) -> str:
     """Show a value in a message: on one line, and without what may be a URL's password."""
     text = str(value)

@@ -17,7 +17,7 @@ from crawlpolicy.runs.replay import Replay, is_crawled
 from crawlpolicy.runs.unused import unused_entries
 from crawlpolicy.scope.checks import check_seeds
 from crawlpolicy.scope.scope import Scope
-from crawlpolicy.scope.verdict import Source
+from crawlpolicy.scope.verdict import SEED_SOURCES
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.documents import Documents
 from crawlpolicy.store.runs import LARGEST_ID, RunRow
@@ -119,7 +119,7 @@ def _lost(
 
 
 def _pruned(connection: Connection, policy: Policy, after: Mapping[int, MapRow]) -> list[Effect]:
-    listed = {row.url for row in after.values() if row.source in (Source.LISTED, Source.MOVED)}
+    listed = {row.url for row in after.values() if row.source in SEED_SOURCES}
     refused = refused_documents(connection, policy, listed) if policy.sync else []
     return [Effect(row.url, Change.PRUNED, why.reason, why.rule) for row, why in refused]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from shlex import quote
 
-from crawlpolicy.policy.errors import printable
+from crawlpolicy.policy.errors import printable, shortened
 from crawlpolicy.policy.simulation import GUEST
 from crawlpolicy.runs.coverage import percent
 from crawlpolicy.runs.maps import list_map
@@ -127,11 +127,8 @@ def _cause_lines(store: Store, run_id: int, cause: Cause, width: int) -> Iterato
     status = cause.status if cause.status in tuple(Status) else Status.FETCHED
     only = MapFilter(status, cause=cause.cause, rule=cause.rule)
     example = "".join(
-        f"  e.g. {_shortened(entry.url)}" for entry in list_map(store, run_id, only, 1)
+        f"  e.g. {shortened(entry.url, LONGEST_EXAMPLE)}"
+        for entry in list_map(store, run_id, only, 1)
     )
     yield f"{cause.count:>9,}  {_label(cause):<{width}}{example}"
     yield from (f"{'':11}{text}" for key, text in _ADVICE.items() if cause.cause.startswith(key))
-
-
-def _shortened(url: str) -> str:
-    return url if len(url) <= LONGEST_EXAMPLE else f"{url[: LONGEST_EXAMPLE - 1]}…"

@@ -8,9 +8,7 @@ from crawlpolicy.policy.errors import printable
 from crawlpolicy.policy.kinds import FilterEntry, plugin
 from crawlpolicy.scope.labels import HostLabels, UrlLabels
 from crawlpolicy.scope.patterns import HostPattern, PatternList, RegexList, UrlPatternList
-from crawlpolicy.scope.verdict import Candidate, Ruling, Source
-
-_NEED_NO_ALLOW = (Source.LISTED, Source.MOVED)
+from crawlpolicy.scope.verdict import SEED_SOURCES, Candidate, Ruling
 
 
 class Filter(Protocol):
@@ -52,7 +50,7 @@ class PatternFilter:
             index = patterns.first_match(candidate.url)
             if index is not None:
                 return self._rulings[key][index]
-        return None if candidate.source in _NEED_NO_ALLOW else self._default
+        return None if candidate.source in SEED_SOURCES else self._default
 
     def allowed_hosts(self) -> Iterator[HostPattern]:
         if "allow" in self._lists:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from crawlpolicy.policy import filters
 from crawlpolicy.policy.urls import origin_of
-from crawlpolicy.scope.verdict import Candidate, Ruling, Source
+from crawlpolicy.scope.verdict import SEED_SOURCES, Candidate, Ruling
 
 
 class LabelSource(Protocol):
@@ -29,7 +29,7 @@ class UrlLabels:
                 if wanted.items() <= labels:
                     detail = f"matches {key} " + " ".join(f"{k}={v}" for k, v in wanted.items())
                     return Ruling(key == "allow", detail, self._params.where(key, index))
-        if self._params.allow and candidate.source not in (Source.LISTED, Source.MOVED):
+        if self._params.allow and candidate.source not in SEED_SOURCES:
             return Ruling(False, "matches no allow entry", self._params.where("allow"))
         return None
 

@@ -17,6 +17,10 @@ class Source(StrEnum):
     REDIRECT = "redirect"  # Where a page redirects to on its own host, with or without www.
 
 
+SEED_SOURCES = (Source.LISTED, Source.MOVED)
+"""A listed URL itself, or where it has moved to."""
+
+
 @dataclass(frozen=True, slots=True)
 class Candidate:
     url: str
