@@ -19,15 +19,15 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.measure import BenchmarkError
 from benchmarks.nginx import HOST, comes_up, free_port, serve_folder
-from crawlpolicy.runs.map_pages import page_of_map
-from crawlpolicy.runs.reports import list_runs
-from crawlpolicy.store.crawl_map import MapFilter
+from crawlpolicy.reports.map_pages import page_of_map
+from crawlpolicy.reports.runs import list_runs
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.keys import key_of
-from crawlpolicy.store.runs import add_run, update_run
-from crawlpolicy.store.sheet import MapRow, Sheet
+from crawlpolicy.store.map.batch import MapRow, Sheet
+from crawlpolicy.store.map.queries import MapFilter
+from crawlpolicy.store.map.variants import begin_variants
+from crawlpolicy.store.runs.runs import add_run, update_run
 from crawlpolicy.store.states import RunStatus, Status
-from crawlpolicy.store.variants import begin_variants
 
 POLICY, LIVE = "large", "live"
 VARIANT = "default"

@@ -17,7 +17,7 @@ from benchmarks.crawlers import CONCURRENCY, run_command, sitemap_command
 from benchmarks.measure import running
 from benchmarks.nginx import Nginx
 from benchmarks.sites import serve_sitemaps, serve_tree
-from crawlpolicy.runs.reports import list_runs
+from crawlpolicy.reports.runs import list_runs
 from crawlpolicy.store.database import Store
 
 # URLs and hosts. About 10,000 of the first are waiting while the rate is taken.

@@ -13,12 +13,12 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
-from crawlpolicy.exits import EXPECTED, UsageError
-from crawlpolicy.impact.traffic import Closed
-from crawlpolicy.net.politeness import Politeness, variables_of
-from crawlpolicy.net.tuning import tune_host_project
+from crawlpolicy.downloader.components import Politeness, variables_of
+from crawlpolicy.downloader.settings import tune_host_project
+from crawlpolicy.errors import EXPECTED, UsageError
+from crawlpolicy.impact.throttle import Closed
 from crawlpolicy.policy.loading import load_policy
-from crawlpolicy.runs.orders import enabled_operator
+from crawlpolicy.runs.options import enabled_operator
 
 logger = logging.getLogger(__name__)
 

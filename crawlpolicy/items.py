@@ -3,7 +3,7 @@
 from dataclasses import InitVar, dataclass, field
 
 from crawlpolicy.crawl.visits import Visit
-from crawlpolicy.runs.times import iso
+from crawlpolicy.text import iso
 
 
 @dataclass

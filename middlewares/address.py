@@ -6,13 +6,13 @@ from urllib.request import getproxies, proxy_bypass
 from scrapy import Request
 from scrapy.exceptions import CannotResolveHostError
 
+from crawlpolicy.downloader.components import Politeness
+from crawlpolicy.downloader.context import web_url_of
+from crawlpolicy.downloader.errors import Withheld
+from crawlpolicy.downloader.middleware import Middleware
+from crawlpolicy.downloader.resolver import is_private
 from crawlpolicy.impact.sites import SiteTable
-from crawlpolicy.net.failures import Withheld
-from crawlpolicy.net.middleware import Middleware
-from crawlpolicy.net.politeness import Politeness
-from crawlpolicy.net.ticket import web_url_of
-from crawlpolicy.policy.urls import host_of
-from crawlpolicy.wire.resolver import is_private
+from crawlpolicy.urls import host_of
 
 
 class AddressMiddleware(Middleware):

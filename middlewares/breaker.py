@@ -5,13 +5,13 @@ from dataclasses import replace
 from scrapy import Request
 from scrapy.http import Response
 
-from crawlpolicy.crawl.client import Purpose
+from crawlpolicy.downloader.context import ticket_of, void_permit
+from crawlpolicy.downloader.errors import Stopped, explain
+from crawlpolicy.downloader.headers import retry_after
+from crawlpolicy.downloader.middleware import Middleware
+from crawlpolicy.fetch.client import Purpose
 from crawlpolicy.impact.outcomes import Outcome, outcome_of
-from crawlpolicy.impact.turnstile import Permit
-from crawlpolicy.net.failures import Stopped, explain
-from crawlpolicy.net.headers import retry_after
-from crawlpolicy.net.middleware import Middleware
-from crawlpolicy.net.ticket import ticket_of, void_permit
+from crawlpolicy.impact.permits import Permit
 
 
 class BreakerMiddleware(Middleware):

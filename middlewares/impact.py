@@ -3,10 +3,10 @@
 from scrapy import Request
 from scrapy.http import Response
 
-from crawlpolicy.impact.traffic import Closed, GivenUp
-from crawlpolicy.net.failures import Abandoned, put_back
-from crawlpolicy.net.middleware import Middleware
-from crawlpolicy.net.ticket import issue_ticket, ticket_of, void_permit, web_url_of
+from crawlpolicy.downloader.context import issue_ticket, ticket_of, void_permit, web_url_of
+from crawlpolicy.downloader.errors import Abandoned, put_back
+from crawlpolicy.downloader.middleware import Middleware
+from crawlpolicy.impact.throttle import Closed, GivenUp
 
 
 class ImpactMiddleware(Middleware):

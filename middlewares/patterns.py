@@ -6,10 +6,10 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
-from crawlpolicy.net.failures import Withheld
-from crawlpolicy.net.middleware import Middleware
-from crawlpolicy.net.politeness import Politeness
-from crawlpolicy.net.ticket import ticket_of, web_url_of
+from crawlpolicy.downloader.components import Politeness
+from crawlpolicy.downloader.context import ticket_of, web_url_of
+from crawlpolicy.downloader.errors import Withheld
+from crawlpolicy.downloader.middleware import Middleware
 from crawlpolicy.scope.verdict import Source
 
 logger = logging.getLogger(__name__)

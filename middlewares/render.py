@@ -6,20 +6,20 @@ from typing import cast
 from scrapy import Request, signals
 from scrapy.http import HtmlResponse, Response
 
-from crawlpolicy.content.links import is_html
+from crawlpolicy.content.html.links import is_html
 from crawlpolicy.crawl.visits import Task
-from crawlpolicy.exits import CannotGoOn
-from crawlpolicy.net.browser import SharedBrowser
-from crawlpolicy.net.failures import Stopped, Unrendered, brief
-from crawlpolicy.net.headers import header
-from crawlpolicy.net.middleware import Middleware
-from crawlpolicy.net.politeness import Politeness
-from crawlpolicy.net.resources import CodeCache, Resources
-from crawlpolicy.net.tab import Snapshot, Tab
-from crawlpolicy.net.ticket import Ticket, ticket_of
+from crawlpolicy.downloader.browser.page import Snapshot, Tab
+from crawlpolicy.downloader.browser.pool import SharedBrowser
+from crawlpolicy.downloader.browser.subrequests import CodeCache, Resources
+from crawlpolicy.downloader.components import Politeness
+from crawlpolicy.downloader.context import Ticket, ticket_of
+from crawlpolicy.downloader.errors import Stopped, Unrendered, brief
+from crawlpolicy.downloader.headers import header
+from crawlpolicy.downloader.middleware import Middleware
+from crawlpolicy.errors import CannotGoOn
 from crawlpolicy.policy.credentials import looks_secret
-from crawlpolicy.policy.fetch import Render
-from crawlpolicy.policy.urls import origin_of
+from crawlpolicy.policy.sections.fetch import Render
+from crawlpolicy.urls import origin_of
 
 
 class RenderMiddleware(Middleware):

@@ -2,12 +2,12 @@
 
 from scrapy import Request
 
-from crawlpolicy.crawl.client import Purpose
-from crawlpolicy.impact.traffic import Closed
-from crawlpolicy.net.failures import Withheld, put_back
-from crawlpolicy.net.middleware import Middleware
-from crawlpolicy.net.ticket import ticket_of, web_url_of
-from crawlpolicy.policy.urls import origin_of
+from crawlpolicy.downloader.context import ticket_of, web_url_of
+from crawlpolicy.downloader.errors import Withheld, put_back
+from crawlpolicy.downloader.middleware import Middleware
+from crawlpolicy.fetch.client import Purpose
+from crawlpolicy.impact.throttle import Closed
+from crawlpolicy.urls import origin_of
 
 
 class RobotsMiddleware(Middleware):

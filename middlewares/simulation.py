@@ -3,15 +3,15 @@
 from scrapy import Request
 from scrapy.http import Response
 
-from crawlpolicy.crawl.client import Purpose
-from crawlpolicy.crawl.session import LoginFailed, Session
-from crawlpolicy.impact.traffic import Closed
-from crawlpolicy.net.client import reply_of
-from crawlpolicy.net.failures import Abandoned, Stopped, Withheld
-from crawlpolicy.net.headers import header_lines
-from crawlpolicy.net.middleware import Middleware
-from crawlpolicy.net.politeness import Politeness
-from crawlpolicy.net.ticket import Ticket, ticket_of, void_permit, web_url_of
+from crawlpolicy.downloader.client import reply_of
+from crawlpolicy.downloader.components import Politeness
+from crawlpolicy.downloader.context import Ticket, ticket_of, void_permit, web_url_of
+from crawlpolicy.downloader.errors import Abandoned, Stopped, Withheld
+from crawlpolicy.downloader.headers import header_lines
+from crawlpolicy.downloader.middleware import Middleware
+from crawlpolicy.fetch.client import Purpose
+from crawlpolicy.fetch.session import LoginFailed, Session
+from crawlpolicy.impact.throttle import Closed
 
 MOST_RENEWALS = 5
 

@@ -8,13 +8,13 @@ from typing import Any, Self
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from crawlpolicy.content.documents import make_document
+from crawlpolicy.content.documents.convert import make_document
 from crawlpolicy.crawl.visits import Page, Visit
+from crawlpolicy.downloader.components import Politeness
 from crawlpolicy.items import PageItem
-from crawlpolicy.net.politeness import Politeness
 from crawlpolicy.policy.variants import variants_of
 from crawlpolicy.store.states import Status
-from crawlpolicy.sync.readings import Reading
+from crawlpolicy.sync.updates import Reading
 
 _GONE = {404: "HTTP 404", 410: "HTTP 410"}
 _MOVED = (301, 308)

@@ -5,10 +5,10 @@ from typing import Any, Self
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from crawlpolicy.content.cache import read_cache
+from crawlpolicy.content.headers.cache import read_cache
 from crawlpolicy.content.labels import Answer, labels_for
+from crawlpolicy.downloader.components import Politeness
 from crawlpolicy.items import PageItem
-from crawlpolicy.net.politeness import Politeness
 from crawlpolicy.policy.schema import Policy
 
 

@@ -13,19 +13,19 @@ from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
-from crawlpolicy.crawl.client import Purpose
 from crawlpolicy.crawl.visits import Task, Visit
-from crawlpolicy.exits import Exit
+from crawlpolicy.downloader._scrapy_private import Signals
+from crawlpolicy.downloader.components import Politeness, variables_of
+from crawlpolicy.downloader.context import Ticket, ticket_of
+from crawlpolicy.downloader.errors import Stopped
+from crawlpolicy.downloader.logs import announce
+from crawlpolicy.downloader.responses import read_visit, visit_of_error
+from crawlpolicy.downloader.settings import tune
+from crawlpolicy.errors import Exit
+from crawlpolicy.fetch.client import Purpose
 from crawlpolicy.items import PageItem
-from crawlpolicy.net.failures import Stopped
-from crawlpolicy.net.lean import Signals
-from crawlpolicy.net.logs import announce
-from crawlpolicy.net.politeness import Politeness, variables_of
-from crawlpolicy.net.reading import read_visit, visit_of_error
-from crawlpolicy.net.ticket import Ticket, ticket_of
-from crawlpolicy.net.tuning import tune
-from crawlpolicy.runs.orders import read_order
-from crawlpolicy.runs.worker import Worker
+from crawlpolicy.runs.options import read_order
+from crawlpolicy.worker.worker import Worker
 
 
 class SiteSpider(Spider):

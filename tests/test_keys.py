@@ -5,13 +5,13 @@ from array import array
 import pytest
 
 from crawlpolicy.content.labels import Answer, labels_for
-from crawlpolicy.exits import NothingToDo
+from crawlpolicy.errors import NothingToDo
 from crawlpolicy.impact.breaker import Breaker
 from crawlpolicy.impact.outcomes import outcome_of
 from crawlpolicy.policy.loading import parse_policy
 from crawlpolicy.policy.operator import read_operator
 from crawlpolicy.runs.lifecycle import Ending, begin_shift, end_shift
-from crawlpolicy.runs.orders import read_order
+from crawlpolicy.runs.options import read_order
 from crawlpolicy.scope.pagerank import page_rank
 from crawlpolicy.store.states import RunStatus
 from crawlpolicy.sync.pruning import is_held

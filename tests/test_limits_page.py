@@ -2,12 +2,16 @@
 
 import pytest
 
-from crawlpolicy.content import links, markdown, nesting, sitemaps, unpacking
-from crawlpolicy.crawl import client, redirects
+from crawlpolicy.content.documents import markdown
+from crawlpolicy.content.html import links, nesting
+from crawlpolicy.content.sitemaps import gzip as unpacking
+from crawlpolicy.content.sitemaps import parser as sitemaps
 from crawlpolicy.crawl import sitemaps as indexes
+from crawlpolicy.crawl.map import redirects
+from crawlpolicy.downloader.http1 import parser as messages
+from crawlpolicy.fetch import client
 from crawlpolicy.policy import limits
 from crawlpolicy.scope import robots
-from crawlpolicy.wire import messages
 from tests.support import CHECKOUT
 
 

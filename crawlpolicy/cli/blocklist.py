@@ -12,7 +12,7 @@ Urls = Annotated[list[str], typer.Argument(help="URLs, as the map spells them.")
 
 def list_(name: Name, variables: Variables = None, form: FormatOption = Format.TABLE) -> None:
     """List what is left out, and why."""
-    from crawlpolicy.runs.blocklist import BlockReport, list_blocked
+    from crawlpolicy.operations.blocklist import BlockReport, list_blocked
 
     with open_policy(name, variables) as (store, policy):
         print_listing(
@@ -22,7 +22,7 @@ def list_(name: Name, variables: Variables = None, form: FormatOption = Format.T
 
 def add(name: Name, urls: Urls, variables: Variables = None) -> None:
     """Leave URLs out under every variant, until they are removed."""
-    from crawlpolicy.runs.blocklist import block
+    from crawlpolicy.operations.blocklist import block
 
     with open_policy(name, variables, create=True) as (store, policy):
         print(f"Added {block(store, policy, urls):,}.")
@@ -30,7 +30,7 @@ def add(name: Name, urls: Urls, variables: Variables = None) -> None:
 
 def remove(name: Name, urls: Urls, variables: Variables = None) -> None:
     """Take URLs off the blocklist."""
-    from crawlpolicy.runs.blocklist import unblock
+    from crawlpolicy.operations.blocklist import unblock
 
     with open_policy(name, variables) as (store, policy):
         removed = unblock(store, policy, urls)
@@ -39,7 +39,7 @@ def remove(name: Name, urls: Urls, variables: Variables = None) -> None:
 
 def clear(name: Name, variables: Variables = None) -> None:
     """Empty the blocklist."""
-    from crawlpolicy.runs.blocklist import unblock
+    from crawlpolicy.operations.blocklist import unblock
 
     with open_policy(name, variables) as (store, policy):
         print(f"Removed {unblock(store, policy, None):,}.")

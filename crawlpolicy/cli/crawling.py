@@ -50,8 +50,8 @@ def run(
 
 def reset(name: Name, variables: Variables = None) -> None:
     """Send a policy's unfinished run back to its start, or else make its next run due."""
-    from crawlpolicy.runs import control
-    from crawlpolicy.runs.names import policy_named
+    from crawlpolicy.operations import runs as control
+    from crawlpolicy.runs.lookup import policy_named
 
     with open_store() as store:
         policy = policy_named(store, name, pairs(variables))

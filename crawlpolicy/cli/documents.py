@@ -16,7 +16,7 @@ from crawlpolicy.cli.options import (
     open_policy,
     open_store,
 )
-from crawlpolicy.exits import Refused
+from crawlpolicy.errors import Refused
 from crawlpolicy.policy.errors import printable
 
 
@@ -26,8 +26,8 @@ def changes(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """List the documents that a run has added, changed and removed."""
-    from crawlpolicy.runs.documents import list_changes
-    from crawlpolicy.store.documents import ChangeRow
+    from crawlpolicy.operations.documents import list_changes
+    from crawlpolicy.store.site.documents import ChangeRow
 
     with open_store() as store:
         rows = (row if diff else replace(row, diff=None) for row in list_changes(store, run_id))
@@ -44,7 +44,7 @@ def prune(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Remove the documents whose removal the last run has held."""
-    from crawlpolicy.runs.documents import DocumentReport, prune_held
+    from crawlpolicy.operations.documents import DocumentReport, prune_held
 
     with open_policy(name, variables) as (store, policy):
         gone = prune_held(store, policy, dry_run=dry_run)
@@ -55,7 +55,7 @@ def prune(
 
 def list_(name: Name, variables: Variables = None, form: FormatOption = Format.TABLE) -> None:
     """List a policy's documents."""
-    from crawlpolicy.runs.documents import DocumentReport, list_documents
+    from crawlpolicy.operations.documents import DocumentReport, list_documents
 
     with open_policy(name, variables) as (store, policy):
         columns = "path updated_at size title gone_for"
@@ -70,7 +70,7 @@ def export(
     variables: Variables = None,
 ) -> None:
     """Write the documents from the store into a folder."""
-    from crawlpolicy.runs.documents import export_documents
+    from crawlpolicy.operations.documents import export_documents
 
     with open_policy(name, variables) as (store, policy):
         count, foreign = export_documents(store, policy, folder.resolve() if folder else None)
@@ -89,7 +89,7 @@ def delete(
     variables: Variables = None,
 ) -> None:
     """Delete documents and their files. A later run adds again what it finds."""
-    from crawlpolicy.runs.documents import delete_documents
+    from crawlpolicy.operations.documents import delete_documents
 
     with open_policy(name, variables) as (store, policy):
         print(f"Deleted {delete_documents(store, policy, urls or None):,}.")

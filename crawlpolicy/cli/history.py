@@ -10,8 +10,8 @@ from crawlpolicy.cli.options import (
     open_store,
     pairs,
 )
-from crawlpolicy.runs.records import HostReport, RunDetails, RunReport, SeedReport
-from crawlpolicy.runs.times import span
+from crawlpolicy.reports.records import HostReport, RunDetails, RunReport, SeedReport
+from crawlpolicy.text import span
 
 SHOWN_ROWS = 50
 
@@ -22,8 +22,8 @@ def runs(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """List runs, newest first."""
-    from crawlpolicy.runs.names import policy_named
-    from crawlpolicy.runs.reports import list_runs
+    from crawlpolicy.reports.runs import list_runs
+    from crawlpolicy.runs.lookup import policy_named
 
     with open_store() as store:
         policy = policy_named(store, name, pairs(variables)) if name else None
@@ -33,8 +33,8 @@ def runs(
 
 def show(run_id: RunId, form: FormatOption = Format.TABLE) -> None:
     """Show one run: how it ended, what it left out, and its seeds."""
-    from crawlpolicy.runs.reports import detail_run
-    from crawlpolicy.runs.summary import summarize
+    from crawlpolicy.reports.runs import detail_run
+    from crawlpolicy.reports.summary import summarize
 
     with open_store() as store:
         if form is Format.TABLE:

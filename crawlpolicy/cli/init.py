@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from crawlpolicy.cli.options import Commands
-from crawlpolicy.exits import Refused
-from crawlpolicy.runs.templates import Purpose, draft_policy
+from crawlpolicy.errors import Refused
+from crawlpolicy.operations.init import Purpose, draft_policy
 
 
 def init(

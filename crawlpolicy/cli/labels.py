@@ -17,7 +17,7 @@ def list_(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """List all labels, a URL's, or those of a host and its URLs."""
-    from crawlpolicy.runs.labels import LabelReport, list_labels, target_named
+    from crawlpolicy.operations.labels import LabelReport, list_labels, target_named
 
     with open_store() as store:
         labels = list_labels(store, target_named(target, as_host=host) if target else None)
@@ -30,7 +30,7 @@ def set_(
     host: AsHost = False,
 ) -> None:
     """Label a host or a URL."""
-    from crawlpolicy.runs.labels import set_labels, target_named
+    from crawlpolicy.operations.labels import set_labels, target_named
 
     name = target_named(target, as_host=host)
     with open_store(create=True) as store:
@@ -46,7 +46,7 @@ def unset(
     host: AsHost = False,
 ) -> None:
     """Remove labels of a host or a URL."""
-    from crawlpolicy.runs.labels import target_named, unset_labels
+    from crawlpolicy.operations.labels import target_named, unset_labels
 
     name = target_named(target, as_host=host)
     with open_store() as store:

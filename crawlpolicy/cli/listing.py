@@ -10,8 +10,8 @@ from itertools import islice
 from typing import Any
 
 from crawlpolicy.policy.errors import printable
-from crawlpolicy.runs.spreadsheets import csv_rows
-from crawlpolicy.runs.times import span
+from crawlpolicy.reports.csv import csv_rows
+from crawlpolicy.text import span
 
 MEASURED_ROWS = 1000
 WIDEST_COLUMN = 72

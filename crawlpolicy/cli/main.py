@@ -21,7 +21,7 @@ from crawlpolicy.cli import (
     queue,
     serve,
 )
-from crawlpolicy.exits import EXPECTED, exit_for
+from crawlpolicy.errors import EXPECTED, exit_for
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 

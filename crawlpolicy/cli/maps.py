@@ -8,7 +8,7 @@ import typer
 
 from crawlpolicy.cli.listing import Format, print_listing
 from crawlpolicy.cli.options import Commands, FormatOption, Name, Variables, open_policy, pairs
-from crawlpolicy.content.cache import Cache
+from crawlpolicy.content.headers.cache import Cache
 from crawlpolicy.store.states import Status
 
 if TYPE_CHECKING:
@@ -27,11 +27,11 @@ def map_(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """List every URL that the latest run has met, with what became of it and why."""
-    from crawlpolicy.runs.control import clean_map
-    from crawlpolicy.runs.maps import list_map, map_filter
-    from crawlpolicy.runs.names import require_latest_run
-    from crawlpolicy.runs.records import MapReport
-    from crawlpolicy.store.variants import load_variants
+    from crawlpolicy.operations.runs import clean_map
+    from crawlpolicy.reports.map import list_map, map_filter
+    from crawlpolicy.reports.records import MapReport
+    from crawlpolicy.runs.lookup import require_latest_run
+    from crawlpolicy.store.map.variants import load_variants
 
     with open_policy(name, variables, create=refresh) as (store, policy):
         if clean:
@@ -49,10 +49,10 @@ def map_(
 
 
 def _refresh(store: "Store", policy: str, source: str, given: dict[str, str]) -> None:
-    from crawlpolicy.runs.control import refresh_map
-    from crawlpolicy.runs.launching import crawl_command
-    from crawlpolicy.runs.names import latest_run
-    from crawlpolicy.runs.stored_policies import arguments_for
+    from crawlpolicy.operations.runs import refresh_map
+    from crawlpolicy.runs.lookup import latest_run
+    from crawlpolicy.runs.processes import crawl_command
+    from crawlpolicy.runs.stored_policy import arguments_for
 
     if refresh_map(store, policy):
         print("The running crawl is reading its seeds again.", file=sys.stderr)

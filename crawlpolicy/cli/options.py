@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crawlpolicy.cli.listing import Format
-from crawlpolicy.exits import UsageError
+from crawlpolicy.errors import UsageError
 from crawlpolicy.policy.errors import quoted
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def open_policy(
     name: str, variables: list[str] | None, *, create: bool = False
 ) -> Iterator[tuple["Store", str]]:
     """Open the store, and find the name of the policy that the user means."""
-    from crawlpolicy.runs.names import policy_named
+    from crawlpolicy.runs.lookup import policy_named
 
     with open_store(create=create) as store:
         yield store, policy_named(store, name, pairs(variables))

@@ -11,9 +11,9 @@ def plan(
     policy: PolicyFile, variables: Variables = None, form: FormatOption = Format.TABLE
 ) -> None:
     """Say what a changed policy would gain, lose and prune, with no request."""
+    from crawlpolicy.operations.plan.plan import Change, Effect, Total, make_plan
     from crawlpolicy.policy.loading import load_policy
     from crawlpolicy.policy.operator import read_operator
-    from crawlpolicy.runs.plans import Change, Effect, Total, make_plan
 
     loaded = load_policy(policy, pairs(variables))
     with open_store() as store:

@@ -9,11 +9,11 @@ import typer
 
 from crawlpolicy.cli.listing import Format, print_listing
 from crawlpolicy.cli.options import Commands, FormatOption, PolicyFile, Variables, pairs
-from crawlpolicy.exits import Exit
+from crawlpolicy.errors import Exit
 from crawlpolicy.policy.errors import PolicyError, printable
 
 if TYPE_CHECKING:
-    from crawlpolicy.crawl.robots import Answer
+    from crawlpolicy.fetch.robots import Answer
     from crawlpolicy.policy.schema import Policy
 
 
@@ -43,15 +43,15 @@ def try_(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Say whether each URL would be crawled, and by which rule."""
+    from crawlpolicy.operations.test_urls import Trial, try_urls
     from crawlpolicy.policy.loading import load_policy
-    from crawlpolicy.runs.trials import Trial, try_urls
 
     trials = try_urls(load_policy(policy, pairs(variables)), urls, None if offline else _ask_robots)
     print_listing(trials, Trial, "url admitted follow impact rule reason", form)
 
 
 def _ask_robots(policy: "Policy", origins: Iterable[str]) -> dict[str, "Answer"]:
-    from crawlpolicy.net.inquiry import ask_robots
+    from crawlpolicy.downloader.robots_check import ask_robots
 
     return ask_robots(policy, origins)
 

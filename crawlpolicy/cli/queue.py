@@ -24,7 +24,7 @@ from crawlpolicy.cli.options import (
     pairs,
     spider_arguments,
 )
-from crawlpolicy.runs.records import RunReport
+from crawlpolicy.reports.records import RunReport
 from crawlpolicy.store.states import UNFINISHED
 
 if TYPE_CHECKING:
@@ -44,11 +44,11 @@ def enqueue(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Queue a run, for `serve` or for the nodes in CRAWLPOLICY_SCRAPYD to start."""
-    from crawlpolicy.runs import control
-    from crawlpolicy.runs.names import run_numbered
-    from crawlpolicy.runs.orders import read_order
-    from crawlpolicy.runs.reports import report_run
-    from crawlpolicy.runs.scrapyd import Cluster
+    from crawlpolicy.operations import runs as control
+    from crawlpolicy.reports.runs import report_run
+    from crawlpolicy.runs.lookup import run_numbered
+    from crawlpolicy.runs.options import read_order
+    from crawlpolicy.scheduler.scrapyd import Cluster
 
     arguments = spider_arguments(
         policy, variables, priority=priority, restart=restart, workers=workers
@@ -77,7 +77,7 @@ def enqueue(
 
 def cancel(run_id: RunId) -> None:
     """Stop a run for good, be it pending, running or paused."""
-    from crawlpolicy.runs import control
+    from crawlpolicy.operations import runs as control
 
     with open_store() as store:
         control.cancel(store, run_id)
@@ -86,7 +86,7 @@ def cancel(run_id: RunId) -> None:
 
 def delete(run_id: RunId) -> None:
     """Forget a run, with its map and log. Documents, labels and the blocklist stay."""
-    from crawlpolicy.runs import control
+    from crawlpolicy.operations import runs as control
 
     with open_store() as store:
         control.delete(store, run_id)
@@ -100,8 +100,8 @@ def logs(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Print a run's log."""
-    from crawlpolicy.runs.log import LogReport, read_log
-    from crawlpolicy.runs.reports import report_run
+    from crawlpolicy.reports.log import LogReport, read_log
+    from crawlpolicy.reports.runs import report_run
 
     def lines() -> Iterator[LogReport]:
         after, goes_on = 0, True
@@ -128,7 +128,7 @@ def watch(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Follow the unfinished runs, until none has a process or waits for one."""
-    from crawlpolicy.runs.names import policy_named
+    from crawlpolicy.runs.lookup import policy_named
 
     columns = "id policy status visited total variant threads workers waiting_for reason"
     with open_store() as store:
@@ -145,7 +145,7 @@ def watch(
 
 def _views(store: "Store", policy: str | None) -> Iterator[list[RunReport]]:
     """A run that has been in one view stays in the later ones, so that its end is seen."""
-    from crawlpolicy.runs.reports import current_runs
+    from crawlpolicy.reports.runs import current_runs
 
     watched: set[int] = set()
     while True:

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import typer
 
 from crawlpolicy.cli.options import Commands, open_store, pairs
-from crawlpolicy.exits import UsageError
+from crawlpolicy.errors import UsageError
 from crawlpolicy.policy.errors import printable, quoted
 
 TOKEN = "CRAWLPOLICY_TOKEN"
@@ -37,8 +37,8 @@ def serve(
     from crawlpolicy.dashboard.app import create_app
     from crawlpolicy.dashboard.desk import Desk
     from crawlpolicy.policy.operator import read_operator
-    from crawlpolicy.runs.catalog import Catalog
-    from crawlpolicy.runs.dispatcher import Dispatcher
+    from crawlpolicy.runs.policy_folder import Catalog
+    from crawlpolicy.scheduler.scheduler import Dispatcher
 
     operator = read_operator()
     token = _checked(operator.token or secrets.token_urlsafe(32))

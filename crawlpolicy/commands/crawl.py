@@ -11,9 +11,9 @@ from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.settings import SETTINGS_PRIORITIES
 
-from crawlpolicy.exits import EXPECTED, Exit, exit_for
-from crawlpolicy.net.logs import announce
-from crawlpolicy.net.signals import abort_downloads
+from crawlpolicy.downloader.logs import announce
+from crawlpolicy.downloader.signals import abort_downloads
+from crawlpolicy.errors import EXPECTED, Exit, exit_for
 
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
 PAUSING_SIGNALS = (signal.SIGINT, signal.SIGTERM)

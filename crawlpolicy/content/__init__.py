@@ -1,0 +1,1 @@
+"""Facts from bytes: headers, HTML, documents and sitemaps."""

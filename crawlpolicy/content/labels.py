@@ -7,10 +7,10 @@ from functools import cached_property
 import re2
 from selectolax.lexbor import LexborHTMLParser
 
-from crawlpolicy.content.html import parse_html
-from crawlpolicy.content.links import is_html
-from crawlpolicy.policy.labels import LabelRule, When
-from crawlpolicy.policy.urls import origin_of
+from crawlpolicy.content.html.links import is_html
+from crawlpolicy.content.html.parse import parse_html
+from crawlpolicy.policy.sections.labels import LabelRule, When
+from crawlpolicy.urls import origin_of
 
 
 @dataclass(frozen=True)

@@ -6,41 +6,41 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-from crawlpolicy.crawl.course import Course, load_labels
-from crawlpolicy.crawl.frontier import SHARE_SECONDS, Frontier, Release
-from crawlpolicy.crawl.journal import Journal, Recalled
-from crawlpolicy.crawl.keeper import Keeper
-from crawlpolicy.crawl.ledger import Ledger, Reset
-from crawlpolicy.crawl.liveness import Deposed
-from crawlpolicy.crawl.network import Network
-from crawlpolicy.crawl.review import review_map
+from crawlpolicy.crawl.cluster.liveness import Deposed
+from crawlpolicy.crawl.cluster.slot_leases import Keeper
+from crawlpolicy.crawl.config import Course, load_labels
+from crawlpolicy.crawl.frontier.frontier import SHARE_SECONDS, Frontier, Release
+from crawlpolicy.crawl.frontier.writer import Journal, Recalled
+from crawlpolicy.crawl.map.transaction import Ledger, Reset
+from crawlpolicy.crawl.seeding.loader import Sower
+from crawlpolicy.crawl.seeding.rejudge import review_map
+from crawlpolicy.crawl.seeding.sitemaps import ENTRY_COUNTER
 from crawlpolicy.crawl.seeds import enrol_seeds
-from crawlpolicy.crawl.sitemaps import ENTRY_COUNTER
-from crawlpolicy.crawl.sowing import Sower
 from crawlpolicy.crawl.visits import Task, Visit
+from crawlpolicy.fetch.services import Network
 from crawlpolicy.impact.breaker import Trip
 from crawlpolicy.impact.host import Host
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.variants import variants_of
-from crawlpolicy.store.budgets import clear_charges
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.errors import StoreError
-from crawlpolicy.store.robots import load_robots, save_robots
-from crawlpolicy.store.runs import load_run, take_pulse, update_run
-from crawlpolicy.store.seeds import unread_seeds
-from crawlpolicy.store.sheet import Sheet
-from crawlpolicy.store.states import UNFINISHED, Stage
-from crawlpolicy.store.thread import StoreThread
-from crawlpolicy.store.variants import (
+from crawlpolicy.store.map.batch import Sheet
+from crawlpolicy.store.map.budgets import clear_charges
+from crawlpolicy.store.map.seeds import unread_seeds
+from crawlpolicy.store.map.variants import (
     VariantRow,
     begin_variants,
     load_variants,
     set_stage,
     stage_of,
 )
+from crawlpolicy.store.runs.runs import load_run, take_pulse, update_run
+from crawlpolicy.store.site.robots import load_robots, save_robots
+from crawlpolicy.store.states import UNFINISHED, Stage
+from crawlpolicy.store.thread import StoreThread
+from crawlpolicy.sync.documents import Shelf
 from crawlpolicy.sync.recipes import folder_of
-from crawlpolicy.sync.shelf import Shelf
 
 logger = logging.getLogger(__name__)
 

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from crawlpolicy.exits import CannotGoOn
+from crawlpolicy.errors import CannotGoOn
 from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.policy.kinds import SeedEntry, plugin
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.seeds import HostLabels, HostLabelsSitemap, SeedUrl, Sitemap
 from crawlpolicy.scope.verdict import SEED_SOURCES
 from crawlpolicy.store.database import Connection
-from crawlpolicy.store.labels import origins_with
-from crawlpolicy.store.seeds import SeedRow, load_seeds, save_seeds, update_seeds
-from crawlpolicy.store.sheet import MapRow, Sheet
+from crawlpolicy.store.map.batch import MapRow, Sheet
+from crawlpolicy.store.map.seeds import SeedRow, load_seeds, save_seeds, update_seeds
+from crawlpolicy.store.site.labels import origins_with
 from crawlpolicy.store.states import Stage
 
 

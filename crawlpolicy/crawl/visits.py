@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from crawlpolicy.content.cache import Cache, Signal
-from crawlpolicy.content.links import Links
+from crawlpolicy.content.headers.cache import Cache, Signal
+from crawlpolicy.content.html.links import Links
 from crawlpolicy.store.states import Status
-from crawlpolicy.sync.readings import Reading
+from crawlpolicy.sync.updates import Reading
 
 
 @dataclass(slots=True, eq=False)

@@ -14,7 +14,7 @@ from crawlpolicy import __version__
 from crawlpolicy.dashboard import api, metrics, pages
 from crawlpolicy.dashboard.desk import Desk
 from crawlpolicy.dashboard.security import HEALTH_PATH, Guard, is_for_programs
-from crawlpolicy.exits import NotFound, Refused, UsageError
+from crawlpolicy.errors import NotFound, Refused, UsageError
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
 from crawlpolicy.store.errors import StoreError

@@ -6,25 +6,25 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from crawlpolicy.dashboard.cards import PolicyCard, load_cards
 from crawlpolicy.dashboard.redaction import redact_unchecked
-from crawlpolicy.exits import NotFound, Refused
-from crawlpolicy.policy.confinement import without_mark
+from crawlpolicy.errors import NotFound, Refused
+from crawlpolicy.operations import runs as control
+from crawlpolicy.operations.test_urls import Trial, try_urls
 from crawlpolicy.policy.errors import PolicyError, Problem, quoted
-from crawlpolicy.policy.files import read_text
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.variables import REDACTED
-from crawlpolicy.runs import control
-from crawlpolicy.runs.catalog import Catalog, PolicyFile
-from crawlpolicy.runs.dispatcher import Dispatcher
-from crawlpolicy.runs.names import latest_run
-from crawlpolicy.runs.orders import Order, read_order, require_enabled
-from crawlpolicy.runs.stored_policies import arguments_for
-from crawlpolicy.runs.trials import Trial, try_urls
+from crawlpolicy.policy.source.files import read_text
+from crawlpolicy.policy.source.sandbox import without_mark
+from crawlpolicy.policy.source.variables import REDACTED
+from crawlpolicy.reports.policies import PolicyCard, load_cards
+from crawlpolicy.runs.lookup import latest_run
+from crawlpolicy.runs.options import Order, read_order, require_enabled
+from crawlpolicy.runs.policy_folder import Catalog, PolicyFile
+from crawlpolicy.runs.stored_policy import arguments_for
+from crawlpolicy.scheduler.scheduler import Dispatcher
 from crawlpolicy.store.database import Store
-from crawlpolicy.store.runs import RunRow
+from crawlpolicy.store.runs.runs import RunRow
 
 
 @dataclass(frozen=True, slots=True)

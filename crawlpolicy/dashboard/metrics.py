@@ -6,9 +6,9 @@ from fastapi import APIRouter, Response
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
-from crawlpolicy.dashboard.cards import PolicyCard
 from crawlpolicy.dashboard.desk import DeskDep
-from crawlpolicy.runs.records import RunReport, VariantReport
+from crawlpolicy.reports.policies import PolicyCard
+from crawlpolicy.reports.records import RunReport, VariantReport
 from crawlpolicy.store.states import UNFINISHED, RunStatus
 
 router = APIRouter()

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from crawlpolicy.policy.credentials import Credential, looks_secret, redact_yaml
-from crawlpolicy.policy.places import Place
+from crawlpolicy.policy.source.lines import Place
 
 _HOLDERS = frozenset({"fields", "header", "headers", "login", "proxy"})
 _KEY = re.compile(r"""(?<![^\s{,\[])["']?([\w-]+)["']?[ \t]*[:=](?!//)[ \t]*""")

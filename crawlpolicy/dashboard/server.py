@@ -8,9 +8,9 @@ from threading import Event
 import uvicorn
 from fastapi import FastAPI
 
-from crawlpolicy.exits import Refused, UsageError
+from crawlpolicy.errors import Refused, UsageError
 from crawlpolicy.policy.errors import quoted
-from crawlpolicy.runs.dispatcher import Dispatcher
+from crawlpolicy.scheduler.scheduler import Dispatcher
 
 GRACE_SECONDS = 3
 

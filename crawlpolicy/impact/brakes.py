@@ -4,7 +4,7 @@ from collections.abc import Callable
 from math import inf
 
 from crawlpolicy.impact.gates import Gates
-from crawlpolicy.impact.turnstile import Turnstile
+from crawlpolicy.impact.permits import Turnstile
 
 
 class Brakes:

@@ -8,7 +8,7 @@ from statistics import median
 
 from crawlpolicy.impact.outcomes import Outcome
 from crawlpolicy.impact.suspects import Suspects
-from crawlpolicy.policy.breaker import BreakerRules
+from crawlpolicy.policy.sections.breaker import BreakerRules
 
 DISTINCT_URLS = 3
 SHORTEST_ROUND = 3

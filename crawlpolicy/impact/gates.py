@@ -1,11 +1,11 @@
 """One process's gates, each made when it is first needed."""
 
-from crawlpolicy.impact.gate import Gate
 from crawlpolicy.impact.host import Host
+from crawlpolicy.impact.permits import Permit
 from crawlpolicy.impact.rules import ImpactRules, Limit
-from crawlpolicy.impact.turnstile import Permit
-from crawlpolicy.policy.breaker import BreakerRules
-from crawlpolicy.policy.urls import host_of
+from crawlpolicy.impact.slots import Gate
+from crawlpolicy.policy.sections.breaker import BreakerRules
+from crawlpolicy.urls import host_of
 
 
 class Gates:

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from math import ceil
 
 from crawlpolicy.impact.breaker import Breaker
-from crawlpolicy.impact.gate import Gate
 from crawlpolicy.impact.outcomes import Outcome
 from crawlpolicy.impact.rules import Limit
-from crawlpolicy.policy.breaker import BreakerRules
+from crawlpolicy.impact.slots import Gate
+from crawlpolicy.policy.sections.breaker import BreakerRules
 
 
 @dataclass(slots=True)

@@ -10,12 +10,12 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from crawlpolicy.impact.breaker import NEAR
-from crawlpolicy.impact.traffic import Traffic
-from crawlpolicy.policy.breaker import LOCAL, Load
+from crawlpolicy.impact.throttle import Traffic
 from crawlpolicy.policy.errors import printable
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.urls import is_web, origin_of
+from crawlpolicy.policy.sections.breaker import LOCAL, Load
+from crawlpolicy.urls import is_web, origin_of
 
 MAX_READING_BYTES = 8_000_000
 SHORTEST_PATIENCE = 1.0

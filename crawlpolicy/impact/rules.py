@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from crawlpolicy.impact.sites import SiteTable, compile_path, compile_site, specificity
-from crawlpolicy.policy.impact import ImpactRule
 from crawlpolicy.policy.operator import Operator
-from crawlpolicy.policy.urls import host_of, split_origin
+from crawlpolicy.policy.sections.impact import ImpactRule
+from crawlpolicy.urls import host_of, split_origin
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import re
 
 from crawlpolicy.policy.errors import quoted
 from crawlpolicy.policy.limits import MAX_URL_LENGTH
-from crawlpolicy.policy.urls import host_of, resolve, split_origin
+from crawlpolicy.urls import host_of, resolve, split_origin
 
 # With the invisible characters that come along when text is pasted.
 BLANKS = " \t\r\n\xa0\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"

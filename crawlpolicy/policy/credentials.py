@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from crawlpolicy.policy.errors import printable
-from crawlpolicy.policy.places import Place
-from crawlpolicy.policy.variables import REDACTED, REFERENCE
+from crawlpolicy.policy.source.lines import Place
+from crawlpolicy.policy.source.variables import REDACTED, REFERENCE
 
 _SECRET_NAME = re.compile(
     r"authori[sz]|auth(?!or)|cookie|token|key(?!word)|secret|credential|session|signature"

@@ -10,7 +10,7 @@ from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, mod
 from crawlpolicy.policy import filters, mutators, rankers, seeds
 from crawlpolicy.policy.base import Section
 from crawlpolicy.policy.errors import SectionError, quoted, suggestion
-from crawlpolicy.policy.places import PlacedMap, place_of
+from crawlpolicy.policy.source.lines import PlacedMap, place_of
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

@@ -14,16 +14,16 @@ from pydantic import ValidationError
 
 from crawlpolicy.policy import credentials
 from crawlpolicy.policy.base import LoadContext
-from crawlpolicy.policy.confinement import granted, is_confined
-from crawlpolicy.policy.document import DocumentReader
 from crawlpolicy.policy.errors import PolicyError, Problem, printable, suggestion
-from crawlpolicy.policy.files import plain_lines, read_text, too_large
 from crawlpolicy.policy.kinds import A_SEED
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
-from crawlpolicy.policy.places import FAULTY, Place, PlacedMap
 from crawlpolicy.policy.schema import Policy, PolicySource
-from crawlpolicy.policy.urls import host_of
-from crawlpolicy.policy.variables import REDACTED, Variables
+from crawlpolicy.policy.source.files import plain_lines, read_text, too_large
+from crawlpolicy.policy.source.lines import FAULTY, Place, PlacedMap
+from crawlpolicy.policy.source.sandbox import granted, is_confined
+from crawlpolicy.policy.source.variables import REDACTED, Variables
+from crawlpolicy.policy.source.yaml import DocumentReader
+from crawlpolicy.urls import host_of
 
 INLINE = "<inline>"
 _A_SEED = f"seeds: [{A_SEED}]"

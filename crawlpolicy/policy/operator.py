@@ -8,8 +8,8 @@ from pydantic import Field, ValidationError
 
 from crawlpolicy.policy.base import Section
 from crawlpolicy.policy.errors import PolicyError, Problem
-from crawlpolicy.policy.places import Place
-from crawlpolicy.policy.units import Duration, Limit
+from crawlpolicy.policy.fields import Duration, Limit
+from crawlpolicy.policy.source.lines import Place
 
 PREFIX = "CRAWLPOLICY_"
 

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from crawlpolicy.policy.base import Section
-from crawlpolicy.policy.units import Limit
+from crawlpolicy.policy.fields import Limit
 
 
 class Breadth(Section):

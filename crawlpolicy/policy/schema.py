@@ -9,18 +9,18 @@ from typing import Any, Self, TypeVar
 from pydantic import Field, PrivateAttr, field_validator
 
 from crawlpolicy.policy.base import Many, Section, Text
-from crawlpolicy.policy.breaker import BreakerRules
-from crawlpolicy.policy.cache import Blocklist, Warming
-from crawlpolicy.policy.fetch import Fetch, Links
-from crawlpolicy.policy.impact import ImpactRule
 from crawlpolicy.policy.kinds import FilterEntry, MutatorEntry, RankerEntry, SeedEntry
-from crawlpolicy.policy.labels import LabelRule
 from crawlpolicy.policy.limits import MAX_NAME_LENGTH
-from crawlpolicy.policy.schedule import Schedule
+from crawlpolicy.policy.sections.breaker import BreakerRules
+from crawlpolicy.policy.sections.cache import Blocklist, Warming
+from crawlpolicy.policy.sections.fetch import Fetch, Links
+from crawlpolicy.policy.sections.impact import ImpactRule
+from crawlpolicy.policy.sections.labels import LabelRule
+from crawlpolicy.policy.sections.schedule import Schedule
+from crawlpolicy.policy.sections.simulation import Simulation
+from crawlpolicy.policy.sections.sync import Sync
 from crawlpolicy.policy.seeds import SeedUrl
-from crawlpolicy.policy.simulation import Simulation
-from crawlpolicy.policy.sync import Sync
-from crawlpolicy.policy.urls import host_of
+from crawlpolicy.urls import host_of
 
 P = TypeVar("P", bound=Section)
 

@@ -15,9 +15,9 @@ from crawlpolicy.policy.base import (
     text_or_mapping,
 )
 from crawlpolicy.policy.errors import Problem, SectionError
-from crawlpolicy.policy.labels import LabelMap
-from crawlpolicy.policy.units import Limit
-from crawlpolicy.policy.url_lists import read_url_list
+from crawlpolicy.policy.fields import Limit
+from crawlpolicy.policy.sections.labels import LabelMap
+from crawlpolicy.policy.source.url_lists import read_url_list
 
 
 @dataclass(frozen=True, slots=True)

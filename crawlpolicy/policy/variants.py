@@ -7,7 +7,7 @@ from itertools import product
 
 from crawlpolicy.policy.credentials import redact
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.simulation import GUEST, Role
+from crawlpolicy.policy.sections.simulation import GUEST, Role
 
 
 @dataclass(frozen=True, slots=True)

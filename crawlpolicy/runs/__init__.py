@@ -1,1 +1,1 @@
-"""Runs: their life cycle and their reports, for the spider and the command line alike."""
+"""A run's state machine, and the queue of runs."""

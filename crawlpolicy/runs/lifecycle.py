@@ -6,16 +6,16 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from crawlpolicy.exits import NothingToDo, Refused
-from crawlpolicy.runs.names import latest_run
-from crawlpolicy.runs.orders import Order
-from crawlpolicy.runs.roster import Roster
-from crawlpolicy.runs.times import iso
+from crawlpolicy.errors import NothingToDo, Refused
+from crawlpolicy.runs.lookup import latest_run
+from crawlpolicy.runs.options import Order
+from crawlpolicy.runs.queue import Roster
 from crawlpolicy.runs.timetable import due_at
-from crawlpolicy.store import runs, workers
 from crawlpolicy.store.database import Connection, Store
-from crawlpolicy.store.runs import RunRow
+from crawlpolicy.store.runs import runs, workers
+from crawlpolicy.store.runs.runs import RunRow
 from crawlpolicy.store.states import UNFINISHED, Pause, RunStatus
+from crawlpolicy.text import iso
 
 
 @dataclass(frozen=True, slots=True)

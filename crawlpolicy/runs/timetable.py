@@ -1,7 +1,7 @@
 """When a policy is next due."""
 
-from crawlpolicy.policy.schedule import Schedule
-from crawlpolicy.store.runs import RunRow
+from crawlpolicy.policy.sections.schedule import Schedule
+from crawlpolicy.store.runs.runs import RunRow
 from crawlpolicy.store.states import UNFINISHED
 
 

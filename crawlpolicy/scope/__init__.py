@@ -1,0 +1,1 @@
+"""Which URLs a policy admits, and why."""

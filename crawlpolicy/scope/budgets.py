@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from crawlpolicy.policy.filters import Budget
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.urls import host_of
+from crawlpolicy.urls import host_of
 
 if TYPE_CHECKING:
     from tldextract import TLDExtract

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from crawlpolicy.policy.urls import without_www
 from crawlpolicy.scope.patterns import HostPattern
+from crawlpolicy.urls import without_www
 
 # A host part that matches one of these would match any site. It names none, and so opens none.
 _STRANGERS = ("nobody", "nobody.invalid", "www.nobody.invalid", "no.body.invalid")

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from crawlpolicy.policy import filters
-from crawlpolicy.policy.urls import origin_of
 from crawlpolicy.scope.verdict import SEED_SOURCES, Candidate, Ruling
+from crawlpolicy.urls import origin_of
 
 
 class LabelSource(Protocol):

@@ -1,7 +1,7 @@
 """Where a member must not go: a mere GET can log it out, or change the site."""
 
-from crawlpolicy.policy.simulation import Role
-from crawlpolicy.policy.variables import REDACTED
+from crawlpolicy.policy.sections.simulation import Role
+from crawlpolicy.policy.source.variables import REDACTED
 from crawlpolicy.scope.patterns import RegexList
 from crawlpolicy.scope.unsafe import unsafe_reason
 

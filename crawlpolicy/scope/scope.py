@@ -7,13 +7,13 @@ from crawlpolicy.policy.errors import printable
 from crawlpolicy.policy.limits import MAX_URL_LENGTH
 from crawlpolicy.policy.mutators import Sanitize
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.urls import host_of, is_web, resolve, split_origin
 from crawlpolicy.scope.filters import Exclude, Filter, MaxDepth, PatternFilter, make_filter
 from crawlpolicy.scope.hosts import Hosts
 from crawlpolicy.scope.labels import LabelSource, UrlLabels
 from crawlpolicy.scope.mutators import make_mutator
-from crawlpolicy.scope.refusals import asset_extension, repeated_run
+from crawlpolicy.scope.traps import asset_extension, repeated_run
 from crawlpolicy.scope.verdict import Candidate, Ruling, Source, Verdict
+from crawlpolicy.urls import host_of, is_web, resolve, split_origin
 
 _FOUND_ON_A_PAGE = frozenset({Source.LINK, Source.NOFOLLOW, Source.EMBEDDED})
 _ON_ANY_HOST = {

@@ -10,9 +10,9 @@ from sqlalchemy import URL, Engine, make_url
 from sqlalchemy import Connection as Connection
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from crawlpolicy.store import formats
+from crawlpolicy.store.backends.sqlite import Sqlite
 from crawlpolicy.store.errors import StoreAway, StoreError
-from crawlpolicy.store.sqlite import Sqlite
+from crawlpolicy.store.migrations import upgrade as formats
 
 
 class Locks(Protocol):
@@ -124,7 +124,7 @@ def _is_missing_file(url: URL) -> bool:
 def _backend_for(url: URL) -> Backend:
     if url.get_backend_name() == "sqlite":
         return Sqlite(url)
-    from crawlpolicy.store.postgres import Postgres
+    from crawlpolicy.store.backends.postgres import Postgres
 
     return Postgres(url)
 

@@ -10,8 +10,8 @@ import re
 import unicodedata
 from urllib.parse import unquote
 
-from crawlpolicy.content.documents import MARKDOWN, SUFFIXES
-from crawlpolicy.policy.urls import split_origin
+from crawlpolicy.content.documents.convert import MARKDOWN, SUFFIXES
+from crawlpolicy.urls import split_origin
 
 MAX_PATH_BYTES = 200
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from shlex import quote
 
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.sync import Sync
+from crawlpolicy.policy.sections.sync import Sync
 from crawlpolicy.policy.variants import variants_of
 from crawlpolicy.scope.scope import Scope
 from crawlpolicy.scope.verdict import Source, Verdict
 from crawlpolicy.store.database import Connection
-from crawlpolicy.store.documents import DocumentRow, Documents
 from crawlpolicy.store.keys import key_of
-from crawlpolicy.sync.shelf import Shelf
+from crawlpolicy.store.site.documents import DocumentRow, Documents
+from crawlpolicy.sync.documents import Shelf
 
 NEVER_HELD = 5
 

@@ -3,9 +3,9 @@
 from hashlib import sha256
 from pathlib import Path
 
-from crawlpolicy.content.documents import CONVERTER_VERSION
+from crawlpolicy.content.documents.convert import CONVERTER_VERSION
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.sync import Sync
+from crawlpolicy.policy.sections.sync import Sync
 from crawlpolicy.policy.variants import variants_of
 
 

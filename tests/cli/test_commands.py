@@ -11,13 +11,13 @@ from typer.main import get_command
 
 from crawlpolicy import __version__
 from crawlpolicy.cli.main import app
+from crawlpolicy.operations import runs as control
 from crawlpolicy.policy.loading import load_policy
 from crawlpolicy.policy.operator import PREFIX, Operator
-from crawlpolicy.runs import control
 from crawlpolicy.runs.lifecycle import sign_on
-from crawlpolicy.runs.orders import read_order
+from crawlpolicy.runs.options import read_order
 from crawlpolicy.store.database import Store
-from crawlpolicy.store.workers import NO_RUN
+from crawlpolicy.store.runs.workers import NO_RUN
 from tests.support import CHECKOUT
 
 

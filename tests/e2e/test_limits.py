@@ -15,11 +15,11 @@ from itertools import repeat
 import brotli
 import pytest
 
-from crawlpolicy.content.links import MAX_LINKS
-from crawlpolicy.crawl.redirects import MAX_REDIRECTS
-from crawlpolicy.crawl.sitemaps import MAX_NESTING
+from crawlpolicy.content.html.links import MAX_LINKS
+from crawlpolicy.crawl.map.redirects import MAX_REDIRECTS
+from crawlpolicy.crawl.seeding.sitemaps import MAX_NESTING
+from crawlpolicy.downloader.http1.parser import MAX_HEAD_BYTES
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES, MAX_URL_LIST_BYTES
-from crawlpolicy.wire.messages import MAX_HEAD_BYTES
 from tests.support import Reply, kind, page, redirect, robots, sitemap_index
 
 if sys.version_info >= (3, 14):

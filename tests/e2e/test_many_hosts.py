@@ -4,8 +4,8 @@ from collections import Counter
 from pathlib import Path
 from threading import Event
 
-from crawlpolicy.crawl.frontier import LONGEST_HEAD
-from crawlpolicy.wire.pool import MOST_IDLE
+from crawlpolicy.crawl.frontier.frontier import LONGEST_HEAD
+from crawlpolicy.downloader.http1.pool import MOST_IDLE
 from tests.support import chain, hub, kind, page
 
 

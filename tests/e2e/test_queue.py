@@ -8,7 +8,7 @@ from threading import Event
 
 import pytest
 
-from crawlpolicy.store.logs import KEPT_LINES, KEPT_WARNINGS, LogLine, append_log
+from crawlpolicy.store.runs.logs import KEPT_LINES, KEPT_WARNINGS, LogLine, append_log
 from tests.support import Reply, hub, page, wait_until
 from tests.support.operation import Runs
 

@@ -8,7 +8,7 @@ from threading import Event
 
 import pytest
 
-from crawlpolicy.runs.dispatcher import TICK_SECONDS
+from crawlpolicy.scheduler.scheduler import TICK_SECONDS
 from tests.support import hub, page, wait_until
 from tests.support.operation import Runs
 

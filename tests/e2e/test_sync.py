@@ -7,7 +7,7 @@ from threading import Event
 import pytest
 
 from crawlpolicy.store.database import Store
-from crawlpolicy.store.logs import load_log
+from crawlpolicy.store.runs.logs import load_log
 from tests.support import Reply, kind, page, redirect, sitemap
 from tests.support.library import article, changes, stamps, synced, with_etag
 

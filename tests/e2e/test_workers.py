@@ -10,7 +10,7 @@ from threading import Event
 import pytest
 
 from crawlpolicy.store.database import Store
-from crawlpolicy.store.workers import load_workers
+from crawlpolicy.store.runs.workers import load_workers
 from tests.support import hub, kind, page
 
 on_both = pytest.mark.parametrize("backend", ["sqlite", "postgresql"])

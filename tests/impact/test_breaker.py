@@ -5,7 +5,7 @@ import pytest
 from crawlpolicy.impact.breaker import Breaker, State
 from crawlpolicy.impact.load import headroom, parse_load
 from crawlpolicy.impact.outcomes import outcome_of, read_retry_after
-from crawlpolicy.policy.breaker import BreakerRules
+from crawlpolicy.policy.sections.breaker import BreakerRules
 
 
 class Bench:

@@ -4,8 +4,8 @@ import pytest
 
 from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.policy.errors import PolicyError
-from crawlpolicy.policy.impact import ImpactRule
 from crawlpolicy.policy.operator import Operator, read_operator
+from crawlpolicy.policy.sections.impact import ImpactRule
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@
 
 import pytest
 
-from crawlpolicy.policy.schedule import Schedule
+from crawlpolicy.policy.sections.schedule import Schedule
 from crawlpolicy.runs.timetable import due_at
-from crawlpolicy.store.runs import add_run, load_run
+from crawlpolicy.store.runs.runs import add_run, load_run
 
 HOUR = 3600
 EVERY_SIX = {"crawl_interval": "6h"}

@@ -2,14 +2,14 @@
 
 import pytest
 
-from crawlpolicy.store.crawl_map import MapFilter, load_tallies, map_entries
 from crawlpolicy.store.keys import key_of
-from crawlpolicy.store.pages import Outlinks, Pages
-from crawlpolicy.store.robots import load_robots, save_robots
-from crawlpolicy.store.runs import add_run, load_runs
-from crawlpolicy.store.sheet import Sheet
-from crawlpolicy.store.variants import begin_variants
-from crawlpolicy.store.workers import add_worker, load_workers
+from crawlpolicy.store.map.batch import Sheet
+from crawlpolicy.store.map.queries import MapFilter, load_tallies, map_entries
+from crawlpolicy.store.map.variants import begin_variants
+from crawlpolicy.store.runs.runs import add_run, load_runs
+from crawlpolicy.store.runs.workers import add_worker, load_workers
+from crawlpolicy.store.site.pages import Outlinks, Pages
+from crawlpolicy.store.site.robots import load_robots, save_robots
 from tests.support import wait_until
 
 GUEST = key_of("guest")

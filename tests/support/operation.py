@@ -2,8 +2,8 @@
 
 import os
 
-from crawlpolicy.runs.reports import list_runs
-from crawlpolicy.runs.roster import Roster
+from crawlpolicy.reports.runs import list_runs
+from crawlpolicy.runs.queue import Roster
 from crawlpolicy.store.database import Store
 from tests.support.system import wait_until
 

@@ -5,23 +5,23 @@ import math
 from functools import partial
 from itertools import count
 
-from crawlpolicy.content.links import Links
-from crawlpolicy.crawl.admission import Find
-from crawlpolicy.crawl.claims import Claim
-from crawlpolicy.crawl.course import Course
-from crawlpolicy.crawl.ledger import Ledger
-from crawlpolicy.crawl.robots import Answer
+from crawlpolicy.content.html.links import Links
+from crawlpolicy.crawl.config import Course
+from crawlpolicy.crawl.map.admission import Find
+from crawlpolicy.crawl.map.dequeue import Claim
+from crawlpolicy.crawl.map.transaction import Ledger
 from crawlpolicy.crawl.seeds import enrol_seeds
 from crawlpolicy.crawl.visits import Visit
+from crawlpolicy.fetch.robots import Answer
 from crawlpolicy.policy.loading import parse_policy
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.robots import RobotsRules
 from crawlpolicy.scope.scope import Scope
 from crawlpolicy.scope.verdict import Source
-from crawlpolicy.store.runs import add_run, load_run
+from crawlpolicy.store.runs.runs import add_run, load_run
+from crawlpolicy.store.runs.workers import add_worker
 from crawlpolicy.store.states import Status
-from crawlpolicy.store.workers import add_worker
 from tests.support.project import kind
 
 ORIGIN = "https://paper.test"

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psycopg
 
-from crawlpolicy.store.postgres import RESTART_GRACE_SECONDS
+from crawlpolicy.store.backends.postgres import RESTART_GRACE_SECONDS
 from tests.support.system import require, wait_until
 
 _SETTINGS = {

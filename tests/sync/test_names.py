@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawlpolicy.content.documents import SUFFIXES
-from crawlpolicy.policy.urls import resolve
+from crawlpolicy.content.documents.convert import SUFFIXES
 from crawlpolicy.sync.names import MAX_PATH_BYTES, path_for
+from crawlpolicy.urls import resolve
 
 ORIGINS = [
     "https://e.test",

@@ -8,13 +8,13 @@ from fastapi.responses import PlainTextResponse
 from crawlpolicy.dashboard.api.marks import Urls
 from crawlpolicy.dashboard.api.shapes import Count, Page, PagingDep, PolicyName
 from crawlpolicy.dashboard.desk import DeskDep
-from crawlpolicy.exits import NotFound
+from crawlpolicy.errors import NotFound
+from crawlpolicy.operations import documents
+from crawlpolicy.operations.documents import DocumentReport
 from crawlpolicy.policy.errors import quoted
-from crawlpolicy.runs import documents
-from crawlpolicy.runs.documents import DocumentReport
-from crawlpolicy.runs.names import url_named
-from crawlpolicy.store.documents import ChangeRow, Documents
+from crawlpolicy.runs.lookup import url_named
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.site.documents import ChangeRow, Documents
 
 router = APIRouter(tags=["documents"])
 

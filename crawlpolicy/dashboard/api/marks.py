@@ -6,9 +6,9 @@ from fastapi import APIRouter, Depends
 
 from crawlpolicy.dashboard.api.shapes import Body, Count, Page, PagingDep, PolicyName
 from crawlpolicy.dashboard.desk import DeskDep
-from crawlpolicy.runs import blocklist, labels
-from crawlpolicy.runs.blocklist import BlockReport
-from crawlpolicy.runs.labels import LabelReport
+from crawlpolicy.operations import blocklist, labels
+from crawlpolicy.operations.blocklist import BlockReport
+from crawlpolicy.operations.labels import LabelReport
 
 router = APIRouter(tags=["blocklist and labels"])
 

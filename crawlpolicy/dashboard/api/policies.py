@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from fastapi import APIRouter
 
 from crawlpolicy.dashboard.api.shapes import Body, PagingDep
-from crawlpolicy.dashboard.cards import PolicyCard
 from crawlpolicy.dashboard.desk import DeskDep
-from crawlpolicy.runs.plans import Effect, Total, make_plan
-from crawlpolicy.runs.trials import Trial
+from crawlpolicy.operations.plan.plan import Effect, Total, make_plan
+from crawlpolicy.operations.test_urls import Trial
+from crawlpolicy.reports.policies import PolicyCard
 
 router = APIRouter(prefix="/policies", tags=["policies"])
 

@@ -5,16 +5,18 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from crawlpolicy.content.cache import Cache
+from crawlpolicy.content.headers.cache import Cache
 from crawlpolicy.dashboard.api.shapes import LONGEST_PAGE, Page, PagingDep, PolicyName
 from crawlpolicy.dashboard.desk import DeskDep
-from crawlpolicy.runs import control, log, reports
-from crawlpolicy.runs.log import LogReport
-from crawlpolicy.runs.map_pages import LARGEST_PAGE, MapPage, page_of_map
-from crawlpolicy.runs.maps import map_filter
-from crawlpolicy.runs.names import require_latest_run
-from crawlpolicy.runs.records import RunDetails, RunReport
-from crawlpolicy.store.runs import LARGEST_ID
+from crawlpolicy.operations import runs as control
+from crawlpolicy.reports import log
+from crawlpolicy.reports import runs as reports
+from crawlpolicy.reports.log import LogReport
+from crawlpolicy.reports.map import map_filter
+from crawlpolicy.reports.map_pages import LARGEST_PAGE, MapPage, page_of_map
+from crawlpolicy.reports.records import RunDetails, RunReport
+from crawlpolicy.runs.lookup import require_latest_run
+from crawlpolicy.store.runs.runs import LARGEST_ID
 from crawlpolicy.store.states import Status
 
 router = APIRouter(tags=["runs"])

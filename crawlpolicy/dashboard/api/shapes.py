@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.policy.errors import Problem
-from crawlpolicy.store.runs import LARGEST_ID
+from crawlpolicy.store.runs.runs import LARGEST_ID
 
 T = TypeVar("T")
 

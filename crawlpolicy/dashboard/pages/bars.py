@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from crawlpolicy.runs.records import MapReport, RunReport, VariantReport
+from crawlpolicy.reports.records import MapReport, RunReport, VariantReport
 from crawlpolicy.store.states import Status
 
 _CACHED = ("hit", "warmed", "miss", "stale", "uncacheable")

@@ -8,8 +8,8 @@ from crawlpolicy.dashboard.desk import Desk, DeskDep
 from crawlpolicy.dashboard.pages.choice import Choice, ChoiceDep, PageNumber, rows_for, slice_of
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
 from crawlpolicy.dashboard.pages.wording import counted, href
-from crawlpolicy.exits import UsageError
-from crawlpolicy.runs.blocklist import block, list_blocked, unblock
+from crawlpolicy.errors import UsageError
+from crawlpolicy.operations.blocklist import block, list_blocked, unblock
 
 router = APIRouter()
 

@@ -7,10 +7,10 @@ from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Query
 
-from crawlpolicy.dashboard.cards import PolicyCard
 from crawlpolicy.dashboard.desk import DeskDep
-from crawlpolicy.exits import NotFound
+from crawlpolicy.errors import NotFound
 from crawlpolicy.policy.errors import quoted, suggestion
+from crawlpolicy.reports.policies import PolicyCard
 
 PAGE_SIZE = 50
 

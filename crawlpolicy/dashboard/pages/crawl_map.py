@@ -11,23 +11,23 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from crawlpolicy.content.cache import Cache
+from crawlpolicy.content.headers.cache import Cache
 from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.dashboard.pages.choice import ChoiceDep
 from crawlpolicy.dashboard.pages.rendering import done, render
 from crawlpolicy.dashboard.pages.wording import href
-from crawlpolicy.exits import NotFound
-from crawlpolicy.runs.map_pages import page_of_map
-from crawlpolicy.runs.maps import list_map, map_filter
-from crawlpolicy.runs.records import MapReport, RunReport
-from crawlpolicy.runs.reports import report_run
-from crawlpolicy.runs.spreadsheets import csv_rows
-from crawlpolicy.store.blocklist import ALL_VARIANTS, blocked_among
-from crawlpolicy.store.crawl_map import MapFilter
+from crawlpolicy.errors import NotFound
+from crawlpolicy.reports.csv import csv_rows
+from crawlpolicy.reports.map import list_map, map_filter
+from crawlpolicy.reports.map_pages import page_of_map
+from crawlpolicy.reports.records import MapReport, RunReport
+from crawlpolicy.reports.runs import report_run
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.map.queries import MapFilter
+from crawlpolicy.store.map.variants import load_variants
+from crawlpolicy.store.site.blocklist import ALL_VARIANTS, blocked_among
 from crawlpolicy.store.states import Status
-from crawlpolicy.store.variants import load_variants
 
 CSV_ROWS_AT_ONCE = 1000
 

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query, Request, Response
 from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.dashboard.pages.choice import ChoiceDep, PageNumber, rows_for, slice_of
 from crawlpolicy.dashboard.pages.rendering import render
-from crawlpolicy.runs.documents import list_changes, list_documents
-from crawlpolicy.store.documents import count_changes
+from crawlpolicy.operations.documents import list_changes, list_documents
+from crawlpolicy.store.site.documents import count_changes
 
 router = APIRouter()
 

@@ -10,9 +10,9 @@ from fastapi import APIRouter, Request, Response
 from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
 from crawlpolicy.dashboard.pages.wording import href
-from crawlpolicy.exits import Refused, UsageError
+from crawlpolicy.errors import Refused, UsageError
+from crawlpolicy.operations.test_urls import Trial
 from crawlpolicy.policy.errors import PolicyError, Problem
-from crawlpolicy.runs.trials import Trial
 
 router = APIRouter()
 

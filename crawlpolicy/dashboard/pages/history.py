@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.dashboard.pages.choice import ChoiceDep, PageNumber, rows_for, slice_of
 from crawlpolicy.dashboard.pages.rendering import render
-from crawlpolicy.runs.reports import list_runs
+from crawlpolicy.reports.runs import list_runs
 
 router = APIRouter()
 

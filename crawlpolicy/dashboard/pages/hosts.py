@@ -15,13 +15,13 @@ from crawlpolicy.dashboard.pages.choice import (
     slice_of,
 )
 from crawlpolicy.dashboard.pages.rendering import render
-from crawlpolicy.policy.urls import host_of, is_web, origin_of
-from crawlpolicy.runs.records import HostReport
-from crawlpolicy.runs.reports import report_host
+from crawlpolicy.reports.records import HostReport
+from crawlpolicy.reports.runs import report_host
 from crawlpolicy.store.database import Connection
-from crawlpolicy.store.gates import GateRow, busiest_hosts, load_gates
-from crawlpolicy.store.labels import labels_of
-from crawlpolicy.store.seeds import seeds_with_progress
+from crawlpolicy.store.map.seeds import seeds_with_progress
+from crawlpolicy.store.runs.leases import GateRow, busiest_hosts, load_gates
+from crawlpolicy.store.site.labels import labels_of
+from crawlpolicy.urls import host_of, is_web, origin_of
 
 router = APIRouter()
 

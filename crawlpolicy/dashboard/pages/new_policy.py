@@ -7,10 +7,10 @@ from fastapi import APIRouter, Request, Response
 
 from crawlpolicy.dashboard.desk import Desk, DeskDep
 from crawlpolicy.dashboard.pages.rendering import Fields, FormDep, done, render
-from crawlpolicy.exits import Refused, UsageError
+from crawlpolicy.errors import Refused, UsageError
 from crawlpolicy.policy.errors import PolicyError, quoted
-from crawlpolicy.policy.urls import origin_of
-from crawlpolicy.runs.names import url_named
+from crawlpolicy.runs.lookup import url_named
+from crawlpolicy.urls import origin_of
 
 router = APIRouter()
 

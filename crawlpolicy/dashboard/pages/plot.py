@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from crawlpolicy.dashboard.pages.wording import moment_of
-from crawlpolicy.runs.records import TripReport
-from crawlpolicy.runs.times import span
-from crawlpolicy.store.samples import Sample
+from crawlpolicy.reports.records import TripReport
+from crawlpolicy.store.runs.samples import Sample
+from crawlpolicy.text import span
 
 POINTS = 120
 

@@ -11,9 +11,9 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from crawlpolicy.dashboard.pages import bars, wording
-from crawlpolicy.runs.coverage import percent
-from crawlpolicy.runs.times import span
+from crawlpolicy.reports.coverage import percent
 from crawlpolicy.store.states import UNFINISHED
+from crawlpolicy.text import span
 
 _NOTICE = "crawlpolicy_notice"
 _LONGEST_NOTICE = 300

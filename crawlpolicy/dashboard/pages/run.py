@@ -7,10 +7,10 @@ from fastapi import APIRouter, Path, Request, Response
 from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.dashboard.pages.plot import POINTS, plots_of
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
-from crawlpolicy.runs import control
-from crawlpolicy.runs.log import read_log
-from crawlpolicy.runs.reports import detail_run
-from crawlpolicy.store.samples import load_samples
+from crawlpolicy.operations import runs as control
+from crawlpolicy.reports.log import read_log
+from crawlpolicy.reports.runs import detail_run
+from crawlpolicy.store.runs.samples import load_samples
 
 MOST_ROWS = 100
 LOG_LINES = 200

@@ -14,7 +14,7 @@ import sqlalchemy.dialects.sqlite
 
 import crawlpolicy.commands.crawl
 import crawlpolicy.dashboard.server
-import crawlpolicy.net.handler
+import crawlpolicy.downloader.handler
 import crawlpolicy.spiders.site
 from crawlpolicy.cli.main import main
 

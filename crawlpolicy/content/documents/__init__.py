@@ -1,0 +1,1 @@
+"""Turning a page into a document."""

@@ -1,0 +1,181 @@
+"""What a response's headers say about the cache that it came through.
+
+Header names are in lower case, and repeated lines are joined with ", ".
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from crawlpolicy.content.headers.fields import members, parameters
+
+
+class Cache(StrEnum):
+    HIT = "hit"
+    MISS = "miss"
+    WARMED = "warmed"
+    STALE = "stale"
+    UNCACHEABLE = "uncacheable"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Signal:
+    """Only an uncacheable page has a `cause`. A private hit is one user's own copy."""
+
+    status: Cache
+    cause: str | None = None
+    is_private: bool = False
+
+
+_Headers = Mapping[str, str]
+
+
+def _words(hit: str, miss: str, stale: str = "", uncacheable: str = "") -> dict[str, Signal]:
+    said = {Cache.HIT: hit, Cache.MISS: miss, Cache.STALE: stale, Cache.UNCACHEABLE: uncacheable}
+    return {word: Signal(status) for status, words in said.items() for word in words.split()}
+
+
+_NGINX = _words("hit revalidated", "miss expired", "stale updating", "bypass")
+_CLOUDFLARE = _words("hit revalidated", "miss expired", "stale updating", "dynamic bypass")
+_VERCEL = _words("hit prerender", "miss revalidated", "stale", "bypass")
+_DRUPAL = _words("hit", "miss", uncacheable="uncacheable")
+_LITESPEED = _words("hit", "miss")
+# Fastly, CloudFront and Akamai share the header, and operators often give nginx's its name.
+_X_CACHE = _NGINX | _words(
+    "refreshhit tcp_hit tcp_mem_hit tcp_refresh_hit",
+    "tcp_miss tcp_refresh_miss",
+    "tcp_refresh_fail_hit hit-stale",
+    "pass",
+)
+
+
+def read_cache(
+    headers: Mapping[str, str], custom: tuple[str, Sequence[str], Sequence[str]] | None
+) -> Signal:
+    """`custom` is a header's name, its hit words and its miss words. Where it speaks, it decides.
+
+    A cache replays the headers that the caches behind it once gave, so the outermost decides.
+    """
+    signal = (
+        (_custom(headers, *custom) if custom else None)
+        or _last_word(headers, "cf-cache-status", _CLOUDFLARE)
+        or _litespeed(headers, "x-qc-cache")
+        or _last_word(headers, "x-vercel-cache", _VERCEL)
+        or _x_cache(headers)
+        or _rfc_9211(headers)
+        or _reverse_proxy(headers)
+        or _litespeed(headers, "x-litespeed-cache")
+        or _litespeed_refusal(headers)
+        or _last_word(headers, "x-drupal-cache", _DRUPAL)
+        or _age(headers)
+    )
+    if signal.status is Cache.UNCACHEABLE:
+        return Signal(Cache.UNCACHEABLE, likely_cause(headers))
+    return signal
+
+
+def likely_cause(headers: Mapping[str, str]) -> str:
+    """Say why a page is not cached. What stands before the first colon names the kind of cause."""
+    control = parameters(members(headers.get("cache-control", "").lower()))
+    if "set-cookie" in headers:
+        return "Set-Cookie: the response sets a cookie"
+    if "no-store" in control:
+        return "no-store: Cache-Control forbids storing the response"
+    # With a value, these two hold back only the headers that they name.
+    if control.get("private") == "":
+        return "private: Cache-Control keeps the response out of shared caches"
+    if control.get("no-cache") == "":
+        return "no-cache: Cache-Control sends every request to the origin"
+    if _litespeed_refusal(headers):
+        return "no-cache: X-LiteSpeed-Cache-Control forbids caching the response"
+    if control.get("s-maxage", control.get("max-age")) == "0":
+        return "max-age=0: Cache-Control gives the response no lifetime"
+    if "*" in varies_on(headers):
+        return "Vary *: no two requests may share the response"
+    return "not stored: the headers give no cause, so look at the cache's own rules"
+
+
+def varies_on(headers: Mapping[str, str]) -> set[str]:
+    return set(members(headers.get("vary", "").lower()))
+
+
+def _custom(headers: _Headers, name: str, hit: Sequence[str], miss: Sequence[str]) -> Signal | None:
+    value = headers.get(name.lower())
+    if value is None:
+        return None
+    told = [(word, Cache.HIT) for word in hit] + [(word, Cache.MISS) for word in miss]
+    # Longest first: "not cached" holds "cached".
+    told.sort(key=lambda entry: -len(entry[0]))
+    for member in reversed(members(value)):
+        for word, status in told:
+            if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", member, re.IGNORECASE):
+                return Signal(status)
+    if hit and not miss:
+        return Signal(Cache.MISS)
+    return _last_word(headers, name.lower(), _NGINX)
+
+
+def _last_word(headers: _Headers, name: str, words: Mapping[str, Signal]) -> Signal | None:
+    """Each cache of a chain appends to the list, so the last member is the outermost."""
+    listed = members(headers.get(name, "").lower())
+    return words.get(listed[-1].split()[0]) if listed else None
+
+
+def _x_cache(headers: _Headers) -> Signal | None:
+    signal = _last_word(headers, "x-cache", _X_CACHE)
+    refused = headers.get("x-check-cacheable", "").strip().lower() == "no"
+    if refused and (signal is None or signal.status is Cache.MISS):
+        return Signal(Cache.UNCACHEABLE)
+    return signal
+
+
+def _rfc_9211(headers: _Headers) -> Signal | None:
+    caches = members(headers.get("cache-status", "").lower())
+    if not caches:
+        return None
+    said = parameters(members(caches[-1], ";")[1:])
+    if said.get("hit") in ("", "?1"):
+        return Signal(Cache.STALE if said.get("ttl", "").startswith("-") else Cache.HIT)
+    if said.get("fwd") in ("bypass", "method") or said.get("stored") == "?0":
+        return Signal(Cache.UNCACHEABLE)
+    return Signal(Cache.MISS) if "fwd" in said else None
+
+
+def _reverse_proxy(headers: _Headers) -> Signal | None:
+    """These stand in any order. Whichever is outermost, a hit in one spared the origin."""
+    found = (
+        _litespeed(headers, "x-lsadc-cache"),
+        _varnish(headers),
+        _last_word(headers, "x-cache-status", _NGINX),
+    )
+    return min(filter(None, found), key=lambda said: said.status is not Cache.HIT, default=None)
+
+
+def _varnish(headers: _Headers) -> Signal | None:
+    """A hit has two ids: this request's, and that of the request which filled the cache."""
+    ids = headers.get("x-varnish", "").rpartition(",")[2].split()
+    if not ids or not all(map(str.isdecimal, ids)):
+        return None
+    return Signal(Cache.HIT if len(ids) > 1 else Cache.MISS)
+
+
+def _litespeed(headers: _Headers, name: str) -> Signal | None:
+    words = members(headers.get(name, "").lower())
+    signal = _LITESPEED.get(words[0]) if words else None
+    if signal is None:
+        return None
+    if signal.status is Cache.HIT:
+        return Signal(Cache.HIT, is_private="private" in words)
+    return _litespeed_refusal(headers) or signal
+
+
+def _litespeed_refusal(headers: _Headers) -> Signal | None:
+    control = members(headers.get("x-litespeed-cache-control", "").lower())
+    return Signal(Cache.UNCACHEABLE) if "no-cache" in control else None
+
+
+def _age(headers: _Headers) -> Signal:
+    is_aged = re.match(r"\s*0*[1-9]", headers.get("age", ""))
+    return Signal(Cache.HIT if is_aged else Cache.UNKNOWN)

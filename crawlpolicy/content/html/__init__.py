@@ -1,0 +1,1 @@
+"""Links, forms and elements in HTML."""

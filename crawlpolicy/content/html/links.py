@@ -1,0 +1,218 @@
+"""The links of a page, read in one pass and resolved as a browser resolves them."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import islice
+from urllib.parse import quote
+
+from frostwork import Item, Page
+from frostwork.encoding import bom_encoding, codec_name, decode, detect_encoding
+
+from crawlpolicy.content.html.directives import read_directives
+from crawlpolicy.content.html.nesting import MAX_ELEMENTS, MAX_LINK_BYTES, parsable_length
+from crawlpolicy.content.html.parse import charset_of
+from crawlpolicy.urls import is_web, resolve
+
+MAX_LINKS = 50_000
+
+_NAVIGATION_RELS = {
+    *("next", "prev", "previous", "first", "last", "up", "start", "top", "home"),
+    *("index", "contents", "toc", "chapter", "section", "subsection", "appendix", "glossary"),
+    *("help", "author", "copyright", "license"),
+}
+_EMBEDDED_RELS = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"}
+_NOFOLLOW = '[rel~="nofollow" i]'
+_PLAIN = (
+    f"a:not({_NOFOLLOW})::attr(href)",
+    f"area:not({_NOFOLLOW})::attr(href)",
+    "frame::attr(src)",
+    "iframe::attr(src)",
+    'link[rel~="alternate" i][hreflang]:not([type*="rss" i]):not([type*="atom" i])::attr(href)',
+    # `rel=search` is a page unless it has a type, which makes it an OpenSearch description.
+    'link[rel~="search" i]:not([type])::attr(href)',
+)
+_EMBEDDED = (
+    *(f"{tag}::attr(src)" for tag in ("img", "script", "source", "video", "audio", "track")),
+    *("embed::attr(src)", "video::attr(poster)", "object::attr(data)"),
+    'input[type="image" i]::attr(src)',
+)
+
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
+_HTML_START = re.compile(
+    r"\s*<(?:!--|(?:!doctype html|html|head|body|title|script|style|iframe|h1|div|font|table|"
+    r"a|b|br|p)[\s>])",
+    re.IGNORECASE,
+)
+_SRCSET_URL = re.compile(r"([^\s,]\S*+)(?:(?<=,)|[^,]*)")
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_SAFE_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
+# What such a reference means does not depend on the page's own file name or query.
+_HAS_PATH = re.compile(r"(?:/|https?://|[\w.][^:]{0,200}$).{0,200}", re.ASCII)
+_SHORT_PATH = 1000
+_resolve_in_folder = lru_cache(maxsize=8192)(resolve)
+_NOT_LINKS = ("javascript:", "data:", "about:", "blob:")
+
+
+@dataclass(frozen=True, slots=True)
+class Links:
+    """Distinct absolute URLs in document order. Each stands in one of the three groups."""
+
+    plain: tuple[str, ...] = ()
+    nofollow: tuple[str, ...] = ()
+    embedded: tuple[str, ...] = ()
+    noindex: bool = False
+    refresh: str | None = None
+    truncated: bool = False
+
+
+def read_links(
+    body: bytes,
+    url: str,
+    content_type: str,
+    robots_tag: Sequence[str],
+    *,
+    agent: str,
+    embedded: bool,
+    fragments: bool,
+) -> Links:
+    """Read the response to `url`. `robots_tag` holds its X-Robots-Tag headers."""
+    if not is_html(content_type, body):
+        return Links(noindex=read_directives(robots_tag, (), agent).noindex)
+    charset = charset_of(content_type)
+    # The parser keeps each open tag. Counting is cheap, and few pages are this long.
+    length = len(body)
+    if length > 3 * MAX_ELEMENTS and body.count(b"<") > 2 * MAX_ELEMENTS:
+        body = body[: parsable_length(body)]
+    found, (base, meta_refresh) = _selectors(embedded).extract_with_navigation(body, url, charset)
+    metas = zip(found.get_all("meta_names"), found.get_all("meta_contents"), strict=True)
+    directives = read_directives(robots_tag, metas, agent)
+
+    resolver = _Resolver(body, charset, url, base or url, fragments)
+    refresh = resolver.take([meta_refresh.url] if meta_refresh and meta_refresh.url != url else [])
+    links = resolver.take(_linked_as(_NAVIGATION_RELS, found) + found.get_all("plain"))
+    nofollow = resolver.take(found.get_all("nofollow"))
+    if directives.nofollow:
+        links, nofollow = (), links + nofollow
+    return Links(
+        plain=refresh + links,
+        nofollow=nofollow,
+        embedded=resolver.take(_embedded_references(found)) if embedded else (),
+        noindex=directives.noindex,
+        refresh=refresh[0] if refresh else None,
+        truncated=resolver.truncated or len(body) < length,
+    )
+
+
+def is_html(content_type: str, body: bytes) -> bool:
+    """Trust the declared type, as a browser does, and look at the body only without one."""
+    media_type = content_type.partition(";")[0].partition(",")[0].strip().lower()
+    if media_type not in _UNKNOWN_TYPES:
+        return media_type in _HTML_TYPES
+    encoding, bom_length = bom_encoding(body[:8]) or ("UTF-8", 0)
+    return _HTML_START.match(decode(body[bom_length:1024], encoding)) is not None
+
+
+def redirect_target(location: bytes, url: str) -> str | None:
+    """Return where a Location header leads from `url`, or None if it leads nowhere."""
+    try:
+        reference = location.decode()
+    except UnicodeDecodeError:
+        reference = quote(location, safe=bytes(range(128)))
+    return resolve(reference, url) if reference.strip() else None
+
+
+class _Resolver:
+    """Resolves the references of one page, giving out each URL once and MAX_LINKS in all."""
+
+    def __init__(
+        self, body: bytes, charset: str | None, url: str, base: str, fragments: bool
+    ) -> None:
+        self._body = body
+        self._charset = charset
+        self._url = url
+        self._base = base
+        path = base.partition("#")[0].partition("?")[0]
+        self._folder = (
+            path[: path.rfind("/") + 1] if is_web(base) and len(path) < _SHORT_PATH else None
+        )
+        self._fragments = fragments
+        self._codec: str | None = None
+        self._seen: set[str] = set()
+        self._bytes = 0
+        self.truncated = False
+
+    def take(self, references: list[str]) -> tuple[str, ...]:
+        if not self._fragments:
+            references = [reference.partition("#")[0] for reference in references]
+        distinct = dict.fromkeys(references)
+        if self._base == self._url:
+            distinct.pop("", None)
+        room = max(MAX_LINKS - len(self._seen), 0)
+        urls = tuple(islice(self._new_urls(distinct), room + 1))
+        self.truncated |= len(urls) > room
+        return urls[:room]
+
+    def _new_urls(self, references: Iterable[str]) -> Iterator[str]:
+        for reference in references:
+            sent = reference if reference.isascii() else self._encode_query(reference)
+            if self._folder and _HAS_PATH.fullmatch(sent):
+                url = _resolve_in_folder(sent, self._folder)
+            else:
+                url = resolve(sent, self._base)
+            if url is not None and url not in self._seen and not url.startswith(_NOT_LINKS):
+                self._bytes += len(url)
+                if self._bytes > MAX_LINK_BYTES:
+                    self.truncated = True
+                    return
+                self._seen.add(url)
+                yield url
+
+    def _encode_query(self, reference: str) -> str:
+        """A browser sends a path in UTF-8, but a query in the encoding of the page."""
+        if "?" not in reference:
+            return reference
+        if self._codec is None:
+            name = detect_encoding(self._body, self._charset, url=self._url)
+            self._codec = ("" if name.startswith("UTF-") else codec_name(name)) or "utf-8"
+        codec = self._codec
+        rest, hash_mark, fragment = reference.partition("#")
+        path, question_mark, query = rest.partition("?")
+        query = _NON_ASCII.sub(lambda run: _percent_encode(run[0], codec), query)
+        return path + question_mark + query + hash_mark + fragment
+
+
+def _percent_encode(text: str, codec: str) -> str:
+    escaped = quote(text.encode(codec, "xmlcharrefreplace"), safe=_SAFE_IN_QUERY)
+    return re.sub(r"&%23(\d+);", r"%26%23\1%3B", escaped)
+
+
+def _embedded_references(found: Item) -> list[str]:
+    srcsets = found.get_all("srcsets")
+    candidates = [url.rstrip(",") for srcset in srcsets for url in _SRCSET_URL.findall(srcset)]
+    return [*_linked_as(_EMBEDDED_RELS, found), *found.get_all("embedded"), *candidates]
+
+
+def _linked_as(wanted: set[str], found: Item) -> list[str]:
+    """Every selector is tried on every element, so one for each `rel` would double the time."""
+    links = zip(found.get_all("link_rels"), found.get_all("link_hrefs"), strict=True)
+    return [href for rel, href in links if not wanted.isdisjoint(rel.lower().split())]
+
+
+@cache
+def _selectors(embedded: bool) -> Page:
+    page = (
+        Page()
+        .field_all("plain", ", ".join(_PLAIN))
+        .field_all("nofollow", f"a{_NOFOLLOW}::attr(href), area{_NOFOLLOW}::attr(href)")
+        .field_all("link_rels", "link[rel][href]::attr(rel)")
+        .field_all("link_hrefs", "link[rel][href]::attr(href)")
+        .field_all("meta_names", "meta[name][content]::attr(name)")
+        .field_all("meta_contents", "meta[name][content]::attr(content)")
+    )
+    if embedded:
+        page.field_all("embedded", ", ".join(_EMBEDDED))
+        page.field_all("srcsets", "img::attr(srcset), source::attr(srcset)")
+    return page

@@ -1,0 +1,1 @@
+"""Several workers on one store: leases, balance and liveness."""

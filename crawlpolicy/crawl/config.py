@@ -1,0 +1,84 @@
+"""A policy, made ready for one run."""
+
+import logging
+from collections.abc import Mapping
+from math import inf
+
+from crawlpolicy.crawl.seeds import Seed
+from crawlpolicy.impact.rules import ImpactRules
+from crawlpolicy.policy.filters import LabelFilter
+from crawlpolicy.policy.operator import Operator
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.scope.budgets import Allowance, Budgets
+from crawlpolicy.scope.rankers import make_ranker
+from crawlpolicy.scope.scope import Scope
+from crawlpolicy.store.database import Connection
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.map.queues import LaneRow
+from crawlpolicy.store.runs.runs import RunRow
+from crawlpolicy.store.site.labels import labels_with_keys
+from crawlpolicy.sync.recipes import recipe_of
+from crawlpolicy.urls import host_of, origin_of
+
+logger = logging.getLogger(__name__)
+
+NO_WORKER = 0
+"""For a course that is only replayed."""
+
+
+class Course:
+    def __init__(
+        self,
+        run: RunRow,
+        worker_id: int,
+        policy: Policy,
+        operator: Operator,
+        seeds: Mapping[int, Seed],
+        scope: Scope,
+    ) -> None:
+        self.run_id = run.id
+        self.worker_id = worker_id
+        self.epoch = run.epoch
+        self.started_at = run.started_at or run.created_at
+        self.policy = policy
+        self.recipe = recipe_of(policy) if policy.sync else ""
+        self.seeds = seeds
+        self.scope = scope
+        scope.add_seed_hosts(host_of(seed.listed.url) for seed in seeds.values())
+        self.ranker = make_ranker(policy)
+        self._rules = ImpactRules(policy.impact, operator)
+        self._budgets = Budgets(policy)
+        self._most_pages = operator.max_pages
+        self._lanes: dict[str, LaneRow] = {}
+        written = {seed.listed.max_pages for seed in seeds.values()}
+        self.is_limited = bool(self._budgets or self._most_pages or any(written))
+        if self._most_pages and any((limit or inf) > self._most_pages for limit in written):
+            logger.warning("CRAWLPOLICY_MAX_PAGES holds each seed to %d pages", self._most_pages)
+
+    def lane_of(self, url: str) -> LaneRow:
+        origin, limit = origin_of(url), self._rules.for_block(url)
+        block = (limit.site if limit else None) or ""
+        name = f"{origin} {block}"
+        if name not in self._lanes:
+            self._lanes[name] = LaneRow(key_of(name), origin, self._rules.lease_of(host_of(origin)))
+        return self._lanes[name]
+
+    def allowances(self, url: str, seed_id: int) -> list[Allowance]:
+        """Return the limits that a URL is charged to when it leaves the queue."""
+        found = self._budgets.allowances(url, seed_id)
+        if seed := self.seeds.get(seed_id):
+            limit, rule = seed.listed.max_pages, seed.listed.at
+            if self._most_pages and self._most_pages < (limit or inf):
+                limit, rule = self._most_pages, "CRAWLPOLICY_MAX_PAGES"
+            if limit:
+                reason = f"max_pages: {seed.listed.url} has had its {limit:,}"
+                found.append(Allowance(f"max_pages:{seed_id}", limit, reason, rule))
+        return found
+
+
+def load_labels(connection: Connection, policy: Policy, scope: Scope) -> None:
+    """Give the label filters the labels that they ask about, as these stand now."""
+    filters = policy.filters_of(LabelFilter)
+    if keys := {key for each in filters for wanted in (*each.allow, *each.deny) for key in wanted}:
+        known = labels_with_keys(connection, keys)
+        scope.use_labels(lambda target: known.get(target, {}))

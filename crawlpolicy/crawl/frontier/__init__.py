@@ -1,0 +1,1 @@
+"""The crawl on the event loop: origin queues, retries and the batch writer."""

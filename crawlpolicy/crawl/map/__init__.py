@@ -1,0 +1,1 @@
+"""The crawl on the store's thread: admit, dequeue and commit."""

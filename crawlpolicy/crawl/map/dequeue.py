@@ -1,0 +1,120 @@
+"""Taking the best URLs out of the queue. Here they meet robots.txt and the budgets."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from crawlpolicy.crawl.config import Course
+from crawlpolicy.crawl.map.recrawl import Memory
+from crawlpolicy.crawl.seeds import blame_seed
+from crawlpolicy.fetch.robots import Answer
+from crawlpolicy.scope.budgets import first_spent
+from crawlpolicy.scope.verdict import Source
+from crawlpolicy.store.map.batch import MapRow, Sheet
+from crawlpolicy.store.map.budgets import load_used, save_used
+from crawlpolicy.store.map.seeds import update_seeds
+from crawlpolicy.store.states import Status
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A lane's wish for up to `size` URLs, other than those it has `taken`."""
+
+    lane_id: int
+    size: int
+    taken: Collection[int]
+    robots: Answer
+    look_ahead: int
+    """How many rows to read. More than `size` makes short work of a run of refusals."""
+
+
+@dataclass(slots=True)
+class Grant:
+    rows: list[tuple[MapRow, dict[str, str]]] = field(default_factory=list)
+    """Each with the conditions for its request."""
+    spared: list[MapRow] = field(default_factory=list)
+    """Rows that need no request, but whose stored links are to be followed."""
+    more: bool = False
+    """Whether the lane may have further URLs waiting."""
+
+
+def grant(
+    sheet: Sheet, course: Course, claims: Sequence[Claim], recall: Callable[[list[MapRow]], Memory]
+) -> list[Grant]:
+    """Serve the claims together, so that the ranker decides who gets a budget that they share."""
+    grants, candidates = [], []
+    for claim in claims:
+        head = sheet.head(claim.lane_id, claim.taken, claim.look_ahead)
+        grants.append(Grant(more=len(head) == claim.look_ahead > 0))
+        candidates += [(row, claim, grants[-1]) for row in head]
+    candidates.sort(key=lambda candidate: (candidate[0].priority, candidate[0].seq))
+    if not (rows := [row for row, _, _ in candidates]):
+        return grants
+    memory = recall(rows)
+    purse = _Purse(sheet, course, rows) if course.is_limited else None
+    for row, claim, granted in candidates:
+        if len(granted.rows) == claim.size:
+            granted.more = True
+        elif refusal := claim.robots.refusal_of(row.url):
+            skip(row, refusal)
+            if isinstance(claim.robots.rules, str):
+                blame_seed(sheet, row, f"{row.url} was skipped ({refusal})")
+        elif memory.spare(row):
+            granted.spared.append(row)
+        elif purse is None or purse.charge(row):
+            granted.rows.append((row, memory.conditions(row)))
+    if purse:
+        purse.save()
+    return grants
+
+
+def charge_again(sheet: Sheet, course: Course, rows: list[MapRow]) -> None:
+    """Count pages that were visited under other budgets against the present ones."""
+    if course.is_limited:
+        purse = _Purse(sheet, course, rows)
+        for row in rows:
+            purse.pay(row)
+        purse.save()
+
+
+def skip(row: MapRow, reason: str, rule: str | None = None) -> None:
+    row.status, row.reason, row.rule = Status.SKIPPED, reason, rule
+
+
+class _Purse:
+    """The budgets that some rows draw on. A URL pays once, for all variants and for good."""
+
+    def __init__(self, sheet: Sheet, course: Course, rows: list[MapRow]) -> None:
+        self._sheet = sheet
+        paid = sheet.charged_in_any_variant(row.url_id for row in rows)
+        self._owed = {
+            row.url_id: course.allowances(row.url, row.seed_id)
+            for row in rows
+            # A seed's redirect to https, or a look at a known page, is free.
+            if row.url_id not in paid and row.source not in (Source.MOVED, Source.KNOWN)
+        }
+        self._used: Counter[str] = load_used(sheet.connection, sheet.run_id, set(self._keys()))
+        self._seeds_at_limit: set[int] = set()
+
+    def charge(self, row: MapRow) -> bool:
+        """Charge a row to all its budgets, or skip it and charge none."""
+        if spent := first_spent(self._owed.get(row.url_id, ()), self._used):
+            skip(row, spent.reason, spent.rule)
+            if spent.key.startswith(("max_pages:", "seed:")):
+                self._seeds_at_limit.add(row.seed_id)
+            return False
+        self.pay(row)
+        return True
+
+    def pay(self, row: MapRow) -> None:
+        self._used.update(allowance.key for allowance in self._owed.get(row.url_id, ()))
+        row.charged = True
+
+    def save(self) -> None:
+        connection, run_id = self._sheet.connection, self._sheet.run_id
+        save_used(connection, run_id, self._used)
+        if self._seeds_at_limit:
+            update_seeds(connection, run_id, self._seeds_at_limit, limit_reached=True)
+
+    def _keys(self) -> Iterator[str]:
+        return (allowance.key for owed in self._owed.values() for allowance in owed)

@@ -1,0 +1,72 @@
+"""What earlier runs know of the URLs that are about to leave the queue."""
+
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from math import inf
+
+from crawlpolicy.crawl.config import Course
+from crawlpolicy.policy.filters import Recrawl
+from crawlpolicy.store.map.batch import MapRow, Sheet
+from crawlpolicy.store.site.blocklist import blocked_among
+from crawlpolicy.store.site.documents import DocumentRow, Documents
+from crawlpolicy.store.site.pages import Pages
+from crawlpolicy.store.states import Status
+
+NOT_DUE = "recrawl"
+
+
+class Memory:
+    """For the rows of one claim."""
+
+    def __init__(
+        self, sheet: Sheet, course: Course, pages: Pages, rows: Sequence[MapRow], *, syncs: bool
+    ) -> None:
+        connection, policy, ids = sheet.connection, course.policy, [row.url_id for row in rows]
+        self._now = time.time()
+        self._blocked = blocked_among(connection, policy.name, sheet.variant_id, ids, self._now)
+        self._fetched = [
+            (rule, pages.fetched_at(connection, ids, course.started_at, rule.scope == "global"))
+            for rule in policy.filters_of(Recrawl)
+        ]
+        self._documents: dict[int, DocumentRow] | None = None
+        if syncs:
+            stored = Documents(connection, policy.name).load(ids).values()
+            self._documents = {
+                row.url_id: row
+                for row in stored
+                if row.recipe == course.recipe and not row.is_removed
+            }
+        self._is_conditional = syncs and policy.cache is None
+        self._renders = policy.fetch.render
+
+    def spare(self, row: MapRow) -> bool:
+        """Settle a row that needs no request, and return whether it was one."""
+        if row.url_id in self._blocked:
+            row.status, row.reason, row.rule = Status.BLOCKLISTED, self._blocked[row.url_id], None
+            return True
+        if self._documents is not None and not self._is_sound(row):
+            return False
+        for rule, fetched in self._fetched:
+            if row.url_id in fetched and (due := fetched[row.url_id] + rule.delay) > self._now:
+                when = "" if due == inf else f" until {datetime.fromtimestamp(due, UTC):%F %H:%M}Z"
+                row.status, row.reason = Status.SKIPPED, f"{NOT_DUE}: not due{when}"
+                row.rule = rule.where("minimum_delay")
+                return True
+        return False
+
+    def conditions(self, row: MapRow) -> dict[str, str]:
+        """Return the headers with which the server may answer that nothing has changed."""
+        document = (self._documents or {}).get(row.url_id)
+        # What scripts make of a page can change though the page does not.
+        if not (document and self._is_conditional) or (
+            self._renders and self._renders.matches(row.url)
+        ):
+            return {}
+        headers = {"If-None-Match": document.etag, "If-Modified-Since": document.last_modified}
+        return {name: value for name, value in headers.items() if value}
+
+    def _is_sound(self, row: MapRow) -> bool:
+        """A page is always due while its document is missing, outdated, or thought to be gone."""
+        document = (self._documents or {}).get(row.url_id)
+        return document is not None and document.gone_in is None

@@ -1,0 +1,81 @@
+"""Redirect chains: where they loop, when they are too long, and what they ask of the next hop."""
+
+import time
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from crawlpolicy.crawl.map.admission import Admission
+from crawlpolicy.crawl.visits import Visit
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.store.map.batch import MapRow, Sheet
+from crawlpolicy.store.site.pages import Outlinks
+from crawlpolicy.store.states import Status
+from crawlpolicy.urls import host_of, is_web
+
+MAX_REDIRECTS = 20
+REMEMBERED_TERMS = 10_000
+
+
+class Terms(NamedTuple):
+    """What the redirects that led to a URL ask of its request."""
+
+    cookies: Mapping[str, str] = {}
+    not_before: float = 0.0
+
+
+class Redirects:
+    def __init__(self, admission: Admission, policy: Policy) -> None:
+        self._is_warming = policy.cache is not None
+        self._patience = policy.breaker.give_up_after
+        self._admission = admission
+        # By the URL that they are for. Never stored: a resumed chain earns them again.
+        self._terms: dict[int, Terms] = {}
+
+    def terms_for(self, url_id: int) -> Terms:
+        return self._terms.get(url_id) or Terms()
+
+    def follow(self, sheet: Sheet, row: MapRow, visit: Visit, url: str) -> MapRow | None:
+        """Admit the target of a redirect and return its row, or fail the chain."""
+        if row.hops >= MAX_REDIRECTS:
+            _fail([row], visit, f"too many redirects: more than {MAX_REDIRECTS} in a row")
+            return None
+        if visit.retry_after > self._patience:
+            _fail([row], visit, f"HTTP {visit.http_status}: its Retry-After passes give_up_after")
+            return None
+        finds = self._admission.finds_on(row, Outlinks(redirect=(url,)))
+        (target,) = self._admission.admit(sheet, finds)
+        row.redirect_id = target.url_id
+        same_host = is_web(target.url) and host_of(target.url) == host_of(row.url)
+        jar = {**visit.task.cookies, **visit.cookies} if same_host else {}
+        if loop := _loop_through(sheet, row, target):
+            if jar.keys() <= self.terms_for(target.url_id).cookies.keys():
+                _fail(loop, visit, f"redirect loop: back to {target.url}")
+                return None
+            # A new cookie may be what the page was waiting for.
+            target.hops, target.reason = row.hops + 1, "asked again with the cookie that it set"
+            self._admission.enqueue(target)
+        # A stray cookie would warm another copy than visitors get, so only a loop earns one then.
+        jar = jar if loop or not self._is_warming else {}
+        if (jar or visit.retry_after) and target.status == Status.WAITING:
+            if len(self._terms) > REMEMBERED_TERMS:
+                del self._terms[next(iter(self._terms))]
+            self._terms[target.url_id] = Terms(jar, time.monotonic() + visit.retry_after)
+        return target
+
+
+def _loop_through(sheet: Sheet, start: MapRow, target: MapRow) -> list[MapRow]:
+    """Return the rows of the loop that a redirect closes, if it closes one."""
+    chain, row = [start], target
+    while row is not start:
+        if row.status != Status.REDIRECTED or row.redirect_id is None or len(chain) > MAX_REDIRECTS:
+            return []
+        chain.append(row)
+        sheet.load([row.redirect_id])
+        row = sheet.get(row.redirect_id) or start
+    return chain
+
+
+def _fail(rows: list[MapRow], visit: Visit, reason: str) -> None:
+    visit.status, visit.reason = Status.FAILED, reason
+    for row in rows:
+        row.status, row.reason, row.rule = Status.FAILED, reason, None

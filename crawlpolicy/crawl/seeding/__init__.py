@@ -1,0 +1,1 @@
+"""Putting seeds and sitemap entries on the map."""

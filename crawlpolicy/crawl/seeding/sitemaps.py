@@ -1,0 +1,155 @@
+"""Reading one seed's sitemaps into the map."""
+
+import asyncio
+import logging
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+from crawlpolicy.content.sitemaps.parser import ChildSitemap, Finding, PageEntry, read_sitemap
+from crawlpolicy.crawl.frontier.writer import Journal
+from crawlpolicy.crawl.map.admission import Find
+from crawlpolicy.crawl.seeds import Seed
+from crawlpolicy.fetch.client import (
+    FetchError,
+    Purpose,
+    Reply,
+    get_following,
+    require_success,
+    with_retries,
+)
+from crawlpolicy.fetch.services import Network
+from crawlpolicy.policy.seeds import Sitemap
+from crawlpolicy.scope.verdict import Source
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.map.batch import Sheet
+from crawlpolicy.store.map.budgets import load_used, save_used
+from crawlpolicy.store.map.seeds import is_sitemap_read, mark_sitemap_read, update_seeds
+from crawlpolicy.store.site.urls import save_urls
+from crawlpolicy.urls import is_web, origin_of, resolve, split_origin
+
+logger = logging.getLogger(__name__)
+
+ENTRIES_AT_ONCE = 2500
+ENTRY_COUNTER = "sitemap:"
+MAX_NESTING = 5
+MAX_SITEMAPS = 50_000
+
+
+class SitemapReader:
+    def __init__(self, seed: Seed, params: Sitemap, journal: Journal, network: Network) -> None:
+        self.problems: list[str] = []
+        """Why each sitemap that gave nothing gave nothing."""
+        self._seed = seed
+        self._params = params
+        self._journal = journal
+        self._client = network.client
+        self._robots = network.robots
+        self._met: set[str] = set()
+        self._guess: str | None = None
+        self._is_full = False
+
+    async def read(self) -> None:
+        for url in await self._entrances():
+            await self._read(url, 0)
+
+    async def _entrances(self) -> list[str]:
+        url = self._seed.listed.url
+        origin, path = split_origin(url)
+        if path not in ("/", "/robots.txt") and not self._params.discover:
+            return [url]
+        rules = (await self._robots.answer(origin)).rules
+        if isinstance(rules, str):
+            self.problems.append(rules)
+            return []
+        named = [resolve(line, f"{origin}/robots.txt") for line in rules.sitemaps]
+        if found := [self._placed(each, url) for each in named if each and is_web(each)]:
+            return found
+        if self._params.discover:
+            self._guess = f"{origin}/sitemap.xml"
+        return [f"{origin}/sitemap.xml"]
+
+    async def _read(self, url: str, nesting: int) -> None:
+        if url in self._met or self._is_full:
+            return
+        if nesting > MAX_NESTING or len(self._met) >= MAX_SITEMAPS:
+            self._is_full = len(self._met) >= MAX_SITEMAPS
+            limit = f"{MAX_SITEMAPS:,} sitemaps" if self._is_full else f"{MAX_NESTING} indexes deep"
+            self._fail(url, f"it is past the limit of {limit}")
+            return
+        self._met.add(url)
+        transact = self._journal.transact
+        if await transact(lambda sheet: is_sitemap_read(sheet.connection, sheet.run_id, url)):
+            return
+        try:
+            children = await self._take_entries(url, await self._fetch(url))
+        except FetchError as error:
+            self._fail(url, str(error))
+            return
+        if not children:
+            await transact(lambda sheet: mark_sitemap_read(sheet.connection, sheet.run_id, url))
+        for child in children:
+            await self._read(child, nesting + 1)
+
+    async def _fetch(self, url: str) -> Reply:
+        async def once() -> Reply:
+            return require_success(await get_following(self._client, url, Purpose.SITEMAP))
+
+        return await with_retries(once, self._journal.ledger.course.policy.fetch.retries)
+
+    async def _take_entries(self, url: str, reply: Reply) -> list[str]:
+        """Admit a sitemap's pages, and return the sitemaps that it lists."""
+        self._met.add(reply.url)
+        findings = read_sitemap(reply.body, reply.url)
+        children = []
+        while not self._is_full and (chunk := await asyncio.to_thread(_next_chunk, findings)):
+            pages = []
+            for finding in chunk:
+                if isinstance(finding, PageEntry):
+                    pages.append(self._placed(finding.url, reply.url))
+                elif isinstance(finding, ChildSitemap):
+                    children.append(self._placed(finding.url, reply.url))
+                elif finding.fatal:
+                    raise FetchError(finding.message, transient=False)
+                else:
+                    logger.warning("sitemap %s: %s", url, finding.message)
+            await self._journal.transact(partial(self._admit, url, pages))
+        return children
+
+    def _admit(self, sitemap: str, urls: list[str], sheet: Sheet) -> None:
+        seed, limit = self._seed, self._params.limit
+        save_urls(sheet.connection, {key_of(sitemap): sitemap})
+        way = (Source.SITEMAP, 0, seed.id, seed.listed.follow_links, key_of(sitemap))
+        finds = [Find(url, *way) for url in urls]
+        if limit is None:
+            for row in self._journal.ledger.admission.admit(sheet, finds):
+                row.in_sitemap = True
+            return
+        name = f"{ENTRY_COUNTER}{seed.first_of_entry}"
+        used = load_used(sheet.connection, sheet.run_id, [name])
+        while finds and (room := limit - used[name]) > 0:
+            for row in self._journal.ledger.admission.admit(sheet, finds[:room]):
+                if row.admitted and not row.in_sitemap:
+                    row.in_sitemap = True
+                    used[name] += 1
+            finds = finds[room:]
+        save_used(sheet.connection, sheet.run_id, used)
+        if used[name] >= limit:
+            self._is_full = True
+            update_seeds(sheet.connection, sheet.run_id, [seed.id], limit_reached=True)
+
+    def _placed(self, url: str, sitemap: str) -> str:
+        if self._params.drop_domain and is_web(url):
+            return origin_of(sitemap) + split_origin(url)[1]
+        return url
+
+    def _fail(self, url: str, reason: str) -> None:
+        if url == self._guess:
+            logger.info("no sitemap at %s (%s)", url, reason)
+        else:
+            self.problems.append(f"sitemap {url} was not read ({reason})")
+            logger.warning("%s", self.problems[-1])
+
+
+def _next_chunk(findings: Iterator[Finding]) -> list[Finding]:
+    return list(islice(findings, ENTRIES_AT_ONCE))

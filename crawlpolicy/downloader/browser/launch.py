@@ -1,0 +1,71 @@
+"""Finding Chromium, and the flags that leave it no way to the network."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from crawlpolicy.errors import Refused
+from crawlpolicy.policy.errors import quoted
+from crawlpolicy.policy.sections.fetch import Render
+
+_COMMANDS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_INSTALL = "install one with `apt install chromium` or `playwright install chromium`"
+_FLAGS = (
+    # This holds for addresses as for names, so what we do not answer goes nowhere.
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    # WebRTC's UDP does not ask the resolver. The headless shell knows only the first spelling.
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-background-networking",
+    "--disable-quic",
+    "--disable-gpu",
+)
+
+
+def launch_options(render: Render, given: dict[str, Any]) -> dict[str, Any]:
+    """Add ours to the operator's options for Playwright, or say what there is to install."""
+    if find_spec("scrapy_playwright") is None:
+        raise Refused(
+            f"{render.at}: fetch.render needs the render extra; "
+            "install it with `pip install 'crawlpolicy[render]'`"
+        )
+    return {
+        **given,
+        "executable_path": _executable(render),
+        "args": [*given.get("args", ()), *_FLAGS],
+        "proxy": None,
+        # A signal pauses the run, and the run closes the browser.
+        "handle_sigint": False,
+        "handle_sigterm": False,
+    }
+
+
+def _executable(render: Render) -> str:
+    if render.executable:
+        if found := shutil.which(Path(render.executable).expanduser()):
+            return found
+        raise Refused(
+            f"{render.where('executable')}: there is no browser at {quoted(render.executable)}; "
+            f"correct the path, or leave it out and {_INSTALL}"
+        )
+    if found := next(filter(None, map(shutil.which, _COMMANDS)), None):
+        return found
+    # Playwright's blocking API refuses a thread that has an event loop.
+    with ThreadPoolExecutor(1) as thread:
+        if found := shutil.which(thread.submit(_playwrights_own).result()):
+            return found
+    raise Refused(
+        f"{render.at}: fetch.render needs a browser, and none was found; {_INSTALL}, "
+        "or name yours in fetch.render.executable"
+    )
+
+
+def _playwrights_own() -> str:
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        playwright.request.new_context().dispose()  # Or the driver's start is left half done.
+        return playwright.chromium.executable_path

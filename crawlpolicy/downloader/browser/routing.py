@@ -1,0 +1,120 @@
+"""The browser's only network: each request of one page is answered here, or refused."""
+
+import asyncio
+import logging
+from collections import Counter
+from contextlib import suppress
+
+from playwright.async_api import Error, Page, Request, Route
+from scrapy.http import Response
+
+from crawlpolicy.downloader.browser.subrequests import Resources, Wish
+from crawlpolicy.downloader.headers import all_headers, header, header_lines
+from crawlpolicy.fetch.client import FetchError
+from crawlpolicy.urls import is_web, origin_of, resolve
+
+logger = logging.getLogger(__name__)
+
+MOST_REQUESTS = 500
+MOST_REPEATS = 5
+
+_CODE = ("script", "stylesheet")
+_DATA = ("xhr", "fetch")
+_METHODS = ("GET", "HEAD", "POST")
+_NOT_FROM_BROWSER = ("user-agent", "accept-encoding", "accept-language", "cookie", "sec-ch-")
+_NOT_TO_BROWSER = ("content-encoding", "content-length", "content-disposition", "transfer-encoding")
+_ALLOW_ORIGIN = "access-control-allow-origin"
+
+
+class Relay:
+    def __init__(self, page: Page, document: Response, resources: Resources) -> None:
+        self.resources = resources
+        self.pending: dict[asyncio.Task[None], str] = {}
+        self.events = 0
+        """How many sub-requests have begun or ended."""
+        self.loss: str | None = None
+        """What the page's own origin failed to deliver, for a reason that may pass."""
+        self._page = page
+        self._document = document
+        self._has_document = False
+        self._asked: Counter[tuple[str, bytes | None]] = Counter()
+
+    async def answer(self, route: Route) -> None:
+        request = route.request
+        with suppress(Error):  # The page has closed.
+            if not self._has_document:
+                self._has_document = True
+                await _fulfil(route, self._document)
+            elif request.is_navigation_request():
+                await route.fulfill(status=204)  # Unlike an error, this leaves a frame as it is.
+            elif self._is_wanted(request):
+                task = asyncio.create_task(self._relay(route))
+                self.pending[task] = request.url
+                self.events += 1
+                task.add_done_callback(self._forget)
+            else:
+                await route.abort()
+
+    def close(self) -> None:
+        for task in self.pending:
+            task.cancel()
+
+    def _forget(self, task: asyncio.Task[None]) -> None:
+        del self.pending[task]
+        self.events += 1
+        if not task.cancelled() and (error := task.exception()):
+            logger.debug("a sub-request of %s was lost: %s", self._document.url, error)
+
+    def _is_wanted(self, request: Request) -> bool:
+        if request.resource_type not in (*_CODE, *_DATA) or request.method not in _METHODS:
+            return False
+        key = (request.url, request.post_data_buffer)
+        if not is_web(request.url) or self._asked[key] >= MOST_REPEATS:
+            return False
+        self._asked[key] += 1
+        if self._asked.total() == MOST_REQUESTS + 1:
+            url = self._document.url
+            logger.warning("%s makes over %s requests; the rest are refused", url, MOST_REQUESTS)
+        return self._asked.total() <= MOST_REQUESTS
+
+    async def _relay(self, route: Route) -> None:
+        wish = await self._wish_of(route.request)
+        try:
+            response = await self.resources.fetch(wish)
+        except FetchError as error:
+            where = wish.url.partition("?")[0][:200]
+            logger.info("%s is rendered without %s (%s)", self._document.url, where, error)
+            if error.transient and self.resources.is_own(wish.url):
+                self.loss = f"{where} ({error})"
+            await route.abort()
+        else:
+            await (_fulfil(route, response) if self._may_read(wish, response) else route.abort())
+
+    async def _wish_of(self, request: Request) -> Wish:
+        jar = await self._page.context.cookies(request.url)
+        return Wish(
+            url=resolve(request.url) or request.url,
+            method=request.method,
+            headers={
+                k: v for k, v in request.headers.items() if not k.startswith(_NOT_FROM_BROWSER)
+            },
+            body=request.post_data_buffer or b"",
+            cookies={cookie["name"]: cookie["value"] for cookie in jar},
+            is_code=request.resource_type in _CODE,
+        )
+
+    def _may_read(self, wish: Wish, response: Response) -> bool:
+        """The browser has not seen the redirects, so it cannot apply CORS to where they led."""
+        if wish.is_code or origin_of(response.url) == origin_of(wish.url):
+            return True
+        return header(response, _ALLOW_ORIGIN.encode()) in ("*", origin_of(self._document.url))
+
+
+async def _fulfil(route: Route, response: Response) -> None:
+    headers = {k: v for k, v in all_headers(response).items() if k not in _NOT_TO_BROWSER}
+    if headers.pop("set-cookie", None) and origin_of(response.url) == origin_of(route.request.url):
+        lines = header_lines(response, b"Set-Cookie")
+        headers["set-cookie"] = "\n".join(line for line in lines if line.isascii())
+    # Where this is missing, Playwright would let any origin read the answer.
+    headers.setdefault(_ALLOW_ORIGIN, "none")
+    await route.fulfill(status=response.status, headers=headers, body=response.body)

@@ -1,0 +1,142 @@
+"""What a rendered page asks for, sent through the downloader middlewares like any request."""
+
+import asyncio
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from scrapy import Request
+from scrapy.http import Response
+
+from crawlpolicy.crawl.visits import Task
+from crawlpolicy.downloader.client import redirect_of
+from crawlpolicy.downloader.components import Politeness
+from crawlpolicy.downloader.context import Ticket
+from crawlpolicy.downloader.errors import explain
+from crawlpolicy.downloader.headers import header
+from crawlpolicy.fetch.client import (
+    MAX_ERRAND_REDIRECTS,
+    FetchError,
+    Purpose,
+    Refusal,
+    is_transient,
+    status_reason,
+    with_retries,
+)
+from crawlpolicy.scope.verdict import Source
+from crawlpolicy.urls import is_web, origin_of
+
+MOST_AT_ONCE = 6
+MOST_KEPT_BYTES = 32_000_000
+
+_NOT_TO_KEEP = re.compile(r"no-store|no-cache|max-age=0\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Wish:
+    """A sub-request, as the browser would send it."""
+
+    url: str
+    method: str
+    headers: Mapping[str, str] = field(repr=False)
+    body: bytes = field(repr=False)
+    cookies: Mapping[str, str] = field(repr=False)
+    is_code: bool
+    """Whether it is for a script or a style sheet."""
+
+    def redirected(self, target: str, status: int) -> "Wish":
+        dropped = set() if origin_of(target) == origin_of(self.url) else {"authorization"}
+        wish = replace(self, url=target.partition("#")[0])
+        if self.method == "POST" and status not in (307, 308):
+            wish = replace(wish, method="GET", body=b"")
+            dropped.add("content-type")
+        return replace(wish, headers={k: v for k, v in self.headers.items() if k not in dropped})
+
+
+class CodeCache:
+    """Scripts and style sheets, so that a site's pages do not each fetch the same bundle."""
+
+    def __init__(self) -> None:
+        self._responses: dict[object, Response] = {}
+        self._size = 0
+
+    def get(self, key: object) -> Response | None:
+        return self._responses.get(key)
+
+    def offer(self, key: object, response: Response) -> None:
+        if response.status != 200 or _NOT_TO_KEEP.search(header(response, b"Cache-Control")):
+            return
+        if self._size > MOST_KEPT_BYTES:
+            self._responses, self._size = {}, 0
+        self._responses[key] = response
+        self._size += len(response.body) + 4096
+
+
+class Resources:
+    """The sub-requests of one page."""
+
+    def __init__(self, politeness: Politeness, task: Task, cache: CodeCache) -> None:
+        self._politeness = politeness
+        self._task = task
+        self._cache = cache
+        self._tickets: dict[Request, Ticket] = {}
+        self._room = asyncio.Semaphore(MOST_AT_ONCE)
+
+    @property
+    def is_sending(self) -> bool:
+        return any(t.permit and t.permit.sent_at is not None for t in self._tickets.values())
+
+    def is_own(self, url: str) -> bool:
+        return origin_of(url) == origin_of(self._task.url)
+
+    async def fetch(self, wish: Wish) -> Response:
+        """Return the answer at the end of the redirects, or raise FetchError."""
+        key = (wish.url, origin_of(self._task.url), self._task.variant, self._task.as_guest)
+        if wish.is_code and (kept := self._cache.get(key)):
+            return kept
+        async with self._room:
+            if wish.method == "GET" and self.is_own(wish.url):
+                retries = self._politeness.policy.fetch.retries
+                response = await with_retries(lambda: self._follow(wish), retries)
+            else:
+                response = await self._follow(wish)
+        if wish.is_code:
+            self._cache.offer(key, response)
+        return response
+
+    async def _follow(self, wish: Wish) -> Response:
+        # Chromium would follow a redirect without asking us.
+        for _ in range(MAX_ERRAND_REDIRECTS + 1):
+            # Shielded, so that a request whose page has closed still gives its permit back.
+            answer = await asyncio.shield(self._send(wish))
+            if isinstance(answer, FetchError):
+                raise answer
+            target = redirect_of(answer)
+            if target is None and not 300 <= answer.status < 400:
+                return answer
+            if target is None or not is_web(target):
+                break
+            wish = wish.redirected(target, answer.status)
+        raise FetchError("its redirects lead nowhere", transient=False)
+
+    async def _send(self, wish: Wish) -> Response | FetchError:
+        verdict = self._politeness.network.scope.judge_by_patterns(wish.url, Source.LISTED)
+        if not verdict.admitted:
+            return Refusal(verdict.reason)
+        ticket = Ticket(Purpose.RESOURCE)
+        if self.is_own(wish.url):
+            ticket.part_of = replace(self._task, cookies={**self._task.cookies, **wish.cookies})
+        request = ticket.request(wish.url, method=wish.method, headers=wish.headers, body=wish.body)
+        self._tickets[request] = ticket
+        try:
+            response = await self._politeness.crawler.engine.download_async(request)
+        except Exception as error:  # noqa: BLE001 - it is raised by whoever still waits for it
+            cause = explain(error)
+            cause.is_excused = ticket.is_excused
+            return cause
+        finally:
+            del self._tickets[request]
+        if is_transient(response.status):
+            reason = status_reason(response.status)
+            return FetchError(reason, transient=True, is_excused=ticket.is_excused)
+        return response

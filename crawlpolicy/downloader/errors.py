@@ -1,0 +1,86 @@
+"""Why a request got no answer, in the words that the crawl map uses."""
+
+import os
+import ssl
+
+from scrapy import Request, exceptions
+
+from crawlpolicy.downloader.context import ticket_of
+from crawlpolicy.downloader.http1.errors import WireError
+from crawlpolicy.fetch.client import FetchError, Refusal, TooLarge
+from crawlpolicy.policy.errors import printable
+
+_TRANSIENT = (
+    (exceptions.DownloadTimeoutError, "timeout: no whole answer within fetch.timeout"),
+    (exceptions.CannotResolveHostError, "dns: the host name was not found"),
+    (exceptions.DownloadConnectionRefusedError, "connection: refused"),
+)
+_PUT_BACK = "crawlpolicy_put_back"
+_NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
+_UNPACKERS = ("gzip", "zlib", "brotli", "backports", "compression", "_zstd")
+
+
+class Withheld(exceptions.IgnoreRequest):
+    """A rule keeps a request from being sent. The message is the reason."""
+
+
+class Stopped(exceptions.IgnoreRequest):
+    """The crawl stopped while a request was waiting."""
+
+
+class Abandoned(exceptions.IgnoreRequest):
+    """The breaker has given up on the request's host. The message is the reason."""
+
+
+class Unrendered(exceptions.IgnoreRequest):
+    """The browser could not make a whole page of an answer."""
+
+    def __init__(self, reason: str, *, transient: bool = False) -> None:
+        super().__init__(f"render: {reason}")
+        self.transient = transient
+
+
+def put_back(request: Request) -> Request:
+    """Return another spider's request to its scheduler, which may keep it in its JOBDIR."""
+    # Once only: a request that came through `engine.download_async` would come straight back.
+    if ticket_of(request) or request.meta.get(_PUT_BACK) == os.getpid():
+        raise Stopped
+    return request.replace(dont_filter=True, meta={**request.meta, _PUT_BACK: os.getpid()})
+
+
+def explain(error: BaseException) -> FetchError:
+    if isinstance(error, Abandoned):
+        return FetchError(str(error), transient=False)
+    if isinstance(error, Unrendered):
+        return FetchError(str(error), transient=error.transient)
+    if isinstance(error, Withheld):
+        return Refusal(str(error))
+    if isinstance(error, exceptions.DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error):
+        return TooLarge()
+    for kind, reason in _TRANSIENT:
+        if isinstance(error, kind):
+            return FetchError(reason, transient=True)
+    return _explain_by_cause(error)
+
+
+def _explain_by_cause(error: BaseException) -> FetchError:
+    cause = error.__cause__ or error
+    if isinstance(cause, WireError):
+        return FetchError(str(cause), transient=True)
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        reason = f"tls: the certificate is not accepted ({printable(cause.verify_message)})"
+        return FetchError(f"{reason}; see SSL_CERT_FILE or fetch.verify_tls", transient=False)
+    if isinstance(cause, ssl.SSLError):
+        if cause.reason in _NOT_TLS:
+            return FetchError("tls: this port does not speak https; try http://", transient=False)
+        words = (cause.reason or brief(cause)).lower().replace("_", " ")
+        return FetchError(f"tls: the handshake failed ({words})", transient=True)
+    if type(error).__module__.partition(".")[0] in _UNPACKERS or isinstance(error, EOFError):
+        return FetchError("bad answer: not compressed as Content-Encoding says", transient=False)
+    if isinstance(error, exceptions.DownloadFailedError):
+        return FetchError(f"connection: {brief(cause) or 'closed by the server'}", transient=True)
+    return FetchError(f"error: {type(error).__name__}: {brief(error)}", transient=False)
+
+
+def brief(error: BaseException) -> str:
+    return printable(" ".join(str(error).split())[:160])

@@ -1,0 +1,187 @@
+"""The download handler: Scrapy's requests, carried by `crawlpolicy.wire`.
+
+It builds on the base of Scrapy's own asyncio handlers, for their size limits, signals and TLS
+settings. That base is private, and this module alone reaches for it.
+"""
+
+import asyncio
+import socket
+import ssl
+import zlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import cache, lru_cache
+from typing import Any
+from weakref import WeakSet
+
+from scrapy import Request, exceptions
+from scrapy.core.downloader.handlers._base_streaming import BaseStreamingDownloadHandler
+from scrapy.crawler import Crawler
+from scrapy.http import Headers, Response
+from scrapy.utils._download_handlers import normalize_bind_address
+from scrapy.utils.ssl import _make_ssl_context
+
+from crawlpolicy.downloader.components import Politeness
+from crawlpolicy.downloader.context import ticket_of, web_url_of
+from crawlpolicy.downloader.errors import Stopped
+from crawlpolicy.downloader.http1.connection import Connection
+from crawlpolicy.downloader.http1.dialing import Endpoint, Route, dial
+from crawlpolicy.downloader.http1.errors import CutOff, Dropped, Stale, WireError
+from crawlpolicy.downloader.http1.parser import encode_request
+from crawlpolicy.downloader.http1.pool import Pool
+from crawlpolicy.downloader.signals import abort_downloads
+from crawlpolicy.urls import host_of, origin_of, resolve, split_origin
+
+# Servers without secure renegotiation are still about. Python 3.11 has no name for the option.
+_LEGACY_SERVER_CONNECT = 0x4
+
+
+class Handler(BaseStreamingDownloadHandler[Connection]):
+    supports_per_request_bindaddress = True
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._resolver = Politeness.of(crawler).resolver
+        self._traffic = Politeness.of(crawler).traffic
+        self._pool = Pool()
+        self._repeats: WeakSet[Request] = WeakSet()
+        self._tls = cache(self._make_tls)
+        self._downloads: set[asyncio.Task[Any] | None] = set()
+        crawler.signals.connect(self._abort, abort_downloads)
+
+    async def download_request(self, request: Request) -> Response:
+        self._downloads.add(download := asyncio.current_task())
+        try:
+            most_bytes = request.meta.get("download_maxsize", self._default_maxsize)
+            return _unless_cut_off(await self._download_patiently(request), most_bytes)
+        except asyncio.CancelledError:
+            raise Stopped from None
+        except (OSError, WireError) as error:
+            raise _in_scrapys_terms(error) from error
+        finally:
+            self._downloads.remove(download)
+
+    async def close(self) -> None:
+        self._pool.close()
+
+    async def _download_patiently(self, request: Request) -> Response:
+        """Ask again if a kept connection was stale: that is no fault of the host's."""
+        try:
+            return await super().download_request(request)
+        except Stale:
+            if request.method not in ("GET", "HEAD"):
+                raise
+        # The server may have seen the request after all, so its rest is due.
+        if (ticket := ticket_of(request)) and (permit := ticket.permit):
+            await asyncio.sleep(max(gate.delay for gate in permit.gates))
+            if not self._traffic.is_still_good(permit):
+                raise Dropped
+        self._repeats.add(request)
+        return await super().download_request(request)
+
+    def _abort(self) -> None:
+        for download in filter(None, self._downloads):
+            download.cancel()
+
+    def _make_tls(self) -> ssl.SSLContext:
+        context = _make_ssl_context(self.crawler.settings)
+        context.options |= _LEGACY_SERVER_CONNECT
+        return context
+
+    @asynccontextmanager
+    async def _make_request(self, request: Request, timeout: float) -> AsyncIterator[Connection]:  # noqa: ASYNC109
+        route, message = self._prepare(request)
+        connection = kept = None if request in self._repeats else self._pool.take(route)
+        try:
+            async with asyncio.timeout(timeout):
+                connection = kept or await dial(route, self._resolver, self._tls)
+                try:
+                    await connection.ask(message, has_body=request.method != "HEAD")
+                except Dropped:
+                    if kept:
+                        raise Stale from None
+                    raise
+                yield connection
+        finally:
+            if connection is not None:
+                self._pool.give_back(route, connection)
+
+    def _prepare(self, request: Request) -> tuple[Route, bytes]:
+        if (url := web_url_of(request)) is None:
+            raise exceptions.UnsupportedURLSchemeError("the URL is not valid")
+        origin, target = split_origin(url.partition("#")[0])
+        local = normalize_bind_address(request.meta.get("bindaddress")) or self._bind_address
+        route = Route(server := _endpoint(origin), local_address=local)
+        headers: dict[bytes, list[bytes]] = {b"Host": [origin.partition("//")[2].encode()]}
+        headers.update(dict.items(request.headers))
+        headers.pop(b"Content-Length", None)
+        credentials = headers.pop(b"Proxy-Authorization", [])
+        if proxy := self._extract_proxy(request)[0]:
+            route = route._replace(
+                first_hop=_endpoint(origin_of(resolve(proxy) or proxy)), is_proxied=True
+            )
+            if server.is_secure:
+                token = credentials[-1] if credentials else None
+                route = route._replace(tunnel_to=server, tunnel_credentials=token)
+            else:
+                target, headers[b"Proxy-Authorization"] = origin + target, credentials
+        fields = [(name, value) for name, values in headers.items() for value in values]
+        return route, encode_request(request.method.encode(), target.encode(), fields, request.body)
+
+    @staticmethod
+    def _extract_headers(response: Connection) -> Headers:
+        headers = Headers()
+        dict.update(headers, response.answer.fields)  # They have the form that Headers keeps.
+        return headers
+
+    @staticmethod
+    def _build_base_response_args(response: Connection, request: Request, headers: Headers) -> Any:
+        return {
+            "status": response.answer.status,
+            "url": request.url.partition("#")[0],
+            "headers": headers,
+            "certificate": response.certificate,
+            "ip_address": response.peer,
+            "protocol": response.answer.version,
+        }
+
+    @staticmethod
+    def _iter_body_chunks(response: Connection) -> AsyncIterator[bytes]:
+        return response.body()
+
+    @staticmethod
+    def _is_dataloss_exception(exc: Exception) -> bool:
+        return isinstance(exc, CutOff)
+
+
+@lru_cache(1024)
+def _endpoint(origin: str) -> Endpoint:
+    is_secure, port = origin.startswith("https:"), origin.rpartition(":")[2]
+    default_port = 443 if is_secure else 80
+    name = host_of(origin).strip("[]")
+    return Endpoint(name, int(port) if port.isdigit() else default_port, is_secure)
+
+
+def _unless_cut_off(response: Response, most_bytes: int) -> Response:
+    """Where only the connection's end has ended a body, gzip can tell whether it is whole."""
+    headers = response.headers
+    if b"Content-Length" in headers or b"Transfer-Encoding" in headers or response.flags:
+        return response
+    if response.body and headers.get(b"Content-Encoding") in (b"gzip", b"x-gzip"):
+        stream = zlib.decompressobj(wbits=31)
+        with suppress(zlib.error):
+            if len(stream.decompress(response.body, most_bytes)) < most_bytes and not stream.eof:
+                raise CutOff
+    return response
+
+
+def _in_scrapys_terms(error: Exception) -> Exception:
+    """A subclass's retries and errbacks go by these."""
+    for ours, theirs in (
+        (TimeoutError, exceptions.DownloadTimeoutError),
+        (socket.gaierror, exceptions.CannotResolveHostError),
+        (ConnectionRefusedError, exceptions.DownloadConnectionRefusedError),
+    ):
+        if isinstance(error, ours):
+            return theirs(str(error))
+    return exceptions.DownloadFailedError(str(error))

@@ -1,0 +1,145 @@
+"""A request as bytes, and a response from the bytes as they arrive (RFC 9112)."""
+
+import re
+from collections.abc import Iterable
+
+from crawlpolicy.downloader.http1.chunks import Chunks
+from crawlpolicy.downloader.http1.errors import BadAnswer, CutOff, Dropped
+
+MAX_HEAD_BYTES = 512 * 1024
+
+_TOKEN = rb"[\w!#$%&'*+.^`|~-]+"
+_IS_TOKEN = re.compile(_TOKEN).fullmatch
+_IS_TARGET = re.compile(rb"[^\0- ]+").fullmatch
+_BREAKS_TO_SPACES = bytes.maketrans(b"\r\n\0", b"   ")
+
+_HEAD_END = re.compile(rb"\n\r?\n")
+# Chromium, too, passes over up to four bytes, such as a BOM.
+_START = re.compile(rb".{0,4}?HTTP/", re.IGNORECASE)
+_STATUS = re.compile(_START.pattern + rb"([0-9](?:\.[0-9])?) +([1-9][0-9][0-9])\b", re.IGNORECASE)
+_FOLD = re.compile(rb"\n[ \t]+")
+_FIELD = re.compile(rb"\n(%s)[ \t]*:(.*)" % _TOKEN)
+_LENGTH = re.compile(rb"[0-9]{1,18}")
+
+
+def encode_request(
+    method: bytes, target: bytes, fields: Iterable[tuple[bytes, bytes]], body: bytes = b""
+) -> bytes:
+    """No value can add a line of its own."""
+    if not (_IS_TOKEN(method) and _IS_TARGET(target)):
+        raise ValueError("the request's method or URL holds a space or a control character")
+    lines = [b"%s %s HTTP/1.1" % (method, target)]
+    for name, value in fields:
+        if not _IS_TOKEN(name):
+            raise ValueError(f"{name!r} is no header name")
+        lines.append(b"%s: %s" % (name, value.translate(_BREAKS_TO_SPACES)))
+    if body or method in (b"POST", b"PUT", b"PATCH"):
+        lines.append(b"Content-Length: %d" % len(body))
+    return b"\r\n".join([*lines, b"", body])
+
+
+class Incoming:
+    """One response. Lines that are no header are skipped, as browsers skip them."""
+
+    def __init__(self, *, has_body: bool = True) -> None:
+        self.status = 0
+        """Zero until the head is whole."""
+        self.version = ""
+        self.fields: dict[bytes, list[bytes]] = {}
+        """Names are in title case."""
+        self.pieces: list[bytes] = []
+        """The body, less what the reader has taken away."""
+        self.is_whole = False
+        self.keeps_alive = False
+        self._has_body = has_body
+        self._head = bytearray()
+        self._bytes_without_body = 0
+        self._chunks: Chunks | None = None
+        self._left: int | None = None
+        """Without this or chunks, the body ends with the connection."""
+
+    def feed(self, data: bytes) -> None:
+        if not self.status:
+            data = self._take_head(data)
+        if self.status and not self.is_whole:
+            data = self._take_body(data)
+        self.keeps_alive &= not data
+
+    def close(self, *, is_clean: bool) -> None:
+        """The server has hung up."""
+        self.keeps_alive = False
+        self.is_whole |= bool(self.status and is_clean and not self._chunks and self._left is None)
+        if not self.is_whole:
+            raise CutOff if self.status or self._head else Dropped
+
+    def _take_head(self, data: bytes) -> bytes:
+        """Return what follows the head. Interim responses, such as 103, are passed over."""
+        head, searched = self._head, max(len(self._head) - 2, 0)
+        head += data if head else data.lstrip(b"\r\n")
+        while end := _HEAD_END.search(head, searched):
+            text, searched = bytes(head[: end.start() + 1]), 0
+            if (status := _STATUS.match(text)) is None or status[2] == b"101":
+                raise BadAnswer("it is not HTTP")
+            self._bytes_without_body += end.end()
+            self._check_size(0)
+            rest = bytes(head[end.end() :])
+            head.clear()
+            if not status[2].startswith(b"1"):
+                self._read_fields(text)
+                self._begin_body(int(status[2]), status[1].decode())
+                return rest
+            head += rest.lstrip(b"\r\n")
+        if len(head) > 8 and not _START.match(head):
+            raise BadAnswer("it is not HTTP")
+        self._check_size(len(head))
+        return b""
+
+    def _take_body(self, data: bytes) -> bytes:
+        """Return what follows the body."""
+        piece, rest = data, b""
+        if self._chunks:
+            piece = self._chunks.feed(data)
+            rest, self.is_whole = self._chunks.surplus or b"", self._chunks.surplus is not None
+            self._bytes_without_body = 0 if piece else self._bytes_without_body + len(data)
+            self._check_size(0)
+        elif self._left is not None:
+            piece, rest = data[: self._left], data[self._left :]
+            self._left -= len(piece)
+            self.is_whole = not self._left
+        if piece:
+            self.pieces.append(piece)
+        return rest
+
+    def _check_size(self, pending: int) -> None:
+        if self._bytes_without_body + pending > MAX_HEAD_BYTES:
+            raise BadAnswer(f"over {MAX_HEAD_BYTES:,} bytes of headers")
+
+    def _read_fields(self, head: bytes) -> None:
+        unfolded = _FOLD.sub(b" ", head.replace(b"\r\n", b"\n"))
+        for name, value in _FIELD.findall(unfolded):
+            self.fields.setdefault(name.title(), []).append(
+                value.translate(_BREAKS_TO_SPACES).strip()
+            )
+
+    def _begin_body(self, status: int, version: str) -> None:
+        self.status, self.version = status, f"HTTP/{version}"
+        options = self._members(b"Connection")
+        self.keeps_alive = b"close" not in options and (
+            version >= "1.1" or b"keep-alive" in options
+        )
+        lengths = {int(n) for n in self._members(b"Content-Length") if _LENGTH.fullmatch(n)}
+        self.fields.pop(b"Content-Length", None)
+        if status in (204, 304):
+            self.is_whole = True
+        elif b"chunked" in self._members(b"Transfer-Encoding"):
+            self._chunks = Chunks()
+        elif len(lengths) > 1:
+            raise BadAnswer("it gives several values for Content-Length")
+        elif lengths:
+            self._left = lengths.pop()
+            self.fields[b"Content-Length"] = [b"%d" % self._left]
+        self.is_whole |= not self._has_body
+
+    def _members(self, name: bytes) -> set[bytes]:
+        lines = self.fields.get(name, ())
+        return {member.strip() for line in lines for member in line.lower().split(b",")}

@@ -1,0 +1,107 @@
+"""From a response, or the lack of one, to a visit."""
+
+import asyncio
+import logging
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+from scrapy.http import Response
+
+from crawlpolicy.content.headers.cache import likely_cause, varies_on
+from crawlpolicy.content.headers.cookies import cookies_set_by
+from crawlpolicy.content.html.links import MAX_LINKS, Links, is_html, read_links, redirect_target
+from crawlpolicy.crawl.visits import Page, Sighting, Task, Visit
+from crawlpolicy.downloader.client import redirect_of, signal_of
+from crawlpolicy.downloader.context import ticket_of
+from crawlpolicy.downloader.errors import explain
+from crawlpolicy.downloader.headers import all_headers, header, header_lines, retry_after
+from crawlpolicy.fetch.client import REDIRECT_CODES, Refusal, is_transient, status_reason
+from crawlpolicy.fetch.services import Network
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.secrets import Secrets
+from crawlpolicy.scope.scope import Scope
+from crawlpolicy.store.states import Status
+
+logger = logging.getLogger(__name__)
+
+# The scanner lets go of the GIL, so a long page is worth the way to another core and back.
+LONG_PAGE_BYTES = 40_000
+_READER = ThreadPoolExecutor(1, "links")
+
+_REFRESH = re.compile(rb"""[\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+
+
+async def read_visit(task: Task, response: Response, policy: Policy, network: Network) -> Visit:
+    code, secrets = response.status, network.identity.secrets
+    visit = Visit(task, Status.FETCHED, http_status=code, fetched_at=time.time())
+    visit.elapsed = response.meta.get("download_latency")
+    if (policy.sync or policy.labels) and task.first is None:
+        visit.page = Page(all_headers(response), response.body)
+    if 200 <= code < 300 or code == 304:
+        if task.first is None:
+            visit.links = _scrubbed(await _links_of(response, policy, network.scope), secrets)
+        if policy.cache:
+            visit.sighting = _sighting(response, policy)
+    elif target := redirect_of(response):
+        (target,) = secrets.scrub((target,))
+        visit.status, visit.redirect = Status.REDIRECTED, target
+        visit.reason = f"HTTP {code}: to {target[:2000]}"
+        visit.cookies = cookies_set_by(header_lines(response, b"Set-Cookie"))
+        visit.retry_after = retry_after(response) or 0.0
+    else:
+        visit.status, visit.transient = Status.FAILED, is_transient(code)
+        no_target = f"bad answer: HTTP {code} without a valid Location"
+        visit.reason = no_target if code in REDIRECT_CODES else status_reason(code, response.body)
+    return visit
+
+
+def visit_of_error(task: Task, error: BaseException) -> Visit:
+    cause = explain(error)
+    if isinstance(cause, Refusal):
+        return Visit(task, Status.SKIPPED, str(cause))
+    return Visit(task, Status.FAILED, str(cause), cause.transient, fetched_at=time.time())
+
+
+def _sighting(response: Response, policy: Policy) -> Sighting:
+    headers, ticket = all_headers(response), response.request and ticket_of(response.request)
+    signal = signal_of(headers, policy)
+    return Sighting(
+        signal=signal,
+        cause=signal.cause or likely_cause(headers),
+        varies_on=varies_on(headers),
+        is_html=is_html(headers.get("content-type", ""), response.body),
+        is_members=ticket.is_members if ticket else None,
+        digest=hash(response.body),
+    )
+
+
+def _scrubbed(links: Links, secrets: Secrets) -> Links:
+    if not secrets:
+        return links
+    plain, nofollow, embedded = map(secrets.scrub, (links.plain, links.nofollow, links.embedded))
+    return replace(links, plain=plain, nofollow=nofollow, embedded=embedded)
+
+
+async def _links_of(response: Response, policy: Policy, scope: Scope) -> Links:
+    read = partial(
+        read_links,
+        response.body,
+        response.url,
+        header(response, b"Content-Type"),
+        header_lines(response, b"X-Robots-Tag"),
+        agent=policy.fetch.agent,
+        embedded=policy.links.assets,
+        fragments=scope.fragments_of is not None,
+    )
+    is_long = len(response.body) > LONG_PAGE_BYTES
+    links = await asyncio.wrap_future(_READER.submit(read)) if is_long else read()
+    if links.truncated:
+        limits = f"{MAX_LINKS:,} links, or of their size, or of tags"
+        logger.warning("%s is past the limit of %s; the rest is ignored", response.url, limits)
+    refresh = _REFRESH.match(response.headers.get(b"Refresh") or b"")
+    if refresh and (target := redirect_target(refresh[1], response.url)):
+        return replace(links, plain=(target, *links.plain))
+    return links

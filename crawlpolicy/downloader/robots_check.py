@@ -1,0 +1,45 @@
+"""Asking some origins for their robots.txt outside a run, by the same path as a crawl takes."""
+
+from collections.abc import AsyncIterator, Iterable
+from typing import Any, Self
+
+from scrapy import Spider
+from scrapy.crawler import AsyncCrawlerProcess, Crawler
+
+from crawlpolicy.downloader.components import Politeness
+from crawlpolicy.downloader.settings import tune
+from crawlpolicy.fetch.robots import Answer
+from crawlpolicy.policy.operator import read_operator
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.sections.breaker import BreakerRules
+
+PATIENCE = 5.0
+
+
+def ask_robots(policy: Policy, origins: Iterable[str]) -> dict[str, Answer]:
+    """Run Twisted's reactor, which a process can do only once."""
+    operator = read_operator()
+    # The load limit is for a crawl: a question should not wait for it.
+    operator = operator.model_copy(update={"max_load": None})
+    policy = policy.model_copy(update={"breaker": BreakerRules(give_up_after=PATIENCE)})
+    answers: dict[str, Answer] = {}
+
+    class Inquiry(Spider):
+        name = "inquiry"
+
+        @classmethod
+        def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+            tune(crawler.settings, policy, renders=False)
+            crawler.settings["ITEM_PIPELINES"].clear()
+            Politeness(crawler, policy, operator).network.robots.waits = ()
+            return super().from_crawler(crawler, *args, **kwargs)
+
+        async def start(self) -> AsyncIterator[None]:
+            for origin in origins:
+                answers[origin] = await Politeness.of(self.crawler).network.robots.answer(origin)
+                yield None
+
+    process = AsyncCrawlerProcess({"LOG_LEVEL": "ERROR", "LOG_VERSIONS": []})
+    process.crawl(Inquiry)
+    process.start()
+    return answers

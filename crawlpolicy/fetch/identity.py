@@ -1,0 +1,104 @@
+"""As whom requests visit: the headers and cookies of the variant that is running."""
+
+from base64 import b64encode
+from collections.abc import Iterable, Mapping
+
+from crawlpolicy import __version__
+from crawlpolicy.content.headers.cookies import cookie_header
+from crawlpolicy.fetch import browsers
+from crawlpolicy.fetch.client import Client
+from crawlpolicy.fetch.session import Session, with_https
+from crawlpolicy.policy.credentials import looks_secret
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.secrets import Secrets
+from crawlpolicy.policy.variants import Variant
+from crawlpolicy.urls import origin_of
+
+
+class Identity:
+    def __init__(self, policy: Policy, client: Client) -> None:
+        self.secrets = Secrets(policy.source.secrets)
+        self.variant = Variant()
+        self.session: Session | None = None
+        self._policy = policy
+        self._client = client
+        self._home = ""
+        self._seed_origins: set[str] = set()
+        self.trust(seed.url for seed in policy.listed)
+        fetch = policy.fetch
+        self._agent = fetch.user_agent or f"{fetch.agent}/{__version__}"
+        given = _titled(fetch.headers)
+        self._private = {name: value for name, value in given.items() if looks_secret(name)}
+        self._public = {"User-Agent": self._agent, "Accept": browsers.PLAIN_ACCEPT}
+        if policy.cache:
+            self._public |= {"Accept": browsers.ACCEPT, "Accept-Language": browsers.ACCEPT_LANGUAGE}
+        self._public |= {name: value for name, value in given.items() if name not in self._private}
+        self._role_headers: dict[str, str] = {}
+
+    @property
+    def credential_names(self) -> list[str]:
+        return [*self._private, *self._role_headers]
+
+    def trust(self, seed_urls: Iterable[str]) -> None:
+        """Let fixed credentials go to the origins of these seeds."""
+        for origin in dict.fromkeys(map(origin_of, seed_urls)):
+            self._home = self._home or origin
+            self._seed_origins |= with_https(origin)
+
+    async def become(self, variant: Variant) -> None:
+        """Leave the last variant's session behind, and log in if this one is a member."""
+        self.variant, self.session, self._role_headers = variant, None, {}
+        if role := variant.role:
+            self._role_headers = _titled(role.headers)
+            if role.basic:
+                token = b64encode(f"{role.basic.user}:{role.basic.password}".encode()).decode()
+                self.secrets.add(token)
+                self._role_headers["Authorization"] = f"Basic {token}"
+            origins = with_https(origin_of(role.login.url)) if role.login else self._seed_origins
+            retries = self._policy.fetch.retries
+            self.session = Session(role, self._client, self.secrets, origins, self._home, retries)
+            await self.session.open()
+
+    def plain_headers(self, url: str, *, is_trusted: bool = True) -> dict[str, str]:
+        """Return the headers of a request that no variant makes. Credentials need trust."""
+        headers = dict(self._public)
+        if self._policy.cache:
+            headers.setdefault("Accept-Encoding", browsers.accept_encoding(url))
+        if is_trusted and self._private and origin_of(url) in self._seed_origins:
+            headers |= self._private
+        return headers
+
+    def headers(self, url: str, chain: Mapping[str, str], *, as_guest: bool) -> dict[str, str]:
+        """Return the variant's headers. `chain` holds the cookies that redirects have set."""
+        variant, headers = self.variant, self.plain_headers(url)
+        is_seed = origin_of(url) in self._seed_origins
+        if variant.device:
+            headers["User-Agent"] = f"{browsers.USER_AGENTS[variant.device]} {self._agent}"
+        for name, value in variant.headers.items():
+            if value is None or (looks_secret(name) and not is_seed):
+                headers.pop(name.title(), None)
+            else:
+                headers[name.title()] = value
+        member: dict[str, str] = {}
+        if self.session and variant.role and not as_guest:
+            member = self.session.cookies_for(url)
+            if is_seed:
+                member = variant.role.cookies | member
+                headers |= self._role_headers
+        if cookies := self._cookies({**chain, **member}, is_seed=is_seed):
+            headers["Cookie"] = "; ".join(filter(None, [headers.get("Cookie"), cookies]))
+        return headers
+
+    def _cookies(self, others: Mapping[str, str], *, is_seed: bool) -> str:
+        """The variant's own come first, and nothing that a site sets can replace them."""
+        chosen = self.variant.cookies
+        own = {
+            name: value
+            for name, value in chosen.items()
+            if value is not None and (is_seed or not looks_secret(name))
+        }
+        return cookie_header(own | {name: v for name, v in others.items() if name not in chosen})
+
+
+def _titled(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name.title(): value for name, value in headers.items()}

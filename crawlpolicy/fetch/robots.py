@@ -1,0 +1,145 @@
+"""Each origin's robots.txt: fetched once, kept for a while, and never assumed (RFC 9309)."""
+
+import asyncio
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from crawlpolicy.fetch.client import (
+    Client,
+    FetchError,
+    Purpose,
+    Refusal,
+    get_following,
+    status_reason,
+)
+from crawlpolicy.impact.throttle import Traffic
+from crawlpolicy.policy.filters import RobotsTxt
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.scope.robots import MAX_ROBOTS_BYTES, RobotsRules
+
+logger = logging.getLogger(__name__)
+
+WAITS_BETWEEN_TRIES = (5.0, 25.0)
+FAILURE_LIFETIME = 600.0
+NOTABLE_DELAY = 5.0
+LONGEST_DELAY = 86_400.0
+SHORTEST_LIFETIME = 1.0
+
+
+class Copies(Protocol):
+    """Where robots.txt files are kept between runs."""
+
+    async def load(self, origin: str) -> tuple[bytes, float] | None: ...
+
+    async def save(self, origin: str, body: bytes, fetched_at: float) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """An origin's rules, or else the reason for which all its URLs are refused."""
+
+    rules: RobotsRules | str
+    expires_at: float
+
+    @property
+    def crawl_delay(self) -> float:
+        return 0.0 if isinstance(self.rules, str) else self.rules.crawl_delay or 0.0
+
+    def refusal_of(self, url: str) -> str | None:
+        if isinstance(self.rules, str):
+            return self.rules
+        return None if self.rules.allows(url) else "robots_txt: disallowed"
+
+
+class Robots:
+    def __init__(self, policy: Policy, client: Client, traffic: Traffic) -> None:
+        self.copies: Copies | None = None
+        haste = min(policy.breaker.give_up_after / sum(WAITS_BETWEEN_TRIES), 1.0)
+        self.waits: Sequence[float] = [wait * haste for wait in WAITS_BETWEEN_TRIES]
+        self._agent = policy.fetch.agent
+        self._ttl = min(entry.cache_ttl for entry in policy.filters_of(RobotsTxt) or [RobotsTxt()])
+        self._client = client
+        self._traffic = traffic
+        self._answers: dict[str, Answer] = {}
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def last_answer(self, origin: str) -> Answer | None:
+        """Return what is known, however old, with no request."""
+        return self._answers.get(origin)
+
+    async def answer(self, origin: str) -> Answer:
+        """Return a fresh answer. The caller must hold no permit, since this may need one."""
+        if not self._is_fresh(origin):
+            async with self._turns[origin]:
+                if not self._is_fresh(origin):
+                    self._answers[origin] = await self._renew(origin)
+        return self._answers[origin]
+
+    def _is_fresh(self, origin: str) -> bool:
+        return origin in self._answers and self._answers[origin].expires_at > time.time()
+
+    async def _renew(self, origin: str) -> Answer:
+        known = self._answers.get(origin)
+        if known is None and self.copies and (copy := await self.copies.load(origin)):
+            # Even a stale copy's Crawl-delay holds for the request that renews it.
+            known = self._adopt(origin, copy[0], copy[1] + self._ttl)
+            if known.expires_at > time.time():
+                return known
+        try:
+            body = await self._fetch_patiently(f"{origin}/robots.txt")
+        except FetchError as error:
+            return self._after_failure(origin, error, known)
+        if len(body) > MAX_ROBOTS_BYTES:
+            limit = f"{MAX_ROBOTS_BYTES:,} bytes"
+            logger.warning(
+                "%s/robots.txt is over %s; the rules past that are ignored", origin, limit
+            )
+        if self.copies:
+            await self.copies.save(origin, body, time.time())
+        return self._adopt(origin, body, time.time() + max(self._ttl, SHORTEST_LIFETIME))
+
+    def _adopt(self, origin: str, body: bytes, expires_at: float) -> Answer:
+        answer = Answer(RobotsRules(body, self._agent), expires_at)
+        if answer.crawl_delay > LONGEST_DELAY:
+            asked = f"{origin}/robots.txt asks for more than a day between requests"
+            logger.warning("%s; no page there is fetched", asked)
+            return Answer(f"robots_txt: {asked}", expires_at)
+        self._traffic.obey_crawl_delay(origin, answer.crawl_delay)
+        if answer.crawl_delay:
+            level = logging.WARNING if answer.crawl_delay >= NOTABLE_DELAY else logging.INFO
+            logger.log(
+                level, "%s/robots.txt asks for %g s between requests", origin, answer.crawl_delay
+            )
+        return answer
+
+    def _after_failure(self, origin: str, error: FetchError, known: Answer | None) -> Answer:
+        expires_at = time.time() + FAILURE_LIFETIME
+        if isinstance(error, Refusal):
+            return Answer(str(error), expires_at)
+        if known and not isinstance(known.rules, str):
+            logger.warning("%s/robots.txt failed (%s); obeying its last copy", origin, error)
+            return Answer(known.rules, expires_at)
+        logger.warning("%s/robots.txt failed (%s); no page there is fetched", origin, error)
+        return Answer(f"robots_txt: {origin}/robots.txt could not be read ({error})", expires_at)
+
+    async def _fetch_patiently(self, url: str) -> bytes:
+        for wait in self.waits:
+            try:
+                return await self._fetch(url)
+            except FetchError as error:
+                if not error.transient:
+                    raise
+                logger.warning("%s failed (%s); trying again in %g s", url, error, wait)
+            await self._traffic.sleep(wait)
+        return await self._fetch(url)
+
+    async def _fetch(self, url: str) -> bytes:
+        reply = await get_following(self._client, url, Purpose.ROBOTS)
+        if reply.status == 429 or reply.status >= 500:
+            raise FetchError(status_reason(reply.status), transient=True)
+        # One byte over the limit tells the parser that the last line may be cut.
+        return reply.body[: MAX_ROBOTS_BYTES + 1] if 200 <= reply.status < 300 else b""

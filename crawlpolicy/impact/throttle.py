@@ -1,0 +1,214 @@
+"""All requests of one process on their way through the gates."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from math import inf
+from typing import Protocol
+
+from crawlpolicy.impact.brakes import Brakes
+from crawlpolicy.impact.breaker import Trip
+from crawlpolicy.impact.gates import Gates
+from crawlpolicy.impact.host import Host
+from crawlpolicy.impact.outcomes import Outcome
+from crawlpolicy.impact.permits import Permit, Turnstile
+from crawlpolicy.impact.rules import ImpactRules
+from crawlpolicy.policy.sections.breaker import BreakerRules
+from crawlpolicy.urls import host_of
+
+logger = logging.getLogger(__name__)
+
+REMEMBERED_TRIPS = 200
+
+
+class Closed(Exception):
+    """The crawl is stopping: no more requests start."""
+
+
+class GivenUp(Exception):
+    """A host has been held for longer than `give_up_after`. The message is the reason."""
+
+
+class Watcher(Protocol):
+    """Who keeps the gates' state between processes."""
+
+    def on_foreign_gate(self) -> None: ...
+
+    def on_use(self, permit: Permit) -> None: ...
+
+    def on_trip(self, host: Host, trip: Trip) -> None: ...
+
+
+class Traffic:
+    def __init__(
+        self,
+        rules: ImpactRules,
+        breaker: BreakerRules,
+        capacity: int,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.clock = clock
+        self.gates = Gates(rules, breaker)
+        self.turnstile = Turnstile(clock)
+        self.brakes = Brakes(self.gates, self.turnstile, clock)
+        self.capacity = self.room = capacity
+        """The places for all hosts together, and those that nobody has or waits for."""
+        self.in_flight = 0
+        self.stopped_by: str | None = None
+        """The trip that closed the traffic, under `on_trip: stop`."""
+        self.failure: Exception | None = None
+        """What closed the traffic, if the run cannot go on."""
+        self._breaker = breaker
+        self._watcher: Watcher | None = None
+        self._places = asyncio.Semaphore(capacity)
+        self._closed = asyncio.Event()
+
+    @property
+    def is_closed(self) -> bool:
+        return self._closed.is_set()
+
+    @property
+    def waiting_for(self) -> str | None:
+        """Say why nothing is in flight, if a gate knows."""
+        if self.in_flight or self.brakes.is_resting:
+            return None
+        awaited = next(iter(self.turnstile.awaited()), None)
+        return self.brakes.overload or (awaited.why_shut(self.clock()) if awaited else None)
+
+    def lease_through(self, watcher: Watcher) -> None:
+        """From now on a new gate is shut until the watcher has made it ours."""
+        self._watcher, self.turnstile.on_foreign_gate = watcher, watcher.on_foreign_gate
+        self.gates.are_leased = True
+
+    def obey_crawl_delay(self, origin: str, seconds: float) -> None:
+        host = self.gates.host(host_of(origin))
+        host.obey_crawl_delay(origin, seconds)
+        self.turnstile.admit(host)
+
+    async def acquire(self, url: str) -> Permit:
+        """Wait, in turn, until the URL may be requested."""
+        permit = self.gates.permit_for(url)
+        if error := self.objection_to(permit):
+            raise error
+        try:
+            await self.turnstile.wait(permit)
+            # Last, so that those who wait for a slow host take no room from the others.
+            await self._take_place()
+        except asyncio.CancelledError:
+            if permit.is_held:
+                self.turnstile.leave(permit, None)
+            raise
+        return permit
+
+    async def depart(self, url: str, reserved: Permit | None) -> Permit:
+        """Take leave to send now: with the permit reserved for the URL, else after a wait."""
+        permit = reserved
+        while permit is None or not self.is_still_good(permit):
+            if permit:
+                self.release(permit)
+            permit = await self.acquire(url)
+        permit.sent_at = now = self.clock()
+        rest = None if permit.rests_since is None else now - permit.rests_since
+        permit.host.note_departure(rest, now)
+        self.in_flight += 1
+        return permit
+
+    def report(self, permit: Permit, outcome: Outcome) -> bool:
+        """Tell the breaker how a request went. Return whether its failure is excused."""
+        host = permit.host
+        host.note_outcome(outcome)
+        finding = host.breaker.record(permit.url, outcome, permit.sent_at or 0.0, self.clock())
+        if finding.trip:
+            cause, hold = finding.trip.cause, finding.trip.hold
+            where = permit.url.partition("?")[0]
+            logger.warning("%s is held for %.1f s: %s, at %s", host.name, hold, cause, where)
+            self._note_trip(host, finding.trip)
+        if outcome.trouble and host.breaker.is_hopeless:
+            self.turnstile.turn_away(self.objection_to)
+        return finding.excused
+
+    def release(self, permit: Permit) -> None:
+        if not permit.is_held:
+            return
+        ended_at = None if permit.sent_at is None else self.clock()
+        if ended_at is not None:
+            self.in_flight -= 1
+            permit.host.note_return(ended_at)
+            if self._watcher:
+                self._watcher.on_use(permit)
+        self.room += 1
+        self._places.release()
+        self.turnstile.leave(permit, ended_at)
+
+    def set_headroom(self, share: float, overload: str = "") -> None:
+        """Give every host this share of its places. `overload` says why it is none."""
+        if overload and not self.brakes.overload:
+            logger.warning("%s; holding all requests", overload)
+            for host in self.gates.hosts.values():
+                if host.in_flight or self.turnstile.is_awaited(host):
+                    self._note_trip(host, Trip(overload, inf))
+            self._stop_if_told(overload)
+        elif self.brakes.overload and not overload:
+            logger.warning("the load is under its limit again; going on")
+        self.brakes.set_load(share, overload)
+        if overload:
+            self.turnstile.turn_away(self.objection_to)
+
+    def objection_to(self, permit: Permit) -> Exception | None:
+        """Return why it is no use waiting for a permit."""
+        if self.is_closed:
+            return Closed()
+        patience = self._breaker.give_up_after
+        if permit.host.breaker.is_hopeless:
+            cause = permit.host.breaker.cause
+        elif self.brakes.seconds_overloaded > patience:
+            cause = self.brakes.overload
+        else:
+            return None
+        return GivenUp(f"breaker: gave up, as the hold passes give_up_after ({cause})")
+
+    async def watch(self) -> None:
+        """Raise Closed as soon as the traffic is."""
+        await self._closed.wait()
+        raise Closed
+
+    async def sleep(self, seconds: float) -> None:
+        """Sleep, but not past the closing."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.watch(), seconds)
+
+    def close(self, failure: Exception | None = None) -> None:
+        self.failure = self.failure or failure
+        self._closed.set()
+        self.turnstile.turn_away(self.objection_to)
+
+    async def _take_place(self) -> None:
+        self.room -= 1
+        try:
+            await self._places.acquire()
+        except asyncio.CancelledError:
+            self.room += 1
+            raise
+
+    def is_still_good(self, permit: Permit) -> bool:
+        """A trip or an overload voids the permits that are reserved but not yet used."""
+        self.brakes.apply()
+        host = permit.host
+        is_open = host.headroom > 0 and host.breaker.hold_until <= permit.granted_at
+        return permit.is_held and is_open and not self.is_closed
+
+    def _note_trip(self, host: Host, trip: Trip) -> None:
+        trips = host.observed.trips
+        trips.append((time.time(), trip.cause, round(trip.hold, 3) if trip.hold < inf else None))
+        del trips[:-REMEMBERED_TRIPS]
+        if self._watcher:
+            self._watcher.on_trip(host, trip)
+        if not trip.is_asked_for:
+            self._stop_if_told(f"{host.name}: {trip.cause}")
+
+    def _stop_if_told(self, cause: str) -> None:
+        if self._breaker.on_trip == "stop" and not self.is_closed:
+            self.stopped_by = cause
+            self.close()

@@ -1,0 +1,113 @@
+"""Looking at synced documents, and removing or exporting them by hand."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from crawlpolicy.errors import Refused
+from crawlpolicy.runs.lookup import require_latest_run, run_numbered, unfinished_run, url_named
+from crawlpolicy.runs.queue import Roster
+from crawlpolicy.runs.stored_policy import policy_of
+from crawlpolicy.scope.scope import Scope
+from crawlpolicy.store.database import Connection, Store
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.runs.notices import remove_notice
+from crawlpolicy.store.runs.runs import RunRow, load_runs
+from crawlpolicy.store.site.documents import ChangeRow, DocumentRow, Documents, load_changes
+from crawlpolicy.store.states import RunStatus
+from crawlpolicy.sync.documents import Shelf
+from crawlpolicy.sync.folder import Folder
+from crawlpolicy.sync.pruning import rests_on_policy, still_holds
+from crawlpolicy.text import iso
+
+PRUNING = "pruning"
+
+
+@dataclass(frozen=True, slots=True)
+class DocumentReport:
+    url: str
+    path: str
+    title: str
+    hash: str
+    size: int
+    updated_at: str | None
+    gone_for: str | None
+
+
+def list_documents(store: Store, policy: str, limit: int | None = None) -> Iterator[DocumentReport]:
+    with store.read() as connection:
+        yield from map(_report, Documents(connection, policy).all(limit))
+
+
+def list_changes(store: Store, run_id: int, limit: int | None = None) -> Iterator[ChangeRow]:
+    with store.read() as connection:
+        yield from load_changes(connection, run_numbered(connection, run_id).id, limit)
+
+
+def prune_held(store: Store, policy: str, *, dry_run: bool = False) -> list[DocumentReport]:
+    """Remove what the last completed run found to be gone, but left."""
+    shelf = Shelf(store, policy, None)
+    with store.write() as connection:
+        require_latest_run(connection, policy)
+        runs = (run for run in load_runs(connection, policy) if run.status == RunStatus.COMPLETED)
+        run = next(runs, None)
+        if run is None:
+            return []
+        gone = _still_gone(run, Documents(connection, policy).gone_in(run.id))
+        if not dry_run:
+            _require_no_process(store, connection, policy)
+            shelf.remove(connection, run.id, gone)
+            remove_notice(connection, run.id, PRUNING)
+    shelf.write_files()
+    return list(map(_report, gone))
+
+
+def delete_documents(store: Store, policy: str, urls: Iterable[str] | None) -> int:
+    """Delete these documents, or all, with their files. A later run may add them again."""
+    shelf = Shelf(store, policy, None)
+    with store.write() as connection:
+        _require_no_process(store, connection, policy)
+        documents = Documents(connection, policy)
+        ids = None if urls is None else [key_of(url_named(url)) for url in urls]
+        rows = list(documents.all() if ids is None else documents.load(ids).values())
+        shelf.remove(connection, None, rows)
+    shelf.write_files()
+    return len(rows)
+
+
+def export_documents(store: Store, policy: str, to: Path | None) -> tuple[int, list[Path]]:
+    """Write every document. Return how many there are, and others' files that were in the way."""
+    count, foreign = 0, []
+    with store.read() as connection:
+        documents = Documents(connection, policy)
+        for row in documents.all():
+            folder = Folder(to or Path(row.folder or "documents"))
+            content, was_ours = documents.content(row.url_id), str(folder.root) == row.folder
+            try:
+                if folder.may_write(row.path, row.url, content, was_ours=was_ours):
+                    folder.write(row.path, content)
+                    count += 1
+                else:
+                    foreign.append(folder.root / row.path)
+            except OSError as error:
+                raise Refused(f"cannot write {folder.root / row.path}: {error.strerror}") from error
+    return count, foreign
+
+
+def _still_gone(run: RunRow, gone: list[DocumentRow]) -> list[DocumentRow]:
+    # Loading the policy can fail, so only where it has a say.
+    if not any(map(rests_on_policy, gone)):
+        return gone
+    scope = Scope(policy_of(run))
+    return [row for row in gone if still_holds(scope, row)]
+
+
+def _require_no_process(store: Store, connection: Connection, policy: str) -> None:
+    run = unfinished_run(connection, policy)
+    if run and Roster(store, connection).living[run.id]:
+        raise Refused(f"run {run.id} is changing these documents; wait for it, or stop it")
+
+
+def _report(row: DocumentRow) -> DocumentReport:
+    facts = (row.path, row.title, row.hash, row.size, iso(row.updated_at))
+    return DocumentReport(row.url, *facts, row.gone_for)

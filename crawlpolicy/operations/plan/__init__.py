@@ -1,0 +1,1 @@
+"""What a changed policy would do, worked out from the latest run."""

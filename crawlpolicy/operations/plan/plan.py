@@ -1,0 +1,144 @@
+"""What a policy would gain, lose and prune, compared with its latest run."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import count
+
+from crawlpolicy.crawl.config import NO_WORKER, Course, load_labels
+from crawlpolicy.crawl.map.admission import NO_SEED
+from crawlpolicy.crawl.seeds import Seed, urls_of
+from crawlpolicy.operations.plan.losses import Losses
+from crawlpolicy.operations.plan.replay import Replay, is_crawled
+from crawlpolicy.operations.plan.unused import unused_entries
+from crawlpolicy.policy.operator import Operator
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.runs.lookup import require_latest_run
+from crawlpolicy.scope.checks import check_seeds
+from crawlpolicy.scope.scope import Scope
+from crawlpolicy.scope.verdict import SEED_SOURCES
+from crawlpolicy.store.database import Connection, Store
+from crawlpolicy.store.map.batch import MapRow, Sheet
+from crawlpolicy.store.map.seeds import load_seeds
+from crawlpolicy.store.map.variants import load_variants
+from crawlpolicy.store.runs.runs import LARGEST_ID, RunRow
+from crawlpolicy.store.site.documents import Documents
+from crawlpolicy.store.states import RunStatus, Status
+from crawlpolicy.sync.pruning import is_held, refused_documents
+
+
+class Change(StrEnum):
+    GAINED = "gained"
+    LOST = "lost"
+    PRUNED = "pruned"
+    UNUSED = "unused"
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    url: str | None
+    change: Change
+    reason: str
+    rule: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Total:
+    change: Change
+    rule: str | None
+    urls: int
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    run_id: int
+    effects: list[Effect]
+    notes: list[str]
+
+    def totals(self) -> list[Total]:
+        counted = Counter((each.change, each.rule) for each in self.effects if each.url)
+        return [Total(*key, urls) for key, urls in counted.most_common()]
+
+
+def make_plan(store: Store, policy: Policy, operator: Operator) -> Plan:
+    check_seeds(policy)
+    with store.read() as connection:
+        run, scope = require_latest_run(connection, policy.name), Scope(policy)
+        load_labels(connection, policy, scope)
+        ids = {(row.kind, row.url): row.id for row in load_seeds(connection, run.id)}
+        course = Course(run, NO_WORKER, policy, operator, _seeds(connection, policy, ids), scope)
+        before = _first_map(connection, run.id)
+        after = Replay(connection, course, before).run()
+        documents = [row.url for row in Documents(connection, policy.name).all()]
+        pruned = _pruned(connection, policy, after)
+    known = {*documents, *(row.url for rows in (before, after) for row in rows.values())}
+    unused = [Effect(None, Change.UNUSED, *each) for each in unused_entries(policy, known)]
+    effects = [*_gained(before, after), *_lost(course, before, after), *pruned, *unused]
+    notes = [*_doubts(run, course, len(ids)), *_on_pruning(policy, len(pruned), len(documents))]
+    return Plan(run.id, effects, notes)
+
+
+def _seeds(
+    connection: Connection, policy: Policy, ids: Mapping[tuple[str, str], int]
+) -> dict[int, Seed]:
+    """A seed URL that the run had keeps its id."""
+    seeds: dict[int, Seed] = {}
+    new_ids = count(len(ids) + 1)
+    for entry in policy.seeds:
+        first = 0
+        for url in urls_of(entry, connection):
+            seed_id = ids.get((entry.kind, url.url)) or next(new_ids)
+            first = first or seed_id
+            seeds.setdefault(seed_id, Seed(seed_id, url, entry, first, is_read=False))
+    return seeds
+
+
+def _first_map(connection: Connection, run_id: int) -> dict[int, MapRow]:
+    sheets = [Sheet(connection, run_id, v.id, 0) for v in load_variants(connection, run_id)[:1]]
+    rows = (row for s in sheets for status in Status for row in s.in_order(status, 0, LARGEST_ID))
+    return {row.url_id: row for row in sorted(rows, key=lambda row: row.seq)}
+
+
+def _gained(before: Mapping[int, MapRow], after: Mapping[int, MapRow]) -> Iterator[Effect]:
+    for row in after.values():
+        old = before.get(row.url_id)
+        if is_crawled(row) and not is_crawled(old):
+            reason = f"{row.reason}; was refused ({old.reason})" if old else row.reason
+            yield Effect(row.url, Change.GAINED, reason, row.rule)
+
+
+def _lost(
+    course: Course, before: Mapping[int, MapRow], after: Mapping[int, MapRow]
+) -> Iterator[Effect]:
+    losses = Losses(course, before, after)
+    for old in before.values():
+        # A page that was asked for only because it has a document had no way in to lose.
+        if is_crawled(old) and old.seed_id != NO_SEED and not is_crawled(after.get(old.url_id)):
+            yield Effect(old.url, Change.LOST, *losses.explain(old))
+
+
+def _pruned(connection: Connection, policy: Policy, after: Mapping[int, MapRow]) -> list[Effect]:
+    listed = {row.url for row in after.values() if row.source in SEED_SOURCES}
+    refused = refused_documents(connection, policy, listed) if policy.sync else []
+    return [Effect(row.url, Change.PRUNED, why.reason, why.rule) for row, why in refused]
+
+
+def _doubts(run: RunRow, course: Course, known_seeds: int) -> Iterator[str]:
+    if run.status != RunStatus.COMPLETED:
+        yield f"Run {run.id} did not complete: what lies behind its waiting pages is not known."
+    new = [seed for seed in course.seeds.values() if seed.sitemap and seed.id > known_seeds]
+    if new:
+        yield f"The entries of {len(new):,} new sitemap seeds are not known: {new[0].listed.url}"
+
+
+def _on_pruning(policy: Policy, pruned: int, total: int) -> Iterator[str]:
+    if not (policy.sync and pruned):
+        return
+    share = f"{pruned:,} of {total:,} documents"
+    if not policy.sync.prune:
+        yield f"{share} are refused, and would be kept as sync.prune is false."
+    elif is_held(policy.sync, pruned, total):
+        yield f'Pruning {share} is over max_prune, and would be held for "crawlpolicy prune".'
+    else:
+        yield f"The next run would remove {share}."

@@ -1,0 +1,73 @@
+"""What an operator can do to a run from any process."""
+
+from crawlpolicy.errors import Refused
+from crawlpolicy.runs.lifecycle import Ending, end_run, queue_run, sign_off
+from crawlpolicy.runs.lookup import latest_run, require_latest_run, run_numbered, unfinished_run
+from crawlpolicy.runs.options import Order
+from crawlpolicy.runs.queue import Roster
+from crawlpolicy.runs.stored_policy import check_can_start_again
+from crawlpolicy.store.database import Store
+from crawlpolicy.store.runs import runs
+from crawlpolicy.store.states import UNFINISHED, RunStatus
+
+
+def enqueue(store: Store, order: Order) -> int:
+    """Queue the policy's unfinished run, or a new one, for `serve` to start."""
+    check_can_start_again(order.policy.source)
+    with store.write() as connection:
+        run = unfinished_run(connection, order.policy.name)
+        return queue_run(store, connection, Roster(store, connection), order, run)
+
+
+def cancel(store: Store, run_id: int) -> None:
+    with store.write() as connection:
+        run = run_numbered(connection, run_id)
+        if run.status not in UNFINISHED:
+            raise Refused(f"run {run_id} has already ended: {run.status}")
+        end_run(connection, run_id, Ending(RunStatus.CANCELLED, "stopped by hand"))
+
+
+def delete(store: Store, run_id: int) -> None:
+    """Forget a run. What its policy remembers, such as links and documents, stays."""
+    with store.write() as connection:
+        run_numbered(connection, run_id)
+        roster = Roster(store, connection)
+        if roster.living[run_id]:
+            raise Refused(f"run {run_id} still has a process; cancel it first")
+        for worker in roster.dead[run_id]:
+            sign_off(store, connection, worker.id)
+        runs.delete_run(connection, run_id)
+
+
+def reset(store: Store, policy: str) -> int | None:
+    """Send the unfinished run back to its start, and return its id; else make the next one due."""
+    with store.write() as connection:
+        run = latest_run(connection, policy)
+        if run and run.status in UNFINISHED:
+            runs.clear_position(connection, run.id)
+            return run.id
+        if run:
+            runs.update_run(connection, run.id, is_reset=True)
+    return None
+
+
+def clean_map(store: Store, policy: str) -> None:
+    with store.write() as connection:
+        run = require_latest_run(connection, policy)
+        (runs.clear_position if run.status in UNFINISHED else runs.drop_map)(connection, run.id)
+
+
+def refresh_map(store: Store, policy: str) -> bool:
+    """Have the seeds read again. Return whether a running worker will see to it."""
+    with store.write() as connection:
+        if run := unfinished_run(connection, policy):
+            runs.ask_for_review(connection, run.id)
+        return bool(run and Roster(store, connection).living[run.id])
+
+
+def trim_old_maps(store: Store, policy: str, keep: int) -> None:
+    with store.read() as connection:
+        old = [run.id for run in runs.load_runs(connection, policy)[keep:] if run.has_map]
+    for run_id in old:
+        with store.write() as connection:
+            runs.drop_map(connection, run_id)

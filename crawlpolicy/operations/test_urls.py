@@ -1,0 +1,94 @@
+"""Trying URLs against a policy, without crawling them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from crawlpolicy.errors import UsageError
+from crawlpolicy.impact.rules import ImpactRules
+from crawlpolicy.policy.addresses import clean_url
+from crawlpolicy.policy.filters import LabelFilter
+from crawlpolicy.policy.operator import read_operator
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.seeds import StaticList
+from crawlpolicy.scope.scope import Scope
+from crawlpolicy.scope.verdict import Source, Verdict
+from crawlpolicy.urls import host_of, is_web, origin_of, resolve
+
+if TYPE_CHECKING:
+    from crawlpolicy.fetch.robots import Answer
+
+AskRobots = Callable[[Policy, Iterable[str]], Mapping[str, "Answer"]]
+
+
+@dataclass(frozen=True, slots=True)
+class Impact:
+    site: str | None
+    concurrency: int
+    delay: float
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    url: str
+    admitted: bool
+    follow: bool
+    reason: str
+    rule: str | None
+    impact: Impact | None
+
+
+def try_urls(policy: Policy, texts: Iterable[str], ask: AskRobots | None = None) -> list[Trial]:
+    """Judge each URL as the seed that lists it, or else as a link on a seed's page."""
+    scope, rules = Scope(policy), ImpactRules(policy.impact, read_operator())
+    if policy.filters_of(LabelFilter):
+        _use_stored_labels(policy, scope)
+    lists = [entry.params for entry in policy.seeds if isinstance(entry.params, StaticList)]
+    follows = {seed.url: seed.follow_links for each in lists for seed in each.listed}
+    verdicts = [_judge(scope, _url_meant_by(text), follows) for text in texts]
+    origins = dict.fromkeys(origin_of(verdict.url) for verdict in verdicts if verdict.admitted)
+    answers = ask(policy, origins) if ask and origins else {}
+    return [_trial(v, rules, answers.get(origin_of(v.url))) for v in verdicts]
+
+
+def _use_stored_labels(policy: Policy, scope: Scope) -> None:
+    from crawlpolicy.crawl.config import load_labels
+    from crawlpolicy.store.database import existing_store
+
+    with existing_store(read_operator().db) as store, store.read() as connection:
+        load_labels(connection, policy, scope)
+
+
+def _url_meant_by(text: str) -> str:
+    try:
+        return clean_url(text)
+    except ValueError as error:
+        url = resolve(text)
+        if url is None:
+            raise UsageError(str(error)) from None
+        return url
+
+
+def _judge(scope: Scope, url: str, follows: Mapping[str, bool]) -> Verdict:
+    if url not in follows:
+        return scope.judge(url, 1)
+    found = scope.judge(url, 0, Source.LISTED)
+    return Verdict(
+        found.url, found.admitted, found.follow and follows[url], found.reason, found.rule
+    )
+
+
+def _trial(verdict: Verdict, rules: ImpactRules, robots: "Answer | None") -> Trial:
+    if verdict.admitted and robots and (reason := robots.refusal_of(verdict.url)):
+        verdict = Verdict.refusal(verdict.url, reason)
+    impact = None
+    if is_web(verdict.url):
+        limit = rules.for_host(host_of(verdict.url))
+        block = rules.for_block(verdict.url) or limit
+        delay = max(limit.delay, block.delay)
+        impact = Impact(block.site, min(limit.concurrency, block.concurrency), delay)
+        if robots and robots.crawl_delay:
+            impact = Impact(block.site, 1, max(delay, robots.crawl_delay))
+    return Trial(
+        verdict.url, verdict.admitted, verdict.follow, verdict.reason, verdict.rule, impact
+    )

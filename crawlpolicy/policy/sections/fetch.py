@@ -1,0 +1,166 @@
+"""How requests are made, and which links are read."""
+
+import re
+from functools import cached_property
+from ipaddress import ip_address
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Discriminator, Field, Tag, field_validator, model_validator
+
+from crawlpolicy.policy.addresses import clean_site
+from crawlpolicy.policy.base import (
+    HeaderName,
+    HeaderValue,
+    Many,
+    Program,
+    Regex,
+    Secret,
+    Section,
+    Selector,
+    Text,
+    text_or_mapping,
+)
+from crawlpolicy.policy.errors import quoted
+from crawlpolicy.policy.fields import Count, Duration, Limit, Size
+from crawlpolicy.urls import resolve
+
+
+def _address(text: str) -> str:
+    try:
+        return str(ip_address(text.strip().strip("[]")))
+    except ValueError:
+        raise ValueError(f"{quoted(text)} is not an IP address; give no name or port") from None
+
+
+_Address = Annotated[str, AfterValidator(_address)]
+_ServerIp = Annotated[
+    Annotated[_Address, Tag("text")]
+    | Annotated[dict[Annotated[str, AfterValidator(clean_site)], _Address], Tag("mapping")],
+    Discriminator(text_or_mapping),
+]
+
+
+class Links(Section):
+    """Which links to follow."""
+
+    assets: bool = Field(
+        default=False,
+        description="Whether to fetch images, styles, scripts, media and archives, be they linked "
+        "or embedded.",
+    )
+    nofollow: bool = Field(
+        default=True,
+        description="Whether to honour `rel=nofollow`, the robots meta tag and `X-Robots-Tag`.",
+    )
+    offsite: bool = Field(
+        default=False,
+        description="Whether to follow links to every host, not only to the seed hosts and those "
+        "that an `allow` entry names.",
+    )
+
+
+class Render(Section):
+    """Turns on rendering: pages are loaded in Chromium, and read as their scripts leave them."""
+
+    urls: Many[Regex] = Field(
+        default=(),
+        description="Regexes to find in the URLs of the pages to render. Unless set, every page.",
+    )
+    wait_for: Selector | None = Field(
+        default=None,
+        description="A CSS selector that must match before the page is read. A page where it "
+        "never does fails.",
+    )
+    executable: Program | None = Field(
+        default=None,
+        min_length=1,
+        description="The browser's path or command. Unless set, it is Chromium or Chrome on "
+        "`PATH`, or else Playwright's own.",
+    )
+
+    def matches(self, url: str) -> bool:
+        return not self.urls or any(regex.search(url) for regex in self._regexes)
+
+    @cached_property
+    def _regexes(self) -> list[Any]:
+        import re2
+
+        return [re2.compile(pattern) for pattern in self.urls]
+
+
+class Fetch(Section):
+    """How requests are made."""
+
+    switches = frozenset({"render"})
+
+    agent: Text = Field(default="crawlpolicy", description="The name to look for in robots.txt.")
+    user_agent: HeaderValue | None = Field(
+        default=None,
+        description="The whole `User-Agent` header. Unless set, it is made from `agent`.",
+    )
+    headers: Annotated[dict[HeaderName, HeaderValue], Secret(by_name=True)] = Field(
+        default={},
+        repr=False,
+        description="Headers to send. One whose name looks like a credential's is never stored.",
+    )
+    timeout: Duration = Field(default=30.0, gt=0, description="How long one request may take.")
+    retries: Count = Field(default=2, description="How often a request that failed is tried again.")
+    max_size: Size = Field(
+        default=32_000_000,
+        gt=0,
+        description="The largest response to take, also after decompression.",
+    )
+    concurrency: Limit = Field(
+        default=64, description="Requests in flight at once, over all hosts."
+    )
+    verify_tls: bool = Field(default=True, description="Whether to check TLS certificates.")
+    proxy: Annotated[Text | None, Secret()] = Field(
+        default=None,
+        repr=False,
+        description="An HTTP proxy, as in `http://user:password@proxy:3128`. Unless set, the "
+        "environment's `http_proxy` and `https_proxy` hold.",
+    )
+    server_ip: _ServerIp | None = Field(
+        default=None,
+        description="An address to reach the seed hosts at, or a mapping of site patterns to "
+        "addresses. The Host header and SNI stay.",
+    )
+    allow_private: bool = Field(
+        default=False,
+        description="Whether any host may be at a loopback, private or link-local address, and not "
+        "only a seed host, one that an allow entry names literally, or one under `server_ip`.",
+    )
+    render: Render | None = Field(default=None, description="Which pages to load in a browser.")
+
+    @field_validator("proxy")
+    @classmethod
+    def _is_a_proxy(cls, proxy: str) -> str | None:
+        if not proxy.strip():
+            return None
+        url = proxy.strip() if "://" in proxy else f"http://{proxy.strip()}"
+        if not url.startswith("http://") or resolve(url) is None:
+            raise ValueError("write a proxy as http://host:port or http://user:password@host:port")
+        return url
+
+    @model_validator(mode="after")
+    def _has_one_way_out(self) -> Self:
+        if self.proxy and self.server_ip:
+            raise ValueError("a proxy picks the address itself; keep either proxy or server_ip")
+        return self
+
+    @field_validator("agent")
+    @classmethod
+    def _is_one_token(cls, agent: str) -> str:
+        if not re.fullmatch(r"[\w-]+", agent, re.ASCII):
+            raise ValueError(
+                f"{quoted(agent)} is not one word of letters, digits, - and _; "
+                "the whole header goes under user_agent"
+            )
+        return agent
+
+    @field_validator("headers")
+    @classmethod
+    def _names_differ(cls, headers: dict[str, str]) -> dict[str, str]:
+        if len({name.lower() for name in headers}) < len(headers):
+            raise ValueError("two names differ only in case, so they are one header; keep one")
+        return headers

@@ -1,0 +1,1 @@
+"""A policy's text: files, YAML, variables and URL lists."""

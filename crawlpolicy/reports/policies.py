@@ -1,0 +1,68 @@
+"""Each policy at a glance: its file, its latest run, and when it is next due."""
+
+import time
+from dataclasses import dataclass
+
+from crawlpolicy.policy.errors import Problem
+from crawlpolicy.policy.operator import Operator
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.reports.records import RunReport, VariantReport
+from crawlpolicy.reports.runs import report_of, report_variants
+from crawlpolicy.runs.lookup import latest_run
+from crawlpolicy.runs.policy_folder import Catalog, PolicyFile
+from crawlpolicy.runs.queue import Roster
+from crawlpolicy.runs.timetable import due_at
+from crawlpolicy.store.database import Connection, Store
+from crawlpolicy.store.map.queries import load_tallies
+from crawlpolicy.store.runs.runs import RunRow, policy_names
+from crawlpolicy.store.states import UNFINISHED, Pause
+from crawlpolicy.text import iso
+
+
+@dataclass(frozen=True, slots=True)
+class PolicyCard:
+    name: str
+    file: str | None
+    problems: tuple[Problem, ...]
+    latest: RunReport | None
+    variants: list[VariantReport]
+    next_due_at: str | None
+    lacks_interval: bool
+    """Whether it has a window, but no `crawl_interval` that would make `serve` start it."""
+
+
+def load_cards(store: Store, catalog: Catalog, operator: Operator) -> list[PolicyCard]:
+    """Return the folder's policies, then those that only have runs."""
+    files = [(file.policy_name, file) for file in catalog.files()]
+    in_folder = {name for name, _ in files}
+    with store.read() as connection:
+        roster = Roster(store, connection)
+        others = [(name, None) for name in policy_names(connection) if name not in in_folder]
+        return [_card(connection, roster, operator, *each) for each in (*files, *others)]
+
+
+def _card(
+    connection: Connection, roster: Roster, operator: Operator, name: str, file: PolicyFile | None
+) -> PolicyCard:
+    run, policy = latest_run(connection, name), file.policy if file else None
+    tallies = load_tallies(connection, run.id) if run else []
+    schedule = policy.schedule if policy else None
+    due = _next_due(policy, roster.as_it_is(run) if run else None)
+    return PolicyCard(
+        name=name,
+        file=file.path.name if file else None,
+        problems=file.problems if file else (),
+        latest=report_of(roster, connection, run, tallies) if run else None,
+        variants=report_variants(connection, run.id, tallies) if run else [],
+        next_due_at=iso(due) if operator.enabled else None,
+        lacks_interval=bool(schedule and schedule.window and schedule.crawl_interval is None),
+    )
+
+
+def _next_due(policy: Policy | None, latest: RunRow | None) -> float | None:
+    """Return when `serve` will start it unasked, if ever."""
+    if latest and latest.status in UNFINISHED:
+        return latest.resume_at if latest.paused_for == Pause.REST else None
+    if policy and policy.schedule.crawl_interval is not None:
+        return due_at(policy.schedule, latest, time.time())
+    return None

@@ -1,0 +1,207 @@
+"""Reading a run's records from the store."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import fields
+
+from crawlpolicy.reports.coverage import cache_counts, coverage_of
+from crawlpolicy.reports.log import PROBLEMS
+from crawlpolicy.reports.map import slowest_misses
+from crawlpolicy.reports.records import (
+    Cause,
+    HostReport,
+    Queue,
+    RunDetails,
+    RunReport,
+    SeedReport,
+    TripReport,
+    VariantReport,
+)
+from crawlpolicy.runs.lookup import run_numbered
+from crawlpolicy.runs.queue import Roster
+from crawlpolicy.store.database import Connection, Store
+from crawlpolicy.store.map.queries import Tally, load_tallies
+from crawlpolicy.store.map.seeds import SeedRow, seeds_with_progress
+from crawlpolicy.store.map.variants import VariantRow, load_variants
+from crawlpolicy.store.runs.leases import HostRow, busiest_hosts
+from crawlpolicy.store.runs.logs import load_log
+from crawlpolicy.store.runs.notices import load_notices
+from crawlpolicy.store.runs.runs import RunRow, load_run, load_runs
+from crawlpolicy.store.site.documents import count_changes
+from crawlpolicy.store.states import UNFINISHED, VISITED, Pause, RunStatus, Stage, Status
+from crawlpolicy.text import iso
+
+SHOWN_WARNINGS = 10
+SHOWN_MISSES = 5
+
+
+def list_runs(store: Store, policy: str | None = None, limit: int | None = None) -> list[RunReport]:
+    with store.read() as connection:
+        roster = Roster(store, connection)
+        return [report_of(roster, connection, run) for run in load_runs(connection, policy, limit)]
+
+
+def current_runs(store: Store, policy: str | None, also: Collection[int] = ()) -> list[RunReport]:
+    """Return the unfinished runs and those named, or else the latest."""
+    with store.read() as connection:
+        roster = Roster(store, connection)
+        ids = {*also, *(run.id for run in roster.unfinished if policy in (None, run.policy))}
+        runs = [run for id_ in sorted(ids) if (run := load_run(connection, id_))]
+        return [
+            report_of(roster, connection, run) for run in runs or load_runs(connection, policy, 1)
+        ]
+
+
+def report_run(store: Store, run_id: int) -> RunReport:
+    with store.read() as connection:
+        return report_of(Roster(store, connection), connection, run_numbered(connection, run_id))
+
+
+def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails:
+    """`most` bounds the seeds and the hosts."""
+    with store.read() as connection:
+        run, tallies = run_numbered(connection, run_id), load_tallies(connection, run_id)
+        report = report_of(Roster(store, connection), connection, run, tallies)
+        seeds = seeds_with_progress(connection, run_id, most)
+        warnings = load_log(connection, run_id, PROBLEMS, SHOWN_WARNINGS)
+        has_ended = report.status not in UNFINISHED
+        misses = slowest_misses(connection, run_id, tallies, SHOWN_MISSES) if has_ended else []
+        return RunDetails(
+            **{field.name: getattr(report, field.name) for field in fields(report)},
+            seeds=[_seed(report.status, *seed) for seed in seeds],
+            variants=report_variants(connection, run_id, tallies),
+            hosts=[report_host(row) for row in busiest_hosts(connection, run_id, most)],
+            causes=_causes(tallies),
+            warnings=[line.message for line in warnings],
+            changes=count_changes(connection, run_id),
+            notices=load_notices(connection, run_id),
+            slowest_misses=misses,
+        )
+
+
+def report_of(
+    roster: Roster, connection: Connection, stored: RunRow, tallies: list[Tally] | None = None
+) -> RunReport:
+    """A caller that has loaded the run's tallies passes them on."""
+    if tallies is None:
+        tallies = load_tallies(connection, stored.id)
+    run, crew = roster.as_it_is(stored), roster.living[stored.id]
+    position = roster.position(run.id)
+    queue = Queue(len(roster.queue), roster.running, run.max_parallel) if position else None
+    wants_process = bool(position) or run.paused_for in (Pause.REST, Pause.CRASH)
+    pages = _pages(tallies)
+    variants = load_variants(connection, run.id) if run.status in UNFINISHED else []
+    visited, queued = sum(pages[status] for status in VISITED), pages[Status.WAITING]
+    end = run.finished_at or run.last_activity_at
+    return RunReport(
+        id=run.id,
+        policy=run.policy,
+        status=run.status,
+        reason=run.reason,
+        created_at=iso(run.created_at),
+        started_at=iso(run.started_at),
+        last_activity_at=iso(run.last_activity_at),
+        finished_at=iso(run.finished_at),
+        duration=round(max(end - (run.started_at or end), 0), 3),
+        visited=visited,
+        queued=queued,
+        total=visited + queued,
+        queue_position=position,
+        queue=queue,
+        priority=run.priority,
+        workers=len(crew),
+        threads=sum(worker.in_flight for worker in crew),
+        waiting_for=_waiting_for(roster, run),
+        will_be_started=roster.is_served and wants_process,
+        resume_at=iso(run.resume_at),
+        job=run.job,
+        has_map=run.has_map,
+        pages=pages,
+        cache=cache_counts(tallies),
+        coverage=coverage_of(tallies),
+        variant=next((each.name for each in variants if each.stage != Stage.DONE), None),
+    )
+
+
+def report_variants(
+    connection: Connection, run_id: int, tallies: Collection[Tally]
+) -> list[VariantReport]:
+    return [
+        _variant(variant, [tally for tally in tallies if tally.variant_id == variant.id])
+        for variant in load_variants(connection, run_id)
+    ]
+
+
+def report_host(row: HostRow) -> HostReport:
+    return HostReport(
+        host=row.host,
+        site=row.site,
+        rule=row.rule,
+        concurrency=row.concurrency,
+        delay=row.delay,
+        requests=row.requests,
+        errors=row.errors,
+        peak_concurrency=row.peak_concurrency,
+        shortest_rest=None if row.shortest_rest is None else round(row.shortest_rest, 6),
+        requests_per_second=round(row.requests / row.seconds, 3) if row.seconds else None,
+        latency=round(row.total_latency / row.requests, 4) if row.requests else None,
+        slowest=round(row.slowest, 4),
+        bytes=row.bytes,
+        trips=[TripReport(iso(at), cause, hold) for at, cause, hold in json.loads(row.trips)],
+    )
+
+
+def _waiting_for(roster: Roster, run: RunRow) -> str | None:
+    crew = roster.living[run.id]
+    if roster.position(run.id):
+        place = roster.describe_place(run.id, run.max_parallel)
+        will_start = crew or run.job or roster.is_served
+        return place if will_start else f"{place}; it starts once crawlpolicy serve runs"
+    if run.status == RunStatus.PROCESSING:
+        return next((each.waiting_for for each in crew if each.waiting_for), None)
+    return None
+
+
+def _variant(variant: VariantRow, tallies: Collection[Tally]) -> VariantReport:
+    counts = (_pages(tallies), cache_counts(tallies), coverage_of(tallies))
+    return VariantReport(variant.name, variant.stage == Stage.DONE, *counts)
+
+
+def _pages(tallies: Iterable[Tally]) -> dict[str, int]:
+    pages = {status.value: 0 for status in Status}
+    for tally in tallies:
+        pages[tally.status] += tally.count
+    return pages
+
+
+def _causes(tallies: Iterable[Tally]) -> list[Cause]:
+    counts: Counter[tuple[str, str, str | None]] = Counter()
+    for tally in tallies:
+        if tally.cause:
+            counts[tally.cache or tally.status, tally.cause, tally.rule or None] += tally.count
+    return [Cause(*key, count) for key, count in counts.most_common()]
+
+
+def _seed(run_status: str, seed: SeedRow, visited: int, queued: int) -> SeedReport:
+    is_read = seed.stage != Stage.NEW
+    if seed.reason and not queued and ("sitemap" not in seed.kind or not visited):
+        status: str = RunStatus.ERROR
+    elif is_read and not queued:
+        status = RunStatus.COMPLETED
+    else:
+        status = RunStatus.PENDING if run_status in UNFINISHED and not visited else run_status
+    progress = round(visited / (visited + queued), 4) if visited + queued else float(is_read)
+    return SeedReport(
+        id=seed.id,
+        kind=seed.kind,
+        url=seed.url,
+        status=status,
+        reason=seed.reason,
+        follow_links=seed.follow_links,
+        max_pages=seed.max_pages,
+        progress=progress,
+        visited=visited,
+        queued=queued,
+        limit_reached=seed.limit_reached,
+    )

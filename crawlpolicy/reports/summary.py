@@ -1,0 +1,134 @@
+"""A run in words: how it ended, what it left out, and what to do about it."""
+
+from collections.abc import Iterator, Mapping
+from shlex import quote
+
+from crawlpolicy.policy.errors import printable, shortened
+from crawlpolicy.policy.sections.simulation import GUEST
+from crawlpolicy.reports.coverage import percent
+from crawlpolicy.reports.map import list_map
+from crawlpolicy.reports.records import Cause, RunDetails, RunReport
+from crawlpolicy.reports.runs import detail_run
+from crawlpolicy.store.database import Store
+from crawlpolicy.store.map.queries import MapFilter
+from crawlpolicy.store.states import Status
+from crawlpolicy.text import span
+
+SHOWN_CAUSES = 12
+NARROWEST_CAUSE = 20
+LONGEST_EXAMPLE = 100
+SHOWN_SEEDS = 5
+SEEDS_READ = 1000
+
+_ADVICE = {
+    "HTTP 401": "the site wants credentials",
+    "HTTP 403": "the site refuses this crawler; ask its owner to allow fetch.user_agent",
+    "HTTP 404": "no such page; found_on in the map names the page that links to it, if any",
+    "HTTP 429": "the site asks for less; lower concurrency, or add a delay, under impact",
+    "HTTP 5": "the server failed; look at its logs, or go easier on it under impact",
+    "timeout": "raise fetch.timeout, or go easier on the server under impact",
+    "too large": "raise fetch.max_size, or deny these URLs",
+    "bad answer": "the server sent something broken; the map says what",
+    "breaker": "the host did not recover; run again later, or raise breaker.give_up_after",
+    "private_address": "to reach it, name it in an allow entry or set fetch.allow_private",
+    "dns": "check the host name's spelling",
+    "connection": "check that the server is up, and its port",
+    "tls": "the scheme or the certificate is wrong; the map says which",
+    "robots_txt": "the site's robots.txt disallows these, or could not be read; the map says which",
+}
+
+
+def progress_line(run: RunReport) -> str:
+    cache = f" ({_counted(run.cache)})" if any(run.cache.values()) else ""
+    variant = f"; {printable(run.variant)}" if run.variant and run.variant != GUEST else ""
+    waiting = f"; waiting for {printable(run.waiting_for)}" if run.waiting_for else ""
+    if run.queue:
+        waiting = f"; {run.waiting_for}"
+    return (_counted(run.pages) or "no URL") + cache + variant + waiting
+
+
+def _counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+
+
+def summarize(store: Store, run_id: int) -> str:
+    run = detail_run(store, run_id, SEEDS_READ)
+    return "\n".join(map(printable, _lines(store, run)))
+
+
+def _lines(store: Store, run: RunDetails) -> Iterator[str]:
+    yield f'Run {run.id} of "{run.policy}": {run.status} after {span(run.duration)}'
+    if run.reason:
+        yield f"  {run.reason}"
+    if run.job:
+        yield f"  job {run.job}"
+    yield f"  {progress_line(run)}"
+    if any(run.changes.values()):
+        yield f"Documents: {_counted(run.changes)}; see crawlpolicy changes {run.id}"
+    yield from _variant_lines(run)
+    for status in (Status.FAILED, "uncacheable", Status.SKIPPED):
+        causes = [cause for cause in run.causes if cause.status == status][:SHOWN_CAUSES]
+        if causes:
+            yield f"{status.capitalize()}:"
+        width = max([NARROWEST_CAUSE, *(len(_label(cause)) for cause in causes)])
+        for cause in causes:
+            yield from _cause_lines(store, run.id, cause, width)
+    yield from _seed_lines(run)
+    yield from _trip_lines(run)
+    yield from (f"Warning: {notice}" for notice in run.notices if notice not in str(run.reason))
+    yield f"Every URL, with its reason: crawlpolicy map {quote(run.policy)}"
+
+
+def _variant_lines(run: RunDetails) -> Iterator[str]:
+    if any(run.cache.values()):
+        yield f"Coverage: {percent(run.coverage)}"
+        for each in run.variants:
+            yield f"{percent(each.coverage):>9}  {each.name}: {_counted(each.cache) or 'no page'}"
+    elif len(run.variants) > 1:
+        yield "Variants:"
+        yield from (
+            f"  {each.name}: {_counted(each.pages) or 'not begun'}" for each in run.variants
+        )
+    if run.cache["unknown"] and run.coverage is None:
+        yield f"{'':11}the cache gives no signal; have it send one, and name that in cache.header"
+    if run.slowest_misses:
+        yield "Slowest misses:"
+    for miss in run.slowest_misses:
+        variant = f" ({miss.variant})" if len(run.variants) > 1 else ""
+        yield f"{span(miss.elapsed or 0):>9}  {miss.url}{variant}"
+
+
+def _seed_lines(run: RunDetails) -> Iterator[str]:
+    notes = [
+        seed.reason for seed in run.seeds if seed.reason and seed.reason not in str(run.reason)
+    ]
+    notes += [f"{seed.url} reached its limit" for seed in run.seeds if seed.limit_reached]
+    if notes:
+        yield "Seeds:"
+        yield from (f"  {note}" for note in notes[:SHOWN_SEEDS])
+    if len(notes) > SHOWN_SEEDS:
+        yield f"  and more: crawlpolicy show {run.id}"
+
+
+def _trip_lines(run: RunDetails) -> Iterator[str]:
+    if tripped := [host for host in run.hosts if host.trips]:
+        yield "Held back:"
+    for host in tripped[:SHOWN_SEEDS]:
+        yield f"{len(host.trips):>8,}×  {host.host}, last for: {host.trips[-1].cause}"
+    if tripped:
+        yield f"{'':11}if this keeps happening, lower concurrency or add a delay under impact"
+
+
+def _label(cause: Cause) -> str:
+    return f"{cause.cause} ({cause.rule})" if cause.rule else cause.cause
+
+
+def _cause_lines(store: Store, run_id: int, cause: Cause, width: int) -> Iterator[str]:
+    status = cause.status if cause.status in tuple(Status) else Status.FETCHED
+    only = MapFilter(status, cause=cause.cause, rule=cause.rule)
+    example = "".join(
+        f"  e.g. {shortened(entry.url, LONGEST_EXAMPLE)}"
+        for entry in list_map(store, run_id, only, 1)
+    )
+    yield f"{cause.count:>9,}  {_label(cause):<{width}}{example}"
+    yield from (f"{'':11}{text}" for key, text in _ADVICE.items() if cause.cause.startswith(key))

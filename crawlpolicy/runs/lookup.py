@@ -1,0 +1,73 @@
+"""Finding what a user has named: a policy, by its name or its file, or a run."""
+
+import os
+from collections.abc import Mapping
+
+from crawlpolicy.errors import NotFound, UsageError
+from crawlpolicy.policy.addresses import clean_url
+from crawlpolicy.policy.errors import PolicyError, quoted, suggestion
+from crawlpolicy.policy.loading import load_policy
+from crawlpolicy.store.database import Connection, Store
+from crawlpolicy.store.map.variants import load_variants
+from crawlpolicy.store.runs.runs import RunRow, load_run, load_runs, policy_names
+from crawlpolicy.store.states import UNFINISHED
+
+
+def policy_named(store: Store, name: str, arguments: Mapping[str, str] = {}) -> str:
+    with store.read() as connection:
+        known = policy_names(connection)
+        from_file = policy_names(connection, os.path.abspath(name))  # noqa: PTH100
+    if name.rstrip("/") in known:
+        return name.rstrip("/")
+    try:
+        found = load_policy(name, arguments).name
+    except PolicyError:
+        # Such as prod.yaml, whose name needs a variable: the one that ran last is meant.
+        if from_file and not arguments:
+            return from_file[0]
+        if os.path.isfile(name):  # noqa: PTH113
+            raise
+        advice = suggestion(name, known) if known else f"{store.name} has no runs"
+        raise UsageError(f"no policy is named {quoted(name)}; {advice}") from None
+    return found
+
+
+def latest_run(connection: Connection, policy: str) -> RunRow | None:
+    return next(iter(load_runs(connection, policy, limit=1)), None)
+
+
+def require_latest_run(connection: Connection, policy: str) -> RunRow:
+    run = latest_run(connection, policy)
+    if run is None:
+        raise NotFound(f"{quoted(policy)} has no runs")
+    return run
+
+
+def unfinished_run(connection: Connection, policy: str) -> RunRow | None:
+    run = latest_run(connection, policy)
+    return run if run and run.status in UNFINISHED else None
+
+
+def run_numbered(connection: Connection, run_id: int) -> RunRow:
+    run = load_run(connection, run_id)
+    if run is None:
+        raise NotFound(f'there is no run {run_id}; "crawlpolicy runs" lists them')
+    return run
+
+
+def url_named(text: str) -> str:
+    try:
+        return clean_url(text).partition("#")[0]
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
+def variants_named(connection: Connection, run_id: int, text: str) -> tuple[int, ...]:
+    """Return the id of the variant of that name, or else of those that have all its words."""
+    known = load_variants(connection, run_id)
+    found = [variant.id for variant in known if variant.name == text]
+    found = found or [each.id for each in known if {*text.split()} <= {*each.name.split()}]
+    if not found:
+        advice = suggestion(text, [variant.name for variant in known])
+        raise UsageError(f"run {run_id} has no variant {quoted(text)}; {advice}")
+    return tuple(found)

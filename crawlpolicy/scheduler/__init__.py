@@ -1,0 +1,1 @@
+"""What `serve` does unasked: it queues and starts runs."""

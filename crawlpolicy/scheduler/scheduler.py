@@ -1,0 +1,143 @@
+"""What `serve` does unasked: it queues what is due, and starts what has come to its turn.
+
+All that it goes by is in the store, so a new one picks up where the last has stopped.
+"""
+
+import logging
+import time
+from collections import Counter
+from threading import Event
+
+from crawlpolicy.errors import Refused
+from crawlpolicy.operations import runs as control
+from crawlpolicy.policy.operator import Operator
+from crawlpolicy.policy.schema import Policy
+from crawlpolicy.runs.lifecycle import Ending, end_run, make_pending, sign_off, sign_on
+from crawlpolicy.runs.lookup import latest_run
+from crawlpolicy.runs.options import Order
+from crawlpolicy.runs.policy_folder import Catalog
+from crawlpolicy.runs.processes import Launch, LocalLaunch
+from crawlpolicy.runs.queue import Roster
+from crawlpolicy.runs.timetable import due_at
+from crawlpolicy.scheduler.scrapyd import Cluster, Job, NodesAway
+from crawlpolicy.store.database import Connection, Store
+from crawlpolicy.store.errors import StoreError
+from crawlpolicy.store.runs.runs import RunRow
+from crawlpolicy.store.runs.workers import NO_RUN
+from crawlpolicy.store.states import UNFINISHED, Pause, RunStatus
+
+logger = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.5
+LONGEST_CRASH_WAIT = 600.0
+
+
+class Dispatcher:
+    def __init__(self, store: Store, catalog: Catalog, operator: Operator) -> None:
+        self._store = store
+        self._catalog = catalog
+        self._operator = operator
+        self._environment = {**catalog.environment, "CRAWLPOLICY_DB": store.address}
+        self._cluster = Cluster(operator)
+        self._launches: dict[int, Launch] = {}
+        self._errands: list[Launch] = []
+        self._crashes: Counter[int] = Counter()
+
+    def serve(self, stop: Event) -> None:
+        with self._store.write() as connection:
+            for worker in Roster(self._store, connection).dead[NO_RUN]:
+                sign_off(self._store, connection, worker.id)
+            worker_id = sign_on(self._store, connection, NO_RUN)
+        while not stop.is_set():
+            try:
+                self._store.locks.keep()
+                self.tick()
+            except (StoreError, NodesAway) as error:
+                logger.error("%s", error)
+                stop.wait(5)
+            except Exception:
+                logger.exception("the schedule failed, and is tried again")
+                stop.wait(5)
+            stop.wait(TICK_SECONDS)
+        with self._store.write() as connection:
+            sign_off(self._store, connection, worker_id)
+
+    def read_seeds(self, arguments: dict[str, str]) -> None:
+        """Start a process that reads a policy's seeds and fetches no page."""
+        self._errands.append(LocalLaunch({**arguments, "seeds_only": "true"}, self._environment))
+
+    def tick(self) -> None:
+        for errand in [each for each in self._errands if each.last_words()]:
+            self._errands.remove(errand)
+        if not self._operator.enabled:
+            return
+        for file in self._catalog.files():
+            if file.policy and file.policy.schedule.crawl_interval is not None:
+                self._queue_if_due(file.policy)
+        ended = {id_: words for id_, each in self._launches.items() if (words := each.last_words())}
+        with self._store.write() as connection:
+            roster = Roster(self._store, connection)
+            for run in roster.unfinished:
+                if not roster.living[run.id]:
+                    self._tend(connection, roster, run, ended.get(run.id))
+            roster, limit = Roster(self._store, connection), self._operator.max_parallel_runs
+            ready = [
+                r for r in roster.queue if not roster.living[r.id] and roster.may_start(r.id, limit)
+            ]
+        for run_id in ended:
+            self._launches.pop(run_id, None)
+        for run in ready:
+            if run.id not in self._launches:
+                self._launch(run)
+
+    def _queue_if_due(self, policy: Policy) -> None:
+        with self._store.read() as connection:
+            latest, now = latest_run(connection, policy.name), time.time()
+        is_under_way = latest and latest.status in UNFINISHED
+        if not is_under_way and due_at(policy.schedule, latest, now) <= now:
+            control.enqueue(self._store, Order(policy, self._operator, if_due=True))
+
+    def _tend(self, connection: Connection, roster: Roster, run: RunRow, words: str | None) -> None:
+        """See to a run that has no process."""
+        if run.status == RunStatus.PENDING:
+            if words:
+                _fail_to_start(connection, run, words)
+            return
+        if run.paused_for == Pause.CRASH:
+            # At once the first time; a run that keeps crashing must not keep a core busy.
+            wait = min(4.0 ** min(self._crashes[run.id], 9) - 1, LONGEST_CRASH_WAIT)
+            is_due = time.time() >= run.last_activity_at + wait
+            self._crashes[run.id] += is_due
+        else:
+            is_due = run.paused_for == Pause.REST and time.time() >= (run.resume_at or 0.0)
+        if is_due:
+            for worker in roster.dead[run.id]:
+                sign_off(self._store, connection, worker.id)
+            make_pending(connection, run.id)
+            # Its last process may only now be seen to end, which is no failure to start.
+            if last := self._launches.pop(run.id, None):
+                self._errands.append(last)
+
+    def _launch(self, run: RunRow) -> None:
+        logger.info('starting run %d of "%s"', run.id, run.policy)
+        try:
+            if not self._cluster:
+                arguments = {"run_id": str(run.id), "workers": str(run.workers_wanted)}
+                self._launches[run.id] = LocalLaunch(arguments, self._environment)
+            elif run.job and self._cluster.has_under_way(run.job):
+                self._launches[run.id] = Job(self._cluster, run.job)
+            else:
+                self._launches[run.id] = self._cluster.send(self._store, run, self._environment)
+        except NodesAway:
+            raise
+        except (Refused, OSError) as error:
+            with self._store.write() as connection:
+                _fail_to_start(connection, run, str(error))
+
+
+def _fail_to_start(connection: Connection, run: RunRow, why: str) -> None:
+    """A run that has begun keeps its place, for whoever mends the cause."""
+    logger.error("run %d could not be started: %s", run.id, why)
+    reason = f"it could not be started: {why}"
+    paused = Ending(RunStatus.PAUSED, reason, paused_for=Pause.FAULT)
+    end_run(connection, run.id, paused if run.started_at else Ending(RunStatus.ERROR, reason))

@@ -1,0 +1,1 @@
+"""A run's crawl map, with its queues, seeds and budgets."""

@@ -1,0 +1,185 @@
+"""The rows of a crawl map that one transaction reads and changes.
+
+Every change of the map goes through a sheet, which keeps the tallies in step with the rows.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, fields
+from operator import attrgetter
+from typing import Any
+
+from sqlalchemy import Connection, Select, bindparam, select
+
+from crawlpolicy.store import bulk
+from crawlpolicy.store.map.seeds import count_pages
+from crawlpolicy.store.site.urls import URL_TEXT, save_urls, url_text_of, with_url
+from crawlpolicy.store.states import VISITED, Status
+from crawlpolicy.store.tables import IS_WAITING, crawl_map, tallies
+
+
+@dataclass(slots=True)
+class MapRow:
+    """One URL under one variant. The fields up to `url` are the table's columns, in order."""
+
+    run_id: int
+    url_id: int
+    variant_id: int
+    seq: int
+    status: str
+    source: str
+    depth: int
+    seed_id: int
+    found_on_id: int | None = None
+    hops: int = 0
+    admitted: bool = False
+    follow: bool = False
+    reason: str = ""
+    rule: str | None = None
+    lane_id: int | None = None
+    priority: float = 0.0
+    charged: bool = False
+    in_sitemap: bool = False
+    redirect_id: int | None = None
+    http_status: int | None = None
+    cache: str | None = None
+    elapsed: float | None = None
+    fetched_at: float | None = None
+    url: str = ""
+    found_on: str | None = None
+
+
+_columns_of = attrgetter(*(field.name for field in fields(MapRow)[: len(crawl_map.c)]))
+_map = crawl_map.c
+_ROWS = (
+    select(crawl_map, URL_TEXT, url_text_of(_map.found_on_id).label("found_on"))
+    .select_from(with_url(crawl_map, _map.url_id))
+    .where(_map.run_id == bindparam("run_id"), _map.variant_id == bindparam("variant_id"))
+)
+_BY_ID = bulk.gathered(_ROWS.where(bulk.among(_map.url_id, "ids")))
+_HEAD = bulk.gathered(
+    _ROWS.where(IS_WAITING, _map.lane_id == bindparam("lane_id"), ~bulk.among(_map.url_id, "taken"))
+    .order_by(_map.priority, _map.seq)
+    .limit(bindparam("size"))
+)
+_IN_ORDER = bulk.gathered(
+    _ROWS.where(_map.status == bindparam("status"), _map.seq > bindparam("after"))
+    .order_by(_map.seq)
+    .limit(bindparam("size"))
+)
+_OF_OTHERS = bulk.gathered(
+    select(crawl_map, URL_TEXT)
+    .select_from(with_url(crawl_map, _map.url_id))
+    .where(_map.run_id == bindparam("run_id"), bulk.among(_map.variant_id, "variant_ids"))
+    .where(_map.status == bindparam("status"), _map.seq > bindparam("after"))
+    .order_by(_map.seq)
+    .limit(bindparam("size"))
+)
+_CHARGED = bulk.gathered(
+    select(_map.url_id).where(
+        _map.run_id == bindparam("run_id"), bulk.among(_map.url_id, "ids"), _map.charged
+    )
+)
+
+
+class Sheet:
+    def __init__(self, connection: Connection, run_id: int, variant_id: int, next_seq: int) -> None:
+        self.connection = connection
+        self.run_id = run_id
+        self.variant_id = variant_id
+        self.next_seq = next_seq
+        self._rows: dict[int, MapRow] = {}
+        self._stored: dict[int, tuple[Any, ...]] = {}
+
+    def load(self, url_ids: Iterable[int]) -> None:
+        """Bring these rows in, as far as they exist, so that `get` finds them."""
+        if missing := [url_id for url_id in url_ids if url_id not in self._rows]:
+            self._select(_BY_ID, ids=bulk.pack(missing))
+
+    def get(self, url_id: int) -> MapRow | None:
+        return self._rows.get(url_id)
+
+    def add(self, url_id: int, url: str, source: str, depth: int, seed_id: int) -> MapRow:
+        self.next_seq += 1
+        place = (self.run_id, url_id, self.variant_id, self.next_seq)
+        row = self._rows[url_id] = MapRow(*place, Status.SKIPPED, source, depth, seed_id, url=url)
+        return row
+
+    def head(self, lane_id: int, taken: Collection[int], size: int) -> list[MapRow]:
+        """Return a lane's best waiting rows, as of the last `save`, in no order."""
+        return self._select(_HEAD, lane_id=lane_id, taken=bulk.pack(taken), size=size)
+
+    def in_order(self, status: str, after: int, size: int) -> list[MapRow]:
+        """Return the rows of a status that were first met after the row with `seq` `after`."""
+        rows = self._select(_IN_ORDER, status=status, after=after, size=size)
+        return sorted(rows, key=attrgetter("seq"))
+
+    def of_others(
+        self, variant_ids: Iterable[int], status: str, after: int, size: int
+    ) -> list[MapRow]:
+        """As `in_order`, but other variants' rows, to be read only."""
+        where = {"run_id": self.run_id, "variant_ids": bulk.pack(variant_ids), "status": status}
+        rows = bulk.fetch(self.connection, _OF_OTHERS, **where, after=after, size=size)
+        return sorted((MapRow(*values) for values in rows), key=attrgetter("seq"))
+
+    def charged_in_any_variant(self, url_ids: Iterable[int]) -> set[int]:
+        rows = bulk.fetch(self.connection, _CHARGED, run_id=self.run_id, ids=bulk.pack(url_ids))
+        return {url_id for (url_id,) in rows}
+
+    def save(self) -> None:
+        changed, new_urls, counts = [], {}, _Counts()
+        for url_id, row in self._rows.items():
+            now, before = _columns_of(row), self._stored.get(url_id)
+            if now == before:
+                continue
+            if before is None:
+                new_urls[url_id] = row.url
+            else:
+                counts.add(MapRow(*before), -1)
+            counts.add(row, 1)
+            changed.append(now)
+            self._stored[url_id] = now
+        save_urls(self.connection, new_urls)
+        bulk.upsert(self.connection, crawl_map, changed)
+        counts.save(self.connection, self.run_id, self.variant_id)
+
+    def flush(self) -> None:
+        """Save, and forget all rows, before a statement that changes them behind our back."""
+        self.save()
+        self._rows.clear()
+        self._stored.clear()
+
+    def _select(self, query: Select[Any], **parameters: Any) -> list[MapRow]:
+        found = []
+        owner = {"run_id": self.run_id, "variant_id": self.variant_id}
+        for values in bulk.fetch(self.connection, query, **owner, **parameters):
+            row = self._rows.get(values[1])
+            if row is None:
+                row = MapRow(*values)
+                self._rows[row.url_id], self._stored[row.url_id] = row, _columns_of(row)
+            found.append(row)
+        return found
+
+
+class _Counts:
+    """By how much the changed rows move the run's tallies and their seeds' progress."""
+
+    def __init__(self) -> None:
+        self._tallies: Counter[tuple[str, str, str, str]] = Counter()
+        self._visited: Counter[int] = Counter()
+        self._queued: Counter[int] = Counter()
+
+    def add(self, row: MapRow, step: int) -> None:
+        cause = rule = ""
+        if row.status in (Status.SKIPPED, Status.FAILED) or row.cache == "uncacheable":
+            cause, rule = row.reason.partition(":")[0], row.rule or ""
+        self._tallies[row.status, row.cache or "", cause, rule] += step
+        if row.status == Status.WAITING:
+            self._queued[row.seed_id] += step
+        elif row.status in VISITED:
+            self._visited[row.seed_id] += step
+
+    def save(self, connection: Connection, run_id: int, variant_id: int) -> None:
+        rows = ((run_id, variant_id, *key, step) for key, step in self._tallies.items() if step)
+        bulk.upsert(connection, tallies, rows, add=True)
+        count_pages(connection, run_id, self._visited, self._queued)

@@ -1,0 +1,119 @@
+"""Finding the next URLs of a map that a filter matches, without reading the map.
+
+Few matches are gathered through an index and put in the order in which they were met. Many lie
+close together in the order of their ids, which are hashes, so a short walk fills a page.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from crawlpolicy.store.map.queries import MapFilter, Tally, conditions, load_tallies
+from crawlpolicy.store.site.urls import URL_TEXT, url_text_of
+from crawlpolicy.store.tables import crawl_map, origins, urls
+
+FEW = 10_000
+IDS = range(-(2**63), 2**63)
+
+_row = crawl_map.c
+
+
+class Order(StrEnum):
+    MET = "m"
+    ID = "i"
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a URL stands in a listing. A listing keeps its order while the map grows."""
+
+    order: Order
+    key: int
+
+
+def next_urls(
+    connection: Connection, run_id: int, only: MapFilter, after: Place | None, size: int
+) -> dict[int, Place]:
+    """Return the ids of the next URLs, in order, each with its place."""
+    everything = load_tallies(connection, run_id)
+    tallies = [tally for tally in everything if _may_match(tally, only)]
+    if not tallies:
+        return {}
+    is_few = sum(tally.count for tally in tallies) <= FEW
+    if after.order is Order.MET if after else is_few:
+        return _as_met(connection, run_id, only, tallies, after, size)
+    where = [_row.run_id == run_id, *conditions(only, by_index=False)]
+    if after:
+        where.append(_row.url_id > after.key)
+    if only.search:
+        stride = 2**64 * FEW // sum(tally.count for tally in everything)
+        end = min((after.key if after else IDS[0]) + stride, IDS[-1])
+        ids = _search(connection, where, only.search, end, size)
+    else:
+        ids = _walk(connection, where, size)
+    return {url_id: Place(Order.ID, url_id) for url_id in ids}
+
+
+def _may_match(tally: Tally, only: MapFilter) -> bool:
+    """A tally without a cause says nothing of its rows' reasons and rules."""
+    cause = (only.cause or "").partition(":")[0].lower()
+    return (
+        (not only.status or tally.status == only.status)
+        and (not only.caches or tally.cache in only.caches)
+        and (only.variant_ids is None or tally.variant_id in only.variant_ids)
+        and (not tally.cause or tally.cause.lower().startswith(cause))
+        and (not tally.cause or not only.rule or tally.rule == only.rule)
+    )
+
+
+def _as_met(
+    connection: Connection,
+    run_id: int,
+    only: MapFilter,
+    tallies: list[Tally],
+    after: Place | None,
+    size: int,
+) -> dict[int, Place]:
+    # Grouping by the bare column would draw the planner to the primary key.
+    url_id, first = _row.url_id.op("|")(_row.url_id), func.min(_row.seq)
+    query = (
+        select(url_id, first)
+        .where(_row.run_id == run_id, *conditions(only))
+        .where(_row.status.in_({tally.status for tally in tallies}))
+        .where(_row.variant_id.in_({tally.variant_id for tally in tallies}))
+        .group_by(url_id)
+        .order_by(first)
+        .limit(size)
+    )
+    if only.search:
+        query = query.where(_holds(only.search))
+    if after:
+        query = query.having(first > after.key)
+    return {id_: Place(Order.MET, seq) for id_, seq in connection.execute(query)}
+
+
+def _walk(connection: Connection, where: list[ColumnElement[bool]], size: int) -> list[int]:
+    query = select(_row.url_id).where(*where).distinct().order_by(_row.url_id).limit(size)
+    return list(connection.scalars(query))
+
+
+def _search(
+    connection: Connection, where: list[ColumnElement[bool]], text: str, end: int, size: int
+) -> list[int]:
+    """A common text fills the page before the id `end`. A rare one takes one pass over all URLs."""
+    found = _walk(connection, [*where, _row.url_id <= end, _holds(text)], size)
+    if len(found) < size and end < IDS[-1]:
+        # SQLite's LIKE ignores case as it is, and lower() would copy every URL.
+        holds = URL_TEXT.contains if connection.dialect.name == "sqlite" else URL_TEXT.icontains
+        holders = (
+            select(urls.c.id)
+            .join(origins, origins.c.id == urls.c.origin_id)
+            .where(holds(text, autoescape=True))
+        )
+        return _walk(connection, [*where, _row.url_id.in_(holders)], size)
+    return found
+
+
+def _holds(text: str) -> ColumnElement[bool]:
+    return url_text_of(_row.url_id).icontains(text, autoescape=True)

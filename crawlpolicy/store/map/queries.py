@@ -1,0 +1,126 @@
+"""Reading a crawl map and its tallies. `sheet` writes them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import BindParameter, ColumnElement, Connection, Select, and_, bindparam, select
+
+from crawlpolicy.store.map.ranks import RANK_OF_ROW
+from crawlpolicy.store.site.urls import URL_TEXT, url_text_of, with_url
+from crawlpolicy.store.tables import crawl_map, tallies, variants
+
+
+@dataclass(frozen=True, slots=True)
+class MapFilter:
+    status: str | None = None
+    cause: str | None = None
+    rule: str | None = None
+    search: str | None = None
+    caches: tuple[str, ...] = ()
+    variant_ids: tuple[int, ...] | None = None
+    slowest_first: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class MapEntry:
+    url: str
+    variant: str
+    status: str
+    http_status: int | None
+    cache: str | None
+    depth: int
+    reason: str
+    rule: str | None
+    found_on: str | None
+    redirect_to: str | None
+    elapsed: float | None
+    fetched_at: float | None
+    rank: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """How many URLs of a variant ended alike. `cause` is a reason up to its colon."""
+
+    variant_id: int
+    status: str
+    cache: str
+    cause: str
+    rule: str
+    count: int
+
+
+def map_entries(
+    connection: Connection, run_id: int, only: MapFilter, limit: int | None = None
+) -> Iterator[MapEntry]:
+    """Yield the map by status, then in the order in which its URLs were met."""
+    row = crawl_map.c
+    query = (
+        _entries(run_id)
+        .where(*conditions(only))
+        .order_by(*([row.elapsed.desc()] if only.slowest_first else [row.status, row.seq]))
+        .limit(limit)
+    )
+    if only.search:
+        query = query.where(URL_TEXT.icontains(only.search, autoescape=True))
+    for values in connection.execute(query.execution_options(yield_per=1000)):
+        yield MapEntry(*values)
+
+
+def entries_of(connection: Connection, run_id: int, url_id: int) -> list[MapEntry]:
+    """Return a URL's entries, in the order of the variants."""
+    rows = connection.execute(_OF_URL, {"run_id": run_id, "url_id": url_id})
+    return [MapEntry(*values) for values in rows]
+
+
+def conditions(only: MapFilter, *, by_index: bool = True) -> Iterator[ColumnElement[bool]]:
+    """Yield what a filter asks of a row, apart from its search."""
+    row = crawl_map.c
+    # No planner can use an index for an expression.
+    status, cache = (row.status, row.cache) if by_index else (row.status + "", row.cache + "")
+    if only.status:
+        yield status == only.status
+    if only.caches:
+        yield cache.in_(only.caches)
+    if only.variant_ids is not None:
+        yield row.variant_id.in_(only.variant_ids)
+    if only.cause:
+        yield row.reason.startswith(only.cause, autoescape=True)
+    if only.rule:
+        yield row.rule == only.rule
+
+
+def _entries(run_id: int | BindParameter[int]) -> Select[*tuple[Any, ...]]:
+    row = crawl_map.c
+    its_variant = and_(variants.c.run_id == row.run_id, variants.c.id == row.variant_id)
+    return (
+        select(
+            *(URL_TEXT, variants.c.name, row.status, row.http_status, row.cache, row.depth),
+            *(row.reason, row.rule, url_text_of(row.found_on_id), url_text_of(row.redirect_id)),
+            *(row.elapsed, row.fetched_at, RANK_OF_ROW),
+        )
+        .select_from(with_url(crawl_map, row.url_id).join(variants, its_variant))
+        .where(row.run_id == run_id)
+    )
+
+
+_OF_URL = (
+    _entries(bindparam("run_id"))
+    .where(crawl_map.c.url_id == bindparam("url_id"))
+    .order_by(variants.c.position)
+)
+
+
+def load_tallies(connection: Connection, run_id: int) -> list[Tally]:
+    query = select(tallies).where(tallies.c.run_id == run_id, tallies.c["count"] > 0)
+    return [Tally(*row[1:]) for row in connection.execute(query)]
+
+
+def listed_urls(connection: Connection, run_id: int) -> set[str]:
+    """Return the URLs that a run's seeds list, and those that they redirect to."""
+    row = crawl_map.c
+    query = select(URL_TEXT).select_from(with_url(crawl_map, row.url_id))
+    return set(
+        connection.scalars(query.where(row.run_id == run_id, row.source.in_(("listed", "moved"))))
+    )

@@ -1,0 +1,1 @@
+"""Runs, their workers, leases and logs."""

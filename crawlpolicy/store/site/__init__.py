@@ -1,0 +1,1 @@
+"""What outlives a run: URLs, links, labels, the blocklist and documents."""

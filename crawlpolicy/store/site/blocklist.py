@@ -1,0 +1,123 @@
+"""The blocklist, with the streaks of failures that lead to it."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import astuple, dataclass
+
+from sqlalchemy import Connection, and_, bindparam, exists, or_, select
+
+from crawlpolicy.store import bulk
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.site.urls import URL_TEXT, with_url
+from crawlpolicy.store.states import Status
+from crawlpolicy.store.tables import blocklist, crawl_map, variants
+
+ALL_VARIANTS = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Strike:
+    """A URL's streak under one variant. It is on the blocklist once `added_at` is set."""
+
+    url_id: int
+    variant_id: int
+    variant: str | None
+    reason: str
+    streak: int = 0
+    run_id: int | None = None
+    added_at: float | None = None
+    expires_at: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Mishap:
+    url_id: int
+    variant_id: int
+    variant: str
+    reason: str
+    http_status: int | None
+
+
+_entry = blocklist.c
+_IN_FORCE = and_(
+    _entry.added_at.is_not(None),
+    or_(_entry.expires_at.is_(None), _entry.expires_at > bindparam("now")),
+)
+_BLOCKED = bulk.gathered(
+    select(_entry.url_id, _entry.reason).where(
+        _entry.policy_id == bindparam("policy_id"),
+        bulk.among(_entry.url_id, "ids"),
+        or_(_entry.variant_id == ALL_VARIANTS, _entry.variant_id == bindparam("variant_id")),
+        _IN_FORCE,
+    )
+)
+
+
+def blocked_among(
+    connection: Connection, policy: str, variant_id: int, url_ids: Iterable[int], now: float
+) -> dict[int, str]:
+    """Return the reason for each of these URLs that is blocklisted."""
+    owner = {"policy_id": key_of(policy), "variant_id": variant_id}
+    return dict(bulk.fetch(connection, _BLOCKED, **owner, ids=bulk.pack(url_ids), now=now))
+
+
+def load_blocklist(
+    connection: Connection, policy: str, now: float, limit: int | None = None
+) -> list[tuple[str, Strike]]:
+    query = (
+        select(URL_TEXT, blocklist)
+        .select_from(with_url(blocklist, _entry.url_id))
+        .where(_entry.policy_id == key_of(policy), _IN_FORCE)
+        .order_by(_entry.added_at.desc(), URL_TEXT)
+        .limit(limit)
+    )
+    return [(row[0], Strike(*row[2:])) for row in connection.execute(query, {"now": now})]
+
+
+def load_strikes(connection: Connection, policy: str) -> list[Strike]:
+    rows = connection.execute(select(blocklist).filter_by(policy_id=key_of(policy)))
+    return [Strike(*row[1:]) for row in rows]
+
+
+def save_strikes(connection: Connection, policy: str, strikes: Iterable[Strike]) -> None:
+    bulk.upsert(connection, blocklist, ((key_of(policy), *astuple(each)) for each in strikes))
+
+
+def remove_strikes(connection: Connection, policy: str, url_ids: Collection[int] | None) -> None:
+    """Remove these URLs' entries and streaks, or all."""
+    delete = blocklist.delete().filter_by(policy_id=key_of(policy))
+    if url_ids is None:
+        connection.execute(delete)
+    else:
+        connection.execute(
+            delete.where(bulk.among(_entry.url_id, "ids")), {"ids": bulk.pack(url_ids)}
+        )
+
+
+def end_streaks(connection: Connection, policy: str, run_id: int, now: float) -> None:
+    """Drop the entries that have expired, and the streaks of URLs that this run found well."""
+    row = crawl_map.c
+    went_well = exists().where(
+        and_(
+            row.run_id == run_id, row.url_id == _entry.url_id, row.variant_id == _entry.variant_id
+        ),
+        row.status.in_((Status.FETCHED, Status.REDIRECTED)),
+        or_(row.cache.is_(None), row.cache != "uncacheable"),
+    )
+    is_over = or_(_entry.expires_at <= now, and_(_entry.added_at.is_(None), went_well))
+    connection.execute(blocklist.delete().where(_entry.policy_id == key_of(policy), is_over))
+
+
+def load_mishaps(connection: Connection, run_id: int) -> list[Mishap]:
+    """Return what failed or was uncacheable in a run, on origins that served some page in it."""
+    row, other = crawl_map.c, crawl_map.alias().c
+    well = select(other.lane_id).where(other.run_id == run_id, other.status == Status.FETCHED)
+    query = (
+        select(row.url_id, row.variant_id, variants.c.name, row.reason, row.http_status)
+        .join(variants, and_(variants.c.run_id == row.run_id, variants.c.id == row.variant_id))
+        .where(row.run_id == run_id, row.lane_id.in_(well))
+        .where(
+            row.status.in_((Status.FAILED, Status.FETCHED)),
+            or_(row.status == Status.FAILED, row.cache == "uncacheable"),
+        )
+    )
+    return [Mishap(*values) for values in connection.execute(query)]

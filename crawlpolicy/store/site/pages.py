@@ -1,0 +1,119 @@
+"""What a policy remembers of each page from run to run: when it was fetched, and its links."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from struct import pack, unpack
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from crawlpolicy.store import bulk
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.site.urls import load_urls, save_urls
+from crawlpolicy.store.tables import pages
+
+REMEMBERED_IDS = 20_000
+
+_THESE = (bulk.among(pages.c.url_id, "ids"), pages.c.variant_id == bindparam("variant_id"))
+_OURS = pages.c.policy_id == bindparam("policy_id")
+_LINKS = select(pages.c.url_id, pages.c.links, pages.c.fetched_at).where(*_THESE)
+_OUR_LINKS, _ANYONES_LINKS = bulk.gathered(_LINKS.where(_OURS)), bulk.gathered(_LINKS)
+_TIMES = (
+    select(pages.c.url_id, func.max(pages.c.fetched_at))
+    .where(*_THESE, pages.c.fetched_at > 0, pages.c.fetched_at < bindparam("before"))
+    .group_by(pages.c.url_id)
+)
+_OUR_TIMES, _ANYONES_TIMES = bulk.gathered(_TIMES.where(_OURS)), bulk.gathered(_TIMES)
+_CONFIRM = (
+    pages.update()
+    .where(bulk.among(pages.c.url_id, "ids"), pages.c.policy_id == bindparam("policy"))
+    .where(pages.c.variant_id == bindparam("variant"))
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Outlinks:
+    """Where a page leads, before any mutator."""
+
+    plain: tuple[str, ...] = ()
+    nofollow: tuple[str, ...] = ()
+    embedded: tuple[str, ...] = ()
+    redirect: tuple[str, ...] = ()
+
+
+class Pages:
+    """The pages of one policy, as one variant sees them."""
+
+    def __init__(self, policy: str, variant: str, *, is_global: bool = False) -> None:
+        """With `is_global`, links that any policy has read will do."""
+        self._links = _ANYONES_LINKS if is_global else _OUR_LINKS
+        self._owner = {"policy_id": key_of(policy), "variant_id": key_of(variant)}
+        # Most links stand on many pages: these are known to be stored.
+        self._ids: dict[str, int] = {}
+
+    def save(self, connection: Connection, fetched: Mapping[int, tuple[Outlinks, float]]) -> None:
+        if len(self._ids) > REMEMBERED_IDS:
+            self.forget()
+        new: dict[int, str] = {}
+        rows = [
+            # A redirect has no time, so that it is always due.
+            (
+                url_id,
+                *self._owner.values(),
+                self._pack(links, new),
+                0 if links.redirect else fetched_at,
+            )
+            for url_id, (links, fetched_at) in fetched.items()
+        ]
+        save_urls(connection, new)
+        bulk.upsert(connection, pages, rows)
+
+    def links_of(self, connection: Connection, url_ids: Iterable[int]) -> dict[int, Outlinks]:
+        rows = bulk.fetch(connection, self._links, ids=bulk.pack(url_ids), **self._owner)
+        newest_last = sorted(rows, key=lambda row: row[2])
+        groups = {url_id: unpack_links(packed) for url_id, packed, _ in newest_last}
+        names = load_urls(connection, {i for page in groups.values() for ids in page for i in ids})
+        return {
+            url_id: Outlinks(*(tuple(names[i] for i in ids) for ids in page))
+            for url_id, page in groups.items()
+        }
+
+    def confirm(self, connection: Connection, url_ids: Collection[int], now: float) -> None:
+        """Note that the server has said these pages are as they were."""
+        if url_ids:
+            owner = dict(zip(("policy", "variant"), self._owner.values(), strict=True))
+            connection.execute(_CONFIRM, {**owner, "ids": bulk.pack(url_ids), "fetched_at": now})
+
+    def fetched_at(
+        self, connection: Connection, url_ids: Iterable[int], before: float, by_anyone: bool
+    ) -> dict[int, float]:
+        query = _ANYONES_TIMES if by_anyone else _OUR_TIMES
+        return dict(
+            bulk.fetch(connection, query, ids=bulk.pack(url_ids), before=before, **self._owner)
+        )
+
+    def graph(self, connection: Connection) -> Iterator[tuple[int, tuple[int, ...]]]:
+        """Yield each page with the ids that its redirect, or its links but nofollow, lead to."""
+        query = select(pages.c.url_id, pages.c.links).filter_by(**self._owner)
+        for url_id, packed in bulk.fetch(connection, bulk.gathered(query)):
+            plain, _, _, redirect = unpack_links(packed)
+            yield url_id, plain + redirect
+
+    def forget(self) -> None:
+        self._ids.clear()
+
+    def _pack(self, links: Outlinks, new: dict[int, str]) -> str:
+        """Each group of links as the base64 of its ids, with commas between the groups."""
+        known, packed = self._ids, []
+        for group in (links.plain, links.nofollow, links.embedded, links.redirect):
+            for url in group:
+                if url not in known:
+                    known[url] = url_id = key_of(url)
+                    new[url_id] = url
+            packed.append(b64encode(pack(f"<{len(group)}q", *map(known.__getitem__, group))))
+        return b",".join(packed).decode()
+
+
+def unpack_links(packed: str) -> list[tuple[int, ...]]:
+    """Return the ids of each of `Outlinks`' groups."""
+    return [unpack(f"<{len(raw) // 8}q", raw) for raw in map(b64decode, packed.split(","))]

@@ -1,0 +1,50 @@
+"""URLs, each kept once, as an origin and a path."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, FromClause, select
+
+from crawlpolicy.store import bulk
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.tables import origins, urls
+from crawlpolicy.urls import split_origin
+
+URL_TEXT = (origins.c.origin + urls.c.path).label("url")
+_BY_ID = bulk.gathered(
+    select(urls.c.id, URL_TEXT)
+    .join(origins, origins.c.id == urls.c.origin_id)
+    .where(bulk.among(urls.c.id, "ids"))
+)
+
+
+def with_url(source: FromClause, url_id: ColumnElement[Any]) -> FromClause:
+    """Join what `URL_TEXT` needs."""
+    return source.join(urls, urls.c.id == url_id).join(origins, origins.c.id == urls.c.origin_id)
+
+
+def url_text_of(url_id: ColumnElement[Any]) -> ColumnElement[str]:
+    """A column with the URL that an id column names, or null."""
+    url, origin = urls.alias(), origins.alias()
+    return (
+        select(origin.c.origin + url.c.path)
+        .where(url.c.id == url_id, origin.c.id == url.c.origin_id)
+        .scalar_subquery()
+    )
+
+
+def save_urls(connection: Connection, by_id: Mapping[int, str]) -> None:
+    origin_ids: dict[str, int] = {}
+    rows = []
+    # In the order of the index, so that two runs that meet the same URLs rarely deadlock.
+    for url_id, url in sorted(by_id.items()):
+        origin, path = split_origin(url)
+        if origin not in origin_ids:
+            origin_ids[origin] = key_of(origin)
+        rows.append((url_id, origin_ids[origin], path))
+    bulk.upsert(connection, origins, ((id_, name) for name, id_ in origin_ids.items()), keep=True)
+    bulk.upsert(connection, urls, rows, keep=True)
+
+
+def load_urls(connection: Connection, ids: Iterable[int]) -> dict[int, str]:
+    return dict(bulk.fetch(connection, _BY_ID, ids=bulk.pack(ids)))

@@ -1,0 +1,20 @@
+"""What the document pipeline hands to the store."""
+
+from dataclasses import dataclass
+
+from crawlpolicy.content.documents.convert import Document
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What one answer says about a URL's document."""
+
+    url: str
+    url_id: int
+    document: Document | None = None
+    """Left out if the server says that it has not changed, or that it is gone."""
+    etag: str | None = None
+    last_modified: str | None = None
+    gone_for: str | None = None
+    is_blank: bool = False
+    """Whether the body holds nothing, as when the site's program has died."""

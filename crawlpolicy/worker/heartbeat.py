@@ -1,0 +1,130 @@
+"""A worker's heartbeat: it takes its run through the queue, its work and its rests."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from crawlpolicy.crawl.cluster.liveness import Deposed
+from crawlpolicy.crawl.frontier.writer import Recalled
+from crawlpolicy.impact.throttle import Traffic
+from crawlpolicy.runs.lifecycle import Ending, Shift, end_run, make_pending
+from crawlpolicy.runs.options import Order
+from crawlpolicy.runs.queue import Roster
+from crawlpolicy.store.database import Connection
+from crawlpolicy.store.runs.runs import RunRow, load_run, update_run
+from crawlpolicy.store.runs.workers import update_worker
+from crawlpolicy.store.states import UNFINISHED, Pause, RunStatus
+from crawlpolicy.store.thread import StoreThread
+from crawlpolicy.text import iso
+
+BEAT_SECONDS = 0.25
+
+
+class Resting(Exception):
+    """The run rests, and this process is not to wait for that."""
+
+    def __init__(self, ending: Ending) -> None:
+        self.ending = ending
+
+
+class Pacer:
+    def __init__(
+        self,
+        order: Order,
+        shift: Shift,
+        thread: StoreThread,
+        traffic: Traffic,
+        say: Callable[[str], None],
+    ) -> None:
+        self.has_begun = asyncio.Event()
+        self._order = order
+        self._schedule = order.policy.schedule
+        self._shift = shift
+        self._thread = thread
+        self._traffic = traffic
+        self._say = say
+        self._last_said: str | None = None
+        traffic.brakes.set_resting(True)
+
+    async def pace(self) -> None:
+        """Raise Recalled if the run is ended from elsewhere, and Resting."""
+        while True:
+            run, note = await self._thread.write(
+                self._beat, self._traffic.in_flight, self._traffic.waiting_for
+            )
+            if note and note != self._last_said:
+                self._say(f"Run {run.id} is {note}")
+            self._last_said = note
+            is_working = run.status == RunStatus.PROCESSING and self._time_left(run) > 0
+            self._traffic.brakes.set_resting(not is_working)
+            if is_working:
+                self.has_begun.set()
+            elif run.status == RunStatus.PAUSED and self._order.is_one_stint:
+                raise Resting(self._rest(run.resume_at or 0.0))
+            wait = min(self._time_left(run), BEAT_SECONDS) if is_working else BEAT_SECONDS
+            await self._traffic.sleep(max(wait, 0))
+            if is_working and self._time_left(run) <= 0:
+                self._traffic.brakes.set_resting(True)
+
+    async def linger(self) -> None:
+        """Stay alive in others' eyes, though the run has no more work."""
+        while True:
+            await self._thread.write(update_worker, self._shift.worker_id, seen_at=time.time())
+            await asyncio.sleep(BEAT_SECONDS)
+
+    def _beat(
+        self, connection: Connection, in_flight: int, waiting_for: str | None
+    ) -> tuple[RunRow, str | None]:
+        store, run_id = self._thread.store, self._shift.run_id
+        store.locks.keep()
+        state = {"in_flight": in_flight, "waiting_for": waiting_for}
+        is_listed = update_worker(connection, self._shift.worker_id, seen_at=time.time(), **state)
+        run = load_run(connection, run_id)
+        if run is None or run.status not in UNFINISHED:
+            raise Recalled
+        if not is_listed:
+            raise Deposed
+        if run.status == RunStatus.PROCESSING and self._time_left(run) > 0:
+            return run, None
+        note = self._advance(connection, run, Roster(store, connection))
+        return load_run(connection, run_id) or run, note
+
+    def _advance(self, connection: Connection, run: RunRow, roster: Roster) -> str | None:
+        now, limit = time.time(), self._order.operator.max_parallel_runs
+        opens_at = self._open_from(run, now)
+        if run.status == RunStatus.PAUSED:
+            if (run.resume_at or now) > now:
+                return run.reason
+            make_pending(connection, run.id)
+            run, roster = (
+                load_run(connection, run.id) or run,
+                Roster(self._thread.store, connection),
+            )
+        if run.status == RunStatus.PROCESSING:
+            # The rest, and the next run's turn, begin when the last request has ended.
+            if not any(worker.in_flight for worker in roster.living[run.id]):
+                until = (
+                    opens_at if opens_at > now else self._open_from(run, now + self._schedule.rest)
+                )
+                end_run(connection, run.id, self._rest(until))
+        elif opens_at > now:
+            end_run(connection, run.id, self._rest(opens_at))
+        elif roster.may_start(run.id, limit):
+            began = {"started_at": run.started_at or now, "working_since": now}
+            update_run(connection, run.id, status=RunStatus.PROCESSING, **began)
+        else:
+            return f"pending: {roster.describe_place(run.id, limit)}"
+        return None
+
+    def _time_left(self, run: RunRow) -> float:
+        now, duration = time.time(), self._schedule.run_duration
+        if self._open_from(run, now) > now:
+            return 0.0
+        return (run.working_since or now) + duration - now if duration else BEAT_SECONDS
+
+    def _open_from(self, run: RunRow, moment: float) -> float:
+        return self._schedule.open_from(moment) if run.is_scheduled else moment
+
+    def _rest(self, until: float) -> Ending:
+        reason = f"resting until {iso(until)}"
+        return Ending(RunStatus.PAUSED, reason, paused_for=Pause.REST, resume_at=until)

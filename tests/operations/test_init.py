@@ -1,0 +1,39 @@
+"""A drafted policy is valid as it is written."""
+
+import re
+
+import pytest
+
+from crawlpolicy.operations.init import Purpose, draft_policy
+from crawlpolicy.policy.loading import load_policy
+
+
+@pytest.mark.parametrize("purpose", Purpose)
+def test_a_draft_needs_no_variable(purpose):
+    name, text = draft_policy("https://shop.test", purpose)
+    policy = load_policy(text, {})
+
+    assert policy.name == name
+    assert "shop.test" in name
+
+
+def test_each_purpose_has_its_own_name_and_so_its_own_runs():
+    assert len({draft_policy("https://shop.test", kind)[0] for kind in Purpose}) == len(Purpose)
+
+
+def test_the_simulation_example_works_once_uncommented():
+    _, text = draft_policy("https://shop.test/", Purpose.WARM)
+    head, example = text.split("# simulation:")
+    text = head + "simulation:" + re.sub(r"(?m)^# ", "", example)
+
+    [role] = load_policy(text, {"WP_PASSWORD": "s3cret"}).simulation.roles
+    assert role.login.url == "https://shop.test/wp-login.php"
+
+
+def test_prod_yamls_filters_and_load_limit_work_once_uncommented():
+    _, text = draft_policy("https://shop.test/", Purpose.CRAWL)
+    examples = re.compile(r"(?m)^# \w+:\n(#   .*\n)+")
+
+    policy = load_policy(examples.sub(lambda each: re.sub(r"(?m)^# ", "", each[0]), text), {})
+
+    assert (len(policy.filters), policy.breaker.load.limit) == (3, 2)

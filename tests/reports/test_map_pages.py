@@ -1,0 +1,102 @@
+"""Paging through a map gives what listing it gives."""
+
+import pytest
+
+from crawlpolicy.errors import UsageError
+from crawlpolicy.reports.map import list_map, slowest_misses
+from crawlpolicy.reports.map_pages import page_of_map
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.map import paging as map_places
+from crawlpolicy.store.map.batch import Sheet
+from crawlpolicy.store.map.queries import MapFilter, load_tallies
+from crawlpolicy.store.map.variants import begin_variants
+from crawlpolicy.store.runs.runs import add_run
+
+VARIANTS = ["mobile", "desktop"]
+URLS = [f"https://shop.test/{n}" for n in range(40)] + ["https://shop.test/50%_Off"]
+FATES = [
+    ("fetched", "hit", "", None),
+    ("fetched", "miss", "", None),
+    ("fetched", "warmed", "", None),
+    ("waiting", None, "", None),
+    ("skipped", None, "budget: spent", "shop.yaml:3"),
+    ("skipped", None, "robots", None),
+]
+
+
+def fill(store, urls):
+    with store.write() as connection:
+        run_id = add_run(connection, "shop", policy_text="", arguments={})
+        begin_variants(connection, run_id, VARIANTS)
+        for at, name in enumerate(VARIANTS):
+            sheet = Sheet(connection, run_id, key_of(name), at * len(urls))
+            for n, url in enumerate(urls):
+                row = sheet.add(key_of(url), url, "link", 1, 1)
+                row.status, row.cache, row.reason, row.rule = FATES[(n + at) % len(FATES)]
+                row.elapsed = n + at / 2
+            sheet.save()
+    return run_id
+
+
+@pytest.fixture
+def run_id(store):
+    fill(store, ["https://other.test/1", URLS[1]])
+    return fill(store, URLS)
+
+
+def all_rows(store, run_id, only, after=None):
+    page = page_of_map(store, run_id, only, after, size=4)
+    if page.next is None:
+        assert page.rows or after is None
+        return page.rows
+    assert len(page.rows) == 4
+    return page.rows + all_rows(store, run_id, only, page.next)
+
+
+@pytest.mark.parametrize("few", [1, 30, 1000])
+@pytest.mark.parametrize(
+    ("only", "count"),
+    [
+        (MapFilter(), 41),
+        (MapFilter("fetched"), 27),
+        (MapFilter("failed"), 0),
+        (MapFilter(caches=("miss", "warmed")), 21),
+        (MapFilter("waiting", caches=("hit",)), 0),
+        (MapFilter("waiting", variant_ids=(key_of("desktop"),)), 7),
+        (MapFilter(variant_ids=()), 0),
+        (MapFilter(cause="budget"), 14),
+        (MapFilter(cause="budget: spent", rule="shop.yaml:3"), 14),
+        (MapFilter(search="SHOP.test/1"), 11),
+        (MapFilter("waiting", search="/1"), 2),
+        (MapFilter(search="%_off"), 1),
+        (MapFilter(search="other"), 0),
+    ],
+)
+def test_the_pages_hold_each_matching_url_once_with_all_its_variants(
+    store, run_id, monkeypatch, few, only, count
+):
+    monkeypatch.setattr(map_places, "FEW", few)
+    rows = all_rows(store, run_id, only)
+
+    assert len(rows) == count
+    assert {row.url for row in rows} == {entry.url for entry in list_map(store, run_id, only)}
+    assert all([entry.variant for entry in row.entries] == VARIANTS for row in rows)
+
+
+def test_a_small_map_is_in_the_order_met_and_keeps_it_as_it_grows(store, run_id, monkeypatch):
+    first = page_of_map(store, run_id, MapFilter(), None, size=4)
+    monkeypatch.setattr(map_places, "FEW", 1)
+    rows = first.rows + all_rows(store, run_id, MapFilter(), first.next)
+    assert [row.url for row in rows] == URLS
+
+
+@pytest.mark.parametrize("cursor", ["7", "m", "x" + "0" * 16, "i" + "f" * 17, "m" + "g" * 16])
+def test_a_bad_cursor_is_refused(store, run_id, cursor):
+    with pytest.raises(UsageError, match="not a place in the map"):
+        page_of_map(store, run_id, MapFilter(), cursor)
+
+
+def test_the_slowest_misses_are_of_any_variant_and_never_hits(store, run_id):
+    with store.read() as connection:
+        misses = slowest_misses(connection, run_id, load_tallies(connection, run_id), 5)
+    assert [miss.elapsed for miss in misses] == [38, 37.5, 37, 36.5, 32]

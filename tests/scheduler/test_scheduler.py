@@ -1,0 +1,33 @@
+"""What serve makes of the processes that it starts."""
+
+from crawlpolicy.policy.operator import Operator
+from crawlpolicy.reports.runs import report_run
+from crawlpolicy.runs.policy_folder import Catalog
+from crawlpolicy.scheduler import scheduler as dispatcher
+from crawlpolicy.store.runs.runs import add_run, update_run
+
+
+def test_a_process_that_is_seen_to_end_late_is_no_failure_to_start(store, tmp_path, monkeypatch):
+    launches = []
+
+    class Launch:
+        words = None
+
+        def __init__(self, arguments, environment):
+            launches.append(self)
+
+        def last_words(self):
+            return self.words
+
+    monkeypatch.setattr(dispatcher, "LocalLaunch", Launch)
+    serve = dispatcher.Dispatcher(store, Catalog(tmp_path, {}), Operator())
+    with store.write() as connection:
+        run_id = add_run(connection, "shop", policy_text="", arguments={})
+    serve.tick()
+    with store.write() as connection:
+        update_run(connection, run_id, status="processing")
+    serve.tick()
+    launches[0].words = "killed"
+    serve.tick()
+
+    assert (len(launches), report_run(store, run_id).status) == (2, "pending")

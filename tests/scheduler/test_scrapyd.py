@@ -1,0 +1,40 @@
+"""What is made of the answers of Scrapyd's API. tests/e2e has the real Scrapyd."""
+
+import json
+
+import pytest
+
+from crawlpolicy.errors import Refused
+from crawlpolicy.policy.operator import Operator
+from crawlpolicy.scheduler.scrapyd import Cluster, Node, NodesAway
+from tests.support import Reply
+
+NO_PROJECT = json.dumps({"status": "error", "message": "project 'crawlpolicy' not found"})
+
+
+@pytest.mark.parametrize(
+    ("reply", "error", "message"),
+    [
+        (Reply("Unauthorized", 401), NodesAway, "wants a password"),
+        (Reply(status=502), NodesAway, "gives no answer"),
+        (Reply("<html>"), NodesAway, "does not answer in its JSON"),
+        (Reply("[]"), NodesAway, "does not answer in its JSON"),
+        (Reply(NO_PROJECT), Refused, "not found; has scrapyd-deploy been run"),
+        (Reply('{"status": "error", "message": "OSError: full"}'), Refused, "OSError: full$"),
+    ],
+)
+def test_a_bad_answer_names_its_cause(serve, reply, error, message):
+    node = Node(serve({"/daemonstatus.json": reply}).origin)
+    with pytest.raises(Refused, match=message) as caught:
+        node.call("daemonstatus.json")
+    assert caught.type is error
+
+
+@pytest.mark.parametrize(("state", "is_under_way"), [("finished", False), ("pending", True)])
+def test_a_node_without_the_project_has_no_say_about_a_job(serve, state, is_under_way):
+    busy, bare = serve(), serve()
+    busy.fallback = json.dumps({"status": "ok", "currstate": state})
+    no_job = json.dumps({"status": "ok", "currstate": None})
+    bare.fallback = lambda hit: NO_PROJECT if "project=" in hit.target else no_job
+    cluster = Cluster(Operator(scrapyd=f"{busy.origin},{bare.origin}"))
+    assert cluster.has_under_way("1") is is_under_way
