@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.measure import BenchmarkError
 from benchmarks.nginx import HOST, comes_up, free_port, serve_folder
-from crawlpolicy.reports.map_pages import page_of_map
+from crawlpolicy.reports.map import page_of_map
 from crawlpolicy.reports.runs import list_runs
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.keys import key_of

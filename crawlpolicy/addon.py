@@ -15,7 +15,7 @@ from scrapy.settings import BaseSettings
 
 from crawlpolicy.downloader.components import Politeness, variables_of
 from crawlpolicy.downloader.settings import tune_host_project
-from crawlpolicy.errors import EXPECTED, UsageError
+from crawlpolicy.errors import ExpectedError, UsageError
 from crawlpolicy.impact.throttle import Closed
 from crawlpolicy.policy.loading import load_policy
 from crawlpolicy.runs.options import enabled_operator
@@ -65,7 +65,7 @@ class Addon:
 def _drop_needless_traceback(record: logging.LogRecord) -> bool:
     """An error of ours, such as a policy's, says all in its message."""
     error = record.exc_info[1] if record.exc_info else None
-    if isinstance(error, EXPECTED):
+    if isinstance(error, ExpectedError):
         record.msg, record.args = str(error), ()
         record.exc_info = record.exc_text = None
     return True

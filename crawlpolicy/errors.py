@@ -2,41 +2,49 @@
 
 from enum import IntEnum
 
-from crawlpolicy.policy.errors import PolicyError
-from crawlpolicy.store.errors import StoreError
-
 
 class Exit(IntEnum):
+    """The exit code of a command."""
+
     OK = 0
     ERROR = 1
     USAGE = 2
     NEEDS_ATTENTION = 3
 
 
-class UsageError(Exception):
+class ExpectedError(Exception):
+    """An error whose message says all that the user needs."""
+
+    exit_code = Exit.ERROR
+
+
+class UsageError(ExpectedError):
     """An argument makes no sense."""
+
+    exit_code = Exit.USAGE
 
 
 class NotFound(UsageError):
     """An argument names nothing."""
 
 
-class Refused(Exception):
+class Refused(ExpectedError):
     """What was asked for cannot be done now."""
 
 
-class NothingToDo(Exception):
+class NothingToDo(ExpectedError):
     """No run is due. That is no fault."""
 
+    exit_code = Exit.OK
 
-class CannotGoOn(Exception):
+
+class CannotGoOn(ExpectedError):
     """A run ends in `error`. The message is its reason."""
 
 
-EXPECTED = (NothingToDo, CannotGoOn, PolicyError, UsageError, StoreError, Refused)
+class StoreError(ExpectedError):
+    """The store cannot be opened, read or written. The message says why."""
 
 
-def exit_for(error: BaseException) -> Exit:
-    if isinstance(error, NothingToDo):
-        return Exit.OK
-    return Exit.USAGE if isinstance(error, PolicyError | UsageError) else Exit.ERROR
+class StoreAway(StoreError):
+    """The connection was lost, or others were in the way. The same work may succeed later."""

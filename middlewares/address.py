@@ -6,12 +6,11 @@ from urllib.request import getproxies, proxy_bypass
 from scrapy import Request
 from scrapy.exceptions import CannotResolveHostError
 
-from crawlpolicy.downloader.components import Politeness
+from crawlpolicy.downloader.components import Middleware, Politeness
 from crawlpolicy.downloader.context import web_url_of
 from crawlpolicy.downloader.errors import Withheld
-from crawlpolicy.downloader.middleware import Middleware
 from crawlpolicy.downloader.resolver import is_private
-from crawlpolicy.impact.sites import SiteTable
+from crawlpolicy.impact.rules import SiteTable
 from crawlpolicy.urls import host_of
 
 

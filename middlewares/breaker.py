@@ -5,10 +5,10 @@ from dataclasses import replace
 from scrapy import Request
 from scrapy.http import Response
 
+from crawlpolicy.downloader.components import Middleware
 from crawlpolicy.downloader.context import ticket_of, void_permit
 from crawlpolicy.downloader.errors import Stopped, explain
 from crawlpolicy.downloader.headers import retry_after
-from crawlpolicy.downloader.middleware import Middleware
 from crawlpolicy.fetch.client import Purpose
 from crawlpolicy.impact.outcomes import Outcome, outcome_of
 from crawlpolicy.impact.permits import Permit

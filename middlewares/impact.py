@@ -3,9 +3,9 @@
 from scrapy import Request
 from scrapy.http import Response
 
+from crawlpolicy.downloader.components import Middleware
 from crawlpolicy.downloader.context import issue_ticket, ticket_of, void_permit, web_url_of
 from crawlpolicy.downloader.errors import Abandoned, put_back
-from crawlpolicy.downloader.middleware import Middleware
 from crawlpolicy.impact.throttle import Closed, GivenUp
 
 

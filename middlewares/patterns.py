@@ -6,10 +6,9 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
-from crawlpolicy.downloader.components import Politeness
+from crawlpolicy.downloader.components import Middleware, Politeness
 from crawlpolicy.downloader.context import ticket_of, web_url_of
 from crawlpolicy.downloader.errors import Withheld
-from crawlpolicy.downloader.middleware import Middleware
 from crawlpolicy.scope.verdict import Source
 
 logger = logging.getLogger(__name__)

@@ -11,13 +11,12 @@ from crawlpolicy.crawl.visits import Task
 from crawlpolicy.downloader.browser.page import Snapshot, Tab
 from crawlpolicy.downloader.browser.pool import SharedBrowser
 from crawlpolicy.downloader.browser.subrequests import CodeCache, Resources
-from crawlpolicy.downloader.components import Politeness
+from crawlpolicy.downloader.components import Middleware, Politeness
 from crawlpolicy.downloader.context import Ticket, ticket_of
 from crawlpolicy.downloader.errors import Stopped, Unrendered, brief
 from crawlpolicy.downloader.headers import header
-from crawlpolicy.downloader.middleware import Middleware
 from crawlpolicy.errors import CannotGoOn
-from crawlpolicy.policy.credentials import looks_secret
+from crawlpolicy.policy.secrets import looks_secret
 from crawlpolicy.policy.sections.fetch import Render
 from crawlpolicy.urls import origin_of
 

@@ -2,9 +2,9 @@
 
 from scrapy import Request
 
+from crawlpolicy.downloader.components import Middleware
 from crawlpolicy.downloader.context import ticket_of, web_url_of
 from crawlpolicy.downloader.errors import Withheld, put_back
-from crawlpolicy.downloader.middleware import Middleware
 from crawlpolicy.fetch.client import Purpose
 from crawlpolicy.impact.throttle import Closed
 from crawlpolicy.urls import origin_of

@@ -4,11 +4,10 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlpolicy.downloader.client import reply_of
-from crawlpolicy.downloader.components import Politeness
+from crawlpolicy.downloader.components import Middleware, Politeness
 from crawlpolicy.downloader.context import Ticket, ticket_of, void_permit, web_url_of
 from crawlpolicy.downloader.errors import Abandoned, Stopped, Withheld
 from crawlpolicy.downloader.headers import header_lines
-from crawlpolicy.downloader.middleware import Middleware
 from crawlpolicy.fetch.client import Purpose
 from crawlpolicy.fetch.session import LoginFailed, Session
 from crawlpolicy.impact.throttle import Closed

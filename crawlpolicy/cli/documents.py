@@ -17,7 +17,7 @@ from crawlpolicy.cli.options import (
     open_store,
 )
 from crawlpolicy.errors import Refused
-from crawlpolicy.policy.errors import printable
+from crawlpolicy.text import printable
 
 
 def changes(

@@ -9,9 +9,8 @@ from enum import StrEnum
 from itertools import islice
 from typing import Any
 
-from crawlpolicy.policy.errors import printable
 from crawlpolicy.reports.csv import csv_rows
-from crawlpolicy.text import span
+from crawlpolicy.text import printable, span
 
 MEASURED_ROWS = 1000
 WIDEST_COLUMN = 72

@@ -21,7 +21,7 @@ from crawlpolicy.cli import (
     queue,
     serve,
 )
-from crawlpolicy.errors import EXPECTED, exit_for
+from crawlpolicy.errors import ExpectedError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -62,9 +62,9 @@ def _options(
 def main() -> None:
     try:
         app(prog_name="crawlpolicy")
-    except EXPECTED as error:
+    except ExpectedError as error:
         print(error, file=sys.stderr)
-        sys.exit(exit_for(error))
+        sys.exit(error.exit_code)
     except BrokenPipeError:
         # The reader, such as `head`, has enough. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,7 +8,7 @@ import typer
 
 from crawlpolicy.cli.listing import Format
 from crawlpolicy.errors import UsageError
-from crawlpolicy.policy.errors import quoted
+from crawlpolicy.text import quoted
 
 if TYPE_CHECKING:
     from crawlpolicy.store.database import Store

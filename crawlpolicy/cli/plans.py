@@ -4,7 +4,7 @@ from collections import Counter
 
 from crawlpolicy.cli.listing import Format, print_listing
 from crawlpolicy.cli.options import Commands, FormatOption, PolicyFile, Variables, open_store, pairs
-from crawlpolicy.policy.errors import printable
+from crawlpolicy.text import printable
 
 
 def plan(

@@ -10,7 +10,8 @@ import typer
 from crawlpolicy.cli.listing import Format, print_listing
 from crawlpolicy.cli.options import Commands, FormatOption, PolicyFile, Variables, pairs
 from crawlpolicy.errors import Exit
-from crawlpolicy.policy.errors import PolicyError, printable
+from crawlpolicy.policy.errors import PolicyError
+from crawlpolicy.text import printable
 
 if TYPE_CHECKING:
     from crawlpolicy.fetch.robots import Answer

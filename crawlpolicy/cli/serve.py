@@ -12,7 +12,7 @@ import typer
 
 from crawlpolicy.cli.options import Commands, open_store, pairs
 from crawlpolicy.errors import UsageError
-from crawlpolicy.policy.errors import printable, quoted
+from crawlpolicy.text import printable, quoted
 
 TOKEN = "CRAWLPOLICY_TOKEN"
 

@@ -11,9 +11,9 @@ from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.settings import SETTINGS_PRIORITIES
 
+from crawlpolicy.downloader.components import abort_downloads
 from crawlpolicy.downloader.logs import announce
-from crawlpolicy.downloader.signals import abort_downloads
-from crawlpolicy.errors import EXPECTED, Exit, exit_for
+from crawlpolicy.errors import Exit, ExpectedError
 
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
 PAUSING_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -51,8 +51,8 @@ class Command(crawl.Command):
             signal.signal(number, signal.SIG_IGN)  # All it could do now is spoil the exit code.
         gc.freeze()  # Or the exit looks through all of it once more.
         error = crawling.exception()
-        if isinstance(error, EXPECTED):
-            self.exitcode = exit_for(error)
+        if isinstance(error, ExpectedError):
+            self.exitcode = error.exit_code
             announce(process.settings, str(error), logging.ERROR if self.exitcode else logging.INFO)
         elif error:
             raise error

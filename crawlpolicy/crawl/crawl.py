@@ -17,14 +17,14 @@ from crawlpolicy.crawl.seeding.rejudge import review_map
 from crawlpolicy.crawl.seeding.sitemaps import ENTRY_COUNTER
 from crawlpolicy.crawl.seeds import enrol_seeds
 from crawlpolicy.crawl.visits import Task, Visit
+from crawlpolicy.errors import StoreError
 from crawlpolicy.fetch.services import Network
 from crawlpolicy.impact.breaker import Trip
-from crawlpolicy.impact.host import Host
+from crawlpolicy.impact.slots import Host
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.variants import variants_of
 from crawlpolicy.store.database import Connection
-from crawlpolicy.store.errors import StoreError
 from crawlpolicy.store.map.batch import Sheet
 from crawlpolicy.store.map.budgets import clear_charges
 from crawlpolicy.store.map.seeds import unread_seeds

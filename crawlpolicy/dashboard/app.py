@@ -14,10 +14,9 @@ from crawlpolicy import __version__
 from crawlpolicy.dashboard import api, metrics, pages
 from crawlpolicy.dashboard.desk import Desk
 from crawlpolicy.dashboard.security import HEALTH_PATH, Guard, is_for_programs
-from crawlpolicy.errors import NotFound, Refused, UsageError
+from crawlpolicy.errors import NotFound, Refused, StoreError, UsageError
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
-from crawlpolicy.store.errors import StoreError
 
 # A form spells a byte in up to three.
 MAX_BODY_BYTES = 4 * MAX_POLICY_BYTES

@@ -10,7 +10,7 @@ from crawlpolicy.dashboard.redaction import redact_unchecked
 from crawlpolicy.errors import NotFound, Refused
 from crawlpolicy.operations import runs as control
 from crawlpolicy.operations.test_urls import Trial, try_urls
-from crawlpolicy.policy.errors import PolicyError, Problem, quoted
+from crawlpolicy.policy.errors import PolicyError, Problem
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
@@ -25,6 +25,7 @@ from crawlpolicy.runs.stored_policy import arguments_for
 from crawlpolicy.scheduler.scheduler import Dispatcher
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs.runs import RunRow
+from crawlpolicy.text import quoted
 
 
 @dataclass(frozen=True, slots=True)

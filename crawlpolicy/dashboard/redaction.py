@@ -7,7 +7,7 @@ side of hiding.
 import re
 from collections.abc import Iterator
 
-from crawlpolicy.policy.credentials import Credential, looks_secret, redact_yaml
+from crawlpolicy.policy.secrets import Credential, looks_secret, redact_yaml
 from crawlpolicy.policy.source.lines import Place
 
 _HOLDERS = frozenset({"fields", "header", "headers", "login", "proxy"})

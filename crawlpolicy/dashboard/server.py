@@ -9,8 +9,8 @@ import uvicorn
 from fastapi import FastAPI
 
 from crawlpolicy.errors import Refused, UsageError
-from crawlpolicy.policy.errors import quoted
 from crawlpolicy.scheduler.scheduler import Dispatcher
+from crawlpolicy.text import quoted
 
 GRACE_SECONDS = 3
 

@@ -13,7 +13,6 @@ from scrapy.settings import BaseSettings
 from crawlpolicy.downloader.client import EngineClient
 from crawlpolicy.downloader.logs import keep_out_of_logs
 from crawlpolicy.downloader.resolver import Resolver
-from crawlpolicy.downloader.signals import abort_downloads
 from crawlpolicy.fetch.identity import Identity
 from crawlpolicy.fetch.robots import Robots
 from crawlpolicy.fetch.services import Network
@@ -23,6 +22,9 @@ from crawlpolicy.impact.throttle import Traffic
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.scope.scope import Scope
+
+abort_downloads = object()
+"""The crawl is stopping, and will wait no longer for the requests in flight."""
 
 GRACE_SECONDS = 5.0
 
@@ -84,3 +86,12 @@ def variables_of(settings: BaseSettings) -> Mapping[str, Any]:
     """Return the Scrapy settings, backed by the environment."""
     plain = {str(k): v for k, v in settings.items() if isinstance(v, str | int | float)}
     return ChainMap(plain, os.environ)
+
+
+class Middleware:
+    def __init__(self, politeness: Politeness) -> None:
+        self.politeness = politeness
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(Politeness.of(crawler))

@@ -8,7 +8,7 @@ from scrapy import Request, exceptions
 from crawlpolicy.downloader.context import ticket_of
 from crawlpolicy.downloader.http1.errors import WireError
 from crawlpolicy.fetch.client import FetchError, Refusal, TooLarge
-from crawlpolicy.policy.errors import printable
+from crawlpolicy.text import printable
 
 _TRANSIENT = (
     (exceptions.DownloadTimeoutError, "timeout: no whole answer within fetch.timeout"),

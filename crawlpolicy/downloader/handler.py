@@ -21,7 +21,7 @@ from scrapy.http import Headers, Response
 from scrapy.utils._download_handlers import normalize_bind_address
 from scrapy.utils.ssl import _make_ssl_context
 
-from crawlpolicy.downloader.components import Politeness
+from crawlpolicy.downloader.components import Politeness, abort_downloads
 from crawlpolicy.downloader.context import ticket_of, web_url_of
 from crawlpolicy.downloader.errors import Stopped
 from crawlpolicy.downloader.http1.connection import Connection
@@ -29,7 +29,6 @@ from crawlpolicy.downloader.http1.dialing import Endpoint, Route, dial
 from crawlpolicy.downloader.http1.errors import CutOff, Dropped, Stale, WireError
 from crawlpolicy.downloader.http1.parser import encode_request
 from crawlpolicy.downloader.http1.pool import Pool
-from crawlpolicy.downloader.signals import abort_downloads
 from crawlpolicy.urls import host_of, origin_of, resolve, split_origin
 
 # Servers without secure renegotiation are still about. Python 3.11 has no name for the option.

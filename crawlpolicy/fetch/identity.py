@@ -5,14 +5,33 @@ from collections.abc import Iterable, Mapping
 
 from crawlpolicy import __version__
 from crawlpolicy.content.headers.cookies import cookie_header
-from crawlpolicy.fetch import browsers
 from crawlpolicy.fetch.client import Client
 from crawlpolicy.fetch.session import Session, with_https
-from crawlpolicy.policy.credentials import looks_secret
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.secrets import Secrets
+from crawlpolicy.policy.secrets import Secrets, looks_secret
 from crawlpolicy.policy.variants import Variant
-from crawlpolicy.urls import origin_of
+from crawlpolicy.urls import host_of, origin_of
+
+PLAIN_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+ACCEPT = (
+    "text/html,application/xhtml+xml,application/xml;q=0.9,image/jxl,image/avif,image/webp,"
+    "image/apng,*/*;q=0.8,application/signed-exchange;v=b3;q=0.7"
+)
+ACCEPT_LANGUAGE = "en-US,en;q=0.9"
+
+_CHROME = "AppleWebKit/537.36 (KHTML, like Gecko) Chrome/156.0.0.0"
+USER_AGENTS = {
+    "desktop": f"Mozilla/5.0 (Windows NT 10.0; Win64; x64) {_CHROME} Safari/537.36",
+    "mobile": f"Mozilla/5.0 (Linux; Android 10; K) {_CHROME} Mobile Safari/537.36",
+}
+
+
+def accept_encoding(url: str) -> str:
+    """Browsers offer br and zstd only where nothing on the way can tamper with them."""
+    host = host_of(url)
+    is_local = host in ("localhost", "[::1]") or host.endswith(".localhost")
+    is_local |= host.startswith("127.") and host[-1].isdigit()
+    return "gzip, deflate, br, zstd" if is_local or url.startswith("https:") else "gzip, deflate"
 
 
 class Identity:
@@ -29,9 +48,9 @@ class Identity:
         self._agent = fetch.user_agent or f"{fetch.agent}/{__version__}"
         given = _titled(fetch.headers)
         self._private = {name: value for name, value in given.items() if looks_secret(name)}
-        self._public = {"User-Agent": self._agent, "Accept": browsers.PLAIN_ACCEPT}
+        self._public = {"User-Agent": self._agent, "Accept": PLAIN_ACCEPT}
         if policy.cache:
-            self._public |= {"Accept": browsers.ACCEPT, "Accept-Language": browsers.ACCEPT_LANGUAGE}
+            self._public |= {"Accept": ACCEPT, "Accept-Language": ACCEPT_LANGUAGE}
         self._public |= {name: value for name, value in given.items() if name not in self._private}
         self._role_headers: dict[str, str] = {}
 
@@ -63,7 +82,7 @@ class Identity:
         """Return the headers of a request that no variant makes. Credentials need trust."""
         headers = dict(self._public)
         if self._policy.cache:
-            headers.setdefault("Accept-Encoding", browsers.accept_encoding(url))
+            headers.setdefault("Accept-Encoding", accept_encoding(url))
         if is_trusted and self._private and origin_of(url) in self._seed_origins:
             headers |= self._private
         return headers
@@ -73,7 +92,7 @@ class Identity:
         variant, headers = self.variant, self.plain_headers(url)
         is_seed = origin_of(url) in self._seed_origins
         if variant.device:
-            headers["User-Agent"] = f"{browsers.USER_AGENTS[variant.device]} {self._agent}"
+            headers["User-Agent"] = f"{USER_AGENTS[variant.device]} {self._agent}"
         for name, value in variant.headers.items():
             if value is None or (looks_secret(name) and not is_seed):
                 headers.pop(name.title(), None)

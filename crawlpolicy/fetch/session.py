@@ -23,10 +23,10 @@ from crawlpolicy.fetch.client import (
     require_success,
     with_retries,
 )
-from crawlpolicy.policy.errors import printable
 from crawlpolicy.policy.secrets import Secrets
 from crawlpolicy.policy.sections.simulation import Login, Role
-from crawlpolicy.scope.roles import RoleScope
+from crawlpolicy.scope.unsafe import RoleScope
+from crawlpolicy.text import printable
 from crawlpolicy.urls import is_web, origin_of
 
 logger = logging.getLogger(__name__)

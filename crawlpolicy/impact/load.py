@@ -11,10 +11,10 @@ from urllib.request import urlopen
 
 from crawlpolicy.impact.breaker import NEAR
 from crawlpolicy.impact.throttle import Traffic
-from crawlpolicy.policy.errors import printable
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.sections.breaker import LOCAL, Load
+from crawlpolicy.text import printable
 from crawlpolicy.urls import is_web, origin_of
 
 MAX_READING_BYTES = 8_000_000

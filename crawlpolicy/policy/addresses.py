@@ -2,8 +2,8 @@
 
 import re
 
-from crawlpolicy.policy.errors import quoted
 from crawlpolicy.policy.limits import MAX_URL_LENGTH
+from crawlpolicy.text import quoted
 from crawlpolicy.urls import host_of, resolve, split_origin
 
 # With the invisible characters that come along when text is pasted.

@@ -22,13 +22,14 @@ from pydantic import (
 from pydantic_core import CoreSchema, PydanticCustomError
 
 from crawlpolicy.policy.addresses import clean_url
-from crawlpolicy.policy.credentials import Credential
-from crawlpolicy.policy.credentials import Secret as Secret
-from crawlpolicy.policy.errors import Problem, SectionError, quoted
+from crawlpolicy.policy.errors import Problem, SectionError
+from crawlpolicy.policy.fields import check_regex
 from crawlpolicy.policy.messages import NOT_A_SECTION, explain, unknown_key
-from crawlpolicy.policy.patterns import check_regex
+from crawlpolicy.policy.secrets import Credential
+from crawlpolicy.policy.secrets import Secret as Secret
 from crawlpolicy.policy.source.lines import FAULTY, Place, PlacedMap, Step, place_of
 from crawlpolicy.policy.source.sandbox import check_inside
+from crawlpolicy.text import quoted
 
 T = TypeVar("T")
 

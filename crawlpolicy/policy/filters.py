@@ -16,8 +16,7 @@ from pydantic import (
 
 from crawlpolicy.policy.addresses import BLANKS, clean_url
 from crawlpolicy.policy.base import Many, Regex, Section, Text, text_or_mapping
-from crawlpolicy.policy.fields import Count, Duration, Limit, parse_duration
-from crawlpolicy.policy.patterns import compile_components
+from crawlpolicy.policy.fields import Count, Duration, Limit, compile_components, parse_duration
 from crawlpolicy.policy.sections.labels import LabelMap
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, mod
 
 from crawlpolicy.policy import filters, mutators, rankers, seeds
 from crawlpolicy.policy.base import Section
-from crawlpolicy.policy.errors import SectionError, quoted, suggestion
+from crawlpolicy.policy.errors import SectionError
 from crawlpolicy.policy.source.lines import PlacedMap, place_of
+from crawlpolicy.text import quoted, suggestion
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

@@ -12,9 +12,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from crawlpolicy.policy import credentials
+from crawlpolicy.policy import secrets as credentials
 from crawlpolicy.policy.base import LoadContext
-from crawlpolicy.policy.errors import PolicyError, Problem, printable, suggestion
+from crawlpolicy.policy.errors import PolicyError, Problem
 from crawlpolicy.policy.kinds import A_SEED
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
 from crawlpolicy.policy.schema import Policy, PolicySource
@@ -23,6 +23,7 @@ from crawlpolicy.policy.source.lines import FAULTY, Place, PlacedMap
 from crawlpolicy.policy.source.sandbox import granted, is_confined
 from crawlpolicy.policy.source.variables import REDACTED, Variables
 from crawlpolicy.policy.source.yaml import DocumentReader
+from crawlpolicy.text import printable, suggestion
 from crawlpolicy.urls import host_of
 
 INLINE = "<inline>"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from pydantic_core import ErrorDetails
 
-from crawlpolicy.policy.errors import quoted, suggestion
+from crawlpolicy.text import quoted, suggestion
 
 NOT_A_SECTION = "not_a_section"
 

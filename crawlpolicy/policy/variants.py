@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
-from crawlpolicy.policy.credentials import redact
 from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.secrets import redact
 from crawlpolicy.policy.sections.simulation import GUEST, Role
 
 

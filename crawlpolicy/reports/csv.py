@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, fields
 from typing import Any
 
-from crawlpolicy.policy.errors import printable
+from crawlpolicy.text import printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

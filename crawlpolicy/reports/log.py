@@ -4,11 +4,10 @@ import logging
 from collections import deque
 from dataclasses import dataclass
 
-from crawlpolicy.policy.errors import printable
 from crawlpolicy.runs.lookup import run_numbered
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs.logs import KEPT_LINES, LogLine, load_log
-from crawlpolicy.text import iso
+from crawlpolicy.text import iso, printable
 
 LONGEST_LINE = 2000
 PROBLEMS = ("WARNING", "ERROR")

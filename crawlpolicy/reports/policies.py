@@ -8,10 +8,10 @@ from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.reports.records import RunReport, VariantReport
 from crawlpolicy.reports.runs import report_of, report_variants
+from crawlpolicy.runs.lifecycle import due_at
 from crawlpolicy.runs.lookup import latest_run
 from crawlpolicy.runs.policy_folder import Catalog, PolicyFile
 from crawlpolicy.runs.queue import Roster
-from crawlpolicy.runs.timetable import due_at
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.map.queries import load_tallies
 from crawlpolicy.store.runs.runs import RunRow, policy_names

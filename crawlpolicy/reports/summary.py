@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from shlex import quote
 
-from crawlpolicy.policy.errors import printable, shortened
 from crawlpolicy.policy.sections.simulation import GUEST
 from crawlpolicy.reports.coverage import percent
 from crawlpolicy.reports.map import list_map
@@ -12,7 +11,7 @@ from crawlpolicy.reports.runs import detail_run
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.map.queries import MapFilter
 from crawlpolicy.store.states import Status
-from crawlpolicy.text import span
+from crawlpolicy.text import printable, shortened, span
 
 SHOWN_CAUSES = 12
 NARROWEST_CAUSE = 20

@@ -7,15 +7,26 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawlpolicy.errors import NothingToDo, Refused
+from crawlpolicy.policy.sections.schedule import Schedule
 from crawlpolicy.runs.lookup import latest_run
 from crawlpolicy.runs.options import Order
 from crawlpolicy.runs.queue import Roster
-from crawlpolicy.runs.timetable import due_at
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs import runs, workers
 from crawlpolicy.store.runs.runs import RunRow
 from crawlpolicy.store.states import UNFINISHED, Pause, RunStatus
 from crawlpolicy.text import iso
+
+
+def due_at(schedule: Schedule, latest: RunRow | None, now: float) -> float:
+    """Return when to go on with the policy's latest run, or to start the next; `now` at best."""
+    if latest is None or latest.is_reset:
+        earliest = now
+    elif latest.status in UNFINISHED:
+        earliest = latest.resume_at or now
+    else:
+        earliest = (latest.started_at or latest.created_at) + (schedule.crawl_interval or 0.0)
+    return schedule.open_from(max(earliest, now))
 
 
 @dataclass(frozen=True, slots=True)

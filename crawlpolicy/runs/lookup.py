@@ -5,12 +5,13 @@ from collections.abc import Mapping
 
 from crawlpolicy.errors import NotFound, UsageError
 from crawlpolicy.policy.addresses import clean_url
-from crawlpolicy.policy.errors import PolicyError, quoted, suggestion
+from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.policy.loading import load_policy
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.map.variants import load_variants
 from crawlpolicy.store.runs.runs import RunRow, load_run, load_runs, policy_names
 from crawlpolicy.store.states import UNFINISHED
+from crawlpolicy.text import quoted, suggestion
 
 
 def policy_named(store: Store, name: str, arguments: Mapping[str, str] = {}) -> str:

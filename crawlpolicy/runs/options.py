@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawlpolicy.errors import Refused, UsageError
-from crawlpolicy.policy.errors import quoted
 from crawlpolicy.policy.loading import load_policy
 from crawlpolicy.policy.operator import Operator, read_operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.scope.checks import check_seeds
+from crawlpolicy.text import quoted
 
 logger = logging.getLogger(__name__)
 

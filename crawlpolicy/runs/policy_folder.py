@@ -9,11 +9,12 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from crawlpolicy.errors import NotFound, Refused, UsageError
-from crawlpolicy.policy.errors import PolicyError, Problem, quoted
+from crawlpolicy.policy.errors import PolicyError, Problem
 from crawlpolicy.policy.loading import load_policy, parse_policy
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.source.sandbox import VARIABLE_PREFIX, with_mark
 from crawlpolicy.scope.checks import check_seeds
+from crawlpolicy.text import quoted
 
 _FILE_NAME = re.compile(r"\w[\w. -]{0,100}\.ya?ml")
 

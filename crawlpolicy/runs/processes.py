@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from tempfile import TemporaryFile
 from typing import Protocol
 
-from crawlpolicy.policy.errors import printable
+from crawlpolicy.text import printable
 
 LAST_WORDS = 1000
 

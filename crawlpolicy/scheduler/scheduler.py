@@ -8,20 +8,18 @@ import time
 from collections import Counter
 from threading import Event
 
-from crawlpolicy.errors import Refused
+from crawlpolicy.errors import Refused, StoreError
 from crawlpolicy.operations import runs as control
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.runs.lifecycle import Ending, end_run, make_pending, sign_off, sign_on
+from crawlpolicy.runs.lifecycle import Ending, due_at, end_run, make_pending, sign_off, sign_on
 from crawlpolicy.runs.lookup import latest_run
 from crawlpolicy.runs.options import Order
 from crawlpolicy.runs.policy_folder import Catalog
 from crawlpolicy.runs.processes import Launch, LocalLaunch
 from crawlpolicy.runs.queue import Roster
-from crawlpolicy.runs.timetable import due_at
 from crawlpolicy.scheduler.scrapyd import Cluster, Job, NodesAway
 from crawlpolicy.store.database import Connection, Store
-from crawlpolicy.store.errors import StoreError
 from crawlpolicy.store.runs.runs import RunRow
 from crawlpolicy.store.runs.workers import NO_RUN
 from crawlpolicy.store.states import UNFINISHED, Pause, RunStatus

@@ -12,11 +12,11 @@ from urllib.parse import unquote, urlencode, urlsplit
 from urllib.request import Request, urlopen
 
 from crawlpolicy.errors import Refused
-from crawlpolicy.policy.credentials import looks_secret
-from crawlpolicy.policy.errors import printable
 from crawlpolicy.policy.operator import Operator
+from crawlpolicy.policy.secrets import looks_secret
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs.runs import RunRow, update_run
+from crawlpolicy.text import printable
 
 TIMEOUT = 30.0
 LOOK_SECONDS = 5.0

@@ -1,11 +1,12 @@
 """Where a policy contradicts itself: listed URLs that its own filters turn away."""
 
-from crawlpolicy.policy.errors import PolicyError, Problem, quoted
+from crawlpolicy.policy.errors import PolicyError, Problem
 from crawlpolicy.policy.filters import LabelFilter
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.seeds import SeedUrl, StaticList
 from crawlpolicy.scope.scope import Scope
 from crawlpolicy.scope.verdict import Source, Verdict
+from crawlpolicy.text import quoted
 
 MAX_PROBLEMS = 50
 

@@ -1,19 +1,30 @@
 """A URL in, a verdict out. The crawl and every command that explains it ask this one class."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
-from crawlpolicy.policy.errors import printable
 from crawlpolicy.policy.limits import MAX_URL_LENGTH
 from crawlpolicy.policy.mutators import Sanitize
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.scope.filters import Exclude, Filter, MaxDepth, PatternFilter, make_filter
-from crawlpolicy.scope.hosts import Hosts
-from crawlpolicy.scope.labels import LabelSource, UrlLabels
+from crawlpolicy.scope.filters import (
+    Exclude,
+    Filter,
+    LabelSource,
+    MaxDepth,
+    PatternFilter,
+    UrlLabels,
+    make_filter,
+)
 from crawlpolicy.scope.mutators import make_mutator
+from crawlpolicy.scope.patterns import HostPattern
 from crawlpolicy.scope.traps import asset_extension, repeated_run
 from crawlpolicy.scope.verdict import Candidate, Ruling, Source, Verdict
-from crawlpolicy.urls import host_of, is_web, resolve, split_origin
+from crawlpolicy.text import printable
+from crawlpolicy.urls import host_of, is_web, resolve, split_origin, without_www
+
+# A host part that matches one of these would match any site. It names none, and so opens none.
+_STRANGERS = ("nobody", "nobody.invalid", "www.nobody.invalid", "no.body.invalid")
 
 _FOUND_ON_A_PAGE = frozenset({Source.LINK, Source.NOFOLLOW, Source.EMBEDDED})
 _ON_ANY_HOST = {
@@ -22,6 +33,25 @@ _ON_ANY_HOST = {
     Source.KNOWN: "has a document, though no link led to it",
     Source.REDIRECT: "redirected to by a page of the same host",
 }
+
+
+class Hosts:
+    def __init__(self, seed_hosts: Iterable[str], allowed: Iterable[HostPattern]) -> None:
+        self._seeds = set(map(without_www, seed_hosts))
+        self._named = [part for part in allowed if not any(map(part.matches, _STRANGERS))]
+        self.is_opened = lru_cache(maxsize=4096)(self._is_opened)
+
+    def add_seeds(self, hosts: Iterable[str]) -> None:
+        self._seeds.update(map(without_www, hosts))
+
+    def is_seed(self, host: str) -> bool:
+        return without_www(host) in self._seeds
+
+    def is_named_literally(self, host: str) -> bool:
+        return self.is_seed(host) or any(part.matches(host) for part in self._named if part.literal)
+
+    def _is_opened(self, host: str) -> bool:
+        return any(part.matches(host) for part in self._named)
 
 
 class _Check(NamedTuple):

@@ -9,6 +9,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from urllib.parse import unquote, unquote_plus, urlsplit
 
+from crawlpolicy.policy.sections.simulation import Role
+from crawlpolicy.policy.source.variables import REDACTED
+from crawlpolicy.scope.patterns import RegexList
+
 _LOGOUT = re.compile(
     r"(?:(?:account|ajax|auth|customer|do|force|member|my|saml|session|sso|user|wp)s?-?)?"
     r"(?:log|sign)-?(?:out|off)(?:-?(?:all|action|confirm|everywhere|success|user))?"
@@ -114,3 +118,15 @@ def _has_nonce(query: _Query) -> bool:
         _NONCE.fullmatch(name) or (value == "1" and _JOOMLA_TOKEN.fullmatch(name))
         for name, value in query
     )
+
+
+class RoleScope:
+    def __init__(self, role: Role) -> None:
+        self._allowed = RegexList(role.allow_unsafe) if role.allow_unsafe else None
+
+    def refusal_of(self, url: str) -> str | None:
+        if REDACTED in url:
+            return "unsafe: the URL held a credential"
+        if self._allowed and self._allowed.first_match(url) is not None:
+            return None
+        return unsafe_reason(url)

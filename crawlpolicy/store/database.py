@@ -10,8 +10,8 @@ from sqlalchemy import URL, Engine, make_url
 from sqlalchemy import Connection as Connection
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
+from crawlpolicy.errors import StoreAway, StoreError
 from crawlpolicy.store.backends.sqlite import Sqlite
-from crawlpolicy.store.errors import StoreAway, StoreError
 from crawlpolicy.store.migrations import upgrade as formats
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Concatenate, ParamSpec, TypeVar
 
+from crawlpolicy.errors import StoreAway
 from crawlpolicy.store.database import Connection, Store
-from crawlpolicy.store.errors import StoreAway
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from difflib import unified_diff
 from pathlib import Path
 
 from crawlpolicy.content.documents.convert import Document
+from crawlpolicy.errors import StoreError
 from crawlpolicy.store.database import Connection, Store
-from crawlpolicy.store.errors import StoreError
 from crawlpolicy.store.site.documents import ChangeRow, DocumentRow, Documents, save_changes
 from crawlpolicy.sync.folder import Folder
 from crawlpolicy.sync.names import path_for

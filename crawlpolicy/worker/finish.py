@@ -10,8 +10,7 @@ from crawlpolicy.reports.coverage import percent
 from crawlpolicy.reports.map import list_map
 from crawlpolicy.reports.records import RunReport
 from crawlpolicy.reports.runs import report_run
-from crawlpolicy.runs.lifecycle import Ending
-from crawlpolicy.runs.timetable import due_at
+from crawlpolicy.runs.lifecycle import Ending, due_at
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.map.queries import MapFilter, listed_urls, load_tallies
 from crawlpolicy.store.map.seeds import load_seeds

@@ -12,11 +12,10 @@ from itertools import count
 from crawlpolicy.crawl.cluster.liveness import Deposed
 from crawlpolicy.crawl.crawl import Crawl, first_cause
 from crawlpolicy.crawl.frontier.writer import Recalled
-from crawlpolicy.errors import CannotGoOn, Exit
+from crawlpolicy.errors import CannotGoOn, Exit, StoreError
 from crawlpolicy.fetch.services import Network
 from crawlpolicy.impact.throttle import Closed
 from crawlpolicy.operations.runs import trim_old_maps
-from crawlpolicy.policy.errors import printable
 from crawlpolicy.reports.log import RunLog
 from crawlpolicy.reports.records import RunReport
 from crawlpolicy.reports.runs import report_run
@@ -24,10 +23,10 @@ from crawlpolicy.reports.summary import progress_line, summarize
 from crawlpolicy.runs.lifecycle import Ending, begin_shift, end_shift
 from crawlpolicy.runs.options import Order
 from crawlpolicy.store.database import Store
-from crawlpolicy.store.errors import StoreError
 from crawlpolicy.store.runs.logs import LogLine, append_log, trim_log
 from crawlpolicy.store.states import Pause, RunStatus
 from crawlpolicy.store.thread import StoreThread
+from crawlpolicy.text import printable
 from crawlpolicy.worker.finish import after_seeds, wind_up
 from crawlpolicy.worker.heartbeat import Pacer, Resting
 from crawlpolicy.worker.progress import open_display

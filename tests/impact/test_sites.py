@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawlpolicy.impact.sites import SiteTable
+from crawlpolicy.impact.rules import SiteTable
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,8 @@
 
 from math import inf
 
-from crawlpolicy.impact.host import Host
 from crawlpolicy.impact.rules import Limit
-from crawlpolicy.impact.slots import Gate
+from crawlpolicy.impact.slots import Gate, Host
 from crawlpolicy.policy.sections.breaker import BreakerRules
 
 

@@ -5,8 +5,8 @@ from typing import Annotated
 import pytest
 
 from crawlpolicy.policy.base import LoadContext, Secret, Section, Text
-from crawlpolicy.policy.credentials import looks_secret, redact
 from crawlpolicy.policy.loading import load_policy
+from crawlpolicy.policy.secrets import looks_secret, redact
 
 
 def headers(*lines):

@@ -241,9 +241,8 @@ def test_the_fingerprint_follows_the_meaning(load, change):
 def test_a_shipped_policy_loads_from_a_zipped_egg_without_heavy_imports(tmp_path):
     package = Path(crawlpolicy.__file__).parent
     with zipfile.ZipFile(tmp_path / "project.egg", "w") as egg:
-        for file in (package / "policy").glob("*.py"):
-            egg.write(file, f"crawlpolicy/policy/{file.name}")
-        egg.writestr("crawlpolicy/__init__.py", "")
+        for file in package.rglob("*.py"):
+            egg.write(file, file.relative_to(package.parent))
         egg.writestr("crawlpolicy/policies/__init__.py", "")
         egg.writestr("crawlpolicy/policies/zipped.yaml", CLEAN)
     script = """

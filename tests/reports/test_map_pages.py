@@ -3,8 +3,7 @@
 import pytest
 
 from crawlpolicy.errors import UsageError
-from crawlpolicy.reports.map import list_map, slowest_misses
-from crawlpolicy.reports.map_pages import page_of_map
+from crawlpolicy.reports.map import list_map, page_of_map, slowest_misses
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map import paging as map_places
 from crawlpolicy.store.map.batch import Sheet

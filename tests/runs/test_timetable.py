@@ -3,7 +3,7 @@
 import pytest
 
 from crawlpolicy.policy.sections.schedule import Schedule
-from crawlpolicy.runs.timetable import due_at
+from crawlpolicy.runs.lifecycle import due_at
 from crawlpolicy.store.runs.runs import add_run, load_run
 
 HOUR = 3600

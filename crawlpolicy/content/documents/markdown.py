@@ -8,8 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from crawlpolicy.content.documents.main_content import ancestors, main_content
-from crawlpolicy.content.html.nesting import MAX_LINK_BYTES, flatten_depths
-from crawlpolicy.content.html.parse import parse_whole_html
+from crawlpolicy.content.html.parse import MAX_LINK_BYTES, flatten_depths, parse_whole_html
 from crawlpolicy.urls import is_web, resolve
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlpolicy.content.html.parse import parse_html
-from crawlpolicy.policy.errors import printable, shortened
+from crawlpolicy.text import printable, shortened
 from crawlpolicy.urls import resolve
 
 MAX_COMPLAINT = 200

@@ -10,10 +10,12 @@ from urllib.parse import quote
 from frostwork import Item, Page
 from frostwork.encoding import bom_encoding, codec_name, decode, detect_encoding
 
-from crawlpolicy.content.html.directives import read_directives
-from crawlpolicy.content.html.nesting import MAX_ELEMENTS, MAX_LINK_BYTES, parsable_length
-from crawlpolicy.content.html.parse import charset_of
+from crawlpolicy.content.html.parse import MAX_ELEMENTS, MAX_LINK_BYTES, charset_of, parsable_length
 from crawlpolicy.urls import is_web, resolve
+
+_PREFIX = re.compile(r"\s*([\w*-]+)\s*:(.*)", re.DOTALL)
+# These look like an agent's prefix, and `max-image-preview: none` is not `none`.
+_TAKE_A_VALUE = {"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"}
 
 MAX_LINKS = 50_000
 
@@ -54,6 +56,38 @@ _HAS_PATH = re.compile(r"(?:/|https?://|[\w.][^:]{0,200}$).{0,200}", re.ASCII)
 _SHORT_PATH = 1000
 _resolve_in_folder = lru_cache(maxsize=8192)(resolve)
 _NOT_LINKS = ("javascript:", "data:", "about:", "blob:")
+
+
+@dataclass(frozen=True, slots=True)
+class Directives:
+    noindex: bool
+    nofollow: bool
+
+
+def read_directives(
+    headers: Iterable[str], metas: Iterable[tuple[str, str]], agent: str
+) -> Directives:
+    """Combine X-Robots-Tag values and meta (name, content) pairs. The strictest wins."""
+    agent = agent.lower()
+    lists = [*headers, *(text for name, text in metas if name.strip().lower() in ("robots", agent))]
+    words = {word for text in lists for word in _words_for(agent, text.lower())}
+    return Directives(
+        noindex="noindex" in words or "none" in words,
+        nofollow="nofollow" in words or "none" in words,
+    )
+
+
+def _words_for(agent: str, text: str) -> Iterator[str]:
+    addressed = True
+    for part in text.replace(";", ",").split(","):
+        words = part
+        if prefixed := _PREFIX.match(part):
+            name, words = prefixed.groups()
+            if name in _TAKE_A_VALUE:
+                continue
+            addressed = name in (agent, "robots", "*")
+        if addressed and ":" not in words:
+            yield from words.split()
 
 
 @dataclass(frozen=True, slots=True)

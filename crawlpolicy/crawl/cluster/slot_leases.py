@@ -1,31 +1,121 @@
 """Leases on gates: one process at a time asks a host, and its rests and holds are passed on."""
 
 import asyncio
+import json
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, fields
 
-from crawlpolicy.crawl.cluster.exchange import Round, deal
-from crawlpolicy.crawl.cluster.host_rows import gate_row, host_row, observed_in
-from crawlpolicy.crawl.cluster.liveness import TRUSTED_SECONDS, Liveness
+from crawlpolicy.crawl.cluster.liveness import TRUSTED_SECONDS, Deposed, Liveness
 from crawlpolicy.crawl.waiting import wait_at_most
 from crawlpolicy.impact.breaker import Trip
-from crawlpolicy.impact.host import Host
 from crawlpolicy.impact.permits import Permit
-from crawlpolicy.impact.slots import Gate
+from crawlpolicy.impact.slots import Gate, Host, Observed
 from crawlpolicy.impact.throttle import Traffic
 from crawlpolicy.store.database import Connection
-from crawlpolicy.store.runs.leases import GateRow, HostRow, load_hosts, save_hosts
+from crawlpolicy.store.runs.leases import (
+    GateRow,
+    HostRow,
+    add_wishes,
+    load_gates,
+    load_hosts,
+    load_wishes,
+    save_gates,
+    save_hosts,
+    withdraw_wishes,
+)
 from crawlpolicy.store.runs.samples import add_samples
+from crawlpolicy.store.runs.workers import load_workers
 from crawlpolicy.store.thread import StoreThread
 
 logger = logging.getLogger(__name__)
+
+_FIGURES = [field.name for field in fields(Observed) if field.name != "trips"]
 
 ROUND_SECONDS = 0.5
 CONTESTED_ROUND_SECONDS = 0.05
 TURN_SECONDS = 5.0
 IDLE_SECONDS = 0.2
+
+
+def gate_row(gate: Gate, worker_id: int | None, offset: float) -> GateRow:
+    last_end = max(gate.last_end + offset, 0.0)
+    if not (isinstance(gate, Host) and gate.breaker.is_tripped):
+        return GateRow(gate.name, worker_id, last_end)
+    breaker = gate.breaker
+    hold = (breaker.hold_until + offset, breaker.cooldown, breaker.cause)
+    return GateRow(gate.name, worker_id, last_end, *hold)
+
+
+def host_row(host: Host) -> HostRow:
+    return HostRow(
+        host=host.name,
+        site=host.limit.site,
+        rule="robots.txt" if host.delay > host.limit.delay else host.limit.rule,
+        concurrency=host.concurrency,
+        delay=host.delay,
+        trips=json.dumps(host.observed.trips),
+        **{name: getattr(host.observed, name) for name in _FIGURES},
+    )
+
+
+def observed_in(row: HostRow | None) -> Observed:
+    if row is None:
+        return Observed()
+    return Observed(trips=json.loads(row.trips), **{name: getattr(row, name) for name in _FIGURES})
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    taken: list[GateRow]
+    """As they were left. One that still names a worker was not given back."""
+    asked_for: set[str]
+    """The gates that other workers wait for."""
+
+
+def deal(
+    connection: Connection,
+    me: int,
+    liveness: Liveness,
+    states: Sequence[GateRow],
+    wanted: Collection[str],
+) -> Round:
+    """Save the states of our gates, and take those of the wanted that are ours by turn."""
+    workers = {worker.id: worker for worker in load_workers(connection)}
+    if me not in workers:
+        raise Deposed
+    save_gates(connection, states)
+    wishes = load_wishes(connection)
+    rows = load_gates(connection, wanted) if wanted else {}
+
+    def is_there(worker_id: int | None) -> bool:
+        if (
+            worker_id in workers
+            and worker_id != me
+            and liveness.remove_if_gone(connection, workers[worker_id])
+        ):
+            del workers[worker_id]
+        return worker_id in workers
+
+    taken, waiting = [], set()
+    for name in wanted:
+        row = rows.get(name, GateRow(name))
+        line = (row.worker_id, *(worker_id for _, worker_id in wishes.get(name, ())))
+        if next(filter(is_there, line), me) == me:
+            taken.append(row)
+        else:
+            waiting.add(name)
+    save_gates(connection, (row._replace(worker_id=me) for row in taken))
+    wished = {name for name, line in wishes.items() if any(each == me for _, each in line)}
+    withdraw_wishes(connection, me, wished - waiting)
+    last_place = max((line[-1][0] for line in wishes.values()), default=0)
+    add_wishes(connection, me, last_place + 1, waiting - wished)
+    others = workers.keys() - {me}
+    return Round(
+        taken, {name for name, line in wishes.items() if any(w in others for _, w in line)}
+    )
 
 
 class Keeper:

@@ -9,8 +9,7 @@ from math import ceil
 
 from crawlpolicy.crawl.cluster.balance import Share, share_out
 from crawlpolicy.crawl.cluster.liveness import Liveness
-from crawlpolicy.crawl.frontier.holdings import Holdings
-from crawlpolicy.crawl.frontier.queues import Lane
+from crawlpolicy.crawl.frontier.queues import Holdings, Lane
 from crawlpolicy.crawl.frontier.retries import Retries, Witnesses
 from crawlpolicy.crawl.frontier.warming import Warmer
 from crawlpolicy.crawl.frontier.writer import Journal
@@ -20,8 +19,8 @@ from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.crawl.waiting import wait_at_most
 from crawlpolicy.fetch.services import Network
 from crawlpolicy.impact.breaker import Trip
-from crawlpolicy.impact.host import Host
 from crawlpolicy.impact.permits import Permit
+from crawlpolicy.impact.slots import Host
 from crawlpolicy.impact.throttle import GivenUp
 from crawlpolicy.store.map.queues import LaneRow
 from crawlpolicy.store.states import Status

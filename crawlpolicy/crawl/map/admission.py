@@ -13,7 +13,7 @@ from crawlpolicy.crawl.config import Course
 from crawlpolicy.crawl.map.ranking import Ranking
 from crawlpolicy.crawl.map.recrawl import NOT_DUE
 from crawlpolicy.policy.variants import Variant
-from crawlpolicy.scope.roles import RoleScope
+from crawlpolicy.scope.unsafe import RoleScope
 from crawlpolicy.scope.verdict import SEED_SOURCES, Source, Verdict
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.batch import MapRow, Sheet

@@ -11,10 +11,10 @@ from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.errors import NotFound
 from crawlpolicy.operations import documents
 from crawlpolicy.operations.documents import DocumentReport
-from crawlpolicy.policy.errors import quoted
 from crawlpolicy.runs.lookup import url_named
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.site.documents import ChangeRow, Documents
+from crawlpolicy.text import quoted
 
 router = APIRouter(tags=["documents"])
 

@@ -12,8 +12,7 @@ from crawlpolicy.operations import runs as control
 from crawlpolicy.reports import log
 from crawlpolicy.reports import runs as reports
 from crawlpolicy.reports.log import LogReport
-from crawlpolicy.reports.map import map_filter
-from crawlpolicy.reports.map_pages import LARGEST_PAGE, MapPage, page_of_map
+from crawlpolicy.reports.map import LARGEST_PAGE, MapPage, map_filter, page_of_map
 from crawlpolicy.reports.records import RunDetails, RunReport
 from crawlpolicy.runs.lookup import require_latest_run
 from crawlpolicy.store.runs.runs import LARGEST_ID

@@ -9,8 +9,8 @@ from fastapi import Depends, Query
 
 from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.errors import NotFound
-from crawlpolicy.policy.errors import quoted, suggestion
 from crawlpolicy.reports.policies import PolicyCard
+from crawlpolicy.text import quoted, suggestion
 
 PAGE_SIZE = 50
 

@@ -18,8 +18,7 @@ from crawlpolicy.dashboard.pages.rendering import done, render
 from crawlpolicy.dashboard.pages.wording import href
 from crawlpolicy.errors import NotFound
 from crawlpolicy.reports.csv import csv_rows
-from crawlpolicy.reports.map import list_map, map_filter
-from crawlpolicy.reports.map_pages import page_of_map
+from crawlpolicy.reports.map import list_map, map_filter, page_of_map
 from crawlpolicy.reports.records import MapReport, RunReport
 from crawlpolicy.reports.runs import report_run
 from crawlpolicy.store.database import Store

@@ -8,8 +8,9 @@ from fastapi import APIRouter, Request, Response
 from crawlpolicy.dashboard.desk import Desk, DeskDep
 from crawlpolicy.dashboard.pages.rendering import Fields, FormDep, done, render
 from crawlpolicy.errors import Refused, UsageError
-from crawlpolicy.policy.errors import PolicyError, quoted
+from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.runs.lookup import url_named
+from crawlpolicy.text import quoted
 from crawlpolicy.urls import origin_of
 
 router = APIRouter()

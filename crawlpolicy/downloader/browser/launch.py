@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from crawlpolicy.errors import Refused
-from crawlpolicy.policy.errors import quoted
 from crawlpolicy.policy.sections.fetch import Render
+from crawlpolicy.text import quoted
 
 _COMMANDS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _INSTALL = "install one with `apt install chromium` or `playwright install chromium`"

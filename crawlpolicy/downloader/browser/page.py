@@ -9,7 +9,7 @@ from scrapy.http import Response
 from crawlpolicy.downloader.browser.routing import Relay
 from crawlpolicy.downloader.browser.subrequests import Resources
 from crawlpolicy.downloader.errors import Unrendered
-from crawlpolicy.policy.errors import quoted
+from crawlpolicy.text import quoted
 
 TICK = 0.05
 QUIET_TICKS = 10

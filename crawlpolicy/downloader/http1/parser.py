@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from crawlpolicy.downloader.http1.chunks import Chunks
 from crawlpolicy.downloader.http1.errors import BadAnswer, CutOff, Dropped
+
+_SIZE = re.compile(rb"([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?")
 
 MAX_HEAD_BYTES = 512 * 1024
 
@@ -20,6 +21,44 @@ _STATUS = re.compile(_START.pattern + rb"([0-9](?:\.[0-9])?) +([1-9][0-9][0-9])\
 _FOLD = re.compile(rb"\n[ \t]+")
 _FIELD = re.compile(rb"\n(%s)[ \t]*:(.*)" % _TOKEN)
 _LENGTH = re.compile(rb"[0-9]{1,18}")
+
+
+class Chunks:
+    def __init__(self) -> None:
+        self.surplus: bytes | None = None
+        """What came after the end, once the end has come."""
+        self._line = bytearray()
+        self._left = 0
+        self._expects_break = False
+        self._is_in_trailer = False
+
+    def feed(self, data: bytes) -> bytes:
+        """Return the content among these bytes."""
+        content, at = [], 0
+        while at < len(data) and self.surplus is None:
+            if self._left:
+                content.append(piece := data[at : at + self._left])
+                at, self._left = at + len(piece), self._left - len(piece)
+            elif (end := data.find(b"\n", at)) < 0:
+                self._line += data[at:]
+                break
+            else:
+                line, at = bytes(self._line + data[at:end]).removesuffix(b"\r"), end + 1
+                self._line.clear()
+                if self._is_in_trailer:
+                    self.surplus = None if line else data[at:]
+                else:
+                    self._read(line)
+        return b"".join(content)
+
+    def _read(self, line: bytes) -> None:
+        if self._expects_break and not line:
+            self._expects_break = False
+        elif not self._expects_break and (size := _SIZE.fullmatch(line)):
+            self._left = int(size[1], 16)
+            self._expects_break, self._is_in_trailer = bool(self._left), not self._left
+        else:
+            raise BadAnswer("its chunks are broken")
 
 
 def encode_request(

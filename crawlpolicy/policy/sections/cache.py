@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from crawlpolicy.policy.base import HeaderName, Many, Section, Text
-from crawlpolicy.policy.errors import quoted
 from crawlpolicy.policy.fields import Count, Duration, Share, parse_share
+from crawlpolicy.text import quoted
 
 _SWITCHES = {"true": 1.0, "yes": 1.0, "on": 1.0, "false": 0.0, "no": 0.0, "off": 0.0}
 

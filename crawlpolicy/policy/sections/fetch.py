@@ -20,8 +20,8 @@ from crawlpolicy.policy.base import (
     Text,
     text_or_mapping,
 )
-from crawlpolicy.policy.errors import quoted
 from crawlpolicy.policy.fields import Count, Duration, Limit, Size
+from crawlpolicy.text import quoted
 from crawlpolicy.urls import resolve
 
 

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field
 
 from crawlpolicy.policy.base import Section
-from crawlpolicy.policy.errors import quoted
 from crawlpolicy.policy.fields import Duration
+from crawlpolicy.text import quoted
 
 _CLOCK = r"([01]?\d|2[0-4]):([0-5]\d)"
 _WINDOW = re.compile(rf"\s*{_CLOCK}\s*[-–]\s*{_CLOCK}\s*", re.ASCII)

@@ -17,8 +17,8 @@ from crawlpolicy.policy.base import (
     Text,
     WebUrl,
 )
-from crawlpolicy.policy.errors import quoted
 from crawlpolicy.policy.fields import Limit
+from crawlpolicy.text import quoted
 
 GUEST = "guest"
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from crawlpolicy.policy.errors import quoted
+from crawlpolicy.text import quoted
 
 MARK = "# confined: saved from the dashboard, so it may use only serve's variables and this folder"
 VARIABLE_PREFIX = "CRAWLPOLICY_VAR_"

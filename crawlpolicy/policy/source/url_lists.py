@@ -9,8 +9,9 @@ from pathlib import Path
 
 from crawlpolicy.policy import limits
 from crawlpolicy.policy.addresses import BLANKS, clean_url
-from crawlpolicy.policy.errors import Problem, SectionError, printable, quoted
+from crawlpolicy.policy.errors import Problem, SectionError
 from crawlpolicy.policy.source.files import SAVE_AS_UTF8, UNREADABLE, read_text
+from crawlpolicy.text import printable, quoted
 
 _DELIMITERS = "\t;,|"
 _SAMPLE_LINES = 50

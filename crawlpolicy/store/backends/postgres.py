@@ -5,7 +5,7 @@ from contextlib import suppress
 from sqlalchemy import URL, Connection, Engine, create_engine, text
 from sqlalchemy.exc import DBAPIError
 
-from crawlpolicy.store.errors import StoreError
+from crawlpolicy.errors import StoreError
 
 STALL_SECONDS = 15
 # After a restart every lock is gone, and its worker needs a moment to take it again.

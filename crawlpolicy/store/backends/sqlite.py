@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
-from crawlpolicy.store.errors import StoreError
+from crawlpolicy.errors import StoreError
 
 OLDEST_VERSION = (3, 35)
 BUSY_SECONDS = 30

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, select
 
-from crawlpolicy.store.errors import StoreError
+from crawlpolicy.errors import StoreError
 from crawlpolicy.store.tables import metadata
 
 REVISIONS = ("0001",)

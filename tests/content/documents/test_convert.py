@@ -5,7 +5,7 @@ from ruamel.yaml import YAML
 
 from crawlpolicy.content.documents.convert import make_document, source_of
 from crawlpolicy.content.documents.markdown import MAX_HTML_BYTES
-from crawlpolicy.content.html.nesting import MAX_OPEN_TAGS
+from crawlpolicy.content.html.parse import MAX_OPEN_TAGS
 
 URL = "https://e.test/docs/a"
 SECRET = "s3cret_*&token"

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawlpolicy.content.html.links import MAX_LINKS, Links, is_html, read_links, redirect_target
-from crawlpolicy.content.html.nesting import MAX_LINK_BYTES
+from crawlpolicy.content.html.parse import MAX_LINK_BYTES
 from crawlpolicy.urls import resolve
 
 SITE = "http://example.com"

@@ -3,8 +3,7 @@
 import pytest
 
 from crawlpolicy.content.html import nesting
-from crawlpolicy.content.html.nesting import MAX_OPEN_TAGS
-from crawlpolicy.content.html.parse import has_element, parse_html, parse_whole_html
+from crawlpolicy.content.html.parse import MAX_OPEN_TAGS, has_element, parse_html, parse_whole_html
 
 
 @pytest.mark.parametrize(

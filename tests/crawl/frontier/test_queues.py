@@ -1,6 +1,6 @@
 """Whose turn it is."""
 
-from crawlpolicy.crawl.frontier.holdings import TURN_SECONDS, Holdings
+from crawlpolicy.crawl.frontier.queues import TURN_SECONDS, Holdings
 from crawlpolicy.crawl.visits import Task
 from crawlpolicy.store.map.queues import LaneRow
 

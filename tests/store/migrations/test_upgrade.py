@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 from sqlalchemy import create_engine
 
+from crawlpolicy.errors import StoreAway, StoreError
 from crawlpolicy.store.database import Store
-from crawlpolicy.store.errors import StoreAway, StoreError
 from crawlpolicy.store.migrations import upgrade as formats
 
 
