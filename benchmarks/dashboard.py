@@ -23,7 +23,7 @@ from crawlpolicy.reports.map import page_of_map
 from crawlpolicy.reports.runs import list_runs
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.keys import key_of
-from crawlpolicy.store.map.batch import MapRow, Sheet
+from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.map.queries import MapFilter
 from crawlpolicy.store.map.variants import begin_variants
 from crawlpolicy.store.runs.runs import add_run, update_run
@@ -89,13 +89,13 @@ def fill(store: Store, urls: int) -> int:
         connection.exec_driver_sql("PRAGMA cache_size = -400000")
         run_id = add_run(connection, POLICY, policy_text="", arguments={}, started_at=time.time())
         begin_variants(connection, run_id, [VARIANT])
-        sheet = Sheet(connection, run_id, key_of(VARIANT), 0)
+        batch = MapBatch(connection, run_id, key_of(VARIANT), 0)
         for number in range(urls):
             url = f"https://shop.test/category-{number % 997}/product-{number}.html"
-            _give_fate(sheet.add(key_of(url), url, "link", 3, 1), number)
+            _give_fate(batch.add(key_of(url), url, "link", 3, 1), number)
             if number % BATCH == 0:
-                sheet.flush()
-        sheet.flush()
+                batch.flush()
+        batch.flush()
         update_run(connection, run_id, status=RunStatus.COMPLETED, finished_at=time.time())
     return run_id
 

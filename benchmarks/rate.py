@@ -94,14 +94,14 @@ def _policy(root: Path, port: int) -> dict[str, object]:
 
 
 def _check_rules(group: Group, served: Sequence[Access]) -> None:
-    by_gate: defaultdict[str, list[Access]] = defaultdict(list)
+    by_slot: defaultdict[str, list[Access]] = defaultdict(list)
     for access in sorted(served, key=lambda each: each.start):
-        by_gate[group.name if group.is_shared else access.host].append(access)
-    for gate, accesses in by_gate.items():
+        by_slot[group.name if group.is_shared else access.host].append(access)
+    for slot, accesses in by_slot.items():
         steps = [(each.start + _CLOCK_STEP, 1) for each in accesses]
         steps += [(each.end, -1) for each in accesses]
         if (peak := max(accumulate(step for _, step in sorted(steps)))) > group.concurrency:
-            raise BenchmarkError(f"{gate} had {peak} requests at once")
+            raise BenchmarkError(f"{slot} had {peak} requests at once")
         rests = (after.start - before.end for before, after in pairwise(accesses))
         if group.delay and (rest := min(rests)) < group.delay - _CLOCK_STEP:
-            raise BenchmarkError(f"{gate} had a rest of only {rest:.3f} s")
+            raise BenchmarkError(f"{slot} had a rest of only {rest:.3f} s")

@@ -13,10 +13,10 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
-from crawlpolicy.downloader.components import Politeness, variables_of
-from crawlpolicy.downloader.settings import tune_host_project
+from crawlpolicy.downloader.components import Components, variables_of
+from crawlpolicy.downloader.settings import apply_addon_settings
 from crawlpolicy.errors import ExpectedError, UsageError
-from crawlpolicy.impact.throttle import Closed
+from crawlpolicy.impact.throttle import CrawlStopping
 from crawlpolicy.policy.loading import load_policy
 from crawlpolicy.runs.options import enabled_operator
 
@@ -33,7 +33,7 @@ class Addon:
         return cls(crawler)
 
     def update_settings(self, settings: BaseSettings) -> None:
-        if Politeness.is_installed(self._crawler):
+        if Components.is_installed(self._crawler):
             return  # The `site` spider has a policy of its own.
         # An add-on can only stop a crawl by raising. Scrapy leaves it to asyncio to log that.
         logging.getLogger("asyncio").addFilter(_drop_needless_traceback)
@@ -46,19 +46,19 @@ class Addon:
         given = vars(self._crawler.spider) if self._crawler.spider else {}
         arguments = {name: value for name, value in given.items() if isinstance(value, str)}
         policy = load_policy(str(source), arguments, variables, need_seeds=False)
-        Politeness(self._crawler, policy, enabled_operator(variables))
-        tune_host_project(settings)
+        Components(self._crawler, policy, enabled_operator(variables))
+        apply_addon_settings(settings)
         self._crawler.signals.connect(self._begin, signals.spider_opened)
 
     def _begin(self) -> None:
         self._watch = asyncio.ensure_future(self._stop_on_trip())
 
     async def _stop_on_trip(self) -> None:
-        traffic = Politeness.of(self._crawler).traffic
-        with suppress(Closed):
-            await traffic.watch()
-        if traffic.stopped_by:
-            logger.warning("stopping, as on_trip says: %s", traffic.stopped_by)
+        throttle = Components.of(self._crawler).throttle
+        with suppress(CrawlStopping):
+            await throttle.watch()
+        if throttle.stopped_by:
+            logger.warning("stopping, as on_trip says: %s", throttle.stopped_by)
             await self._crawler.engine.close_spider_async(reason="crawlpolicy_breaker")
 
 

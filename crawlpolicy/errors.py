@@ -28,7 +28,7 @@ class NotFound(UsageError):
     """An argument names nothing."""
 
 
-class Refused(ExpectedError):
+class Conflict(ExpectedError):
     """What was asked for cannot be done now."""
 
 

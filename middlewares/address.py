@@ -6,20 +6,20 @@ from urllib.request import getproxies, proxy_bypass
 from scrapy import Request
 from scrapy.exceptions import CannotResolveHostError
 
-from crawlpolicy.downloader.components import Middleware, Politeness
+from crawlpolicy.downloader.components import Components, Middleware
 from crawlpolicy.downloader.context import web_url_of
-from crawlpolicy.downloader.errors import Withheld
+from crawlpolicy.downloader.errors import RequestBlocked
 from crawlpolicy.downloader.resolver import is_private
 from crawlpolicy.impact.rules import SiteTable
 from crawlpolicy.urls import host_of
 
 
 class AddressMiddleware(Middleware):
-    def __init__(self, politeness: Politeness) -> None:
-        super().__init__(politeness)
-        self._fetch = politeness.policy.fetch
-        self._scope = politeness.network.scope
-        self._resolver = politeness.resolver
+    def __init__(self, components: Components) -> None:
+        super().__init__(components)
+        self._fetch = components.policy.fetch
+        self._scope = components.network.scope
+        self._resolver = components.resolver
         self._proxied_schemes = getproxies().keys()
         by_site = self._fetch.server_ip if isinstance(self._fetch.server_ip, dict) else {}
         self._server_ips = SiteTable(by_site.items())
@@ -45,7 +45,7 @@ class AddressMiddleware(Middleware):
         if not is_trusted and (private := next(filter(is_private, addresses), None)):
             remedy = "name the host in an allow entry, or set fetch.allow_private"
             where = "is not public" if name == str(private) else f"is at {private}"
-            raise Withheld(f"private_address: {host} {where}; {remedy}")
+            raise RequestBlocked(f"private_address: {host} {where}; {remedy}")
         if addresses:
             self._resolver.pin(name, addresses)
         elif not is_proxied:

@@ -4,24 +4,24 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlpolicy.downloader.components import Middleware
-from crawlpolicy.downloader.context import issue_ticket, ticket_of, void_permit, web_url_of
-from crawlpolicy.downloader.errors import Abandoned, put_back
-from crawlpolicy.impact.throttle import Closed, GivenUp
+from crawlpolicy.downloader.context import context_of, issue_context, void_permit, web_url_of
+from crawlpolicy.downloader.errors import HostGaveUpIgnored, put_back
+from crawlpolicy.impact.throttle import CrawlStopping, HostGaveUp
 
 
 class ImpactMiddleware(Middleware):
     async def process_request(self, request: Request) -> Request | None:
         if url := web_url_of(request):
-            ticket = ticket_of(request)
+            context = context_of(request)
             try:
-                permit = await self.politeness.traffic.depart(
-                    url, ticket.permit if ticket else None
+                permit = await self.components.throttle.start_request(
+                    url, context.permit if context else None
                 )
-            except Closed:
+            except CrawlStopping:
                 return put_back(request)
-            except GivenUp as error:
-                raise Abandoned(str(error)) from None
-            (ticket or issue_ticket(request)).permit = permit
+            except HostGaveUp as error:
+                raise HostGaveUpIgnored(str(error)) from None
+            (context or issue_context(request)).permit = permit
         return None
 
     def process_response(self, request: Request, response: Response) -> Response:
@@ -33,4 +33,4 @@ class ImpactMiddleware(Middleware):
 
     def _release(self, request: Request) -> None:
         if permit := void_permit(request):
-            self.politeness.traffic.release(permit)
+            self.components.throttle.release(permit)

@@ -6,9 +6,9 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
-from crawlpolicy.downloader.components import Middleware, Politeness
-from crawlpolicy.downloader.context import ticket_of, web_url_of
-from crawlpolicy.downloader.errors import Withheld
+from crawlpolicy.downloader.components import Components, Middleware
+from crawlpolicy.downloader.context import context_of, web_url_of
+from crawlpolicy.downloader.errors import RequestBlocked
 from crawlpolicy.scope.verdict import Source
 
 logger = logging.getLogger(__name__)
@@ -16,13 +16,13 @@ logger = logging.getLogger(__name__)
 
 class PatternsMiddleware(Middleware):
     def process_request(self, request: Request) -> None:
-        if ticket_of(request) or not (url := web_url_of(request)):
+        if context_of(request) or not (url := web_url_of(request)):
             return
         source = Source.LISTED if request.meta.get("is_start_request") else Source.LINK
-        verdict = self.politeness.network.scope.judge_by_patterns(url, source)
+        verdict = self.components.network.scope.judge_by_patterns(url, source)
         if not verdict.admitted:
             logger.debug("%s is refused (%s, at %s)", url, verdict.reason, verdict.rule)
-            raise Withheld(verdict.reason)
+            raise RequestBlocked(verdict.reason)
 
 
 class FrontierMiddleware(BaseSpiderMiddleware):
@@ -32,5 +32,5 @@ class FrontierMiddleware(BaseSpiderMiddleware):
         url = web_url_of(response.request) if response and response.request else None
         if url is None:
             return request
-        verdict = Politeness.of(self.crawler).network.scope.judge_by_patterns(url, Source.LISTED)
+        verdict = Components.of(self.crawler).network.scope.judge_by_patterns(url, Source.LISTED)
         return request if verdict.follow else None

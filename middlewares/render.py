@@ -1,4 +1,4 @@
-"""Rendering: a page that has come through the gate is loaded in Chromium, and read from there."""
+"""Rendering: a page that has come through the slot is loaded in Chromium, and read from there."""
 
 import asyncio
 from typing import cast
@@ -8,12 +8,12 @@ from scrapy.http import HtmlResponse, Response
 
 from crawlpolicy.content.html.links import is_html
 from crawlpolicy.crawl.visits import Task
-from crawlpolicy.downloader.browser.page import Snapshot, Tab
+from crawlpolicy.downloader.browser.page import PageRenderer, Snapshot
 from crawlpolicy.downloader.browser.pool import SharedBrowser
-from crawlpolicy.downloader.browser.subrequests import CodeCache, Resources
-from crawlpolicy.downloader.components import Middleware, Politeness
-from crawlpolicy.downloader.context import Ticket, ticket_of
-from crawlpolicy.downloader.errors import Stopped, Unrendered, brief
+from crawlpolicy.downloader.browser.subrequests import CodeCache, SubRequestFetcher
+from crawlpolicy.downloader.components import Components, Middleware
+from crawlpolicy.downloader.context import RequestContext, context_of
+from crawlpolicy.downloader.errors import CrawlStoppingIgnored, RenderFailed, brief
 from crawlpolicy.downloader.headers import header
 from crawlpolicy.errors import CannotGoOn
 from crawlpolicy.policy.secrets import looks_secret
@@ -22,70 +22,70 @@ from crawlpolicy.urls import origin_of
 
 
 class RenderMiddleware(Middleware):
-    def __init__(self, politeness: Politeness) -> None:
-        super().__init__(politeness)
-        self._fetch = politeness.policy.fetch
+    def __init__(self, components: Components) -> None:
+        super().__init__(components)
+        self._fetch = components.policy.fetch
         self._render = cast(Render, self._fetch.render)
-        self._browser = SharedBrowser(politeness.crawler.settings)
+        self._browser = SharedBrowser(components.crawler.settings)
         self._cache = CodeCache()
-        politeness.crawler.signals.connect(self._browser.close, signals.spider_closed)
+        components.crawler.signals.connect(self._browser.close, signals.spider_closed)
 
     def process_request(self, request: Request) -> None:
         # That a document has not changed says nothing of what its scripts will fetch.
-        if self._task_to_render(ticket_of(request)):
+        if self._task_to_render(context_of(request)):
             request.headers.pop("If-None-Match", None)
             request.headers.pop("If-Modified-Since", None)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        ticket = ticket_of(request)
-        task = self._task_to_render(ticket)
-        if not (ticket and task):
+        context = context_of(request)
+        task = self._task_to_render(context)
+        if not (context and task):
             return response
-        ticket.render_fault = None
+        context.render_fault = None
         if response.status != 200 or not is_html(header(response, b"Content-Type"), response.body):
             return response
         snapshot = await self._unless_stopped(request, response, task)
-        ticket.render_fault = snapshot.fault
+        context.render_fault = snapshot.fault
         return self._rendered(response, snapshot)
 
-    def _task_to_render(self, ticket: Ticket | None) -> Task | None:
-        task = ticket.task if ticket else None
+    def _task_to_render(self, context: RequestContext | None) -> Task | None:
+        task = context.task if context else None
         return task if task and task.first is None and self._render.matches(task.url) else None
 
     async def _unless_stopped(self, request: Request, response: Response, task: Task) -> Snapshot:
-        traffic = self.politeness.traffic
+        throttle = self.components.throttle
         work = asyncio.create_task(self._load(request, response, task))
-        closing = asyncio.create_task(traffic.watch())
+        closing = asyncio.create_task(throttle.watch())
         await asyncio.wait([work, closing], return_when=asyncio.FIRST_COMPLETED)
         work.cancel()
         closing.cancel()
         outcome, _ = await asyncio.gather(work, closing, return_exceptions=True)
         if isinstance(outcome, CannotGoOn):
-            traffic.close(outcome)
-        # Even a finished page may lack what the closed gates have turned away.
-        if traffic.is_closed:
-            raise Stopped
+            throttle.close(outcome)
+        # Even a finished page may lack what the closed slots have turned away.
+        if throttle.is_closed:
+            raise CrawlStoppingIgnored
         if isinstance(outcome, Snapshot):
             return outcome
-        if isinstance(outcome, Unrendered):
+        if isinstance(outcome, RenderFailed):
             raise outcome
-        raise Unrendered(f"the browser failed: {brief(outcome)}", transient=True)
+        raise RenderFailed(f"the browser failed: {brief(outcome)}", transient=True)
 
     async def _load(self, request: Request, response: Response, task: Task) -> Snapshot:
         user_agent = (request.headers.get("User-Agent") or b"").decode(errors="replace")
         async with self._browser.context(user_agent) as context:
-            for name, value in self.politeness.network.identity.variant.cookies.items():
+            for name, value in self.components.network.identity.variant.cookies.items():
                 if value is not None and not looks_secret(name):
                     url = f"{origin_of(task.url)}/"
                     await context.add_cookies([{"name": name, "value": value, "url": url}])
-            tab = Tab(self._render.wait_for, self._fetch.timeout)
-            resources = Resources(self.politeness, task, self._cache)
+            tab = PageRenderer(self._render.wait_for, self._fetch.timeout)
+            resources = SubRequestFetcher(self.components, task, self._cache)
             return await tab.load(context, response.replace(url=task.url), resources)
 
     def _rendered(self, response: Response, snapshot: Snapshot) -> Response:
         body = snapshot.html.encode(errors="replace")
         if len(body) > self._fetch.max_size:
-            raise Unrendered("the page grew past fetch.max_size")
+            raise RenderFailed("the page grew past fetch.max_size")
         headers = response.headers.copy()
         headers["Content-Type"] = "text/html; charset=utf-8"
         for name in ("Content-Length", "ETag", "Last-Modified"):
@@ -99,6 +99,6 @@ class RenderFaultMiddleware:
     """Fails an unfinished page after the session check, as a lost session may be the cause."""
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if (ticket := ticket_of(request)) and ticket.render_fault:
-            raise Unrendered(ticket.render_fault)
+        if (context := context_of(request)) and context.render_fault:
+            raise RenderFailed(context.render_fault)
         return response

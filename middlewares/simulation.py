@@ -4,31 +4,33 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlpolicy.downloader.client import reply_of
-from crawlpolicy.downloader.components import Middleware, Politeness
-from crawlpolicy.downloader.context import Ticket, ticket_of, void_permit, web_url_of
-from crawlpolicy.downloader.errors import Abandoned, Stopped, Withheld
+from crawlpolicy.downloader.components import Components, Middleware
+from crawlpolicy.downloader.context import RequestContext, context_of, void_permit, web_url_of
+from crawlpolicy.downloader.errors import CrawlStoppingIgnored, HostGaveUpIgnored, RequestBlocked
 from crawlpolicy.downloader.headers import header_lines
-from crawlpolicy.fetch.client import Purpose
+from crawlpolicy.fetch.client import RequestKind
 from crawlpolicy.fetch.session import LoginFailed, Session
-from crawlpolicy.impact.throttle import Closed
+from crawlpolicy.impact.throttle import CrawlStopping
 
 MOST_RENEWALS = 5
 
 
 class SimulationMiddleware(Middleware):
-    def __init__(self, politeness: Politeness) -> None:
-        super().__init__(politeness)
-        self._identity = politeness.network.identity
+    def __init__(self, components: Components) -> None:
+        super().__init__(components)
+        self._identity = components.network.identity
 
     async def process_request(self, request: Request) -> None:
-        url, ticket = web_url_of(request), ticket_of(request)
+        url, context = web_url_of(request), context_of(request)
         if url is None:
             return
-        if session := self._session_for(ticket):
+        if session := self._session_for(context):
             await self._join(session, request, url)
-        task = (ticket.task or ticket.part_of) if ticket else None
-        if ticket and ticket.is_anonymous:
-            headers = self._identity.plain_headers(url, is_trusted=ticket.purpose is Purpose.ROBOTS)
+        task = (context.task or context.part_of) if context else None
+        if context and context.is_anonymous:
+            headers = self._identity.plain_headers(
+                url, is_trusted=context.purpose is RequestKind.ROBOTS
+            )
         else:
             chain, as_guest = (task.cookies, task.as_guest) if task else ({}, False)
             headers = self._identity.headers(url, chain, as_guest=as_guest)
@@ -39,56 +41,56 @@ class SimulationMiddleware(Middleware):
             request.headers.setdefault(name, value.encode("utf-8", "surrogateescape"))
 
     async def process_response(self, request: Request, response: Response) -> Response | Request:
-        ticket, session = ticket_of(request), self._identity.session
-        if session is None or ticket is None or ticket.purpose is Purpose.ROBOTS:
+        context, session = context_of(request), self._identity.session
+        if session is None or context is None or context.purpose is RequestKind.ROBOTS:
             return response
-        is_member = self._session_for(ticket) is not None
+        is_member = self._session_for(context) is not None
         # A late answer under the old session must not spoil the new one.
-        is_current = ticket.logins == session.logins and not session.turn.locked()
-        if is_member and (is_current or ticket.purpose is Purpose.LOGIN):
+        is_current = context.logins == session.logins and not session.turn.locked()
+        if is_member and (is_current or context.purpose is RequestKind.LOGIN):
             session.take_cookies(request.url, header_lines(response, b"Set-Cookie"))
-        if ticket.task is None:
+        if context.task is None:
             return response
         page = reply_of(response)
-        ticket.is_members = session.recognises(page) if session.covers(page.url) else None
+        context.is_members = session.recognises(page) if session.covers(page.url) else None
         if (
             is_member
-            and session.looks_lost(page, ticket.is_members)
-            and await self._renew(session, ticket)
+            and session.looks_lost(page, context.is_members)
+            and await self._renew(session, context)
         ):
             return request.replace()
         return response
 
-    def _session_for(self, ticket: Ticket | None) -> Session | None:
-        task = ticket and (ticket.task or ticket.part_of)
-        is_guest = ticket and (ticket.is_anonymous or (task and task.as_guest))
+    def _session_for(self, context: RequestContext | None) -> Session | None:
+        task = context and (context.task or context.part_of)
+        is_guest = context and (context.is_anonymous or (task and task.as_guest))
         return None if is_guest else self._identity.session
 
     async def _join(self, session: Session, request: Request, url: str) -> None:
-        ticket = ticket_of(request)
-        if not (ticket and ticket.purpose is Purpose.LOGIN):
+        context = context_of(request)
+        if not (context and context.purpose is RequestKind.LOGIN):
             if reason := session.scope.refusal_of(url):
-                raise Withheld(reason)
+                raise RequestBlocked(reason)
             if session.turn.locked():
-                # The login needs a place at the gate, and this request may hold the only one.
+                # The login needs a place at the slot, and this request may hold the only one.
                 if permit := void_permit(request):
-                    self.politeness.traffic.release(permit)
+                    self.components.throttle.release(permit)
                 async with session.turn:
                     pass
-        if ticket:
-            ticket.logins = session.logins
+        if context:
+            context.logins = session.logins
 
-    async def _renew(self, session: Session, ticket: Ticket) -> bool:
-        if ticket.renewals and not session.role.check:
+    async def _renew(self, session: Session, context: RequestContext) -> bool:
+        if context.renewals and not session.role.check:
             return False  # It is this page that turns the role away.
         try:
-            was_lost = await session.renew_if_lost(ticket.logins)
+            was_lost = await session.renew_if_lost(context.logins)
         except LoginFailed as error:
-            self.politeness.traffic.close(error)
-            raise Stopped from None
-        except Closed:
-            raise Stopped from None
-        ticket.renewals += was_lost
-        if ticket.renewals > MOST_RENEWALS:
-            raise Abandoned("session: lost each time that this page was asked for")
+            self.components.throttle.close(error)
+            raise CrawlStoppingIgnored from None
+        except CrawlStopping:
+            raise CrawlStoppingIgnored from None
+        context.renewals += was_lost
+        if context.renewals > MOST_RENEWALS:
+            raise HostGaveUpIgnored("session: lost each time that this page was asked for")
         return was_lost

@@ -9,12 +9,12 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from crawlpolicy.content.documents.convert import make_document
-from crawlpolicy.crawl.visits import Page, Visit
-from crawlpolicy.downloader.components import Politeness
+from crawlpolicy.crawl.visits import PageContent, Visit
+from crawlpolicy.downloader.components import Components
 from crawlpolicy.items import PageItem
 from crawlpolicy.policy.variants import variants_of
 from crawlpolicy.store.states import Status
-from crawlpolicy.sync.updates import Reading
+from crawlpolicy.sync.updates import DocumentUpdate
 
 _GONE = {404: "HTTP 404", 410: "HTTP 410"}
 _MOVED = (301, 308)
@@ -23,17 +23,17 @@ _BLANK = re.compile(rb"(?:\s|\xef\xbb\xbf|</?(?:!doctype|html|head|body)\b[^>]*>
 
 
 class DocumentsPipeline:
-    def __init__(self, politeness: Politeness) -> None:
-        if politeness.policy.sync is None:
+    def __init__(self, components: Components) -> None:
+        if components.policy.sync is None:
             raise NotConfigured
-        self._sync = politeness.policy.sync
-        self._variant = variants_of(politeness.policy)[0].name
-        self._secrets = politeness.network.identity.secrets
+        self._sync = components.policy.sync
+        self._variant = variants_of(components.policy)[0].name
+        self._secrets = components.network.identity.secrets
         self._converter = ThreadPoolExecutor(1, "markdown")
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(Politeness.of(crawler))
+        return cls(Components.of(crawler))
 
     async def process_item(self, item: Any) -> Any:
         if isinstance(item, PageItem) and item.variant == self._variant and item.visit.page:
@@ -41,18 +41,18 @@ class DocumentsPipeline:
             item.visit.reading = await asyncio.wrap_future(work)
         return item
 
-    def _read(self, visit: Visit, page: Page) -> Reading | None:
+    def _read(self, visit: Visit, page: PageContent) -> DocumentUpdate | None:
         url, url_id, code = visit.task.url, visit.task.url_id, visit.http_status or 0
         if code in _GONE:
-            return Reading(url, url_id, gone_for=_GONE[code])
+            return DocumentUpdate(url, url_id, gone_for=_GONE[code])
         if code in _MOVED and visit.redirect and visit.redirect != url:
-            return Reading(url, url_id, gone_for=f"moved to {visit.redirect}")
+            return DocumentUpdate(url, url_id, gone_for=f"moved to {visit.redirect}")
         if visit.status is not Status.FETCHED:
             return None
         if visit.links and visit.links.noindex:
-            return Reading(url, url_id, gone_for="noindex")
+            return DocumentUpdate(url, url_id, gone_for="noindex")
         if code != 200:
-            return Reading(url, url_id)
+            return DocumentUpdate(url, url_id)
         headers = page.headers
         document = make_document(
             url,
@@ -64,4 +64,4 @@ class DocumentsPipeline:
         )
         validators = (headers.get("etag"), headers.get("last-modified"))
         is_blank = _BLANK.fullmatch(page.body) is not None
-        return Reading(url, url_id, document, *validators, is_blank=is_blank)
+        return DocumentUpdate(url, url_id, document, *validators, is_blank=is_blank)

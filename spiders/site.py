@@ -15,16 +15,16 @@ from twisted.python.failure import Failure
 
 from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.downloader._scrapy_private import Signals
-from crawlpolicy.downloader.components import Politeness, variables_of
-from crawlpolicy.downloader.context import Ticket, ticket_of
-from crawlpolicy.downloader.errors import Stopped
+from crawlpolicy.downloader.components import Components, variables_of
+from crawlpolicy.downloader.context import RequestContext, context_of
+from crawlpolicy.downloader.errors import CrawlStoppingIgnored
 from crawlpolicy.downloader.logs import announce
 from crawlpolicy.downloader.responses import read_visit, visit_of_error
-from crawlpolicy.downloader.settings import tune
+from crawlpolicy.downloader.settings import apply_settings
 from crawlpolicy.errors import Exit
-from crawlpolicy.fetch.client import Purpose
+from crawlpolicy.fetch.client import RequestKind
 from crawlpolicy.items import PageItem
-from crawlpolicy.runs.options import read_order
+from crawlpolicy.runs.options import read_options
 from crawlpolicy.worker.worker import Worker
 
 
@@ -37,15 +37,15 @@ class SiteSpider(Spider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        order = read_order(kwargs, variables_of(crawler.settings))
-        tune(crawler.settings, order.policy, subclassed=cls.has_own_items())
+        options = read_options(kwargs, variables_of(crawler.settings))
+        apply_settings(crawler.settings, options.policy, subclassed=cls.has_own_items())
         crawler.signals = Signals(crawler)
         # Scrapy makes an attribute of each argument, and a variable may have any name.
         harmless = {name: value for name, value in kwargs.items() if not hasattr(cls, name)}
         spider = super().from_crawler(crawler, *args, **harmless)
-        network = Politeness(crawler, order.policy, order.operator).network
+        network = Components(crawler, options.policy, options.operator).network
         say = partial(announce, crawler.settings)
-        spider.worker = Worker(order, network, say)
+        spider.worker = Worker(options, network, say)
         return spider
 
     @classmethod
@@ -55,8 +55,8 @@ class SiteSpider(Spider):
     async def start(self) -> AsyncIterator[Request]:
         self.worker.start()
         async for release in self.worker.crawl.releases():
-            ticket = Ticket(Purpose.PAGE, release.task, release.permit)
-            yield ticket.request(
+            context = RequestContext(RequestKind.PAGE, release.task, release.permit)
+            yield context.request(
                 release.task.url,
                 headers={k: v.encode("latin-1") for k, v in release.task.conditions.items()},
                 callback=self._read,
@@ -70,14 +70,14 @@ class SiteSpider(Spider):
         """Override this to yield items of your own from each fetched page. It may be async."""
 
     async def _read(self, response: Response) -> AsyncIterator[Any]:
-        ticket, task = _ticket_and_task(response.request)
+        context, task = _context_and_task(response.request)
         self.worker.crawl.note_answer(task)
         try:
             visit = await read_visit(task, response, self.worker.policy, self.worker.network)
         except Exception as error:
             self.logger.exception("%s could not be read", response.url)
             visit = visit_of_error(task, error)
-        for item in self._items(ticket, visit):
+        for item in self._items(context, visit):
             yield item
         if (
             visit.links is not None
@@ -91,12 +91,12 @@ class SiteSpider(Spider):
                 yield each
 
     def _miss(self, failure: Failure) -> Iterator[PageItem]:
-        if failure.value and not isinstance(failure.value, Stopped):
-            ticket, task = _ticket_and_task(getattr(failure, "request", None))
-            yield from self._items(ticket, visit_of_error(task, failure.value))
+        if failure.value and not isinstance(failure.value, CrawlStoppingIgnored):
+            context, task = _context_and_task(getattr(failure, "request", None))
+            yield from self._items(context, visit_of_error(task, failure.value))
 
-    def _items(self, ticket: Ticket, visit: Visit) -> Iterator[PageItem]:
-        visit.is_excused = ticket.is_excused
+    def _items(self, context: RequestContext, visit: Visit) -> Iterator[PageItem]:
+        visit.is_host_failure = context.is_host_failure
         if final := self.worker.crawl.conclude(visit):
             yield PageItem(final)
 
@@ -110,8 +110,8 @@ class SiteSpider(Spider):
                 self.crawler.stats.set_value(f"crawlpolicy/{name}", value)
 
 
-def _ticket_and_task(request: Request | None) -> tuple[Ticket, Task]:
-    ticket = ticket_of(request) if request else None
-    assert ticket is not None
-    assert ticket.task is not None
-    return ticket, ticket.task
+def _context_and_task(request: Request | None) -> tuple[RequestContext, Task]:
+    context = context_of(request) if request else None
+    assert context is not None
+    assert context.task is not None
+    return context, context.task

@@ -4,14 +4,14 @@ from array import array
 
 import pytest
 
-from crawlpolicy.content.labels import Answer, labels_for
+from crawlpolicy.content.labels import LabelInput, labels_for
 from crawlpolicy.errors import NothingToDo
 from crawlpolicy.impact.breaker import Breaker
 from crawlpolicy.impact.outcomes import outcome_of
 from crawlpolicy.policy.loading import parse_policy
 from crawlpolicy.policy.operator import read_operator
-from crawlpolicy.runs.lifecycle import Ending, begin_shift, end_shift
-from crawlpolicy.runs.options import read_order
+from crawlpolicy.runs.lifecycle import RunOutcome, begin_session, end_session
+from crawlpolicy.runs.options import read_options
 from crawlpolicy.scope.pagerank import page_rank
 from crawlpolicy.store.states import RunStatus
 from crawlpolicy.sync.pruning import is_held
@@ -37,7 +37,7 @@ def load(text):
 def test_a_label_is_set_when_all_its_conditions_hold(when, holds):
     rules = load(f"labels: [{{target: url, when: {{{when}}}, set: {{code: 007}}}}]").labels
     headers = {"server": "nginx/1.22", "content-type": "text/html"}
-    answer = Answer("https://shop.test/teas/1", 200, headers, b"<h1>Tea</h1>", "hit")
+    answer = LabelInput("https://shop.test/teas/1", 200, headers, b"<h1>Tea</h1>", "hit")
 
     assert labels_for(rules, answer) == ({answer.url: {"code": "007"}} if holds else {})
 
@@ -88,9 +88,9 @@ def test_only_if_due_waits_for_the_interval_and_restart_leaves_the_paused_run(st
     policy += "schedule: {crawl_interval: 1h}"
 
     def run(then, **arguments):
-        shift = begin_shift(store, read_order({"policy": policy, **arguments}, {}))
-        end_shift(store, shift, Ending(then))
-        return shift.run_id
+        worker_session = begin_session(store, read_options({"policy": policy, **arguments}, {}))
+        end_session(store, worker_session, RunOutcome(then))
+        return worker_session.run_id
 
     assert run(RunStatus.COMPLETED, if_due="true") == 1
     with pytest.raises(NothingToDo):

@@ -26,7 +26,7 @@ from tests.support import CHECKOUT
         f"URL | {limits.MAX_URL_LENGTH:,} characters",
         f"headers | {messages.MAX_HEAD_BYTES // 2**10} KiB",
         f"in a row | {redirects.MAX_REDIRECTS} |",
-        f"in a row | {client.MAX_ERRAND_REDIRECTS} |",
+        f"in a row | {client.MAX_AUXILIARY_REDIRECTS} |",
         f"on a page | {links.MAX_LINKS:,}, and {nesting.MAX_LINK_BYTES // 10**6} MB",
         f"| {nesting.MAX_ELEMENTS:,} elements, {nesting.MAX_OPEN_TAGS:,} of them",
         f"| {markdown.MAX_HTML_BYTES // 2**20} MiB, and {nesting.MAX_LINK_BYTES // 10**6} MB",

@@ -16,7 +16,7 @@ from crawlpolicy.cli.options import (
     open_policy,
     open_store,
 )
-from crawlpolicy.errors import Refused
+from crawlpolicy.errors import Conflict
 from crawlpolicy.text import printable
 
 
@@ -76,7 +76,7 @@ def export(
         count, foreign = export_documents(store, policy, folder.resolve() if folder else None)
     print(f"Exported {count:,}.")
     if foreign:
-        raise Refused(
+        raise Conflict(
             f"{len(foreign):,} were left out, as other files are in the way: {foreign[0]}"
         )
 

@@ -8,15 +8,15 @@ from typing import Annotated
 import typer
 
 from crawlpolicy.cli.options import Commands
-from crawlpolicy.errors import Refused
-from crawlpolicy.operations.init import Purpose, draft_policy
+from crawlpolicy.errors import Conflict
+from crawlpolicy.operations.init import Template, draft_policy
 
 
 def init(
     url: Annotated[str, typer.Argument(help="The site to crawl.")],
     purpose: Annotated[
-        Purpose, typer.Option("--for", help="What the policy is for.")
-    ] = Purpose.CRAWL,
+        Template, typer.Option("--for", help="What the policy is for.")
+    ] = Template.CRAWL,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", help="The file; by default named for the site.")
     ] = None,
@@ -28,9 +28,9 @@ def init(
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except FileExistsError:
-        raise Refused(f"{path} exists and is left as it is; name another file with -o") from None
+        raise Conflict(f"{path} exists and is left as it is; name another file with -o") from None
     except OSError as error:
-        raise Refused(f"cannot write {path}: {error.strerror}") from None
+        raise Conflict(f"cannot write {path}: {error.strerror}") from None
     print(f"Wrote {path}. Read it, then: crawlpolicy run {quote(str(path))}")
 
 

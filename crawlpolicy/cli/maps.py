@@ -8,7 +8,7 @@ import typer
 
 from crawlpolicy.cli.listing import Format, print_listing
 from crawlpolicy.cli.options import Commands, FormatOption, Name, Variables, open_policy, pairs
-from crawlpolicy.content.headers.cache import Cache
+from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.store.states import Status
 
 if TYPE_CHECKING:
@@ -19,7 +19,9 @@ def map_(
     name: Name,
     variables: Variables = None,
     status: Annotated[Status | None, typer.Option(help="Only URLs of this status.")] = None,
-    cache: Annotated[Cache | None, typer.Option(help="Only URLs of this cache status.")] = None,
+    cache: Annotated[
+        CacheStatus | None, typer.Option(help="Only URLs of this cache status.")
+    ] = None,
     variant: Annotated[str | None, typer.Option(help="A variant's name, or words of it.")] = None,
     search: Annotated[str | None, typer.Option(help="Only URLs that hold this text.")] = None,
     refresh: Annotated[bool, typer.Option("--refresh", help="Read the seeds again first.")] = False,

@@ -14,7 +14,7 @@ from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.text import printable
 
 if TYPE_CHECKING:
-    from crawlpolicy.fetch.robots import Answer
+    from crawlpolicy.fetch.robots import RobotsEntry
     from crawlpolicy.policy.schema import Policy
 
 
@@ -44,14 +44,16 @@ def try_(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Say whether each URL would be crawled, and by which rule."""
-    from crawlpolicy.operations.test_urls import Trial, try_urls
+    from crawlpolicy.operations.test_urls import UrlTest, judge_urls
     from crawlpolicy.policy.loading import load_policy
 
-    trials = try_urls(load_policy(policy, pairs(variables)), urls, None if offline else _ask_robots)
-    print_listing(trials, Trial, "url admitted follow impact rule reason", form)
+    trials = judge_urls(
+        load_policy(policy, pairs(variables)), urls, None if offline else _ask_robots
+    )
+    print_listing(trials, UrlTest, "url admitted follow impact rule reason", form)
 
 
-def _ask_robots(policy: "Policy", origins: Iterable[str]) -> dict[str, "Answer"]:
+def _ask_robots(policy: "Policy", origins: Iterable[str]) -> dict[str, "RobotsEntry"]:
     from crawlpolicy.downloader.robots_check import ask_robots
 
     return ask_robots(policy, origins)

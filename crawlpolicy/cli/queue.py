@@ -47,13 +47,13 @@ def enqueue(
     from crawlpolicy.operations import runs as control
     from crawlpolicy.reports.runs import report_run
     from crawlpolicy.runs.lookup import run_numbered
-    from crawlpolicy.runs.options import read_order
+    from crawlpolicy.runs.options import read_options
     from crawlpolicy.scheduler.scrapyd import Cluster
 
     arguments = spider_arguments(
         policy, variables, priority=priority, restart=restart, workers=workers
     )
-    order = read_order(arguments, os.environ)
+    order = read_options(arguments, os.environ)
     with open_store(create=True) as store:
         run_id = control.enqueue(store, order)
         if cluster := Cluster(order.operator):

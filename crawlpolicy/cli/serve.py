@@ -35,10 +35,10 @@ def serve(
     """Start due and queued runs, and serve the dashboard, the API and the metrics."""
     from crawlpolicy.dashboard import server
     from crawlpolicy.dashboard.app import create_app
-    from crawlpolicy.dashboard.desk import Desk
+    from crawlpolicy.dashboard.service import PolicyService
     from crawlpolicy.policy.operator import read_operator
-    from crawlpolicy.runs.policy_folder import Catalog
-    from crawlpolicy.scheduler.scheduler import Dispatcher
+    from crawlpolicy.runs.policy_folder import PolicyFolder
+    from crawlpolicy.scheduler.scheduler import RunScheduler
 
     operator = read_operator()
     token = _checked(operator.token or secrets.token_urlsafe(32))
@@ -46,22 +46,24 @@ def serve(
     os.environ.pop(TOKEN, None)
     if policies.exists() and not policies.is_dir():
         raise UsageError(f"--policies takes a folder, and {quoted(policies)} is a file")
-    catalog = Catalog(
+    policy_folder = PolicyFolder(
         policies, {**{name: _value_of(name) for name in env or ()}, **pairs(variables)}
     )
     # A stored run's policy, which pruning reads again, is filled from the environment alone.
-    os.environ.update(catalog.environment)
+    os.environ.update(policy_folder.environment)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger(Dispatcher.__module__).setLevel(logging.INFO)
+    logging.getLogger(RunScheduler.__module__).setLevel(logging.INFO)
     with server.listen(host, port) as listener, open_store(create=True) as store:
-        desk = Desk(store, catalog, operator, Dispatcher(store, catalog, operator))
+        service = PolicyService(
+            store, policy_folder, operator, RunScheduler(store, policy_folder, operator)
+        )
         greeting = (
-            f"Serving the policies in {printable(str(catalog.folder))}. Open:\n\n"
+            f"Serving the policies in {printable(str(policy_folder.folder))}. Open:\n\n"
             f"  {server.origin_of(listener)}/?token={quote(token, safe='')}\n\n"
             "Ctrl-C ends the dashboard and the schedule. Runs that have started go on."
         )
-        app = create_app(desk, token, listener.getsockname()[1])
-        server.run(app, desk.dispatcher, listener, greeting)
+        app = create_app(service, token, listener.getsockname()[1])
+        server.run(app, service.scheduler, listener, greeting)
 
 
 def _checked(token: str) -> str:

@@ -14,7 +14,7 @@ from crawlpolicy.urls import origin_of
 
 
 @dataclass(frozen=True)
-class Answer:
+class LabelInput:
     url: str
     status: int
     headers: Mapping[str, str]
@@ -27,7 +27,7 @@ class Answer:
         return parse_html(self.body, content_type) if is_html(content_type, self.body) else None
 
 
-def labels_for(rules: Sequence[LabelRule], answer: Answer) -> dict[str, dict[str, str]]:
+def labels_for(rules: Sequence[LabelRule], answer: LabelInput) -> dict[str, dict[str, str]]:
     """Return the labels by origin or URL. Of two values for one key, the later rule's counts."""
     earned: dict[str, dict[str, str]] = {}
     for rule in rules:
@@ -37,7 +37,7 @@ def labels_for(rules: Sequence[LabelRule], answer: Answer) -> dict[str, dict[str
     return earned
 
 
-def _holds(when: When, answer: Answer) -> bool:
+def _holds(when: When, answer: LabelInput) -> bool:
     return (
         (not when.status or answer.status in when.status)
         and (not when.cache or answer.cache in when.cache)

@@ -9,24 +9,24 @@ from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.policy.filters import LabelFilter
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.scope.budgets import Allowance, Budgets
+from crawlpolicy.scope.budgets import Budgets, Quota
 from crawlpolicy.scope.rankers import make_ranker
 from crawlpolicy.scope.scope import Scope
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.keys import key_of
-from crawlpolicy.store.map.queues import LaneRow
+from crawlpolicy.store.map.queues import QueueRow
 from crawlpolicy.store.runs.runs import RunRow
 from crawlpolicy.store.site.labels import labels_with_keys
-from crawlpolicy.sync.recipes import recipe_of
+from crawlpolicy.sync.recipes import settings_hash_of
 from crawlpolicy.urls import host_of, origin_of
 
 logger = logging.getLogger(__name__)
 
 NO_WORKER = 0
-"""For a course that is only replayed."""
+"""For a config that is only replayed."""
 
 
-class Course:
+class CrawlConfig:
     def __init__(
         self,
         run: RunRow,
@@ -41,7 +41,7 @@ class Course:
         self.epoch = run.epoch
         self.started_at = run.started_at or run.created_at
         self.policy = policy
-        self.recipe = recipe_of(policy) if policy.sync else ""
+        self.recipe = settings_hash_of(policy) if policy.sync else ""
         self.seeds = seeds
         self.scope = scope
         scope.add_seed_hosts(host_of(seed.listed.url) for seed in seeds.values())
@@ -49,30 +49,32 @@ class Course:
         self._rules = ImpactRules(policy.impact, operator)
         self._budgets = Budgets(policy)
         self._most_pages = operator.max_pages
-        self._lanes: dict[str, LaneRow] = {}
+        self._queues: dict[str, QueueRow] = {}
         written = {seed.listed.max_pages for seed in seeds.values()}
         self.is_limited = bool(self._budgets or self._most_pages or any(written))
         if self._most_pages and any((limit or inf) > self._most_pages for limit in written):
             logger.warning("CRAWLPOLICY_MAX_PAGES holds each seed to %d pages", self._most_pages)
 
-    def lane_of(self, url: str) -> LaneRow:
+    def queue_of(self, url: str) -> QueueRow:
         origin, limit = origin_of(url), self._rules.for_block(url)
         block = (limit.site if limit else None) or ""
         name = f"{origin} {block}"
-        if name not in self._lanes:
-            self._lanes[name] = LaneRow(key_of(name), origin, self._rules.lease_of(host_of(origin)))
-        return self._lanes[name]
+        if name not in self._queues:
+            self._queues[name] = QueueRow(
+                key_of(name), origin, self._rules.lease_of(host_of(origin))
+            )
+        return self._queues[name]
 
-    def allowances(self, url: str, seed_id: int) -> list[Allowance]:
+    def quotas(self, url: str, seed_id: int) -> list[Quota]:
         """Return the limits that a URL is charged to when it leaves the queue."""
-        found = self._budgets.allowances(url, seed_id)
+        found = self._budgets.quotas(url, seed_id)
         if seed := self.seeds.get(seed_id):
             limit, rule = seed.listed.max_pages, seed.listed.at
             if self._most_pages and self._most_pages < (limit or inf):
                 limit, rule = self._most_pages, "CRAWLPOLICY_MAX_PAGES"
             if limit:
                 reason = f"max_pages: {seed.listed.url} has had its {limit:,}"
-                found.append(Allowance(f"max_pages:{seed_id}", limit, reason, rule))
+                found.append(Quota(f"max_pages:{seed_id}", limit, reason, rule))
         return found
 
 

@@ -11,7 +11,7 @@ from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.seeds import HostLabels, HostLabelsSitemap, SeedUrl, Sitemap
 from crawlpolicy.scope.verdict import SEED_SOURCES
 from crawlpolicy.store.database import Connection
-from crawlpolicy.store.map.batch import MapRow, Sheet
+from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.map.seeds import SeedRow, load_seeds, save_seeds, update_seeds
 from crawlpolicy.store.site.labels import origins_with
 from crawlpolicy.store.states import Stage
@@ -69,7 +69,7 @@ def urls_of(entry: SeedEntry, connection: Connection) -> Iterable[SeedUrl]:
     ]
 
 
-def enrol_seeds(connection: Connection, run_id: int, policy: Policy) -> dict[int, Seed]:
+def register_seeds(connection: Connection, run_id: int, policy: Policy) -> dict[int, Seed]:
     """Give each of the policy's seed URLs the id that it has in this run, or a new one."""
     rows = {(row.kind, row.url): row for row in load_seeds(connection, run_id)}
     seeds: dict[int, Seed] = {}
@@ -92,7 +92,7 @@ def enrol_seeds(connection: Connection, run_id: int, policy: Policy) -> dict[int
     return seeds
 
 
-def blame_seed(sheet: Sheet, row: MapRow, reason: str) -> None:
+def blame_seed(batch: MapBatch, row: MapRow, reason: str) -> None:
     """Say why a seed leads nowhere, if the row is the seed itself or where it has moved to."""
     if row.source in SEED_SOURCES:
-        update_seeds(sheet.connection, sheet.run_id, [row.seed_id], reason=reason)
+        update_seeds(batch.connection, batch.run_id, [row.seed_id], reason=reason)

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from crawlpolicy.content.headers.cache import Cache, Signal
+from crawlpolicy.content.headers.cache import CacheSignal, CacheStatus
 from crawlpolicy.content.html.links import Links
 from crawlpolicy.store.states import Status
-from crawlpolicy.sync.updates import Reading
+from crawlpolicy.sync.updates import DocumentUpdate
 
 
 @dataclass(slots=True, eq=False)
@@ -15,7 +15,7 @@ class Task:
 
     url: str
     url_id: int
-    lane_id: int
+    queue_id: int
     variant: str
     depth: int
     found_on: str | None
@@ -33,10 +33,10 @@ class Task:
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class CacheObservation:
     """What one response shows of the cache that it came through."""
 
-    signal: Signal
+    signal: CacheSignal
     cause: str
     """Why it would not be cached."""
     varies_on: set[str]
@@ -46,7 +46,7 @@ class Sighting:
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class PageContent:
     """An answer, for the pipelines. Header names are in lower case."""
 
     headers: Mapping[str, str] = field(repr=False)
@@ -69,13 +69,13 @@ class Visit:
     """What a redirect set."""
     retry_after: float = 0.0
     """How long a redirect asks us to wait."""
-    page: Page | None = None
+    page: PageContent | None = None
     labels: dict[str, dict[str, str]] = field(default_factory=dict)
     """By origin or URL."""
-    reading: Reading | None = None
-    sighting: Sighting | None = None
-    cache: Cache | None = None
+    reading: DocumentUpdate | None = None
+    observation: CacheObservation | None = None
+    cache: CacheStatus | None = None
     notices: dict[str, str] = field(default_factory=dict)
     """For the closing report, by topic."""
-    is_excused: bool = False
+    is_host_failure: bool = False
     is_recorded: bool = False

@@ -12,9 +12,9 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from crawlpolicy import __version__
 from crawlpolicy.dashboard import api, metrics, pages
-from crawlpolicy.dashboard.desk import Desk
 from crawlpolicy.dashboard.security import HEALTH_PATH, Guard, is_for_programs
-from crawlpolicy.errors import NotFound, Refused, StoreError, UsageError
+from crawlpolicy.dashboard.service import PolicyService
+from crawlpolicy.errors import Conflict, NotFound, StoreError, UsageError
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
 
@@ -24,13 +24,13 @@ MAX_BODY_BYTES = 4 * MAX_POLICY_BYTES
 _STATUSES: dict[type[Exception], int] = {
     NotFound: 404,
     UsageError: 400,
-    Refused: 409,
+    Conflict: 409,
     PolicyError: 422,
     StoreError: 503,
 }
 
 
-def create_app(desk: Desk, token: str, port: int) -> FastAPI:
+def create_app(service: PolicyService, token: str, port: int) -> FastAPI:
     app = FastAPI(
         title="crawlpolicy",
         version=__version__,
@@ -38,7 +38,7 @@ def create_app(desk: Desk, token: str, port: int) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    app.state.desk = desk
+    app.state.service = service
     app.add_api_route(HEALTH_PATH, _health, methods=["GET", "HEAD"], include_in_schema=False)
     app.include_router(api.router)
     app.include_router(metrics.router, include_in_schema=False)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
-from crawlpolicy.dashboard.desk import DeskDep
+from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.reports.policies import PolicyCard
 from crawlpolicy.reports.records import RunReport, VariantReport
 from crawlpolicy.store.states import UNFINISHED, RunStatus
@@ -65,14 +65,14 @@ class _Scrape:
 
 
 @router.get("/metrics")
-def metrics(desk: DeskDep) -> Response:
-    scrape, cards = _Scrape(), desk.policies()
+def metrics(service: ServiceDep) -> Response:
+    scrape, cards = _Scrape(), service.policies()
     for card in cards:
         scrape.add_policy(card)
     statuses = list({card.name: card.latest.status for card in cards if card.latest}.values())
     for status in sorted(UNFINISHED):
         scrape.set("runs", statuses.count(status), status)
-    scrape.set("max_parallel_runs", desk.operator.max_parallel_runs)
+    scrape.set("max_parallel_runs", service.operator.max_parallel_runs)
     return Response(generate_latest(scrape.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

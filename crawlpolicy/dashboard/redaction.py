@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from crawlpolicy.policy.secrets import Credential, looks_secret, redact_yaml
-from crawlpolicy.policy.source.lines import Place
+from crawlpolicy.policy.source.lines import SourceLine
 
 _HOLDERS = frozenset({"fields", "header", "headers", "login", "proxy"})
 _KEY = re.compile(r"""(?<![^\s{,\[])["']?([\w-]+)["']?[ \t]*[:=](?!//)[ \t]*""")
@@ -22,8 +22,8 @@ def redact_unchecked(text: str) -> str:
     return redact_yaml(text, suspects)
 
 
-def _place(text: str, start: int, end: int) -> Place:
-    return Place(span=(start, end), variables=tuple(re.findall(r"\$\{(\w+)", text[start:end])))
+def _place(text: str, start: int, end: int) -> SourceLine:
+    return SourceLine(span=(start, end), variables=tuple(re.findall(r"\$\{(\w+)", text[start:end])))
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:

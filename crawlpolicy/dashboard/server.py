@@ -8,8 +8,8 @@ from threading import Event
 import uvicorn
 from fastapi import FastAPI
 
-from crawlpolicy.errors import Refused, UsageError
-from crawlpolicy.scheduler.scheduler import Dispatcher
+from crawlpolicy.errors import Conflict, UsageError
+from crawlpolicy.scheduler.scheduler import RunScheduler
 from crawlpolicy.text import quoted
 
 GRACE_SECONDS = 3
@@ -25,7 +25,7 @@ def listen(host: str, port: int) -> socket.socket:
         return socket.create_server(address, family=family)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0].lower()
-        raise Refused(
+        raise Conflict(
             f"cannot listen on {host} port {port}: {cause}; choose another --port or --host"
         ) from None
 
@@ -36,7 +36,7 @@ def origin_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def run(app: FastAPI, dispatcher: Dispatcher, listener: socket.socket, greeting: str) -> None:
+def run(app: FastAPI, scheduler: RunScheduler, listener: socket.socket, greeting: str) -> None:
     config = uvicorn.Config(
         app,
         access_log=False,  # the link's query holds the token
@@ -55,7 +55,7 @@ def run(app: FastAPI, dispatcher: Dispatcher, listener: socket.socket, greeting:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, end)
     with ThreadPoolExecutor(1, "dispatcher") as thread:
-        dispatching = thread.submit(dispatcher.serve, stop)
+        dispatching = thread.submit(scheduler.serve, stop)
         # A dashboard without its dispatcher would look healthy and start nothing.
         dispatching.add_done_callback(end)
         try:

@@ -18,7 +18,7 @@ from crawlpolicy.fetch.robots import Robots
 from crawlpolicy.fetch.services import Network
 from crawlpolicy.impact.load import LoadWatch
 from crawlpolicy.impact.rules import ImpactRules
-from crawlpolicy.impact.throttle import Traffic
+from crawlpolicy.impact.throttle import Throttle
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.scope.scope import Scope
@@ -28,23 +28,23 @@ abort_downloads = object()
 
 GRACE_SECONDS = 5.0
 
-_ATTRIBUTE = "crawlpolicy_politeness"
+_ATTRIBUTE = "crawlpolicy_components"
 _WATCH_SECONDS = 0.05
 
 
-class Politeness:
+class Components:
     def __init__(self, crawler: Crawler, policy: Policy, operator: Operator) -> None:
         self.policy = policy
         self.crawler = crawler
         self.resolver = Resolver()
         rules = ImpactRules(policy.impact, operator)
-        self.traffic = Traffic(rules, policy.breaker, policy.fetch.concurrency)
+        self.throttle = Throttle(rules, policy.breaker, policy.fetch.concurrency)
         client = EngineClient(crawler, policy)
-        robots = Robots(policy, client, self.traffic)
+        robots = Robots(policy, client, self.throttle)
         identity = Identity(policy, client)
-        self.network = Network(client, self.traffic, robots, Scope(policy), identity)
+        self.network = Network(client, self.throttle, robots, Scope(policy), identity)
         keep_out_of_logs(identity.secrets)
-        self._load = LoadWatch(policy, operator, self.traffic)
+        self._load = LoadWatch(policy, operator, self.throttle)
         self._chores: list[asyncio.Task[None]] = []
         setattr(crawler, _ATTRIBUTE, self)
         crawler.signals.connect(self._begin, signals.spider_opened)
@@ -53,8 +53,8 @@ class Politeness:
 
     @classmethod
     def of(cls, crawler: Crawler) -> Self:
-        politeness: Self = getattr(crawler, _ATTRIBUTE)
-        return politeness
+        components: Self = getattr(crawler, _ATTRIBUTE)
+        return components
 
     @staticmethod
     def is_installed(crawler: Crawler) -> bool:
@@ -64,7 +64,7 @@ class Politeness:
         self._chores = [asyncio.ensure_future(c) for c in (self._load.watch(), self._wind_down())]
 
     def _end(self) -> None:
-        self.traffic.close()
+        self.throttle.close()
         for chore in self._chores:
             chore.cancel()
 
@@ -74,10 +74,10 @@ class Politeness:
             await asyncio.sleep(_WATCH_SECONDS)
 
     async def _wind_down(self) -> None:
-        # Scrapy has no signal for "stopping", and would wait for all that waits at a gate.
-        while self.crawler.crawling and not self.traffic.is_closed:  # noqa: ASYNC110
+        # Scrapy has no signal for "stopping", and would wait for all that waits at a slot.
+        while self.crawler.crawling and not self.throttle.is_closed:  # noqa: ASYNC110
             await asyncio.sleep(_WATCH_SECONDS)
-        self.traffic.close()
+        self.throttle.close()
         await asyncio.sleep(GRACE_SECONDS)
         self.crawler.signals.send_catch_log(abort_downloads)
 
@@ -89,9 +89,9 @@ def variables_of(settings: BaseSettings) -> Mapping[str, Any]:
 
 
 class Middleware:
-    def __init__(self, politeness: Politeness) -> None:
-        self.politeness = politeness
+    def __init__(self, components: Components) -> None:
+        self.components = components
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(Politeness.of(crawler))
+        return cls(Components.of(crawler))

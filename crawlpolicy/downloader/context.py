@@ -6,7 +6,7 @@ from typing import Any
 from scrapy import Request
 
 from crawlpolicy.crawl.visits import Task
-from crawlpolicy.fetch.client import Purpose
+from crawlpolicy.fetch.client import RequestKind
 from crawlpolicy.impact.permits import Permit
 from crawlpolicy.urls import is_web, resolve
 
@@ -14,11 +14,11 @@ _KEY = "crawlpolicy"
 
 
 @dataclass(slots=True)
-class Ticket:
-    purpose: Purpose
+class RequestContext:
+    purpose: RequestKind
     task: Task | None = None
     permit: Permit | None = None
-    is_excused: bool = False
+    is_host_failure: bool = False
     logins: int = 0
     """How often the role had logged in when the request got its cookies."""
     renewals: int = 0
@@ -29,8 +29,8 @@ class Ticket:
 
     @property
     def is_anonymous(self) -> bool:
-        is_third_party = self.purpose is Purpose.RESOURCE and self.part_of is None
-        return is_third_party or self.purpose is Purpose.ROBOTS
+        is_third_party = self.purpose is RequestKind.RESOURCE and self.part_of is None
+        return is_third_party or self.purpose is RequestKind.ROBOTS
 
     def request(self, url: str, **options: Any) -> Request:
         """Build a request for exactly this URL, whose retries and redirects are left to us."""
@@ -38,26 +38,26 @@ class Ticket:
         return Request(url, meta=meta, dont_filter=True, **options)
 
 
-def ticket_of(request: Request) -> Ticket | None:
+def context_of(request: Request) -> RequestContext | None:
     """Return nothing for a request that other code has made."""
-    ticket: Ticket | None = request.meta.get(_KEY)
-    return ticket
+    context: RequestContext | None = request.meta.get(_KEY)
+    return context
 
 
-def issue_ticket(request: Request) -> Ticket:
-    """Give other code's request a ticket for the time that it holds a permit."""
-    ticket = request.meta[_KEY] = Ticket(Purpose.FOREIGN)
-    return ticket
+def issue_context(request: Request) -> RequestContext:
+    """Give other code's request a context for the time that it holds a permit."""
+    context = request.meta[_KEY] = RequestContext(RequestKind.EXTERNAL)
+    return context
 
 
 def void_permit(request: Request) -> Permit | None:
     """Take the permit off a request, so that no copy of the request can use it again."""
-    ticket = ticket_of(request)
-    if ticket is None:
+    context = context_of(request)
+    if context is None:
         return None
-    if ticket.purpose is Purpose.FOREIGN:
+    if context.purpose is RequestKind.EXTERNAL:
         del request.meta[_KEY]
-    permit, ticket.permit = ticket.permit, None
+    permit, context.permit = context.permit, None
     return permit
 
 

@@ -5,9 +5,9 @@ import ssl
 
 from scrapy import Request, exceptions
 
-from crawlpolicy.downloader.context import ticket_of
+from crawlpolicy.downloader.context import context_of
 from crawlpolicy.downloader.http1.errors import WireError
-from crawlpolicy.fetch.client import FetchError, Refusal, TooLarge
+from crawlpolicy.fetch.client import BlockedError, FetchError, TooLarge
 from crawlpolicy.text import printable
 
 _TRANSIENT = (
@@ -20,19 +20,19 @@ _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
 _UNPACKERS = ("gzip", "zlib", "brotli", "backports", "compression", "_zstd")
 
 
-class Withheld(exceptions.IgnoreRequest):
+class RequestBlocked(exceptions.IgnoreRequest):
     """A rule keeps a request from being sent. The message is the reason."""
 
 
-class Stopped(exceptions.IgnoreRequest):
+class CrawlStoppingIgnored(exceptions.IgnoreRequest):
     """The crawl stopped while a request was waiting."""
 
 
-class Abandoned(exceptions.IgnoreRequest):
+class HostGaveUpIgnored(exceptions.IgnoreRequest):
     """The breaker has given up on the request's host. The message is the reason."""
 
 
-class Unrendered(exceptions.IgnoreRequest):
+class RenderFailed(exceptions.IgnoreRequest):
     """The browser could not make a whole page of an answer."""
 
     def __init__(self, reason: str, *, transient: bool = False) -> None:
@@ -43,18 +43,18 @@ class Unrendered(exceptions.IgnoreRequest):
 def put_back(request: Request) -> Request:
     """Return another spider's request to its scheduler, which may keep it in its JOBDIR."""
     # Once only: a request that came through `engine.download_async` would come straight back.
-    if ticket_of(request) or request.meta.get(_PUT_BACK) == os.getpid():
-        raise Stopped
+    if context_of(request) or request.meta.get(_PUT_BACK) == os.getpid():
+        raise CrawlStoppingIgnored
     return request.replace(dont_filter=True, meta={**request.meta, _PUT_BACK: os.getpid()})
 
 
 def explain(error: BaseException) -> FetchError:
-    if isinstance(error, Abandoned):
+    if isinstance(error, HostGaveUpIgnored):
         return FetchError(str(error), transient=False)
-    if isinstance(error, Unrendered):
+    if isinstance(error, RenderFailed):
         return FetchError(str(error), transient=error.transient)
-    if isinstance(error, Withheld):
-        return Refusal(str(error))
+    if isinstance(error, RequestBlocked):
+        return BlockedError(str(error))
     if isinstance(error, exceptions.DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error):
         return TooLarge()
     for kind, reason in _TRANSIENT:

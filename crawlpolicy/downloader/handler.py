@@ -21,9 +21,9 @@ from scrapy.http import Headers, Response
 from scrapy.utils._download_handlers import normalize_bind_address
 from scrapy.utils.ssl import _make_ssl_context
 
-from crawlpolicy.downloader.components import Politeness, abort_downloads
-from crawlpolicy.downloader.context import ticket_of, web_url_of
-from crawlpolicy.downloader.errors import Stopped
+from crawlpolicy.downloader.components import Components, abort_downloads
+from crawlpolicy.downloader.context import context_of, web_url_of
+from crawlpolicy.downloader.errors import CrawlStoppingIgnored
 from crawlpolicy.downloader.http1.connection import Connection
 from crawlpolicy.downloader.http1.dialing import Endpoint, Route, dial
 from crawlpolicy.downloader.http1.errors import CutOff, Dropped, Stale, WireError
@@ -40,8 +40,8 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._resolver = Politeness.of(crawler).resolver
-        self._traffic = Politeness.of(crawler).traffic
+        self._resolver = Components.of(crawler).resolver
+        self._throttle = Components.of(crawler).throttle
         self._pool = Pool()
         self._repeats: WeakSet[Request] = WeakSet()
         self._tls = cache(self._make_tls)
@@ -54,7 +54,7 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
             most_bytes = request.meta.get("download_maxsize", self._default_maxsize)
             return _unless_cut_off(await self._download_patiently(request), most_bytes)
         except asyncio.CancelledError:
-            raise Stopped from None
+            raise CrawlStoppingIgnored from None
         except (OSError, WireError) as error:
             raise _in_scrapys_terms(error) from error
         finally:
@@ -71,9 +71,9 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
             if request.method not in ("GET", "HEAD"):
                 raise
         # The server may have seen the request after all, so its rest is due.
-        if (ticket := ticket_of(request)) and (permit := ticket.permit):
-            await asyncio.sleep(max(gate.delay for gate in permit.gates))
-            if not self._traffic.is_still_good(permit):
+        if (context := context_of(request)) and (permit := context.permit):
+            await asyncio.sleep(max(slot.delay for slot in permit.slots))
+            if not self._throttle.is_still_good(permit):
                 raise Dropped
         self._repeats.add(request)
         return await super().download_request(request)

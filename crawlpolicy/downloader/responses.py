@@ -13,12 +13,12 @@ from scrapy.http import Response
 from crawlpolicy.content.headers.cache import likely_cause, varies_on
 from crawlpolicy.content.headers.cookies import cookies_set_by
 from crawlpolicy.content.html.links import MAX_LINKS, Links, is_html, read_links, redirect_target
-from crawlpolicy.crawl.visits import Page, Sighting, Task, Visit
+from crawlpolicy.crawl.visits import CacheObservation, PageContent, Task, Visit
 from crawlpolicy.downloader.client import redirect_of, signal_of
-from crawlpolicy.downloader.context import ticket_of
+from crawlpolicy.downloader.context import context_of
 from crawlpolicy.downloader.errors import explain
 from crawlpolicy.downloader.headers import all_headers, header, header_lines, retry_after
-from crawlpolicy.fetch.client import REDIRECT_CODES, Refusal, is_transient, status_reason
+from crawlpolicy.fetch.client import REDIRECT_CODES, BlockedError, is_transient, status_reason
 from crawlpolicy.fetch.services import Network
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.secrets import Secrets
@@ -39,12 +39,12 @@ async def read_visit(task: Task, response: Response, policy: Policy, network: Ne
     visit = Visit(task, Status.FETCHED, http_status=code, fetched_at=time.time())
     visit.elapsed = response.meta.get("download_latency")
     if (policy.sync or policy.labels) and task.first is None:
-        visit.page = Page(all_headers(response), response.body)
+        visit.page = PageContent(all_headers(response), response.body)
     if 200 <= code < 300 or code == 304:
         if task.first is None:
             visit.links = _scrubbed(await _links_of(response, policy, network.scope), secrets)
         if policy.cache:
-            visit.sighting = _sighting(response, policy)
+            visit.observation = _observation(response, policy)
     elif target := redirect_of(response):
         (target,) = secrets.scrub((target,))
         visit.status, visit.redirect = Status.REDIRECTED, target
@@ -60,20 +60,20 @@ async def read_visit(task: Task, response: Response, policy: Policy, network: Ne
 
 def visit_of_error(task: Task, error: BaseException) -> Visit:
     cause = explain(error)
-    if isinstance(cause, Refusal):
+    if isinstance(cause, BlockedError):
         return Visit(task, Status.SKIPPED, str(cause))
     return Visit(task, Status.FAILED, str(cause), cause.transient, fetched_at=time.time())
 
 
-def _sighting(response: Response, policy: Policy) -> Sighting:
-    headers, ticket = all_headers(response), response.request and ticket_of(response.request)
+def _observation(response: Response, policy: Policy) -> CacheObservation:
+    headers, context = all_headers(response), response.request and context_of(response.request)
     signal = signal_of(headers, policy)
-    return Sighting(
+    return CacheObservation(
         signal=signal,
         cause=signal.cause or likely_cause(headers),
         varies_on=varies_on(headers),
         is_html=is_html(headers.get("content-type", ""), response.body),
-        is_members=ticket.is_members if ticket else None,
+        is_members=context.is_members if context else None,
         digest=hash(response.body),
     )
 

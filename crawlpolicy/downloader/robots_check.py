@@ -6,9 +6,9 @@ from typing import Any, Self
 from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
-from crawlpolicy.downloader.components import Politeness
-from crawlpolicy.downloader.settings import tune
-from crawlpolicy.fetch.robots import Answer
+from crawlpolicy.downloader.components import Components
+from crawlpolicy.downloader.settings import apply_settings
+from crawlpolicy.fetch.robots import RobotsEntry
 from crawlpolicy.policy.operator import read_operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.sections.breaker import BreakerRules
@@ -16,30 +16,30 @@ from crawlpolicy.policy.sections.breaker import BreakerRules
 PATIENCE = 5.0
 
 
-def ask_robots(policy: Policy, origins: Iterable[str]) -> dict[str, Answer]:
+def ask_robots(policy: Policy, origins: Iterable[str]) -> dict[str, RobotsEntry]:
     """Run Twisted's reactor, which a process can do only once."""
     operator = read_operator()
     # The load limit is for a crawl: a question should not wait for it.
     operator = operator.model_copy(update={"max_load": None})
     policy = policy.model_copy(update={"breaker": BreakerRules(give_up_after=PATIENCE)})
-    answers: dict[str, Answer] = {}
+    answers: dict[str, RobotsEntry] = {}
 
-    class Inquiry(Spider):
+    class RobotsCheckSpider(Spider):
         name = "inquiry"
 
         @classmethod
         def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-            tune(crawler.settings, policy, renders=False)
+            apply_settings(crawler.settings, policy, renders=False)
             crawler.settings["ITEM_PIPELINES"].clear()
-            Politeness(crawler, policy, operator).network.robots.waits = ()
+            Components(crawler, policy, operator).network.robots.waits = ()
             return super().from_crawler(crawler, *args, **kwargs)
 
         async def start(self) -> AsyncIterator[None]:
             for origin in origins:
-                answers[origin] = await Politeness.of(self.crawler).network.robots.answer(origin)
+                answers[origin] = await Components.of(self.crawler).network.robots.answer(origin)
                 yield None
 
     process = AsyncCrawlerProcess({"LOG_LEVEL": "ERROR", "LOG_VERSIONS": []})
-    process.crawl(Inquiry)
+    process.crawl(RobotsCheckSpider)
     process.start()
     return answers

@@ -9,7 +9,7 @@ from crawlpolicy.downloader.browser.launch import launch_options
 from crawlpolicy.policy.schema import Policy
 
 # Above Zyte's own settings and the command line: a crawl is wrong or unsafe without these.
-_BINDING = 50
+FORCED_PRIORITY = 50
 _UNLIMITED = 2**20
 _HANDLER = "crawlpolicy.downloader.handler.Handler"
 
@@ -20,7 +20,7 @@ _MIDDLEWARES = {
     "crawlpolicy.middlewares.breaker.BreakerMiddleware": 960,
 }
 # For requests that other code makes.
-_FOREIGN: dict[str, dict[str, Any]] = {
+_FOR_EXTERNAL: dict[str, dict[str, Any]] = {
     "DOWNLOADER_MIDDLEWARES": {"crawlpolicy.middlewares.patterns.PatternsMiddleware": 60},
     "SPIDER_MIDDLEWARES": {"crawlpolicy.middlewares.patterns.FrontierMiddleware": 510},
 }
@@ -57,17 +57,17 @@ _MISLEADING_LOGGERS = (
 )
 
 
-def tune_host_project(settings: BaseSettings) -> None:
+def apply_addon_settings(settings: BaseSettings) -> None:
     """Add our middlewares to another project. Its own settings stay above the ones set here."""
     stock_robots = {"scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None}
     _add(settings, {"DOWNLOADER_MIDDLEWARES": {**_MIDDLEWARES, **stock_robots}})
-    _add(settings, _FOREIGN)
-    # Scrapy counts the requests that wait at a gate, so a slow host must not fill its limit.
+    _add(settings, _FOR_EXTERNAL)
+    # Scrapy counts the requests that wait at a slot, so a slow host must not fill its limit.
     lifted = {"CONCURRENT_REQUESTS": 1024, "CONCURRENT_REQUESTS_PER_DOMAIN": 1024}
     settings.setdict(lifted, "addon")
 
 
-def tune(
+def apply_settings(
     settings: BaseSettings, policy: Policy, *, subclassed: bool = False, renders: bool = True
 ) -> None:
     for name, modules in _STOCK.items():
@@ -77,17 +77,17 @@ def tune(
             # A host such as Zyte adds components of its own here.
             is_stock = str(path).startswith("scrapy.")
             if is_stock and not any(f".{module}." in str(path) for module in kept):
-                stock.delete(path, _BINDING)
+                stock.delete(path, FORCED_PRIORITY)
     _add(settings, _OURS)
     if subclassed:
-        _add(settings, _FOREIGN)
+        _add(settings, _FOR_EXTERNAL)
     for name in _MISLEADING_LOGGERS:
         logging.getLogger(name).setLevel(logging.ERROR)
     settings.set("STATS_CLASS", "crawlpolicy.downloader._scrapy_private.Stats", "addon")
     fetch = policy.fetch
     if fetch.render and renders:
         options = launch_options(fetch.render, settings.getdict("PLAYWRIGHT_LAUNCH_OPTIONS"))
-        settings.set("PLAYWRIGHT_LAUNCH_OPTIONS", options, _BINDING)
+        settings.set("PLAYWRIGHT_LAUNCH_OPTIONS", options, FORCED_PRIORITY)
         _add(settings, {"DOWNLOADER_MIDDLEWARES": _RENDERING})
     settings.setdict(
         {
@@ -96,7 +96,7 @@ def tune(
             "DOWNLOAD_WARNSIZE": 0,
             "DOWNLOAD_VERIFY_CERTIFICATES": fetch.verify_tls,
             "RETRY_TIMES": fetch.retries,
-            # The gates set the pace, and the store keeps the place.
+            # The slots set the pace, and the store keeps the place.
             "CONCURRENT_REQUESTS": _UNLIMITED,
             "CONCURRENT_REQUESTS_PER_DOMAIN": _UNLIMITED,
             "DOWNLOAD_DELAY": 0,
@@ -107,10 +107,10 @@ def tune(
             "CONCURRENT_ITEMS": 1,
             "WARN_ON_GENERATOR_RETURN_VALUE": False,
         },
-        _BINDING,
+        FORCED_PRIORITY,
     )
 
 
 def _add(settings: BaseSettings, tables: dict[str, dict[str, Any]]) -> None:
     for name, components in tables.items():
-        settings.set(name, {**settings.getdict(name), **components}, _BINDING)
+        settings.set(name, {**settings.getdict(name), **components}, FORCED_PRIORITY)

@@ -12,7 +12,7 @@ from crawlpolicy.urls import is_web
 
 T = TypeVar("T")
 
-MAX_ERRAND_REDIRECTS = 10
+MAX_AUXILIARY_REDIRECTS = 10
 FIRST_BACKOFF = 1.0
 LONGEST_BACKOFF = 60.0
 REDIRECT_CODES = frozenset({301, 302, 303, 307, 308})
@@ -21,39 +21,39 @@ REDIRECT_CODES = frozenset({301, 302, 303, 307, 308})
 _WANTS_TLS = re.compile(rb"HTTP (request was sent to HTTPS|to an SSL-enabled|request to an HTTPS)")
 
 
-class Purpose(Enum):
+class RequestKind(Enum):
     PAGE = auto()
     ROBOTS = auto()
     SITEMAP = auto()
     LOGIN = auto()
     RESOURCE = auto()
     """What a rendered page asks for."""
-    FOREIGN = auto()
+    EXTERNAL = auto()
     """A request that other code has made."""
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class FetchResult:
     url: str
     status: int
     body: bytes
     content_type: str = ""
     redirect: str | None = None
     is_cached: bool = False
-    is_excused: bool = False
+    is_host_failure: bool = False
     """Whether the breaker takes a failure for the host's, so that it uses up no retry."""
 
 
 class FetchError(Exception):
     """A request got no usable answer. The message is the reason that the map shows."""
 
-    def __init__(self, reason: str, *, transient: bool, is_excused: bool = False) -> None:
+    def __init__(self, reason: str, *, transient: bool, is_host_failure: bool = False) -> None:
         super().__init__(reason)
-        self.is_excused = is_excused
+        self.is_host_failure = is_host_failure
         self.transient = transient
 
 
-class Refusal(FetchError):
+class BlockedError(FetchError):
     """A rule kept a request from being sent."""
 
     def __init__(self, reason: str) -> None:
@@ -66,33 +66,33 @@ class TooLarge(FetchError):
 
 
 class Client(Protocol):
-    async def get(self, url: str, purpose: Purpose) -> Reply:
+    async def get(self, url: str, purpose: RequestKind) -> FetchResult:
         """Make one request, within the host's limits, or raise FetchError."""
 
-    async def post(self, url: str, fields: Sequence[tuple[str, str]], page: str) -> Reply:
+    async def post(self, url: str, fields: Sequence[tuple[str, str]], page: str) -> FetchResult:
         """Submit the login form that stands on `page`."""
 
 
-async def get_following(client: Client, url: str, purpose: Purpose) -> Reply:
+async def get_following(client: Client, url: str, purpose: RequestKind) -> FetchResult:
     """Follow redirects. The reply is still a redirect if they lead nowhere or never end."""
     reply = await client.get(url, purpose)
     asked = {url}
     while (target := reply.redirect) and is_web(target) and target not in asked:
-        if len(asked) > MAX_ERRAND_REDIRECTS:
+        if len(asked) > MAX_AUXILIARY_REDIRECTS:
             break
         asked.add(target)
         try:
             reply = await client.get(target, purpose)
-        except Refusal as refusal:
-            raise Refusal(f"{refusal}; {url} redirects there") from None
+        except BlockedError as refusal:
+            raise BlockedError(f"{refusal}; {url} redirects there") from None
     return reply
 
 
-def require_success(reply: Reply) -> Reply:
+def require_success(reply: FetchResult) -> FetchResult:
     if not 200 <= reply.status < 300:
         transient = is_transient(reply.status)
         reason = status_reason(reply.status, reply.body)
-        raise FetchError(reason, transient=transient, is_excused=reply.is_excused)
+        raise FetchError(reason, transient=transient, is_host_failure=reply.is_host_failure)
     return reply
 
 
@@ -102,7 +102,7 @@ async def with_retries(errand: Callable[[], Awaitable[T]], retries: int) -> T:
         try:
             return await errand()
         except FetchError as error:
-            failures += not error.is_excused
+            failures += not error.is_host_failure
             if not error.transient or failures > retries:
                 raise
         await asyncio.sleep(backoff(max(failures, 1)))

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from crawlpolicy.fetch.client import (
+    BlockedError,
     Client,
     FetchError,
-    Purpose,
-    Refusal,
+    RequestKind,
     get_following,
     status_reason,
 )
-from crawlpolicy.impact.throttle import Traffic
+from crawlpolicy.impact.throttle import Throttle
 from crawlpolicy.policy.filters import RobotsTxt
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.scope.robots import MAX_ROBOTS_BYTES, RobotsRules
@@ -30,7 +30,7 @@ LONGEST_DELAY = 86_400.0
 SHORTEST_LIFETIME = 1.0
 
 
-class Copies(Protocol):
+class RobotsCopies(Protocol):
     """Where robots.txt files are kept between runs."""
 
     async def load(self, origin: str) -> tuple[bytes, float] | None: ...
@@ -39,7 +39,7 @@ class Copies(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class RobotsEntry:
     """An origin's rules, or else the reason for which all its URLs are refused."""
 
     rules: RobotsRules | str
@@ -56,22 +56,22 @@ class Answer:
 
 
 class Robots:
-    def __init__(self, policy: Policy, client: Client, traffic: Traffic) -> None:
-        self.copies: Copies | None = None
+    def __init__(self, policy: Policy, client: Client, throttle: Throttle) -> None:
+        self.copies: RobotsCopies | None = None
         haste = min(policy.breaker.give_up_after / sum(WAITS_BETWEEN_TRIES), 1.0)
         self.waits: Sequence[float] = [wait * haste for wait in WAITS_BETWEEN_TRIES]
         self._agent = policy.fetch.agent
         self._ttl = min(entry.cache_ttl for entry in policy.filters_of(RobotsTxt) or [RobotsTxt()])
         self._client = client
-        self._traffic = traffic
-        self._answers: dict[str, Answer] = {}
+        self._throttle = throttle
+        self._answers: dict[str, RobotsEntry] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    def last_answer(self, origin: str) -> Answer | None:
+    def last_answer(self, origin: str) -> RobotsEntry | None:
         """Return what is known, however old, with no request."""
         return self._answers.get(origin)
 
-    async def answer(self, origin: str) -> Answer:
+    async def answer(self, origin: str) -> RobotsEntry:
         """Return a fresh answer. The caller must hold no permit, since this may need one."""
         if not self._is_fresh(origin):
             async with self._turns[origin]:
@@ -82,7 +82,7 @@ class Robots:
     def _is_fresh(self, origin: str) -> bool:
         return origin in self._answers and self._answers[origin].expires_at > time.time()
 
-    async def _renew(self, origin: str) -> Answer:
+    async def _renew(self, origin: str) -> RobotsEntry:
         known = self._answers.get(origin)
         if known is None and self.copies and (copy := await self.copies.load(origin)):
             # Even a stale copy's Crawl-delay holds for the request that renews it.
@@ -102,13 +102,13 @@ class Robots:
             await self.copies.save(origin, body, time.time())
         return self._adopt(origin, body, time.time() + max(self._ttl, SHORTEST_LIFETIME))
 
-    def _adopt(self, origin: str, body: bytes, expires_at: float) -> Answer:
-        answer = Answer(RobotsRules(body, self._agent), expires_at)
+    def _adopt(self, origin: str, body: bytes, expires_at: float) -> RobotsEntry:
+        answer = RobotsEntry(RobotsRules(body, self._agent), expires_at)
         if answer.crawl_delay > LONGEST_DELAY:
             asked = f"{origin}/robots.txt asks for more than a day between requests"
             logger.warning("%s; no page there is fetched", asked)
-            return Answer(f"robots_txt: {asked}", expires_at)
-        self._traffic.obey_crawl_delay(origin, answer.crawl_delay)
+            return RobotsEntry(f"robots_txt: {asked}", expires_at)
+        self._throttle.obey_crawl_delay(origin, answer.crawl_delay)
         if answer.crawl_delay:
             level = logging.WARNING if answer.crawl_delay >= NOTABLE_DELAY else logging.INFO
             logger.log(
@@ -116,15 +116,19 @@ class Robots:
             )
         return answer
 
-    def _after_failure(self, origin: str, error: FetchError, known: Answer | None) -> Answer:
+    def _after_failure(
+        self, origin: str, error: FetchError, known: RobotsEntry | None
+    ) -> RobotsEntry:
         expires_at = time.time() + FAILURE_LIFETIME
-        if isinstance(error, Refusal):
-            return Answer(str(error), expires_at)
+        if isinstance(error, BlockedError):
+            return RobotsEntry(str(error), expires_at)
         if known and not isinstance(known.rules, str):
             logger.warning("%s/robots.txt failed (%s); obeying its last copy", origin, error)
-            return Answer(known.rules, expires_at)
+            return RobotsEntry(known.rules, expires_at)
         logger.warning("%s/robots.txt failed (%s); no page there is fetched", origin, error)
-        return Answer(f"robots_txt: {origin}/robots.txt could not be read ({error})", expires_at)
+        return RobotsEntry(
+            f"robots_txt: {origin}/robots.txt could not be read ({error})", expires_at
+        )
 
     async def _fetch_patiently(self, url: str) -> bytes:
         for wait in self.waits:
@@ -134,11 +138,11 @@ class Robots:
                 if not error.transient:
                     raise
                 logger.warning("%s failed (%s); trying again in %g s", url, error, wait)
-            await self._traffic.sleep(wait)
+            await self._throttle.sleep(wait)
         return await self._fetch(url)
 
     async def _fetch(self, url: str) -> bytes:
-        reply = await get_following(self._client, url, Purpose.ROBOTS)
+        reply = await get_following(self._client, url, RequestKind.ROBOTS)
         if reply.status == 429 or reply.status >= 500:
             raise FetchError(status_reason(reply.status), transient=True)
         # One byte over the limit tells the parser that the last line may be cut.

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from crawlpolicy.fetch.client import Client
 from crawlpolicy.fetch.identity import Identity
 from crawlpolicy.fetch.robots import Robots
-from crawlpolicy.impact.throttle import Traffic
+from crawlpolicy.impact.throttle import Throttle
 from crawlpolicy.scope.scope import Scope
 
 
 @dataclass(frozen=True, slots=True)
 class Network:
     client: Client
-    traffic: Traffic
+    throttle: Throttle
     robots: Robots
     scope: Scope
     identity: Identity

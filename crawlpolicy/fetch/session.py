@@ -14,11 +14,11 @@ from crawlpolicy.content.html.links import is_html
 from crawlpolicy.content.html.parse import has_element
 from crawlpolicy.errors import CannotGoOn
 from crawlpolicy.fetch.client import (
-    MAX_ERRAND_REDIRECTS,
+    MAX_AUXILIARY_REDIRECTS,
     Client,
     FetchError,
-    Purpose,
-    Reply,
+    FetchResult,
+    RequestKind,
     get_following,
     require_success,
     with_retries,
@@ -76,13 +76,13 @@ class Session:
             self._jar.take(set_cookie, url)
             self._secrets.add_cookies(self._jar.items())
 
-    def recognises(self, page: Reply) -> bool | None:
+    def recognises(self, page: FetchResult) -> bool | None:
         """Say whether a page is a member's, if `check` can tell."""
         if not self.role.check or page.redirect or not is_html(page.content_type, page.body):
             return None
         return has_element(page.body, page.content_type, self.role.check.selector)
 
-    def looks_lost(self, page: Reply, is_members: bool | None) -> bool:
+    def looks_lost(self, page: FetchResult, is_members: bool | None) -> bool:
         if not self.covers(page.url) or page.status >= 500 or page.status == 429:
             return False
         if page.redirect:
@@ -136,10 +136,10 @@ class Session:
                 f"{self._check_url} has no {selector}; mend the credentials or the selector"
             )
 
-    async def _submit(self, login: Login) -> Reply | None:
+    async def _submit(self, login: Login) -> FetchResult | None:
         """Return the page that the login leads to, if it is safe to go there."""
         self._jar = Jar()
-        page = require_success(await get_following(self._client, login.url, Purpose.LOGIN))
+        page = require_success(await get_following(self._client, login.url, RequestKind.LOGIN))
         form = fill_login_form(page.body, page.content_type, page.url, login.fields)
         if form is None:
             raise _refused(f"{page.url} has no login form")
@@ -156,25 +156,25 @@ class Session:
 
     async def _is_alive(self) -> bool:
         asked_at, url = time.monotonic(), self._check_url
-        page = await self._follow(await self._client.get(url, Purpose.LOGIN))
+        page = await self._follow(await self._client.get(url, RequestKind.LOGIN))
         if page.is_cached and not self.recognises(page):
             # A cache has answered with the guests' copy, which says nothing about the session.
             url = f"{page.url}{'&' if '?' in page.url else '?'}crawlpolicy={token_hex(4)}"
-            page = await self._follow(await self._client.get(url, Purpose.LOGIN))
+            page = await self._follow(await self._client.get(url, RequestKind.LOGIN))
         if page.status >= 500 or page.status == 429:
             require_success(page)
         if self.recognises(page):
             self._alive_at = asked_at
         return self._alive_at == asked_at
 
-    async def _follow(self, reply: Reply) -> Reply:
-        for _ in range(MAX_ERRAND_REDIRECTS):
+    async def _follow(self, reply: FetchResult) -> FetchResult:
+        for _ in range(MAX_AUXILIARY_REDIRECTS):
             target = reply.redirect
             if not target or not self.covers(target):
                 break
             if self.scope.refusal_of(target) and not self._is_login_again(target):
                 break
-            reply = await self._client.get(target, Purpose.LOGIN)
+            reply = await self._client.get(target, RequestKind.LOGIN)
         return reply
 
     def _is_login(self, url: str) -> bool:

@@ -1,1 +1,1 @@
-"""How hard a host may be pushed: rules, gates, and the traffic through them."""
+"""How hard a host may be pushed: rules, slots, and the throttle through them."""

@@ -19,7 +19,7 @@ SHORTEST_HOLD = 1.0
 NEAR, CLEAR = 0.8, 0.6
 
 
-class Suspects:
+class FailureTracker:
     """A page is at fault if it fails again after its host has served another."""
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class Suspects:
             self._throttles.pop(url, None)
 
 
-class State(StrEnum):
+class BreakerState(StrEnum):
     CLOSED = "closed"
     OPEN = "open"
     HALF_OPEN = "half-open"
@@ -61,15 +61,15 @@ class Trip:
     hold: float
     is_asked_for: bool = False
     """Whether the server named the hold itself."""
-    pardoned: frozenset[str] = frozenset()
+    host_failures: frozenset[str] = frozenset()
     """The URLs whose recent failures were the host's."""
     is_doubtful: bool = False
     """Whether it may be the pages that are broken, and not the host."""
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
-    excused: bool = False
+class BreakerDecision:
+    is_host_failure: bool = False
     """Whether a failure is not to be held against its URL."""
     trip: Trip | None = None
 
@@ -85,14 +85,14 @@ class Breaker:
         self._concurrency = concurrency
         self._window: deque[tuple[str, Outcome]] = deque(maxlen=max(rules.window, DISTINCT_URLS))
         self._round: list[Outcome] = []
-        self._suspects = Suspects()
+        self._suspects = FailureTracker()
         self._tripped_at = self._resized_at = -inf
         self._trouble_since = inf
 
-    def state(self, now: float) -> State:
+    def state(self, now: float) -> BreakerState:
         if now < self.hold_until:
-            return State.OPEN
-        return State.HALF_OPEN if self.is_tripped else State.CLOSED
+            return BreakerState.OPEN
+        return BreakerState.HALF_OPEN if self.is_tripped else BreakerState.CLOSED
 
     @property
     def is_hopeless(self) -> bool:
@@ -105,25 +105,25 @@ class Breaker:
             self.hold_until, self.cooldown, self.cause = hold_until, cooldown, cause
             self.is_tripped, self.width, self._trouble_since = True, 1, now
 
-    def record(self, url: str, outcome: Outcome, sent_at: float, now: float) -> Finding:
+    def record(self, url: str, outcome: Outcome, sent_at: float, now: float) -> BreakerDecision:
         is_own_fault = self._suspects.note(url, outcome, sent_at, now)
         if outcome.retry_after is not None:
             trip = self._hold(outcome, outcome.retry_after, now)
-            return Finding(self._suspects.may_be_throttled(url), trip)
+            return BreakerDecision(self._suspects.may_be_throttled(url), trip)
         if sent_at < self._tripped_at:
             # It was under way before the trip, and says nothing new.
-            return Finding(outcome.trouble is not None)
+            return BreakerDecision(outcome.trouble is not None)
         if outcome.throttled:
             trip = self._open(f"{outcome.trouble} without Retry-After", now)
-            return Finding(self._suspects.may_be_throttled(url), trip)
+            return BreakerDecision(self._suspects.may_be_throttled(url), trip)
         if is_own_fault:
-            return Finding()
+            return BreakerDecision()
         trip = (
             self._judge_probe(outcome, now)
             if self.is_tripped
             else self._weigh(url, outcome, sent_at, now)
         )
-        return Finding(trip is not None and outcome.trouble is not None, trip)
+        return BreakerDecision(trip is not None and outcome.trouble is not None, trip)
 
     def _judge_probe(self, outcome: Outcome, now: float) -> Trip | None:
         if outcome.trouble:
@@ -193,10 +193,10 @@ class Breaker:
         # One last probe when the time is up, rather than giving up early.
         deadline = min(self._trouble_since, now) + rules.give_up_after
         until = min(now + self.cooldown, deadline) if now < deadline else now + self.cooldown
-        pardoned = frozenset(url for url, outcome in self._window if outcome.trouble)
+        host_failures = frozenset(url for url, outcome in self._window if outcome.trouble)
         self._shut(cause, until, now)
         self._window.clear()
-        return Trip(cause, until - now, pardoned=pardoned)
+        return Trip(cause, until - now, host_failures=host_failures)
 
     def _shut(self, cause: str, until: float, now: float) -> None:
         self.cause, self.hold_until = cause, max(self.hold_until, until)

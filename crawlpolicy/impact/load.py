@@ -1,4 +1,4 @@
-"""Watching load averages, and narrowing the traffic as one nears its limit."""
+"""Watching load averages, and narrowing the throttle as one nears its limit."""
 
 import asyncio
 import math
@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from crawlpolicy.impact.breaker import NEAR
-from crawlpolicy.impact.throttle import Traffic
+from crawlpolicy.impact.throttle import Throttle
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.sections.breaker import LOCAL, Load
@@ -42,9 +42,9 @@ def headroom(load: float, limit: float) -> float:
 
 
 class LoadWatch:
-    def __init__(self, policy: Policy, operator: Operator, traffic: Traffic) -> None:
+    def __init__(self, policy: Policy, operator: Operator, throttle: Throttle) -> None:
         self._folder = policy.source.folder
-        self._traffic = traffic
+        self._throttle = throttle
         self._limits: list[tuple[Load, str]] = []
         if load := policy.breaker.load:
             self._limits.append((load, "breaker.load.limit"))
@@ -53,7 +53,7 @@ class LoadWatch:
             self._limits.append((own, "CRAWLPOLICY_MAX_LOAD"))
         if self._limits:
             # Nothing leaves before the first reading.
-            traffic.set_headroom(0.0)
+            throttle.set_headroom(0.0)
 
     async def watch(self) -> None:
         while self._limits:
@@ -62,7 +62,7 @@ class LoadWatch:
 
     async def _check(self, limits: Sequence[tuple[Load, str]]) -> None:
         findings = await asyncio.gather(*(self._judge(*limit) for limit in limits))
-        self._traffic.set_headroom(*min(findings))
+        self._throttle.set_headroom(*min(findings))
 
     async def _judge(self, load: Load, setting: str) -> tuple[float, str]:
         # A URL's path or query may hold a key.
@@ -80,7 +80,7 @@ class LoadWatch:
     def _read(self, load: Load, timeout: float) -> float:
         if load.source == LOCAL:
             return os.getloadavg()[0]
-        # Past the gates: they are shut just when a new reading is needed.
+        # Past the slots: they are shut just when a new reading is needed.
         with (
             urlopen(load.source, timeout=timeout)
             if is_web(load.source)

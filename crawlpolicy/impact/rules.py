@@ -76,7 +76,7 @@ class Limit:
 
     @property
     def shared_name(self) -> str | None:
-        """The name of the one gate, and the one lease, of all hosts under a shared rule."""
+        """The name of the one slot, and the one lease, of all hosts under a shared rule."""
         return f"shared {self.site}" if self.shared else None
 
 

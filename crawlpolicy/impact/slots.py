@@ -1,4 +1,4 @@
-"""A gate: one limit, and the requests that are counted against it."""
+"""A slot: one limit, and the requests that are counted against it."""
 
 from collections import deque
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from crawlpolicy.impact.rules import Limit
 from crawlpolicy.policy.sections.breaker import BreakerRules
 
 
-class Gate:
+class Slot:
     """Has `concurrency` places. A request takes one, and it rests for `delay` afterwards."""
 
     def __init__(self, name: str, limit: Limit) -> None:
@@ -63,7 +63,7 @@ class Gate:
 
 
 @dataclass(slots=True)
-class Observed:
+class HostStats:
     """What a run has done to a host."""
 
     requests: int = 0
@@ -78,11 +78,11 @@ class Observed:
     """When (on the wall clock), why, and for how long."""
 
 
-class Host(Gate):
+class HostSlot(Slot):
     def __init__(self, name: str, limit: Limit, rules: BreakerRules) -> None:
         super().__init__(name, limit)
         self.breaker = Breaker(rules, limit.concurrency)
-        self.observed = Observed()
+        self.observed = HostStats()
         self.headroom = 1.0
         """The share of its places that the load leaves it."""
         self._crawl_delays: dict[str, float] = {}
@@ -107,7 +107,7 @@ class Host(Gate):
         self.concurrency = 1 if longest else self.limit.concurrency
         self.delay = max(self.limit.delay, longest)
 
-    def take_over(self, observed: Observed) -> None:
+    def take_over(self, observed: HostStats) -> None:
         """Go on with the figures of the run's other processes."""
         self.observed, self._counted_to = observed, None
 

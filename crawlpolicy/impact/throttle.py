@@ -1,4 +1,4 @@
-"""All requests of one process on their way through the gates."""
+"""All requests of one process on their way through the slots."""
 
 import asyncio
 import logging
@@ -10,9 +10,9 @@ from typing import Protocol
 
 from crawlpolicy.impact.breaker import Trip
 from crawlpolicy.impact.outcomes import Outcome
-from crawlpolicy.impact.permits import Gates, Permit, Turnstile
+from crawlpolicy.impact.permits import Permit, PermitQueue, Slots
 from crawlpolicy.impact.rules import ImpactRules
-from crawlpolicy.impact.slots import Host
+from crawlpolicy.impact.slots import HostSlot
 from crawlpolicy.policy.sections.breaker import BreakerRules
 from crawlpolicy.urls import host_of
 
@@ -21,13 +21,13 @@ logger = logging.getLogger(__name__)
 REMEMBERED_TRIPS = 200
 
 
-class Brakes:
-    def __init__(self, gates: Gates, turnstile: Turnstile, clock: Callable[[], float]) -> None:
+class GlobalLimits:
+    def __init__(self, slots: Slots, permit_queue: PermitQueue, clock: Callable[[], float]) -> None:
         self.is_resting = False
         self.overload = ""
         """Why the load leaves no headroom, while it leaves none."""
-        self._gates = gates
-        self._turnstile = turnstile
+        self._slots = slots
+        self._permit_queue = permit_queue
         self._clock = clock
         self._load_share = 1.0
         self._overloaded_since = inf
@@ -55,32 +55,32 @@ class Brakes:
         """Give every host the share of its places that it may use now."""
         is_halted = self.is_resting or self._clock() > self._trusted_until
         share = 0.0 if is_halted else self._load_share
-        if share != self._gates.headroom:
-            self._gates.headroom = share
-            for host in self._gates.hosts.values():
+        if share != self._slots.headroom:
+            self._slots.headroom = share
+            for host in self._slots.hosts.values():
                 host.headroom = share
-                self._turnstile.admit(host)
+                self._permit_queue.admit(host)
 
 
-class Closed(Exception):
+class CrawlStopping(Exception):
     """The crawl is stopping: no more requests start."""
 
 
-class GivenUp(Exception):
+class HostGaveUp(Exception):
     """A host has been held for longer than `give_up_after`. The message is the reason."""
 
 
-class Watcher(Protocol):
-    """Who keeps the gates' state between processes."""
+class LeaseListener(Protocol):
+    """Who keeps the slots' state between processes."""
 
-    def on_foreign_gate(self) -> None: ...
+    def on_unowned_slot(self) -> None: ...
 
     def on_use(self, permit: Permit) -> None: ...
 
-    def on_trip(self, host: Host, trip: Trip) -> None: ...
+    def on_trip(self, host: HostSlot, trip: Trip) -> None: ...
 
 
-class Traffic:
+class Throttle:
     def __init__(
         self,
         rules: ImpactRules,
@@ -89,18 +89,18 @@ class Traffic:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.clock = clock
-        self.gates = Gates(rules, breaker)
-        self.turnstile = Turnstile(clock)
-        self.brakes = Brakes(self.gates, self.turnstile, clock)
+        self.slots = Slots(rules, breaker)
+        self.permit_queue = PermitQueue(clock)
+        self.limits = GlobalLimits(self.slots, self.permit_queue, clock)
         self.capacity = self.room = capacity
         """The places for all hosts together, and those that nobody has or waits for."""
         self.in_flight = 0
         self.stopped_by: str | None = None
-        """The trip that closed the traffic, under `on_trip: stop`."""
+        """The trip that closed the throttle, under `on_trip: stop`."""
         self.failure: Exception | None = None
-        """What closed the traffic, if the run cannot go on."""
+        """What closed the throttle, if the run cannot go on."""
         self._breaker = breaker
-        self._watcher: Watcher | None = None
+        self._watcher: LeaseListener | None = None
         self._places = asyncio.Semaphore(capacity)
         self._closed = asyncio.Event()
 
@@ -110,38 +110,38 @@ class Traffic:
 
     @property
     def waiting_for(self) -> str | None:
-        """Say why nothing is in flight, if a gate knows."""
-        if self.in_flight or self.brakes.is_resting:
+        """Say why nothing is in flight, if a slot knows."""
+        if self.in_flight or self.limits.is_resting:
             return None
-        awaited = next(iter(self.turnstile.awaited()), None)
-        return self.brakes.overload or (awaited.why_shut(self.clock()) if awaited else None)
+        awaited = next(iter(self.permit_queue.awaited()), None)
+        return self.limits.overload or (awaited.why_shut(self.clock()) if awaited else None)
 
-    def lease_through(self, watcher: Watcher) -> None:
-        """From now on a new gate is shut until the watcher has made it ours."""
-        self._watcher, self.turnstile.on_foreign_gate = watcher, watcher.on_foreign_gate
-        self.gates.are_leased = True
+    def lease_through(self, watcher: LeaseListener) -> None:
+        """From now on a new slot is shut until the watcher has made it ours."""
+        self._watcher, self.permit_queue.on_unowned_slot = watcher, watcher.on_unowned_slot
+        self.slots.are_leased = True
 
     def obey_crawl_delay(self, origin: str, seconds: float) -> None:
-        host = self.gates.host(host_of(origin))
+        host = self.slots.host(host_of(origin))
         host.obey_crawl_delay(origin, seconds)
-        self.turnstile.admit(host)
+        self.permit_queue.admit(host)
 
     async def acquire(self, url: str) -> Permit:
         """Wait, in turn, until the URL may be requested."""
-        permit = self.gates.permit_for(url)
+        permit = self.slots.permit_for(url)
         if error := self.objection_to(permit):
             raise error
         try:
-            await self.turnstile.wait(permit)
+            await self.permit_queue.wait(permit)
             # Last, so that those who wait for a slow host take no room from the others.
             await self._take_place()
         except asyncio.CancelledError:
             if permit.is_held:
-                self.turnstile.leave(permit, None)
+                self.permit_queue.leave(permit, None)
             raise
         return permit
 
-    async def depart(self, url: str, reserved: Permit | None) -> Permit:
+    async def start_request(self, url: str, reserved: Permit | None) -> Permit:
         """Take leave to send now: with the permit reserved for the URL, else after a wait."""
         permit = reserved
         while permit is None or not self.is_still_good(permit):
@@ -165,8 +165,8 @@ class Traffic:
             logger.warning("%s is held for %.1f s: %s, at %s", host.name, hold, cause, where)
             self._note_trip(host, finding.trip)
         if outcome.trouble and host.breaker.is_hopeless:
-            self.turnstile.turn_away(self.objection_to)
-        return finding.excused
+            self.permit_queue.turn_away(self.objection_to)
+        return finding.is_host_failure
 
     def release(self, permit: Permit) -> None:
         if not permit.is_held:
@@ -179,39 +179,39 @@ class Traffic:
                 self._watcher.on_use(permit)
         self.room += 1
         self._places.release()
-        self.turnstile.leave(permit, ended_at)
+        self.permit_queue.leave(permit, ended_at)
 
     def set_headroom(self, share: float, overload: str = "") -> None:
         """Give every host this share of its places. `overload` says why it is none."""
-        if overload and not self.brakes.overload:
+        if overload and not self.limits.overload:
             logger.warning("%s; holding all requests", overload)
-            for host in self.gates.hosts.values():
-                if host.in_flight or self.turnstile.is_awaited(host):
+            for host in self.slots.hosts.values():
+                if host.in_flight or self.permit_queue.is_awaited(host):
                     self._note_trip(host, Trip(overload, inf))
             self._stop_if_told(overload)
-        elif self.brakes.overload and not overload:
+        elif self.limits.overload and not overload:
             logger.warning("the load is under its limit again; going on")
-        self.brakes.set_load(share, overload)
+        self.limits.set_load(share, overload)
         if overload:
-            self.turnstile.turn_away(self.objection_to)
+            self.permit_queue.turn_away(self.objection_to)
 
     def objection_to(self, permit: Permit) -> Exception | None:
         """Return why it is no use waiting for a permit."""
         if self.is_closed:
-            return Closed()
+            return CrawlStopping()
         patience = self._breaker.give_up_after
         if permit.host.breaker.is_hopeless:
             cause = permit.host.breaker.cause
-        elif self.brakes.seconds_overloaded > patience:
-            cause = self.brakes.overload
+        elif self.limits.seconds_overloaded > patience:
+            cause = self.limits.overload
         else:
             return None
-        return GivenUp(f"breaker: gave up, as the hold passes give_up_after ({cause})")
+        return HostGaveUp(f"breaker: gave up, as the hold passes give_up_after ({cause})")
 
     async def watch(self) -> None:
-        """Raise Closed as soon as the traffic is."""
+        """Raise Closed as soon as the throttle is."""
         await self._closed.wait()
-        raise Closed
+        raise CrawlStopping
 
     async def sleep(self, seconds: float) -> None:
         """Sleep, but not past the closing."""
@@ -221,7 +221,7 @@ class Traffic:
     def close(self, failure: Exception | None = None) -> None:
         self.failure = self.failure or failure
         self._closed.set()
-        self.turnstile.turn_away(self.objection_to)
+        self.permit_queue.turn_away(self.objection_to)
 
     async def _take_place(self) -> None:
         self.room -= 1
@@ -233,12 +233,12 @@ class Traffic:
 
     def is_still_good(self, permit: Permit) -> bool:
         """A trip or an overload voids the permits that are reserved but not yet used."""
-        self.brakes.apply()
+        self.limits.apply()
         host = permit.host
         is_open = host.headroom > 0 and host.breaker.hold_until <= permit.granted_at
         return permit.is_held and is_open and not self.is_closed
 
-    def _note_trip(self, host: Host, trip: Trip) -> None:
+    def _note_trip(self, host: HostSlot, trip: Trip) -> None:
         trips = host.observed.trips
         trips.append((time.time(), trip.cause, round(trip.hold, 3) if trip.hold < inf else None))
         del trips[:-REMEMBERED_TRIPS]

@@ -11,7 +11,7 @@ from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.runs.notices import save_notices
 from crawlpolicy.store.site import blocklist
-from crawlpolicy.store.site.blocklist import ALL_VARIANTS, Mishap, Strike
+from crawlpolicy.store.site.blocklist import ALL_VARIANTS, Failure, FailureStreak
 from crawlpolicy.store.site.documents import Documents
 from crawlpolicy.store.site.urls import save_urls
 from crawlpolicy.text import iso
@@ -29,29 +29,31 @@ class BlockReport:
     expires_at: str | None
 
 
-def count_strikes(connection: Connection, policy: Policy, run_id: int) -> None:
+def count_failures(connection: Connection, policy: Policy, run_id: int) -> None:
     """Add a finished run to the streaks. Counting the same run again changes nothing."""
     rules, now = policy.blocklist, time.time()
     if not rules.after:
         return
     blocklist.end_streaks(connection, policy.name, run_id, now)
-    before = {(s.url_id, s.variant_id): s for s in blocklist.load_strikes(connection, policy.name)}
+    before = {(s.url_id, s.variant_id): s for s in blocklist.load_streaks(connection, policy.name)}
     strikes = []
-    mishaps = list(filter(_is_the_pages_fault, blocklist.load_mishaps(connection, run_id)))
+    failures = list(filter(_is_the_pages_fault, blocklist.load_failures(connection, run_id)))
     # A missing page with a document is spared: its 404 is the evidence for pruning that.
-    missing = (each.url_id for each in mishaps if each.http_status in (404, 410))
+    missing = (each.url_id for each in failures if each.http_status in (404, 410))
     documented = Documents(connection, policy.name).load(missing)
-    for mishap in mishaps:
-        last = before.get((mishap.url_id, mishap.variant_id))
-        if mishap.url_id in documented or (last and last.run_id == run_id):
+    for failure in failures:
+        last = before.get((failure.url_id, failure.variant_id))
+        if failure.url_id in documented or (last and last.run_id == run_id):
             continue
         streak = (last.streak if last else 0) + 1
-        reason = f"{mishap.reason} (in {streak} run{'s' * (streak > 1)} in a row)"
+        reason = f"{failure.reason} (in {streak} run{'s' * (streak > 1)} in a row)"
         term = (now, now + rules.expire) if streak >= rules.after else (None, None)
         strikes.append(
-            Strike(mishap.url_id, mishap.variant_id, mishap.variant, reason, streak, run_id, *term)
+            FailureStreak(
+                failure.url_id, failure.variant_id, failure.variant, reason, streak, run_id, *term
+            )
         )
-    blocklist.save_strikes(connection, policy.name, strikes)
+    blocklist.save_streaks(connection, policy.name, strikes)
     if added := sum(strike.added_at is not None for strike in strikes):
         command = f"crawlpolicy blocklist list {quote(policy.name)}"
         message = f"URLs new on the blocklist: {added:,}; see {command}"
@@ -72,11 +74,12 @@ def block(store: Store, policy: str, urls: Iterable[str]) -> int:
     """Leave URLs out under every variant, for good."""
     by_id = {key_of(url): url for url in map(url_named, urls)}
     entries = [
-        Strike(id_, ALL_VARIANTS, None, "added by hand", added_at=time.time()) for id_ in by_id
+        FailureStreak(id_, ALL_VARIANTS, None, "added by hand", added_at=time.time())
+        for id_ in by_id
     ]
     with store.write() as connection:
         save_urls(connection, by_id)
-        blocklist.save_strikes(connection, policy, entries)
+        blocklist.save_streaks(connection, policy, entries)
     return len(entries)
 
 
@@ -87,9 +90,9 @@ def unblock(store: Store, policy: str, urls: Iterable[str] | None) -> int:
         listed = {
             each.url_id for _, each in blocklist.load_blocklist(connection, policy, time.time())
         }
-        blocklist.remove_strikes(connection, policy, ids)
+        blocklist.remove_streaks(connection, policy, ids)
     return len(listed if ids is None else listed & ids)
 
 
-def _is_the_pages_fault(mishap: Mishap) -> bool:
-    return not mishap.reason.startswith(_THE_HOSTS_FAULT)
+def _is_the_pages_fault(failure: Failure) -> bool:
+    return not failure.reason.startswith(_THE_HOSTS_FAULT)

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from crawlpolicy.errors import Refused
+from crawlpolicy.errors import Conflict
 from crawlpolicy.runs.lookup import require_latest_run, run_numbered, unfinished_run, url_named
-from crawlpolicy.runs.queue import Roster
+from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.runs.stored_policy import policy_of
 from crawlpolicy.scope.scope import Scope
 from crawlpolicy.store.database import Connection, Store
@@ -15,7 +15,7 @@ from crawlpolicy.store.runs.notices import remove_notice
 from crawlpolicy.store.runs.runs import RunRow, load_runs
 from crawlpolicy.store.site.documents import ChangeRow, DocumentRow, Documents, load_changes
 from crawlpolicy.store.states import RunStatus
-from crawlpolicy.sync.documents import Shelf
+from crawlpolicy.sync.documents import DocumentStore
 from crawlpolicy.sync.folder import Folder
 from crawlpolicy.sync.pruning import rests_on_policy, still_holds
 from crawlpolicy.text import iso
@@ -46,7 +46,7 @@ def list_changes(store: Store, run_id: int, limit: int | None = None) -> Iterato
 
 def prune_held(store: Store, policy: str, *, dry_run: bool = False) -> list[DocumentReport]:
     """Remove what the last completed run found to be gone, but left."""
-    shelf = Shelf(store, policy, None)
+    document_store = DocumentStore(store, policy, None)
     with store.write() as connection:
         require_latest_run(connection, policy)
         runs = (run for run in load_runs(connection, policy) if run.status == RunStatus.COMPLETED)
@@ -56,22 +56,22 @@ def prune_held(store: Store, policy: str, *, dry_run: bool = False) -> list[Docu
         gone = _still_gone(run, Documents(connection, policy).gone_in(run.id))
         if not dry_run:
             _require_no_process(store, connection, policy)
-            shelf.remove(connection, run.id, gone)
+            document_store.remove(connection, run.id, gone)
             remove_notice(connection, run.id, PRUNING)
-    shelf.write_files()
+    document_store.write_files()
     return list(map(_report, gone))
 
 
 def delete_documents(store: Store, policy: str, urls: Iterable[str] | None) -> int:
     """Delete these documents, or all, with their files. A later run may add them again."""
-    shelf = Shelf(store, policy, None)
+    document_store = DocumentStore(store, policy, None)
     with store.write() as connection:
         _require_no_process(store, connection, policy)
         documents = Documents(connection, policy)
         ids = None if urls is None else [key_of(url_named(url)) for url in urls]
         rows = list(documents.all() if ids is None else documents.load(ids).values())
-        shelf.remove(connection, None, rows)
-    shelf.write_files()
+        document_store.remove(connection, None, rows)
+    document_store.write_files()
     return len(rows)
 
 
@@ -90,7 +90,9 @@ def export_documents(store: Store, policy: str, to: Path | None) -> tuple[int, l
                 else:
                     foreign.append(folder.root / row.path)
             except OSError as error:
-                raise Refused(f"cannot write {folder.root / row.path}: {error.strerror}") from error
+                raise Conflict(
+                    f"cannot write {folder.root / row.path}: {error.strerror}"
+                ) from error
     return count, foreign
 
 
@@ -104,8 +106,8 @@ def _still_gone(run: RunRow, gone: list[DocumentRow]) -> list[DocumentRow]:
 
 def _require_no_process(store: Store, connection: Connection, policy: str) -> None:
     run = unfinished_run(connection, policy)
-    if run and Roster(store, connection).living[run.id]:
-        raise Refused(f"run {run.id} is changing these documents; wait for it, or stop it")
+    if run and RunQueue(store, connection).living[run.id]:
+        raise Conflict(f"run {run.id} is changing these documents; wait for it, or stop it")
 
 
 def _report(row: DocumentRow) -> DocumentReport:

@@ -10,7 +10,7 @@ from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.urls import origin_of
 
 
-class Purpose(StrEnum):
+class Template(StrEnum):
     """Each is served by the shipped policy of its name, but a plain crawl by prod.yaml."""
 
     CRAWL = "crawl"
@@ -19,14 +19,14 @@ class Purpose(StrEnum):
     SURVEY = "survey"
 
 
-def draft_policy(site: str, purpose: Purpose) -> tuple[str, str]:
+def draft_policy(site: str, purpose: Template) -> tuple[str, str]:
     """Return the policy's name and its text."""
     try:
         url = clean_url(site)
     except ValueError as error:
         raise UsageError(str(error)) from None
     host = origin_of(url).partition("//")[2]
-    stem, name = ("prod", host) if purpose is Purpose.CRAWL else (purpose, f"{purpose}:{host}")
+    stem, name = ("prod", host) if purpose is Template.CRAWL else (purpose, f"{purpose}:{host}")
     shipped = files("crawlpolicy.policies").joinpath(f"{stem}.yaml").read_text("utf-8")
     # What stands above `seeds` tells how to run the shipped file, with its variable.
     body = shipped[shipped.index("\nseeds:") :]

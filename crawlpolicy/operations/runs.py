@@ -1,41 +1,41 @@
 """What an operator can do to a run from any process."""
 
-from crawlpolicy.errors import Refused
-from crawlpolicy.runs.lifecycle import Ending, end_run, queue_run, sign_off
+from crawlpolicy.errors import Conflict
+from crawlpolicy.runs.lifecycle import RunOutcome, end_run, queue_run, unregister
 from crawlpolicy.runs.lookup import latest_run, require_latest_run, run_numbered, unfinished_run
-from crawlpolicy.runs.options import Order
-from crawlpolicy.runs.queue import Roster
+from crawlpolicy.runs.options import RunOptions
+from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.runs.stored_policy import check_can_start_again
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs import runs
 from crawlpolicy.store.states import UNFINISHED, RunStatus
 
 
-def enqueue(store: Store, order: Order) -> int:
+def enqueue(store: Store, options: RunOptions) -> int:
     """Queue the policy's unfinished run, or a new one, for `serve` to start."""
-    check_can_start_again(order.policy.source)
+    check_can_start_again(options.policy.source)
     with store.write() as connection:
-        run = unfinished_run(connection, order.policy.name)
-        return queue_run(store, connection, Roster(store, connection), order, run)
+        run = unfinished_run(connection, options.policy.name)
+        return queue_run(store, connection, RunQueue(store, connection), options, run)
 
 
 def cancel(store: Store, run_id: int) -> None:
     with store.write() as connection:
         run = run_numbered(connection, run_id)
         if run.status not in UNFINISHED:
-            raise Refused(f"run {run_id} has already ended: {run.status}")
-        end_run(connection, run_id, Ending(RunStatus.CANCELLED, "stopped by hand"))
+            raise Conflict(f"run {run_id} has already ended: {run.status}")
+        end_run(connection, run_id, RunOutcome(RunStatus.CANCELLED, "stopped by hand"))
 
 
 def delete(store: Store, run_id: int) -> None:
     """Forget a run. What its policy remembers, such as links and documents, stays."""
     with store.write() as connection:
         run_numbered(connection, run_id)
-        roster = Roster(store, connection)
-        if roster.living[run_id]:
-            raise Refused(f"run {run_id} still has a process; cancel it first")
-        for worker in roster.dead[run_id]:
-            sign_off(store, connection, worker.id)
+        run_queue = RunQueue(store, connection)
+        if run_queue.living[run_id]:
+            raise Conflict(f"run {run_id} still has a process; cancel it first")
+        for worker in run_queue.dead[run_id]:
+            unregister(store, connection, worker.id)
         runs.delete_run(connection, run_id)
 
 
@@ -62,7 +62,7 @@ def refresh_map(store: Store, policy: str) -> bool:
     with store.write() as connection:
         if run := unfinished_run(connection, policy):
             runs.ask_for_review(connection, run.id)
-        return bool(run and Roster(store, connection).living[run.id])
+        return bool(run and RunQueue(store, connection).living[run.id])
 
 
 def trim_old_maps(store: Store, policy: str, keep: int) -> None:

@@ -16,9 +16,9 @@ from crawlpolicy.scope.verdict import Source, Verdict
 from crawlpolicy.urls import host_of, is_web, origin_of, resolve
 
 if TYPE_CHECKING:
-    from crawlpolicy.fetch.robots import Answer
+    from crawlpolicy.fetch.robots import RobotsEntry
 
-AskRobots = Callable[[Policy, Iterable[str]], Mapping[str, "Answer"]]
+AskRobots = Callable[[Policy, Iterable[str]], Mapping[str, "RobotsEntry"]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,7 @@ class Impact:
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class UrlTest:
     url: str
     admitted: bool
     follow: bool
@@ -38,7 +38,7 @@ class Trial:
     impact: Impact | None
 
 
-def try_urls(policy: Policy, texts: Iterable[str], ask: AskRobots | None = None) -> list[Trial]:
+def judge_urls(policy: Policy, texts: Iterable[str], ask: AskRobots | None = None) -> list[UrlTest]:
     """Judge each URL as the seed that lists it, or else as a link on a seed's page."""
     scope, rules = Scope(policy), ImpactRules(policy.impact, read_operator())
     if policy.filters_of(LabelFilter):
@@ -78,7 +78,7 @@ def _judge(scope: Scope, url: str, follows: Mapping[str, bool]) -> Verdict:
     )
 
 
-def _trial(verdict: Verdict, rules: ImpactRules, robots: "Answer | None") -> Trial:
+def _trial(verdict: Verdict, rules: ImpactRules, robots: "RobotsEntry | None") -> UrlTest:
     if verdict.admitted and robots and (reason := robots.refusal_of(verdict.url)):
         verdict = Verdict.refusal(verdict.url, reason)
     impact = None
@@ -89,6 +89,6 @@ def _trial(verdict: Verdict, rules: ImpactRules, robots: "Answer | None") -> Tri
         impact = Impact(block.site, min(limit.concurrency, block.concurrency), delay)
         if robots and robots.crawl_delay:
             impact = Impact(block.site, 1, max(delay, robots.crawl_delay))
-    return Trial(
+    return UrlTest(
         verdict.url, verdict.admitted, verdict.follow, verdict.reason, verdict.rule, impact
     )

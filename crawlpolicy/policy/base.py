@@ -27,7 +27,7 @@ from crawlpolicy.policy.fields import check_regex
 from crawlpolicy.policy.messages import NOT_A_SECTION, explain, unknown_key
 from crawlpolicy.policy.secrets import Credential
 from crawlpolicy.policy.secrets import Secret as Secret
-from crawlpolicy.policy.source.lines import FAULTY, Place, PlacedMap, Step, place_of
+from crawlpolicy.policy.source.lines import FAULTY, PlacedMap, SourceLine, Step, place_of
 from crawlpolicy.policy.source.sandbox import check_inside
 from crawlpolicy.text import quoted
 
@@ -59,7 +59,7 @@ class Section(BaseModel):
     # Sections that turn something on, even with nothing written under them.
     switches: ClassVar[frozenset[str]] = frozenset()
 
-    _place: Place = PrivateAttr(default_factory=Place)
+    _place: SourceLine = PrivateAttr(default_factory=SourceLine)
 
     @property
     def at(self) -> str:
@@ -119,7 +119,7 @@ class Section(BaseModel):
         return next((mark for mark in found if isinstance(mark, Secret)), None)
 
     @classmethod
-    def problems_in(cls, error: ValidationError, place: Place) -> Iterator[Problem]:
+    def problems_in(cls, error: ValidationError, place: SourceLine) -> Iterator[Problem]:
         """Give each error of this section its line and its wording."""
         for detail in error.errors(include_url=False):
             path, cause = detail["loc"], detail.get("ctx", {}).get("error")

@@ -19,7 +19,7 @@ from crawlpolicy.policy.kinds import A_SEED
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
 from crawlpolicy.policy.schema import Policy, PolicySource
 from crawlpolicy.policy.source.files import plain_lines, read_text, too_large
-from crawlpolicy.policy.source.lines import FAULTY, Place, PlacedMap
+from crawlpolicy.policy.source.lines import FAULTY, PlacedMap, SourceLine
 from crawlpolicy.policy.source.sandbox import granted, is_confined
 from crawlpolicy.policy.source.variables import REDACTED, Variables
 from crawlpolicy.policy.source.yaml import DocumentReader
@@ -145,7 +145,7 @@ def _validate(
         ]
         data = data["config"]
     if data is None:
-        data = PlacedMap({}, Place(f"{label}:1"))
+        data = PlacedMap({}, SourceLine(f"{label}:1"))
     if not isinstance(data, PlacedMap):
         wrong = Problem(f"{label}:1", f"a policy is a mapping of sections, such as {_A_SEED}")
         raise PolicyError(problems if data is FAULTY else [*problems, wrong])

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 from crawlpolicy.policy.base import Section
 from crawlpolicy.policy.errors import PolicyError, Problem
 from crawlpolicy.policy.fields import Duration, Limit
-from crawlpolicy.policy.source.lines import Place
+from crawlpolicy.policy.source.lines import SourceLine
 
 PREFIX = "CRAWLPOLICY_"
 
@@ -44,5 +44,5 @@ def _problems_of(name: str, value: str) -> Iterator[Problem]:
     try:
         Operator.model_validate({name: value})
     except ValidationError as error:
-        for problem in Operator.problems_in(error, Place()):
+        for problem in Operator.problems_in(error, SourceLine()):
             yield Problem(PREFIX + name.upper(), problem.message.removeprefix(f"{name}: "))

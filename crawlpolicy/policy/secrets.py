@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import quote, quote_plus, unquote
 
-from crawlpolicy.policy.source.lines import Place
+from crawlpolicy.policy.source.lines import SourceLine
 from crawlpolicy.policy.source.variables import REDACTED, REFERENCE
 from crawlpolicy.text import printable
 
@@ -33,7 +33,7 @@ _DISTINCT, _DISTINCT_WITHOUT_A_NAME = 8, 20
 @dataclass(frozen=True, slots=True)
 class Credential:
     value: str
-    place: Place
+    place: SourceLine
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ class Secret:
     but_user_name: bool = False
     """For a form: every field holds one, but those that plainly do not."""
 
-    def credentials(self, value: object, place: Place) -> Iterator[Credential]:
+    def credentials(self, value: object, place: SourceLine) -> Iterator[Credential]:
         if isinstance(value, str):
             yield Credential(value, place)
         elif isinstance(value, list):

@@ -2,29 +2,29 @@
 
 from collections.abc import Collection, Iterable
 
-from crawlpolicy.content.headers.cache import Cache
-from crawlpolicy.store.map.queries import Tally
+from crawlpolicy.content.headers.cache import CacheStatus
+from crawlpolicy.store.map.queries import StatusCount
 from crawlpolicy.store.states import Status
 
 
-def cache_counts(tallies: Iterable[Tally]) -> dict[str, int]:
-    counts = {status.value: 0 for status in Cache}
+def cache_counts(tallies: Iterable[StatusCount]) -> dict[str, int]:
+    counts = {status.value: 0 for status in CacheStatus}
     for tally in tallies:
         if tally.cache:
             counts[tally.cache] += tally.count
     return counts
 
 
-def coverage_of(tallies: Collection[Tally]) -> float | None:
+def coverage_of(tallies: Collection[StatusCount]) -> float | None:
     """Return the warm share of the pages that could be warm, if any is known to be cacheable."""
     counts = cache_counts(tallies)
-    warm = counts[Cache.HIT] + counts[Cache.WARMED]
-    cacheable = warm + counts[Cache.MISS] + counts[Cache.STALE]
+    warm = counts[CacheStatus.HIT] + counts[CacheStatus.WARMED]
+    cacheable = warm + counts[CacheStatus.MISS] + counts[CacheStatus.STALE]
     failed = sum(tally.count for tally in tallies if _should_have_answered(tally))
     return warm / (cacheable + failed) if cacheable else None
 
 
-def _should_have_answered(tally: Tally) -> bool:
+def _should_have_answered(tally: StatusCount) -> bool:
     """A 404 or a 403 says that there is no such page to warm; an overloaded server does not."""
     is_no_page = tally.cause.startswith("HTTP 4") and tally.cause not in ("HTTP 408", "HTTP 429")
     return tally.status == Status.FAILED and not is_no_page

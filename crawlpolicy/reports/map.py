@@ -10,8 +10,8 @@ from crawlpolicy.errors import UsageError
 from crawlpolicy.reports.records import MapReport
 from crawlpolicy.runs.lookup import variants_named
 from crawlpolicy.store.database import Connection, Store
-from crawlpolicy.store.map.paging import IDS, Order, Place, next_urls
-from crawlpolicy.store.map.queries import MapEntry, MapFilter, Tally, entries_of, map_entries
+from crawlpolicy.store.map.paging import IDS, Cursor, SortOrder, next_urls
+from crawlpolicy.store.map.queries import MapEntry, MapFilter, StatusCount, entries_of, map_entries
 from crawlpolicy.store.site.labels import labels_of
 from crawlpolicy.store.states import Status
 from crawlpolicy.text import iso, quoted
@@ -22,7 +22,7 @@ MISSES = ("miss", "warmed", "uncacheable")
 LARGEST_PAGE = 1000
 LONGEST_SEARCH = 10_000
 
-_CURSOR = re.compile(rf"([{''.join(Order)}])([0-9a-f]{{16}})")
+_CURSOR = re.compile(rf"([{''.join(SortOrder)}])([0-9a-f]{{16}})")
 
 
 def map_filter(
@@ -57,7 +57,7 @@ def list_map(
 
 
 def slowest_misses(
-    connection: Connection, run_id: int, tallies: Iterable[Tally], most: int
+    connection: Connection, run_id: int, tallies: Iterable[StatusCount], most: int
 ) -> list[MapReport]:
     # The index has each variant's pages of one cache status in order: only their ends are read.
     filters = {
@@ -117,12 +117,12 @@ def page_of_map(
     return MapPage(rows, _cursor(places[shown[-1]]) if len(places) > size else None)
 
 
-def _cursor(place: Place) -> str:
+def _cursor(place: Cursor) -> str:
     return f"{place.order}{place.key - IDS.start:016x}"
 
 
-def _place(cursor: str) -> Place:
+def _place(cursor: str) -> Cursor:
     found = _CURSOR.fullmatch(cursor)
     if found is None:
         raise UsageError(f"{quoted(cursor)} is not a place in the map; start at its first page")
-    return Place(Order(found[1]), int(found[2], 16) + IDS.start)
+    return Cursor(SortOrder(found[1]), int(found[2], 16) + IDS.start)

@@ -10,10 +10,10 @@ from crawlpolicy.reports.records import RunReport, VariantReport
 from crawlpolicy.reports.runs import report_of, report_variants
 from crawlpolicy.runs.lifecycle import due_at
 from crawlpolicy.runs.lookup import latest_run
-from crawlpolicy.runs.policy_folder import Catalog, PolicyFile
-from crawlpolicy.runs.queue import Roster
+from crawlpolicy.runs.policy_folder import PolicyFile, PolicyFolder
+from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.store.database import Connection, Store
-from crawlpolicy.store.map.queries import load_tallies
+from crawlpolicy.store.map.queries import load_status_counts
 from crawlpolicy.store.runs.runs import RunRow, policy_names
 from crawlpolicy.store.states import UNFINISHED, Pause
 from crawlpolicy.text import iso
@@ -31,28 +31,32 @@ class PolicyCard:
     """Whether it has a window, but no `crawl_interval` that would make `serve` start it."""
 
 
-def load_cards(store: Store, catalog: Catalog, operator: Operator) -> list[PolicyCard]:
+def load_cards(store: Store, policy_folder: PolicyFolder, operator: Operator) -> list[PolicyCard]:
     """Return the folder's policies, then those that only have runs."""
-    files = [(file.policy_name, file) for file in catalog.files()]
+    files = [(file.policy_name, file) for file in policy_folder.files()]
     in_folder = {name for name, _ in files}
     with store.read() as connection:
-        roster = Roster(store, connection)
+        run_queue = RunQueue(store, connection)
         others = [(name, None) for name in policy_names(connection) if name not in in_folder]
-        return [_card(connection, roster, operator, *each) for each in (*files, *others)]
+        return [_card(connection, run_queue, operator, *each) for each in (*files, *others)]
 
 
 def _card(
-    connection: Connection, roster: Roster, operator: Operator, name: str, file: PolicyFile | None
+    connection: Connection,
+    run_queue: RunQueue,
+    operator: Operator,
+    name: str,
+    file: PolicyFile | None,
 ) -> PolicyCard:
     run, policy = latest_run(connection, name), file.policy if file else None
-    tallies = load_tallies(connection, run.id) if run else []
+    tallies = load_status_counts(connection, run.id) if run else []
     schedule = policy.schedule if policy else None
-    due = _next_due(policy, roster.as_it_is(run) if run else None)
+    due = _next_due(policy, run_queue.as_it_is(run) if run else None)
     return PolicyCard(
         name=name,
         file=file.path.name if file else None,
         problems=file.problems if file else (),
-        latest=report_of(roster, connection, run, tallies) if run else None,
+        latest=report_of(run_queue, connection, run, tallies) if run else None,
         variants=report_variants(connection, run.id, tallies) if run else [],
         next_due_at=iso(due) if operator.enabled else None,
         lacks_interval=bool(schedule and schedule.window and schedule.crawl_interval is None),

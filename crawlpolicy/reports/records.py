@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
-class Queue:
+class QueueReport:
     waiting: int
     running: int
     limit: int
@@ -25,7 +25,7 @@ class RunReport:
     queued: int
     total: int
     queue_position: int | None
-    queue: Queue | None
+    queue: QueueReport | None
     priority: int
     workers: int
     threads: int
@@ -68,7 +68,7 @@ class VariantReport:
 
 
 @dataclass(frozen=True, slots=True)
-class Cause:
+class CauseCount:
     """URLs that were skipped, failed or uncacheable for one reason."""
 
     status: str
@@ -127,7 +127,7 @@ class RunDetails(RunReport):
     seeds: list[SeedReport]
     variants: list[VariantReport]
     hosts: list[HostReport]
-    causes: list[Cause]
+    causes: list[CauseCount]
     warnings: list[str]
     notices: list[str]
     changes: dict[str, int]

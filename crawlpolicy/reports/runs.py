@@ -9,9 +9,9 @@ from crawlpolicy.reports.coverage import cache_counts, coverage_of
 from crawlpolicy.reports.log import PROBLEMS
 from crawlpolicy.reports.map import slowest_misses
 from crawlpolicy.reports.records import (
-    Cause,
+    CauseCount,
     HostReport,
-    Queue,
+    QueueReport,
     RunDetails,
     RunReport,
     SeedReport,
@@ -19,9 +19,9 @@ from crawlpolicy.reports.records import (
     VariantReport,
 )
 from crawlpolicy.runs.lookup import run_numbered
-from crawlpolicy.runs.queue import Roster
+from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.store.database import Connection, Store
-from crawlpolicy.store.map.queries import Tally, load_tallies
+from crawlpolicy.store.map.queries import StatusCount, load_status_counts
 from crawlpolicy.store.map.seeds import SeedRow, seeds_with_progress
 from crawlpolicy.store.map.variants import VariantRow, load_variants
 from crawlpolicy.store.runs.leases import HostRow, busiest_hosts
@@ -38,31 +38,34 @@ SHOWN_MISSES = 5
 
 def list_runs(store: Store, policy: str | None = None, limit: int | None = None) -> list[RunReport]:
     with store.read() as connection:
-        roster = Roster(store, connection)
-        return [report_of(roster, connection, run) for run in load_runs(connection, policy, limit)]
+        run_queue = RunQueue(store, connection)
+        return [
+            report_of(run_queue, connection, run) for run in load_runs(connection, policy, limit)
+        ]
 
 
 def current_runs(store: Store, policy: str | None, also: Collection[int] = ()) -> list[RunReport]:
     """Return the unfinished runs and those named, or else the latest."""
     with store.read() as connection:
-        roster = Roster(store, connection)
-        ids = {*also, *(run.id for run in roster.unfinished if policy in (None, run.policy))}
+        run_queue = RunQueue(store, connection)
+        ids = {*also, *(run.id for run in run_queue.unfinished if policy in (None, run.policy))}
         runs = [run for id_ in sorted(ids) if (run := load_run(connection, id_))]
         return [
-            report_of(roster, connection, run) for run in runs or load_runs(connection, policy, 1)
+            report_of(run_queue, connection, run)
+            for run in runs or load_runs(connection, policy, 1)
         ]
 
 
 def report_run(store: Store, run_id: int) -> RunReport:
     with store.read() as connection:
-        return report_of(Roster(store, connection), connection, run_numbered(connection, run_id))
+        return report_of(RunQueue(store, connection), connection, run_numbered(connection, run_id))
 
 
 def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails:
     """`most` bounds the seeds and the hosts."""
     with store.read() as connection:
-        run, tallies = run_numbered(connection, run_id), load_tallies(connection, run_id)
-        report = report_of(Roster(store, connection), connection, run, tallies)
+        run, tallies = run_numbered(connection, run_id), load_status_counts(connection, run_id)
+        report = report_of(RunQueue(store, connection), connection, run, tallies)
         seeds = seeds_with_progress(connection, run_id, most)
         warnings = load_log(connection, run_id, PROBLEMS, SHOWN_WARNINGS)
         has_ended = report.status not in UNFINISHED
@@ -81,14 +84,19 @@ def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails
 
 
 def report_of(
-    roster: Roster, connection: Connection, stored: RunRow, tallies: list[Tally] | None = None
+    run_queue: RunQueue,
+    connection: Connection,
+    stored: RunRow,
+    tallies: list[StatusCount] | None = None,
 ) -> RunReport:
     """A caller that has loaded the run's tallies passes them on."""
     if tallies is None:
-        tallies = load_tallies(connection, stored.id)
-    run, crew = roster.as_it_is(stored), roster.living[stored.id]
-    position = roster.position(run.id)
-    queue = Queue(len(roster.queue), roster.running, run.max_parallel) if position else None
+        tallies = load_status_counts(connection, stored.id)
+    run, crew = run_queue.as_it_is(stored), run_queue.living[stored.id]
+    position = run_queue.position(run.id)
+    queue = (
+        QueueReport(len(run_queue.queue), run_queue.running, run.max_parallel) if position else None
+    )
     wants_process = bool(position) or run.paused_for in (Pause.REST, Pause.CRASH)
     pages = _pages(tallies)
     variants = load_variants(connection, run.id) if run.status in UNFINISHED else []
@@ -112,8 +120,8 @@ def report_of(
         priority=run.priority,
         workers=len(crew),
         threads=sum(worker.in_flight for worker in crew),
-        waiting_for=_waiting_for(roster, run),
-        will_be_started=roster.is_served and wants_process,
+        waiting_for=_waiting_for(run_queue, run),
+        will_be_started=run_queue.is_served and wants_process,
         resume_at=iso(run.resume_at),
         job=run.job,
         has_map=run.has_map,
@@ -125,7 +133,7 @@ def report_of(
 
 
 def report_variants(
-    connection: Connection, run_id: int, tallies: Collection[Tally]
+    connection: Connection, run_id: int, tallies: Collection[StatusCount]
 ) -> list[VariantReport]:
     return [
         _variant(variant, [tally for tally in tallies if tally.variant_id == variant.id])
@@ -152,35 +160,35 @@ def report_host(row: HostRow) -> HostReport:
     )
 
 
-def _waiting_for(roster: Roster, run: RunRow) -> str | None:
-    crew = roster.living[run.id]
-    if roster.position(run.id):
-        place = roster.describe_place(run.id, run.max_parallel)
-        will_start = crew or run.job or roster.is_served
+def _waiting_for(run_queue: RunQueue, run: RunRow) -> str | None:
+    crew = run_queue.living[run.id]
+    if run_queue.position(run.id):
+        place = run_queue.describe_place(run.id, run.max_parallel)
+        will_start = crew or run.job or run_queue.is_served
         return place if will_start else f"{place}; it starts once crawlpolicy serve runs"
     if run.status == RunStatus.PROCESSING:
         return next((each.waiting_for for each in crew if each.waiting_for), None)
     return None
 
 
-def _variant(variant: VariantRow, tallies: Collection[Tally]) -> VariantReport:
+def _variant(variant: VariantRow, tallies: Collection[StatusCount]) -> VariantReport:
     counts = (_pages(tallies), cache_counts(tallies), coverage_of(tallies))
     return VariantReport(variant.name, variant.stage == Stage.DONE, *counts)
 
 
-def _pages(tallies: Iterable[Tally]) -> dict[str, int]:
+def _pages(tallies: Iterable[StatusCount]) -> dict[str, int]:
     pages = {status.value: 0 for status in Status}
     for tally in tallies:
         pages[tally.status] += tally.count
     return pages
 
 
-def _causes(tallies: Iterable[Tally]) -> list[Cause]:
+def _causes(tallies: Iterable[StatusCount]) -> list[CauseCount]:
     counts: Counter[tuple[str, str, str | None]] = Counter()
     for tally in tallies:
         if tally.cause:
             counts[tally.cache or tally.status, tally.cause, tally.rule or None] += tally.count
-    return [Cause(*key, count) for key, count in counts.most_common()]
+    return [CauseCount(*key, count) for key, count in counts.most_common()]
 
 
 def _seed(run_status: str, seed: SeedRow, visited: int, queued: int) -> SeedReport:

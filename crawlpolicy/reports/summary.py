@@ -6,7 +6,7 @@ from shlex import quote
 from crawlpolicy.policy.sections.simulation import GUEST
 from crawlpolicy.reports.coverage import percent
 from crawlpolicy.reports.map import list_map
-from crawlpolicy.reports.records import Cause, RunDetails, RunReport
+from crawlpolicy.reports.records import CauseCount, RunDetails, RunReport
 from crawlpolicy.reports.runs import detail_run
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.map.queries import MapFilter
@@ -118,11 +118,11 @@ def _trip_lines(run: RunDetails) -> Iterator[str]:
         yield f"{'':11}if this keeps happening, lower concurrency or add a delay under impact"
 
 
-def _label(cause: Cause) -> str:
+def _label(cause: CauseCount) -> str:
     return f"{cause.cause} ({cause.rule})" if cause.rule else cause.cause
 
 
-def _cause_lines(store: Store, run_id: int, cause: Cause, width: int) -> Iterator[str]:
+def _cause_lines(store: Store, run_id: int, cause: CauseCount, width: int) -> Iterator[str]:
     status = cause.status if cause.status in tuple(Status) else Status.FETCHED
     only = MapFilter(status, cause=cause.cause, rule=cause.rule)
     example = "".join(

@@ -6,11 +6,11 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from crawlpolicy.errors import NothingToDo, Refused
+from crawlpolicy.errors import Conflict, NothingToDo
 from crawlpolicy.policy.sections.schedule import Schedule
 from crawlpolicy.runs.lookup import latest_run
-from crawlpolicy.runs.options import Order
-from crawlpolicy.runs.queue import Roster
+from crawlpolicy.runs.options import RunOptions
+from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs import runs, workers
 from crawlpolicy.store.runs.runs import RunRow
@@ -30,7 +30,7 @@ def due_at(schedule: Schedule, latest: RunRow | None, now: float) -> float:
 
 
 @dataclass(frozen=True, slots=True)
-class Shift:
+class WorkerSession:
     """One process's time on a run."""
 
     run_id: int
@@ -39,117 +39,123 @@ class Shift:
 
 
 @dataclass(frozen=True, slots=True)
-class Ending:
+class RunOutcome:
     status: RunStatus
     reason: str | None = None
     paused_for: Pause | None = None
     resume_at: float | None = None
 
 
-def begin_shift(store: Store, order: Order) -> Shift:
+def begin_session(store: Store, options: RunOptions) -> WorkerSession:
     """Take up the policy's unfinished run, or else a new one. It then waits for its place."""
     with store.write() as connection:
-        roster = Roster(store, connection)
-        latest = latest_run(connection, order.policy.name)
+        run_queue = RunQueue(store, connection)
+        latest = latest_run(connection, options.policy.name)
         run = latest if latest and latest.status in UNFINISHED else None
-        _check_wanted(order, latest)
-        if run and order.join and not order.restart and roster.living[run.id]:
-            _check_same_policy(order, run)
-            return Shift(run.id, sign_on(store, connection, run.id, order.job), "Joining")
-        run_id = queue_run(store, connection, roster, order, run)
-        worker_id = sign_on(store, connection, run_id, order.job)
+        _check_wanted(options, latest)
+        if run and options.join and not options.restart and run_queue.living[run.id]:
+            _check_same_policy(options, run)
+            return WorkerSession(
+                run.id, register(store, connection, run.id, options.job), "Joining"
+            )
+        run_id = queue_run(store, connection, run_queue, options, run)
+        worker_id = register(store, connection, run_id, options.job)
     is_new = run is None or run.id != run_id or run.started_at is None
-    return Shift(run_id, worker_id, "Starting" if is_new else "Resuming")
+    return WorkerSession(run_id, worker_id, "Starting" if is_new else "Resuming")
 
 
 def queue_run(
-    store: Store, connection: Connection, roster: Roster, order: Order, run: RunRow | None
+    store: Store,
+    connection: Connection,
+    run_queue: RunQueue,
+    options: RunOptions,
+    run: RunRow | None,
 ) -> int:
     """Make a run pending under the order's policy: the unfinished one, or a new one."""
-    name, source = order.policy.name, order.policy.source
-    if run and (working := roster.living[run.id]):
-        raise Refused(f'"{name}" is already running: run {run.id}, {working[0].process}')
-    for worker in roster.dead[run.id] if run else ():
-        sign_off(store, connection, worker.id)
-    if run and order.restart:
-        end_run(connection, run.id, Ending(RunStatus.CANCELLED, "restarted from the top"))
+    name, source = options.policy.name, options.policy.source
+    if run and (working := run_queue.living[run.id]):
+        raise Conflict(f'"{name}" is already running: run {run.id}, {working[0].process}')
+    for worker in run_queue.dead[run.id] if run else ():
+        unregister(store, connection, worker.id)
+    if run and options.restart:
+        end_run(connection, run.id, RunOutcome(RunStatus.CANCELLED, "restarted from the top"))
         run = None
-    values: dict[str, Any] = {"max_parallel": order.operator.max_parallel_runs, "is_reset": False}
-    if order.run_id is None:
+    values: dict[str, Any] = {"max_parallel": options.operator.max_parallel_runs, "is_reset": False}
+    if options.run_id is None:
         values["policy_path"] = str(source.path) if source.path else None
         values |= {"policy_text": source.text, "arguments": source.arguments}
-        values |= {"is_scheduled": order.if_due, "workers_wanted": order.workers}
-    if order.priority is not None:
-        values["priority"] = order.priority
+        values |= {"is_scheduled": options.if_due, "workers_wanted": options.workers}
+    if options.priority is not None:
+        values["priority"] = options.priority
     run_id = run.id if run else runs.add_run(connection, name, **values)
     if not (run and run.status == RunStatus.PENDING):
         make_pending(connection, run_id)
-    runs.update_run(connection, run_id, **values, job=order.job)
+    runs.update_run(connection, run_id, **values, job=options.job)
     return run_id
 
 
 def make_pending(connection: Connection, run_id: int) -> None:
-    end_run(connection, run_id, Ending(RunStatus.PENDING))
+    end_run(connection, run_id, RunOutcome(RunStatus.PENDING))
     runs.update_run(connection, run_id, queued_at=time.time())
 
 
-def end_shift(store: Store, shift: Shift, ending: Ending) -> None:
+def end_session(store: Store, worker_session: WorkerSession, outcome: RunOutcome) -> None:
     """Sign off. The ending is the run's, unless someone else has given it one meanwhile."""
     with store.write() as connection:
-        pulse = runs.take_pulse(connection, shift.run_id)
-        crew = {worker.id for worker in Roster(store, connection).living[shift.run_id]}
+        pulse = runs.touch_run(connection, worker_session.run_id)
+        crew = {worker.id for worker in RunQueue(store, connection).living[worker_session.run_id]}
         # A pause is the worker's own, while others go on.
-        is_ours = ending.status != RunStatus.PAUSED or crew <= {shift.worker_id}
+        is_ours = outcome.status != RunStatus.PAUSED or crew <= {worker_session.worker_id}
         if pulse and pulse.status in UNFINISHED and is_ours:
-            end_run(connection, shift.run_id, ending)
-        workers.remove_worker(connection, shift.worker_id)
+            end_run(connection, worker_session.run_id, outcome)
+        workers.remove_worker(connection, worker_session.worker_id)
     # Only now, or a reader would find the worker listed but without its lock.
-    store.locks.discard(shift.worker_id)
+    store.locks.discard(worker_session.worker_id)
 
 
-def end_run(connection: Connection, run_id: int, ending: Ending) -> None:
+def end_run(connection: Connection, run_id: int, outcome: RunOutcome) -> None:
     runs.update_run(
         connection,
         run_id,
-        status=ending.status,
-        reason=ending.reason,
-        paused_for=ending.paused_for,
-        resume_at=ending.resume_at,
-        finished_at=None if ending.status in UNFINISHED else time.time(),
+        status=outcome.status,
+        reason=outcome.reason,
+        paused_for=outcome.paused_for,
+        resume_at=outcome.resume_at,
+        finished_at=None if outcome.status in UNFINISHED else time.time(),
     )
 
 
-def sign_on(store: Store, connection: Connection, run_id: int, job: str | None = None) -> int:
+def register(store: Store, connection: Connection, run_id: int, job: str | None = None) -> int:
     process = f"process {os.getpid()} on {socket.gethostname()}"
     worker_id = workers.add_worker(connection, run_id, process, job)
     store.locks.hold(worker_id)
     return worker_id
 
 
-def sign_off(store: Store, connection: Connection, worker_id: int) -> None:
+def unregister(store: Store, connection: Connection, worker_id: int) -> None:
     workers.remove_worker(connection, worker_id)
     store.locks.discard(worker_id)
 
 
-def _check_same_policy(order: Order, run: RunRow) -> None:
-    source = order.policy.source
+def _check_same_policy(options: RunOptions, run: RunRow) -> None:
+    source = options.policy.source
     if run.fingerprint:
         is_same = run.fingerprint == source.fingerprint
     else:
         is_same = (run.policy_text, run.arguments) == (source.text, source.arguments)
     if not is_same:
-        raise Refused(
+        raise Conflict(
             f"run {run.id} has another version of this policy, or other values for its "
             f"variables; pause it, or join with the same"
         )
 
 
-def _check_wanted(order: Order, latest: RunRow | None) -> None:
-    name, now = order.policy.name, time.time()
-    if order.run_id is not None:
-        if latest is None or latest.id < order.run_id:
-            raise Refused(f'run {order.run_id} is not one of "{name}" in this store')
-        if latest.id != order.run_id or latest.status not in UNFINISHED:
-            raise NothingToDo(f"Run {order.run_id} has ended")
-    elif order.if_due and (due := due_at(order.policy.schedule, latest, now)) > now:
+def _check_wanted(options: RunOptions, latest: RunRow | None) -> None:
+    name, now = options.policy.name, time.time()
+    if options.run_id is not None:
+        if latest is None or latest.id < options.run_id:
+            raise Conflict(f'run {options.run_id} is not one of "{name}" in this store')
+        if latest.id != options.run_id or latest.status not in UNFINISHED:
+            raise NothingToDo(f"Run {options.run_id} has ended")
+    elif options.if_due and (due := due_at(options.policy.schedule, latest, now)) > now:
         raise NothingToDo(f'"{name}" is not due until {iso(due)}')

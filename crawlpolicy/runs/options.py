@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from crawlpolicy.errors import Refused, UsageError
+from crawlpolicy.errors import Conflict, UsageError
 from crawlpolicy.policy.loading import load_policy
 from crawlpolicy.policy.operator import Operator, read_operator
 from crawlpolicy.policy.schema import Policy
@@ -22,7 +22,7 @@ _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, 
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class RunOptions:
     policy: Policy
     operator: Operator
     restart: bool = False
@@ -36,12 +36,12 @@ class Order:
     workers: int = 1
 
     @property
-    def is_one_stint(self) -> bool:
+    def exit_on_pause(self) -> bool:
         """Whether someone else will start a process again after a rest."""
         return self.if_due or (self.run_id is not None and not self.join)
 
 
-def read_order(spider_arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> Order:
+def read_options(spider_arguments: Mapping[str, Any], settings: Mapping[str, Any]) -> RunOptions:
     arguments = {name: str(value) for name, value in spider_arguments.items()}
     source = arguments.pop("policy", "")
     flags: dict[str, Any] = {name: _switch(arguments, name) for name in _SWITCH_NAMES}
@@ -59,7 +59,7 @@ def read_order(spider_arguments: Mapping[str, Any], settings: Mapping[str, Any])
         raise UsageError("name a policy, as in: scrapy crawl site -a policy=policies/prod.yaml")
     for warning in check_seeds(policy):
         logger.warning("%s", warning)
-    return Order(policy, operator, workers=workers or 1, **flags)
+    return RunOptions(policy, operator, workers=workers or 1, **flags)
 
 
 def _policy_of_run(operator: Operator, run_id: int, settings: Mapping[str, Any]) -> Policy:
@@ -78,7 +78,7 @@ def enabled_operator(settings: Mapping[str, Any]) -> Operator:
 
 def require_enabled(operator: Operator) -> Operator:
     if not operator.enabled:
-        raise Refused("crawling is turned off here: CRAWLPOLICY_ENABLED is false")
+        raise Conflict("crawling is turned off here: CRAWLPOLICY_ENABLED is false")
     return operator
 
 

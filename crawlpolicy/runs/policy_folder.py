@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from crawlpolicy.errors import NotFound, Refused, UsageError
+from crawlpolicy.errors import Conflict, NotFound, UsageError
 from crawlpolicy.policy.errors import PolicyError, Problem
 from crawlpolicy.policy.loading import load_policy, parse_policy
 from crawlpolicy.policy.schema import Policy
@@ -31,7 +31,7 @@ class PolicyFile:
         return self.policy.name if self.policy else self.path.stem
 
 
-class Catalog:
+class PolicyFolder:
     def __init__(self, folder: Path, variables: Mapping[str, str]) -> None:
         self.folder = folder.absolute()
         self.environment = {VARIABLE_PREFIX + name: value for name, value in variables.items()}
@@ -87,7 +87,9 @@ class Catalog:
                 draft.write(with_mark(text.replace("\r\n", "\n")))
             Path(draft.name).replace(self.path_of(file_name))
         except OSError as error:
-            raise Refused(f"cannot write {file_name} in {self.folder}: {error.strerror}") from error
+            raise Conflict(
+                f"cannot write {file_name} in {self.folder}: {error.strerror}"
+            ) from error
         return policy
 
     def _read(self, path: Path) -> PolicyFile:

@@ -9,11 +9,11 @@ from typing import Protocol
 
 from crawlpolicy.text import printable
 
-LAST_WORDS = 1000
+EXIT_MESSAGE_BYTES = 1000
 
 
 class Launch(Protocol):
-    def last_words(self) -> str | None:
+    def exit_message(self) -> str | None:
         """Return nothing while the process may still be alive."""
 
 
@@ -39,9 +39,9 @@ class LocalLaunch:
             start_new_session=True,
         )
 
-    def last_words(self) -> str | None:
+    def exit_message(self) -> str | None:
         if self.process.poll() is None:
             return None
-        self._output.seek(max(self._output.seek(0, os.SEEK_END) - LAST_WORDS, 0))
+        self._output.seek(max(self._output.seek(0, os.SEEK_END) - EXIT_MESSAGE_BYTES, 0))
         text = " ".join(self._output.read().decode(errors="replace").split())
         return printable(text) or f"exit code {self.process.returncode}"

@@ -12,7 +12,7 @@ from crawlpolicy.store.states import Pause, RunStatus
 DIED = "its process died; the same command resumes it"
 
 
-class Roster:
+class RunQueue:
     """Good for one transaction."""
 
     def __init__(self, store: Store, connection: Connection) -> None:

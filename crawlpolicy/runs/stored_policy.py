@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from crawlpolicy.errors import Refused
+from crawlpolicy.errors import Conflict
 from crawlpolicy.policy.loading import INLINE, load_policy, parse_policy
 from crawlpolicy.policy.schema import Policy, PolicySource
 from crawlpolicy.policy.source.sandbox import is_confined
@@ -18,7 +18,7 @@ def arguments_for(run: RunRow) -> dict[str, str]:
     if run.policy_path and Path(run.policy_path).is_file():
         source = run.policy_path
     elif is_confined(run.policy_text):
-        raise Refused(f"the policy file {run.policy_path} is gone")
+        raise Conflict(f"the policy file {run.policy_path} is gone")
     else:
         source = whole_text(run.policy_text)
     kept = {name: value for name, value in run.arguments.items() if REDACTED not in value}
@@ -43,7 +43,7 @@ def check_can_start_again(source: PolicySource) -> None:
 
 def whole_text(stored: str) -> str:
     if f'"{REDACTED}"' in stored:
-        raise Refused(
+        raise Conflict(
             "a credential is written into the policy, and is never stored; "
             "write it as a variable, such as ${PASSWORD}, and set that in the environment"
         )

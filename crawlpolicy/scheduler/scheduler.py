@@ -8,16 +8,23 @@ import time
 from collections import Counter
 from threading import Event
 
-from crawlpolicy.errors import Refused, StoreError
+from crawlpolicy.errors import Conflict, StoreError
 from crawlpolicy.operations import runs as control
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.runs.lifecycle import Ending, due_at, end_run, make_pending, sign_off, sign_on
+from crawlpolicy.runs.lifecycle import (
+    RunOutcome,
+    due_at,
+    end_run,
+    make_pending,
+    register,
+    unregister,
+)
 from crawlpolicy.runs.lookup import latest_run
-from crawlpolicy.runs.options import Order
-from crawlpolicy.runs.policy_folder import Catalog
+from crawlpolicy.runs.options import RunOptions
+from crawlpolicy.runs.policy_folder import PolicyFolder
 from crawlpolicy.runs.processes import Launch, LocalLaunch
-from crawlpolicy.runs.queue import Roster
+from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.scheduler.scrapyd import Cluster, Job, NodesAway
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs.runs import RunRow
@@ -30,12 +37,12 @@ TICK_SECONDS = 0.5
 LONGEST_CRASH_WAIT = 600.0
 
 
-class Dispatcher:
-    def __init__(self, store: Store, catalog: Catalog, operator: Operator) -> None:
+class RunScheduler:
+    def __init__(self, store: Store, policy_folder: PolicyFolder, operator: Operator) -> None:
         self._store = store
-        self._catalog = catalog
+        self._policy_folder = policy_folder
         self._operator = operator
-        self._environment = {**catalog.environment, "CRAWLPOLICY_DB": store.address}
+        self._environment = {**policy_folder.environment, "CRAWLPOLICY_DB": store.address}
         self._cluster = Cluster(operator)
         self._launches: dict[int, Launch] = {}
         self._errands: list[Launch] = []
@@ -43,9 +50,9 @@ class Dispatcher:
 
     def serve(self, stop: Event) -> None:
         with self._store.write() as connection:
-            for worker in Roster(self._store, connection).dead[NO_RUN]:
-                sign_off(self._store, connection, worker.id)
-            worker_id = sign_on(self._store, connection, NO_RUN)
+            for worker in RunQueue(self._store, connection).dead[NO_RUN]:
+                unregister(self._store, connection, worker.id)
+            worker_id = register(self._store, connection, NO_RUN)
         while not stop.is_set():
             try:
                 self._store.locks.keep()
@@ -58,29 +65,33 @@ class Dispatcher:
                 stop.wait(5)
             stop.wait(TICK_SECONDS)
         with self._store.write() as connection:
-            sign_off(self._store, connection, worker_id)
+            unregister(self._store, connection, worker_id)
 
     def read_seeds(self, arguments: dict[str, str]) -> None:
         """Start a process that reads a policy's seeds and fetches no page."""
         self._errands.append(LocalLaunch({**arguments, "seeds_only": "true"}, self._environment))
 
     def tick(self) -> None:
-        for errand in [each for each in self._errands if each.last_words()]:
+        for errand in [each for each in self._errands if each.exit_message()]:
             self._errands.remove(errand)
         if not self._operator.enabled:
             return
-        for file in self._catalog.files():
+        for file in self._policy_folder.files():
             if file.policy and file.policy.schedule.crawl_interval is not None:
                 self._queue_if_due(file.policy)
-        ended = {id_: words for id_, each in self._launches.items() if (words := each.last_words())}
+        ended = {
+            id_: words for id_, each in self._launches.items() if (words := each.exit_message())
+        }
         with self._store.write() as connection:
-            roster = Roster(self._store, connection)
-            for run in roster.unfinished:
-                if not roster.living[run.id]:
-                    self._tend(connection, roster, run, ended.get(run.id))
-            roster, limit = Roster(self._store, connection), self._operator.max_parallel_runs
+            run_queue = RunQueue(self._store, connection)
+            for run in run_queue.unfinished:
+                if not run_queue.living[run.id]:
+                    self._tend(connection, run_queue, run, ended.get(run.id))
+            run_queue, limit = RunQueue(self._store, connection), self._operator.max_parallel_runs
             ready = [
-                r for r in roster.queue if not roster.living[r.id] and roster.may_start(r.id, limit)
+                r
+                for r in run_queue.queue
+                if not run_queue.living[r.id] and run_queue.may_start(r.id, limit)
             ]
         for run_id in ended:
             self._launches.pop(run_id, None)
@@ -93,9 +104,11 @@ class Dispatcher:
             latest, now = latest_run(connection, policy.name), time.time()
         is_under_way = latest and latest.status in UNFINISHED
         if not is_under_way and due_at(policy.schedule, latest, now) <= now:
-            control.enqueue(self._store, Order(policy, self._operator, if_due=True))
+            control.enqueue(self._store, RunOptions(policy, self._operator, if_due=True))
 
-    def _tend(self, connection: Connection, roster: Roster, run: RunRow, words: str | None) -> None:
+    def _tend(
+        self, connection: Connection, run_queue: RunQueue, run: RunRow, words: str | None
+    ) -> None:
         """See to a run that has no process."""
         if run.status == RunStatus.PENDING:
             if words:
@@ -109,8 +122,8 @@ class Dispatcher:
         else:
             is_due = run.paused_for == Pause.REST and time.time() >= (run.resume_at or 0.0)
         if is_due:
-            for worker in roster.dead[run.id]:
-                sign_off(self._store, connection, worker.id)
+            for worker in run_queue.dead[run.id]:
+                unregister(self._store, connection, worker.id)
             make_pending(connection, run.id)
             # Its last process may only now be seen to end, which is no failure to start.
             if last := self._launches.pop(run.id, None):
@@ -128,7 +141,7 @@ class Dispatcher:
                 self._launches[run.id] = self._cluster.send(self._store, run, self._environment)
         except NodesAway:
             raise
-        except (Refused, OSError) as error:
+        except (Conflict, OSError) as error:
             with self._store.write() as connection:
                 _fail_to_start(connection, run, str(error))
 
@@ -137,5 +150,5 @@ def _fail_to_start(connection: Connection, run: RunRow, why: str) -> None:
     """A run that has begun keeps its place, for whoever mends the cause."""
     logger.error("run %d could not be started: %s", run.id, why)
     reason = f"it could not be started: {why}"
-    paused = Ending(RunStatus.PAUSED, reason, paused_for=Pause.FAULT)
-    end_run(connection, run.id, paused if run.started_at else Ending(RunStatus.ERROR, reason))
+    paused = RunOutcome(RunStatus.PAUSED, reason, paused_for=Pause.FAULT)
+    end_run(connection, run.id, paused if run.started_at else RunOutcome(RunStatus.ERROR, reason))

@@ -11,7 +11,7 @@ from urllib.error import HTTPError
 from urllib.parse import unquote, urlencode, urlsplit
 from urllib.request import Request, urlopen
 
-from crawlpolicy.errors import Refused
+from crawlpolicy.errors import Conflict
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.secrets import looks_secret
 from crawlpolicy.store.database import Store
@@ -22,7 +22,7 @@ TIMEOUT = 30.0
 LOOK_SECONDS = 5.0
 
 
-class NodesAway(Refused):
+class NodesAway(Conflict):
     """No node answers just now."""
 
 
@@ -53,7 +53,7 @@ class Node:
         if result["status"] != "ok":
             message = printable(str(result.get("message")).strip()[-300:])
             hint = "; has scrapyd-deploy been run?" if message.endswith("not found") else ""
-            raise Refused(f"Scrapyd at {self.url} says: {message}{hint}")
+            raise Conflict(f"Scrapyd at {self.url} says: {message}{hint}")
         return result
 
     def _away(self, why: str) -> NodesAway:
@@ -93,7 +93,7 @@ class Cluster:
         query = urlencode({"job": job})
         try:
             states = [node.call(f"status.json?{query}")["currstate"] for node in self._nodes]
-        except Refused:
+        except Conflict:
             return True
         return "pending" in states or "running" in states
 
@@ -116,7 +116,7 @@ class Job:
         self._job = job
         self._looked_at = time.monotonic()
 
-    def last_words(self) -> str | None:
+    def exit_message(self) -> str | None:
         if time.monotonic() - self._looked_at < LOOK_SECONDS:
             return None
         self._looked_at = time.monotonic()

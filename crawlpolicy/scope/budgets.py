@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class Allowance:
+class Quota:
     """At most `limit` URLs may be charged to `key`. The rest are skipped for `reason`."""
 
     key: str
@@ -23,8 +23,8 @@ class Allowance:
     rule: str | None
 
 
-def first_spent(allowances: Iterable[Allowance], used: Mapping[str, int]) -> Allowance | None:
-    return next((each for each in allowances if used.get(each.key, 0) >= each.limit), None)
+def first_spent(quotas: Iterable[Quota], used: Mapping[str, int]) -> Quota | None:
+    return next((each for each in quotas if used.get(each.key, 0) >= each.limit), None)
 
 
 @lru_cache(maxsize=4096)
@@ -64,9 +64,9 @@ class Budgets:
     def __bool__(self) -> bool:
         return bool(self._budgets)
 
-    def allowances(self, url: str, seed_id: int) -> list[Allowance]:
+    def quotas(self, url: str, seed_id: int) -> list[Quota]:
         return [
-            Allowance(
+            Quota(
                 _KEYS[budget.by](url, seed_id),
                 budget.limit,
                 f"budget: the {budget.by}'s limit of {budget.limit:,} is reached",

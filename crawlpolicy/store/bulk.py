@@ -127,7 +127,7 @@ def _upsert(dialect: Any, table: Table, keep: bool, add: bool) -> Executable:
     rows = select(*values).select_from(_Elements(bindparam("rows", type_=Text))).where(true())
     insert = insert_into(dialect, table).from_select(columns, rows)
     changes = {
-        column.name: column + insert.excluded[column.name] if add else insert.excluded[column.name]
+        column.key: column + insert.excluded[column.key] if add else insert.excluded[column.key]
         for column in table.c
         if not column.primary_key
     }

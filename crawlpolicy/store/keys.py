@@ -4,7 +4,7 @@ from hashlib import blake2b
 
 
 def key_of(name: str) -> int:
-    """Return the 64-bit id of a URL, origin, lane, variant or policy name.
+    """Return the 64-bit id of a URL, origin, queue, variant or policy name.
 
     Two of ten million URLs share an id once in about 370,000 such crawls.
     """

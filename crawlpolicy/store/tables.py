@@ -45,7 +45,7 @@ robots = Table(
     _required("fetched_at", Double),
 )
 
-gates = Table(
+slots = Table(
     "gates",
     metadata,
     _key("id"),
@@ -61,7 +61,7 @@ wishes = Table(
     "wishes",
     metadata,
     _key("worker_id", Integer),
-    _key("gate_id"),
+    Column("gate_id", Key, key="slot_id", primary_key=True, autoincrement=False),
     _required("name", Text),
     _required("place", BigInteger),
 )
@@ -211,7 +211,7 @@ seed_progress = Table(
 
 sitemaps_read = Table("sitemaps_read", metadata, _key("run_id", Integer), _key("url_id"))
 
-lanes = Table(
+queues = Table(
     "lanes",
     metadata,
     _key("run_id", Integer),
@@ -240,7 +240,7 @@ crawl_map = Table(
     _required("follow", Boolean),
     _required("reason", Text),
     Column("rule", Text),
-    Column("lane_id", Key),
+    Column("lane_id", Key, key="queue_id"),
     _required("priority", Double),
     _required("charged", Boolean),
     _required("in_sitemap", Boolean),
@@ -251,7 +251,7 @@ crawl_map = Table(
     Column("fetched_at", Double),
     Index("map_by_status", "run_id", "status", "seq", "variant_id"),
     _cached := Index("map_by_cache", "run_id", "cache", "status", "variant_id", "elapsed"),
-    _queue := Index("map_queue", "lane_id", "run_id", "variant_id", "priority", "seq"),
+    _queue := Index("map_queue", "queue_id", "run_id", "variant_id", "priority", "seq"),
 )
 
 

@@ -12,7 +12,7 @@ from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.site.documents import ChangeRow, DocumentRow, Documents, save_changes
 from crawlpolicy.sync.folder import Folder
 from crawlpolicy.sync.names import path_for
-from crawlpolicy.sync.updates import Reading
+from crawlpolicy.sync.updates import DocumentUpdate
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ LONGEST_DIFF = 200_000
 FILES_AT_ONCE = 200
 
 
-class Shelf:
+class DocumentStore:
     def __init__(self, store: Store, policy: str, folder: Path | None) -> None:
         """Without a folder, each file stays in the one that it was last written to."""
         self._store = store
@@ -30,7 +30,7 @@ class Shelf:
         self._unwritten: set[int] = set()
 
     def take(
-        self, connection: Connection, run_id: int, recipe: str, readings: Sequence[Reading]
+        self, connection: Connection, run_id: int, recipe: str, readings: Sequence[DocumentUpdate]
     ) -> None:
         documents = Documents(connection, self._policy)
         rows = documents.load(reading.url_id for reading in readings)
@@ -127,7 +127,7 @@ class Shelf:
         return True
 
     def _revised(
-        self, row: DocumentRow | None, reading: Reading, document: Document
+        self, row: DocumentRow | None, reading: DocumentUpdate, document: Document
     ) -> DocumentRow:
         facts = (document.title, document.hash, len(document.content), time.time())
         if row and row.path.endswith(document.suffix):

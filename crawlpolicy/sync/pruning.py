@@ -11,7 +11,7 @@ from crawlpolicy.scope.verdict import Source, Verdict
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.site.documents import DocumentRow, Documents
-from crawlpolicy.sync.documents import Shelf
+from crawlpolicy.sync.documents import DocumentStore
 
 NEVER_HELD = 5
 
@@ -62,7 +62,12 @@ def refused_documents(
 
 
 def prune(
-    connection: Connection, shelf: Shelf, policy: Policy, sync: Sync, run_id: int, listed: set[str]
+    connection: Connection,
+    document_store: DocumentStore,
+    policy: Policy,
+    sync: Sync,
+    run_id: int,
+    listed: set[str],
 ) -> Pruning:
     """Remove what a run has found to be gone. `listed` holds the URLs that need match no allow."""
     documents = Documents(connection, policy.name)
@@ -80,7 +85,7 @@ def prune(
     elif gone and not sync.prune:
         notes.append(f"{found}, and are kept as sync.prune is false")
     elif gone:
-        shelf.remove(connection, run_id, gone)
+        document_store.remove(connection, run_id, gone)
     if respelt:
         notes.append(f"documents kept under a URL that a mutator now changes: {respelt:,}")
     remedy = f"crawlpolicy prune {quote(policy.name)} removes them, or with --dry-run lists them"

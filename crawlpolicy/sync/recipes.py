@@ -13,7 +13,7 @@ def folder_of(policy: Policy, sync: Sync) -> Path:
     return (policy.source.folder / Path(sync.dir).expanduser()).resolve()
 
 
-def recipe_of(policy: Policy) -> str:
+def settings_hash_of(policy: Policy) -> str:
     """Sum up the settings that decide what is read from a page's body. A 304 has no body."""
     parts = {
         "sync": {"select", "drop"},

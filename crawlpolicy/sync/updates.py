@@ -6,7 +6,7 @@ from crawlpolicy.content.documents.convert import Document
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class DocumentUpdate:
     """What one answer says about a URL's document."""
 
     url: str

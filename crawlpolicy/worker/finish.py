@@ -3,58 +3,62 @@
 import time
 
 from crawlpolicy.crawl.map.recrawl import NOT_DUE
-from crawlpolicy.operations.blocklist import count_strikes
+from crawlpolicy.operations.blocklist import count_failures
 from crawlpolicy.operations.documents import PRUNING
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.reports.coverage import percent
 from crawlpolicy.reports.map import list_map
 from crawlpolicy.reports.records import RunReport
 from crawlpolicy.reports.runs import report_run
-from crawlpolicy.runs.lifecycle import Ending, due_at
+from crawlpolicy.runs.lifecycle import RunOutcome, due_at
 from crawlpolicy.store.database import Store
-from crawlpolicy.store.map.queries import MapFilter, listed_urls, load_tallies
+from crawlpolicy.store.map.queries import MapFilter, listed_urls, load_status_counts
 from crawlpolicy.store.map.seeds import load_seeds
 from crawlpolicy.store.runs.notices import save_notices
 from crawlpolicy.store.runs.runs import load_runs, update_run
 from crawlpolicy.store.states import Pause, RunStatus, Status
-from crawlpolicy.sync.documents import Shelf
+from crawlpolicy.sync.documents import DocumentStore
 from crawlpolicy.sync.pruning import Pruning, prune, spare_all
 
 
-def wind_up(store: Store, policy: Policy, run_id: int, shelf: Shelf | None) -> Ending:
+def wind_up(
+    store: Store, policy: Policy, run_id: int, document_store: DocumentStore | None
+) -> RunOutcome:
     run = report_run(store, run_id)
     with store.write(is_long=True) as connection:
-        is_any_not_due = any(each.cause == NOT_DUE for each in load_tallies(connection, run_id))
+        is_any_not_due = any(
+            each.cause == NOT_DUE for each in load_status_counts(connection, run_id)
+        )
         pruning = Pruning()
         if run.pages[Status.FETCHED]:
-            count_strikes(connection, policy, run_id)
-            if shelf and policy.sync:
+            count_failures(connection, policy, run_id)
+            if document_store and policy.sync:
                 listed = listed_urls(connection, run_id)
-                pruning = prune(connection, shelf, policy, policy.sync, run_id, listed)
-        elif shelf and (run.visited or not is_any_not_due):
+                pruning = prune(connection, document_store, policy, policy.sync, run_id, listed)
+        elif document_store and (run.visited or not is_any_not_due):
             pruning = Pruning(spare_all(connection, policy, run_id))
         if pruning.notice:
             save_notices(connection, run_id, {PRUNING: pruning.notice})
-    if shelf:
-        shelf.write_files()
+    if document_store:
+        document_store.write_files()
     if not (run.pages[Status.FETCHED] or is_any_not_due):
         why = "; ".join(filter(None, [_why_nothing(store, run_id), pruning.notice]))
-        return Ending(RunStatus.ERROR, f"no page was fetched: {why}")
+        return RunOutcome(RunStatus.ERROR, f"no page was fetched: {why}")
     shortfall = _shortfall(policy, run) or (pruning.notice if pruning.is_held else None)
-    return Ending(RunStatus.COMPLETED, shortfall)
+    return RunOutcome(RunStatus.COMPLETED, shortfall)
 
 
-def after_seeds(store: Store, policy: Policy, run_id: int) -> Ending:
+def after_seeds(store: Store, policy: Policy, run_id: int) -> RunOutcome:
     """End a shift that was only to read the seeds. That must neither hasten nor halt a schedule."""
     if policy.schedule.crawl_interval is None:
         reason = "only its seeds were to be read; run the policy to go on"
-        return Ending(RunStatus.PAUSED, reason, paused_for=Pause.PERSON)
+        return RunOutcome(RunStatus.PAUSED, reason, paused_for=Pause.PERSON)
     with store.write() as connection:
         before = next(iter(load_runs(connection, policy.name, 2)[1:]), None)
         update_run(connection, run_id, is_scheduled=True)
     due = due_at(policy.schedule, before, time.time())
     reason = "only its seeds were to be read; it goes on when the policy is due"
-    return Ending(RunStatus.PAUSED, reason, paused_for=Pause.REST, resume_at=due)
+    return RunOutcome(RunStatus.PAUSED, reason, paused_for=Pause.REST, resume_at=due)
 
 
 def _why_nothing(store: Store, run_id: int) -> str:

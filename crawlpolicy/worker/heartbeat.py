@@ -4,12 +4,12 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from crawlpolicy.crawl.cluster.liveness import Deposed
-from crawlpolicy.crawl.frontier.writer import Recalled
-from crawlpolicy.impact.throttle import Traffic
-from crawlpolicy.runs.lifecycle import Ending, Shift, end_run, make_pending
-from crawlpolicy.runs.options import Order
-from crawlpolicy.runs.queue import Roster
+from crawlpolicy.crawl.cluster.liveness import WorkerFenced
+from crawlpolicy.crawl.frontier.writer import RunEnded
+from crawlpolicy.impact.throttle import Throttle
+from crawlpolicy.runs.lifecycle import RunOutcome, WorkerSession, end_run, make_pending
+from crawlpolicy.runs.options import RunOptions
+from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.runs.runs import RunRow, load_run, update_run
 from crawlpolicy.store.runs.workers import update_worker
@@ -23,97 +23,101 @@ BEAT_SECONDS = 0.25
 class Resting(Exception):
     """The run rests, and this process is not to wait for that."""
 
-    def __init__(self, ending: Ending) -> None:
-        self.ending = ending
+    def __init__(self, outcome: RunOutcome) -> None:
+        self.outcome = outcome
 
 
-class Pacer:
+class Heartbeat:
     def __init__(
         self,
-        order: Order,
-        shift: Shift,
+        options: RunOptions,
+        worker_session: WorkerSession,
         thread: StoreThread,
-        traffic: Traffic,
+        throttle: Throttle,
         say: Callable[[str], None],
     ) -> None:
         self.has_begun = asyncio.Event()
-        self._order = order
-        self._schedule = order.policy.schedule
-        self._shift = shift
+        self._options = options
+        self._schedule = options.policy.schedule
+        self._worker_session = worker_session
         self._thread = thread
-        self._traffic = traffic
+        self._throttle = throttle
         self._say = say
         self._last_said: str | None = None
-        traffic.brakes.set_resting(True)
+        throttle.limits.set_resting(True)
 
     async def pace(self) -> None:
         """Raise Recalled if the run is ended from elsewhere, and Resting."""
         while True:
             run, note = await self._thread.write(
-                self._beat, self._traffic.in_flight, self._traffic.waiting_for
+                self._beat, self._throttle.in_flight, self._throttle.waiting_for
             )
             if note and note != self._last_said:
                 self._say(f"Run {run.id} is {note}")
             self._last_said = note
             is_working = run.status == RunStatus.PROCESSING and self._time_left(run) > 0
-            self._traffic.brakes.set_resting(not is_working)
+            self._throttle.limits.set_resting(not is_working)
             if is_working:
                 self.has_begun.set()
-            elif run.status == RunStatus.PAUSED and self._order.is_one_stint:
+            elif run.status == RunStatus.PAUSED and self._options.exit_on_pause:
                 raise Resting(self._rest(run.resume_at or 0.0))
             wait = min(self._time_left(run), BEAT_SECONDS) if is_working else BEAT_SECONDS
-            await self._traffic.sleep(max(wait, 0))
+            await self._throttle.sleep(max(wait, 0))
             if is_working and self._time_left(run) <= 0:
-                self._traffic.brakes.set_resting(True)
+                self._throttle.limits.set_resting(True)
 
     async def linger(self) -> None:
         """Stay alive in others' eyes, though the run has no more work."""
         while True:
-            await self._thread.write(update_worker, self._shift.worker_id, seen_at=time.time())
+            await self._thread.write(
+                update_worker, self._worker_session.worker_id, seen_at=time.time()
+            )
             await asyncio.sleep(BEAT_SECONDS)
 
     def _beat(
         self, connection: Connection, in_flight: int, waiting_for: str | None
     ) -> tuple[RunRow, str | None]:
-        store, run_id = self._thread.store, self._shift.run_id
+        store, run_id = self._thread.store, self._worker_session.run_id
         store.locks.keep()
         state = {"in_flight": in_flight, "waiting_for": waiting_for}
-        is_listed = update_worker(connection, self._shift.worker_id, seen_at=time.time(), **state)
+        is_listed = update_worker(
+            connection, self._worker_session.worker_id, seen_at=time.time(), **state
+        )
         run = load_run(connection, run_id)
         if run is None or run.status not in UNFINISHED:
-            raise Recalled
+            raise RunEnded
         if not is_listed:
-            raise Deposed
+            raise WorkerFenced
         if run.status == RunStatus.PROCESSING and self._time_left(run) > 0:
             return run, None
-        note = self._advance(connection, run, Roster(store, connection))
+        note = self._advance(connection, run, RunQueue(store, connection))
         return load_run(connection, run_id) or run, note
 
-    def _advance(self, connection: Connection, run: RunRow, roster: Roster) -> str | None:
-        now, limit = time.time(), self._order.operator.max_parallel_runs
+    def _advance(self, connection: Connection, run: RunRow, run_queue: RunQueue) -> str | None:
+        now, limit = time.time(), self._options.operator.max_parallel_runs
         opens_at = self._open_from(run, now)
         if run.status == RunStatus.PAUSED:
             if (run.resume_at or now) > now:
                 return run.reason
             make_pending(connection, run.id)
-            run, roster = (
+            run, run_queue = (
                 load_run(connection, run.id) or run,
-                Roster(self._thread.store, connection),
+                RunQueue(self._thread.store, connection),
             )
         if run.status == RunStatus.PROCESSING:
             # The rest, and the next run's turn, begin when the last request has ended.
-            if not any(worker.in_flight for worker in roster.living[run.id]):
+            if not any(worker.in_flight for worker in run_queue.living[run.id]):
                 until = (
                     opens_at if opens_at > now else self._open_from(run, now + self._schedule.rest)
                 )
                 end_run(connection, run.id, self._rest(until))
         elif opens_at > now:
             end_run(connection, run.id, self._rest(opens_at))
-        elif roster.may_start(run.id, limit):
+        elif run_queue.may_start(run.id, limit):
             began = {"started_at": run.started_at or now, "working_since": now}
             update_run(connection, run.id, status=RunStatus.PROCESSING, **began)
         else:
-            return f"pending: {roster.describe_place(run.id, limit)}"
+            return f"pending: {run_queue.describe_place(run.id, limit)}"
         return None
 
     def _time_left(self, run: RunRow) -> float:
@@ -125,6 +129,6 @@ class Pacer:
     def _open_from(self, run: RunRow, moment: float) -> float:
         return self._schedule.open_from(moment) if run.is_scheduled else moment
 
-    def _rest(self, until: float) -> Ending:
+    def _rest(self, until: float) -> RunOutcome:
         reason = f"resting until {iso(until)}"
-        return Ending(RunStatus.PAUSED, reason, paused_for=Pause.REST, resume_at=until)
+        return RunOutcome(RunStatus.PAUSED, reason, paused_for=Pause.REST, resume_at=until)

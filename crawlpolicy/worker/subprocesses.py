@@ -10,7 +10,7 @@ import crawlpolicy
 from crawlpolicy.errors import Exit
 from crawlpolicy.policy.operator import PREFIX
 from crawlpolicy.policy.source.sandbox import VARIABLE_PREFIX
-from crawlpolicy.runs.options import Order
+from crawlpolicy.runs.options import RunOptions
 from crawlpolicy.runs.processes import LocalLaunch
 
 logger = logging.getLogger(__name__)
@@ -18,11 +18,11 @@ logger = logging.getLogger(__name__)
 PATIENCE = 30.0
 
 
-class Crew:
-    def __init__(self, order: Order, run_id: int, store_address: str) -> None:
-        arguments = {"run_id": str(run_id), "join": "true", "if_due": str(order.is_one_stint)}
-        limits = order.operator.model_dump(exclude_defaults=True)
-        variables = order.policy.source.variables
+class WorkerProcesses:
+    def __init__(self, options: RunOptions, run_id: int, store_address: str) -> None:
+        arguments = {"run_id": str(run_id), "join": "true", "if_due": str(options.exit_on_pause)}
+        limits = options.operator.model_dump(exclude_defaults=True)
+        variables = options.policy.source.variables
         # Through the environment, which other users cannot read as they can a command line.
         environment = {
             **{PREFIX + name.upper(): str(value) for name, value in limits.items()},
@@ -33,7 +33,7 @@ class Crew:
         if home.name != "site-packages":  # A checkout or an egg.
             paths = filter(None, [os.environ.get("PYTHONPATH"), str(home)])
             environment["PYTHONPATH"] = os.pathsep.join(paths)
-        self._launches = [LocalLaunch(arguments, environment) for _ in range(order.workers - 1)]
+        self._launches = [LocalLaunch(arguments, environment) for _ in range(options.workers - 1)]
 
     async def dismiss(self) -> None:
         """Pause those that are still at work, and wait for them all."""
@@ -47,4 +47,4 @@ class Crew:
                 code = await asyncio.to_thread(launch.process.wait)
             # With any other code it has had its say in the run's log.
             if code == Exit.USAGE:
-                logger.warning("a worker could not start: %s", launch.last_words())
+                logger.warning("a worker could not start: %s", launch.exit_message())

@@ -14,8 +14,8 @@ from crawlpolicy.cli.main import app
 from crawlpolicy.operations import runs as control
 from crawlpolicy.policy.loading import load_policy
 from crawlpolicy.policy.operator import PREFIX, Operator
-from crawlpolicy.runs.lifecycle import sign_on
-from crawlpolicy.runs.options import read_order
+from crawlpolicy.runs.lifecycle import register
+from crawlpolicy.runs.options import read_options
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs.workers import NO_RUN
 from tests.support import CHECKOUT
@@ -25,7 +25,7 @@ def test_watch_gives_one_view_or_one_csv_table_until_the_run_ends(cli, cleanup, 
     cli("enqueue shop.yaml")
     store = cleanup.enter_context(closing(Store(Operator().db)))
     with store.write() as connection:
-        sign_on(store, connection, NO_RUN)  # As `serve` does, so the run is worth waiting for.
+        register(store, connection, NO_RUN)  # As `serve` does, so the run is worth waiting for.
     monkeypatch.setattr("crawlpolicy.cli.queue.time.sleep", lambda _: control.cancel(store, 1))
 
     assert cli("watch shop --once").out.count("pending") == 1
@@ -88,7 +88,7 @@ def test_a_queued_run_takes_its_credentials_from_where_it_starts(cli):
 
     assert "KEY is a credential" in cli("enqueue shop.yaml -a KEY=typed -a team=tea").err
 
-    headers = read_order({"run_id": 1}, {"KEY": "from-settings"}).policy.fetch.headers
+    headers = read_options({"run_id": 1}, {"KEY": "from-settings"}).policy.fetch.headers
     assert headers == {"Authorization": "from-settings", "X-Team": "tea"}
 
 

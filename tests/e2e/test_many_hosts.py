@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 from threading import Event
 
-from crawlpolicy.crawl.frontier.frontier import LONGEST_HEAD
+from crawlpolicy.crawl.frontier.frontier import LONGEST_BUFFER
 from crawlpolicy.downloader.http1.pool import MOST_IDLE
 from tests.support import chain, hub, kind, page
 
@@ -29,7 +29,7 @@ def many_hosts(project, site, count):
 
 
 def test_hosts_take_turns_and_use_their_connections_again(serve, project):
-    site, pages = serve(hub(LONGEST_HEAD + 40)), LONGEST_HEAD + 41
+    site, pages = serve(hub(LONGEST_BUFFER + 40)), LONGEST_BUFFER + 41
     project.policy(many_hosts(project, site, 12), fetch={"concurrency": 2})
     project.crawl()
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawlpolicy.impact.breaker import Breaker, State
+from crawlpolicy.impact.breaker import Breaker, BreakerState
 from crawlpolicy.impact.load import headroom, parse_load
 from crawlpolicy.impact.outcomes import outcome_of, read_retry_after
 from crawlpolicy.policy.sections.breaker import BreakerRules
@@ -25,7 +25,7 @@ def test_it_takes_three_distinct_urls_to_trip():
     bench = Bench()
     assert not any(bench.ask(n % 2, 503).trip for n in range(30))
 
-    assert bench.ask(2, 503).trip.pardoned == {"0", "1", "2"}
+    assert bench.ask(2, 503).trip.host_failures == {"0", "1", "2"}
 
 
 def test_broken_pages_do_not_trip_it_once_the_host_has_served_another():
@@ -37,7 +37,7 @@ def test_broken_pages_do_not_trip_it_once_the_host_has_served_another():
     bench.ask("good")
 
     findings = [bench.ask(n % 6, 500) for n in range(12)]
-    assert not any(finding.trip or finding.excused for finding in findings)
+    assert not any(finding.trip or finding.is_host_failure for finding in findings)
 
 
 def test_the_cooldown_doubles_up_to_its_limit_and_the_last_probe_is_at_give_up_after():
@@ -53,11 +53,11 @@ def test_the_cooldown_doubles_up_to_its_limit_and_the_last_probe_is_at_give_up_a
 def test_a_good_probe_closes_it_and_it_widens_step_by_step():
     bench = Bench()
     bench.ask("a", 429)
-    assert bench.breaker.state(bench.now) is State.OPEN
-    assert bench.breaker.state(bench.now + 31) is State.HALF_OPEN
+    assert bench.breaker.state(bench.now) is BreakerState.OPEN
+    assert bench.breaker.state(bench.now + 31) is BreakerState.HALF_OPEN
 
     widths = [bench.breaker.width for n in range(60) if not bench.ask(n).trip]
-    assert bench.breaker.state(bench.now) is State.CLOSED
+    assert bench.breaker.state(bench.now) is BreakerState.CLOSED
     assert list(dict.fromkeys(widths)) == [1, 2, 3, 4, 5, 6, 7, 8]
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from crawlpolicy.impact.outcomes import outcome_of
 from crawlpolicy.impact.rules import ImpactRules
-from crawlpolicy.impact.throttle import GivenUp, Traffic
+from crawlpolicy.impact.throttle import HostGaveUp, Throttle
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.sections.breaker import BreakerRules
 from crawlpolicy.policy.sections.impact import ImpactRule
@@ -53,8 +53,8 @@ class Hit:
 async def crawl(rules, breaker, capacity, answers, crawl_delay, chance):
     clock = asyncio.get_running_loop().time
     written = [ImpactRule(site=site, **limit) for site, limit in rules.items()]
-    traffic = Traffic(ImpactRules(written, Operator()), breaker, capacity, clock)
-    traffic.obey_crawl_delay("http://a.one.test", crawl_delay)
+    throttle = Throttle(ImpactRules(written, Operator()), breaker, capacity, clock)
+    throttle.obey_crawl_delay("http://a.one.test", crawl_delay)
     hits, overloads = [], []
 
     async def visit(host, path):
@@ -62,29 +62,29 @@ async def crawl(rules, breaker, capacity, answers, crawl_delay, chance):
         await asyncio.sleep(chance.choice([0, 0, 1]))
         while failures <= 2:
             try:
-                reserved = await traffic.acquire(url)
+                reserved = await throttle.acquire(url)
                 await asyncio.sleep(chance.choice([0, 0.3]))
-                permit = await traffic.depart(url, reserved)
-            except GivenUp:
+                permit = await throttle.start_request(url, reserved)
+            except HostGaveUp:
                 return "given up"
             hits.append(hit := Hit(url, host, clock()))
             await asyncio.sleep(chance.choice([0.01, 0.4, 1.5]))
             (status, hit.retry_after), hit.end = chance.choice(answers), clock()
-            excused = traffic.report(
+            is_host_failure = throttle.report(
                 permit, outcome_of(status, hit.end - hit.start, 0, hit.retry_after)
             )
-            traffic.release(permit)
+            throttle.release(permit)
             if status == 200:
                 return "fetched"
-            failures += not excused
+            failures += not is_host_failure
         return "failed"
 
     async def overload():
         await asyncio.sleep(chance.uniform(0, 5))
-        traffic.set_headroom(0, "overloaded")
+        throttle.set_headroom(0, "overloaded")
         overloads.append((clock(), clock() + 3))
         await asyncio.sleep(3)
-        traffic.set_headroom(chance.choice([0.3, 1]))
+        throttle.set_headroom(chance.choice([0.3, 1]))
 
     visits = [
         visit(host, f"/{folder}/{n}")

@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from crawlpolicy.operations.init import Purpose, draft_policy
+from crawlpolicy.operations.init import Template, draft_policy
 from crawlpolicy.policy.loading import load_policy
 
 
-@pytest.mark.parametrize("purpose", Purpose)
+@pytest.mark.parametrize("purpose", Template)
 def test_a_draft_needs_no_variable(purpose):
     name, text = draft_policy("https://shop.test", purpose)
     policy = load_policy(text, {})
@@ -18,11 +18,11 @@ def test_a_draft_needs_no_variable(purpose):
 
 
 def test_each_purpose_has_its_own_name_and_so_its_own_runs():
-    assert len({draft_policy("https://shop.test", kind)[0] for kind in Purpose}) == len(Purpose)
+    assert len({draft_policy("https://shop.test", kind)[0] for kind in Template}) == len(Template)
 
 
 def test_the_simulation_example_works_once_uncommented():
-    _, text = draft_policy("https://shop.test/", Purpose.WARM)
+    _, text = draft_policy("https://shop.test/", Template.WARM)
     head, example = text.split("# simulation:")
     text = head + "simulation:" + re.sub(r"(?m)^# ", "", example)
 
@@ -31,7 +31,7 @@ def test_the_simulation_example_works_once_uncommented():
 
 
 def test_prod_yamls_filters_and_load_limit_work_once_uncommented():
-    _, text = draft_policy("https://shop.test/", Purpose.CRAWL)
+    _, text = draft_policy("https://shop.test/", Template.CRAWL)
     examples = re.compile(r"(?m)^# \w+:\n(#   .*\n)+")
 
     policy = load_policy(examples.sub(lambda each: re.sub(r"(?m)^# ", "", each[0]), text), {})

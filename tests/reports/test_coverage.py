@@ -3,7 +3,7 @@
 import pytest
 
 from crawlpolicy.reports.coverage import coverage_of, percent
-from crawlpolicy.store.map.queries import Tally
+from crawlpolicy.store.map.queries import StatusCount
 
 
 @pytest.mark.parametrize(
@@ -20,9 +20,9 @@ from crawlpolicy.store.map.queries import Tally
     ],
 )
 def test_one_page_beside_three_hits(status, cache, cause, coverage):
-    hits = Tally(1, "fetched", "hit", "", "", 3)
+    hits = StatusCount(1, "fetched", "hit", "", "", 3)
 
-    assert coverage_of([hits, Tally(1, status, cache, cause, "", 1)]) == coverage
+    assert coverage_of([hits, StatusCount(1, status, cache, cause, "", 1)]) == coverage
 
 
 def test_nearly_all_is_not_shown_as_all():

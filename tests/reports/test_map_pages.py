@@ -6,8 +6,8 @@ from crawlpolicy.errors import UsageError
 from crawlpolicy.reports.map import list_map, page_of_map, slowest_misses
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map import paging as map_places
-from crawlpolicy.store.map.batch import Sheet
-from crawlpolicy.store.map.queries import MapFilter, load_tallies
+from crawlpolicy.store.map.batch import MapBatch
+from crawlpolicy.store.map.queries import MapFilter, load_status_counts
 from crawlpolicy.store.map.variants import begin_variants
 from crawlpolicy.store.runs.runs import add_run
 
@@ -28,12 +28,12 @@ def fill(store, urls):
         run_id = add_run(connection, "shop", policy_text="", arguments={})
         begin_variants(connection, run_id, VARIANTS)
         for at, name in enumerate(VARIANTS):
-            sheet = Sheet(connection, run_id, key_of(name), at * len(urls))
+            batch = MapBatch(connection, run_id, key_of(name), at * len(urls))
             for n, url in enumerate(urls):
-                row = sheet.add(key_of(url), url, "link", 1, 1)
+                row = batch.add(key_of(url), url, "link", 1, 1)
                 row.status, row.cache, row.reason, row.rule = FATES[(n + at) % len(FATES)]
                 row.elapsed = n + at / 2
-            sheet.save()
+            batch.save()
     return run_id
 
 
@@ -97,5 +97,5 @@ def test_a_bad_cursor_is_refused(store, run_id, cursor):
 
 def test_the_slowest_misses_are_of_any_variant_and_never_hits(store, run_id):
     with store.read() as connection:
-        misses = slowest_misses(connection, run_id, load_tallies(connection, run_id), 5)
+        misses = slowest_misses(connection, run_id, load_status_counts(connection, run_id), 5)
     assert [miss.elapsed for miss in misses] == [38, 37.5, 37, 36.5, 32]

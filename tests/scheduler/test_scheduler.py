@@ -2,8 +2,8 @@
 
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.reports.runs import report_run
-from crawlpolicy.runs.policy_folder import Catalog
-from crawlpolicy.scheduler import scheduler as dispatcher
+from crawlpolicy.runs.policy_folder import PolicyFolder
+from crawlpolicy.scheduler import scheduler as scheduler
 from crawlpolicy.store.runs.runs import add_run, update_run
 
 
@@ -16,11 +16,11 @@ def test_a_process_that_is_seen_to_end_late_is_no_failure_to_start(store, tmp_pa
         def __init__(self, arguments, environment):
             launches.append(self)
 
-        def last_words(self):
+        def exit_message(self):
             return self.words
 
-    monkeypatch.setattr(dispatcher, "LocalLaunch", Launch)
-    serve = dispatcher.Dispatcher(store, Catalog(tmp_path, {}), Operator())
+    monkeypatch.setattr(scheduler, "LocalLaunch", Launch)
+    serve = scheduler.Dispatcher(store, PolicyFolder(tmp_path, {}), Operator())
     with store.write() as connection:
         run_id = add_run(connection, "shop", policy_text="", arguments={})
     serve.tick()

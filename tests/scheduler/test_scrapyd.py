@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from crawlpolicy.errors import Refused
+from crawlpolicy.errors import Conflict
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.scheduler.scrapyd import Cluster, Node, NodesAway
 from tests.support import Reply
@@ -19,13 +19,13 @@ NO_PROJECT = json.dumps({"status": "error", "message": "project 'crawlpolicy' no
         (Reply(status=502), NodesAway, "gives no answer"),
         (Reply("<html>"), NodesAway, "does not answer in its JSON"),
         (Reply("[]"), NodesAway, "does not answer in its JSON"),
-        (Reply(NO_PROJECT), Refused, "not found; has scrapyd-deploy been run"),
-        (Reply('{"status": "error", "message": "OSError: full"}'), Refused, "OSError: full$"),
+        (Reply(NO_PROJECT), Conflict, "not found; has scrapyd-deploy been run"),
+        (Reply('{"status": "error", "message": "OSError: full"}'), Conflict, "OSError: full$"),
     ],
 )
 def test_a_bad_answer_names_its_cause(serve, reply, error, message):
     node = Node(serve({"/daemonstatus.json": reply}).origin)
-    with pytest.raises(Refused, match=message) as caught:
+    with pytest.raises(Conflict, match=message) as caught:
         node.call("daemonstatus.json")
     assert caught.type is error
 

@@ -15,15 +15,15 @@ def test_each_budget_has_its_key_and_the_lower_limit_wins(policy):
           - {kind: budget, params: {by: run, limit: 8}}
     """
     budgets = Budgets(policy(text))
-    allowances = budgets.allowances("https://shop.example.com:8443/a", 3)
+    quotas = budgets.quotas("https://shop.example.com:8443/a", 3)
     assert budgets
-    assert [(each.key, each.limit, each.rule) for each in allowances] == [
+    assert [(each.key, each.limit, each.rule) for each in quotas] == [
         ("host:shop.example.com", 5, "p.yaml:4"),
         ("domain:example.com", 6, "p.yaml:5"),
         ("seed:3", 7, "p.yaml:6"),
         ("run", 8, "p.yaml:7"),
     ]
-    assert all(each.reason.startswith("budget: ") for each in allowances)
+    assert all(each.reason.startswith("budget: ") for each in quotas)
 
 
 def test_a_policy_without_budgets_has_none(policy):

@@ -18,7 +18,7 @@ UNSAFE = {
     """,
     "a nonce": """
         /?_wpnonce=1 /?a=1&amp;_wpnonce=1 /?%5FWPNONCE=1 /?_ajax_nonce=1 /flag/1?token=a
-        /?csrfmiddlewaretoken=a /?authenticity_token=a /course/view.php?sesskey=a /?form_key=a
+        /?csrfmiddlewaretoken=a /?authenticity_token=a /config/view.php?sesskey=a /?form_key=a
         /?0123456789abcdef0123456789abcdef=1
     """,
     "changes something": """

@@ -3,8 +3,8 @@
 import pytest
 
 from crawlpolicy.store.keys import key_of
-from crawlpolicy.store.map.batch import Sheet
-from crawlpolicy.store.map.queries import MapFilter, load_tallies, map_entries
+from crawlpolicy.store.map.batch import MapBatch
+from crawlpolicy.store.map.queries import MapFilter, load_status_counts, map_entries
 from crawlpolicy.store.map.variants import begin_variants
 from crawlpolicy.store.runs.runs import add_run, load_runs
 from crawlpolicy.store.runs.workers import add_worker, load_workers
@@ -17,48 +17,48 @@ AWKWARD = "https://shop.test/'\";--%_\\" + "x" * 8000
 
 
 @pytest.fixture
-def sheet(store):
+def batch(store):
     with store.write() as connection:
         run_id = add_run(connection, "shop", policy_text="", arguments={})
         begin_variants(connection, run_id, ["guest"])
-        yield Sheet(connection, run_id, GUEST, 0)
+        yield MapBatch(connection, run_id, GUEST, 0)
 
 
-def waiting(sheet, url, priority=0.0):
-    row = sheet.add(key_of(url), url, "link", 1, 1)
-    row.status, row.lane_id, row.priority, row.reason = "waiting", 7, priority, "größer: ✓"
+def waiting(batch, url, priority=0.0):
+    row = batch.add(key_of(url), url, "link", 1, 1)
+    row.status, row.queue_id, row.priority, row.reason = "waiting", 7, priority, "größer: ✓"
     return row
 
 
-def test_a_row_comes_back_as_it_was_written(sheet):
-    row = waiting(sheet, AWKWARD, priority=-0.25)
+def test_a_row_comes_back_as_it_was_written(batch):
+    row = waiting(batch, AWKWARD, priority=-0.25)
     row.follow, row.redirect_id, row.fetched_at = True, -(2**63), 1790000000.125
-    sheet.save()
+    batch.save()
 
-    again = Sheet(sheet.connection, sheet.run_id, GUEST, 1)
+    again = MapBatch(batch.connection, batch.run_id, GUEST, 1)
     again.load([row.url_id, 5])
     assert again.get(row.url_id) == row
     assert again.get(5) is None
 
 
-def test_a_head_holds_the_best_rows_that_are_not_taken(sheet):
-    rows = [waiting(sheet, f"https://shop.test/{n}", n % 3) for n in range(9)]
+def test_a_head_holds_the_best_rows_that_are_not_taken(batch):
+    rows = [waiting(batch, f"https://shop.test/{n}", n % 3) for n in range(9)]
     rows[3].status = "fetched"
-    sheet.save()
+    batch.save()
 
-    head = sheet.head(7, [rows[0].url_id], 3)
+    head = batch.head(7, [rows[0].url_id], 3)
     assert sorted(row.url[-1] for row in head) == ["1", "4", "6"]
-    assert sheet.head(8, [], 3) == []
+    assert batch.head(8, [], 3) == []
 
 
-def test_tallies_follow_the_rows(sheet):
-    rows = [waiting(sheet, f"https://shop.test/{n}") for n in range(3)]
-    sheet.save()
+def test_tallies_follow_the_rows(batch):
+    rows = [waiting(batch, f"https://shop.test/{n}") for n in range(3)]
+    batch.save()
     rows[0].status, rows[0].reason, rows[0].rule = "skipped", "budget: spent", "shop.yaml:3"
-    sheet.save()
-    sheet.save()
+    batch.save()
+    batch.save()
 
-    tallies = load_tallies(sheet.connection, sheet.run_id)
+    tallies = load_status_counts(batch.connection, batch.run_id)
     assert {(t.status, t.cause, t.rule, t.count) for t in tallies} == {
         ("waiting", "", "", 2),
         ("skipped", "budget", "shop.yaml:3", 1),
@@ -66,12 +66,12 @@ def test_tallies_follow_the_rows(sheet):
 
 
 @pytest.mark.parametrize("text", ["%_", "';", "X" * 20])
-def test_a_search_is_plain_text_in_any_case(sheet, text):
-    waiting(sheet, AWKWARD + "';")
-    waiting(sheet, "https://shop.test/other")
-    sheet.save()
+def test_a_search_is_plain_text_in_any_case(batch, text):
+    waiting(batch, AWKWARD + "';")
+    waiting(batch, "https://shop.test/other")
+    batch.save()
 
-    found = map_entries(sheet.connection, sheet.run_id, MapFilter(search=text))
+    found = map_entries(batch.connection, batch.run_id, MapFilter(search=text))
     assert [entry.url for entry in found] == [AWKWARD + "';"]
 
 

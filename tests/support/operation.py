@@ -3,7 +3,7 @@
 import os
 
 from crawlpolicy.reports.runs import list_runs
-from crawlpolicy.runs.queue import Roster
+from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.store.database import Store
 from tests.support.system import wait_until
 
@@ -32,6 +32,6 @@ class Runs:
 
     def signal(self, run_id, number):
         with self.store.read() as connection:
-            crew = Roster(self.store, connection).living[run_id]
+            crew = RunQueue(self.store, connection).living[run_id]
         for worker in crew:
             os.kill(int(worker.process.split()[1]), number)

@@ -1,4 +1,4 @@
-"""A crawl on paper: the real ledger and store, fed from a graph instead of a network."""
+"""A crawl on paper: the real transaction and store, fed from a graph instead of a network."""
 
 import json
 import math
@@ -6,13 +6,13 @@ from functools import partial
 from itertools import count
 
 from crawlpolicy.content.html.links import Links
-from crawlpolicy.crawl.config import Course
-from crawlpolicy.crawl.map.admission import Find
-from crawlpolicy.crawl.map.dequeue import Claim
-from crawlpolicy.crawl.map.transaction import Ledger
-from crawlpolicy.crawl.seeds import enrol_seeds
+from crawlpolicy.crawl.config import CrawlConfig
+from crawlpolicy.crawl.map.admission import Discovery
+from crawlpolicy.crawl.map.dequeue import DequeueRequest
+from crawlpolicy.crawl.map.transaction import MapTransaction
+from crawlpolicy.crawl.seeds import register_seeds
 from crawlpolicy.crawl.visits import Visit
-from crawlpolicy.fetch.robots import Answer
+from crawlpolicy.fetch.robots import RobotsEntry
 from crawlpolicy.policy.loading import parse_policy
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.variants import Variant
@@ -29,32 +29,38 @@ _names = count()
 
 
 def begin_on_paper(store, urls, **sections):
-    """Queue these seeds in a new run. Return its ledger, and the lanes that now have work."""
+    """Queue these seeds in a new run. Return its transaction, and the queues that now have work."""
     seeds = [kind("static_list", urls=urls)]
     policy = parse_policy(json.dumps({"name": f"p{next(_names)}", "seeds": seeds, **sections}))
     with store.write() as connection:
         run_id = add_run(connection, policy.name, policy_text="", arguments={})
-        course = Course(
+        config = CrawlConfig(
             load_run(connection, run_id),
             add_worker(connection, run_id, "paper", None),
             policy,
             Operator(),
-            enrol_seeds(connection, run_id, policy),
+            register_seeds(connection, run_id, policy),
             Scope(policy),
         )
-    ledger = Ledger(store, course, Variant())
-    finds = [Find(url, Source.LISTED, 0, number, True) for number, url in enumerate(urls, 1)]
-    return ledger, ledger.transact(lambda sheet: ledger.admission.admit(sheet, finds)).stirred
+    transaction = MapTransaction(store, config, Variant())
+    discoveries = [
+        Discovery(url, Source.LISTED, 0, number, True) for number, url in enumerate(urls, 1)
+    ]
+    return transaction, transaction.transact(
+        lambda batch: transaction.admission.admit(batch, discoveries)
+    ).notified
 
 
 def crawl_on_paper(store, graph, at_once=1, **sections):
     """Crawl `{page: [linked pages]}` from page 0, and return the pages in the order fetched."""
-    ledger, [lane] = begin_on_paper(store, [f"{ORIGIN}/0"], **sections)
-    robots = Answer(RobotsRules(b"", "crawlpolicy"), math.inf)
-    claim = Claim(lane.id, at_once, [], robots, 1000)
+    transaction, [queue] = begin_on_paper(store, [f"{ORIGIN}/0"], **sections)
+    robots = RobotsEntry(RobotsRules(b"", "crawlpolicy"), math.inf)
+    claim = DequeueRequest(queue.id, at_once, [], robots, 1000)
     fetched, visits = [], []
     while True:
-        [supply] = ledger.transact(partial(ledger.exchange, visits=visits, claims=[claim])).result
+        [supply] = transaction.transact(
+            partial(transaction.exchange, visits=visits, claims=[claim])
+        ).result
         if not supply.tasks:
             return fetched
         pages = [int(task.url.rpartition("/")[2]) for task in supply.tasks]

@@ -11,7 +11,7 @@ from enum import StrEnum
 from crawlpolicy.content.headers.fields import members, parameters
 
 
-class Cache(StrEnum):
+class CacheStatus(StrEnum):
     HIT = "hit"
     MISS = "miss"
     WARMED = "warmed"
@@ -21,10 +21,10 @@ class Cache(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Signal:
+class CacheSignal:
     """Only an uncacheable page has a `cause`. A private hit is one user's own copy."""
 
-    status: Cache
+    status: CacheStatus
     cause: str | None = None
     is_private: bool = False
 
@@ -32,9 +32,14 @@ class Signal:
 _Headers = Mapping[str, str]
 
 
-def _words(hit: str, miss: str, stale: str = "", uncacheable: str = "") -> dict[str, Signal]:
-    said = {Cache.HIT: hit, Cache.MISS: miss, Cache.STALE: stale, Cache.UNCACHEABLE: uncacheable}
-    return {word: Signal(status) for status, words in said.items() for word in words.split()}
+def _words(hit: str, miss: str, stale: str = "", uncacheable: str = "") -> dict[str, CacheSignal]:
+    said = {
+        CacheStatus.HIT: hit,
+        CacheStatus.MISS: miss,
+        CacheStatus.STALE: stale,
+        CacheStatus.UNCACHEABLE: uncacheable,
+    }
+    return {word: CacheSignal(status) for status, words in said.items() for word in words.split()}
 
 
 _NGINX = _words("hit revalidated", "miss expired", "stale updating", "bypass")
@@ -53,7 +58,7 @@ _X_CACHE = _NGINX | _words(
 
 def read_cache(
     headers: Mapping[str, str], custom: tuple[str, Sequence[str], Sequence[str]] | None
-) -> Signal:
+) -> CacheSignal:
     """`custom` is a header's name, its hit words and its miss words. Where it speaks, it decides.
 
     A cache replays the headers that the caches behind it once gave, so the outermost decides.
@@ -71,8 +76,8 @@ def read_cache(
         or _last_word(headers, "x-drupal-cache", _DRUPAL)
         or _age(headers)
     )
-    if signal.status is Cache.UNCACHEABLE:
-        return Signal(Cache.UNCACHEABLE, likely_cause(headers))
+    if signal.status is CacheStatus.UNCACHEABLE:
+        return CacheSignal(CacheStatus.UNCACHEABLE, likely_cause(headers))
     return signal
 
 
@@ -101,81 +106,89 @@ def varies_on(headers: Mapping[str, str]) -> set[str]:
     return set(members(headers.get("vary", "").lower()))
 
 
-def _custom(headers: _Headers, name: str, hit: Sequence[str], miss: Sequence[str]) -> Signal | None:
+def _custom(
+    headers: _Headers, name: str, hit: Sequence[str], miss: Sequence[str]
+) -> CacheSignal | None:
     value = headers.get(name.lower())
     if value is None:
         return None
-    told = [(word, Cache.HIT) for word in hit] + [(word, Cache.MISS) for word in miss]
+    told = [(word, CacheStatus.HIT) for word in hit] + [(word, CacheStatus.MISS) for word in miss]
     # Longest first: "not cached" holds "cached".
     told.sort(key=lambda entry: -len(entry[0]))
     for member in reversed(members(value)):
         for word, status in told:
             if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", member, re.IGNORECASE):
-                return Signal(status)
+                return CacheSignal(status)
     if hit and not miss:
-        return Signal(Cache.MISS)
+        return CacheSignal(CacheStatus.MISS)
     return _last_word(headers, name.lower(), _NGINX)
 
 
-def _last_word(headers: _Headers, name: str, words: Mapping[str, Signal]) -> Signal | None:
+def _last_word(
+    headers: _Headers, name: str, words: Mapping[str, CacheSignal]
+) -> CacheSignal | None:
     """Each cache of a chain appends to the list, so the last member is the outermost."""
     listed = members(headers.get(name, "").lower())
     return words.get(listed[-1].split()[0]) if listed else None
 
 
-def _x_cache(headers: _Headers) -> Signal | None:
+def _x_cache(headers: _Headers) -> CacheSignal | None:
     signal = _last_word(headers, "x-cache", _X_CACHE)
     refused = headers.get("x-check-cacheable", "").strip().lower() == "no"
-    if refused and (signal is None or signal.status is Cache.MISS):
-        return Signal(Cache.UNCACHEABLE)
+    if refused and (signal is None or signal.status is CacheStatus.MISS):
+        return CacheSignal(CacheStatus.UNCACHEABLE)
     return signal
 
 
-def _rfc_9211(headers: _Headers) -> Signal | None:
+def _rfc_9211(headers: _Headers) -> CacheSignal | None:
     caches = members(headers.get("cache-status", "").lower())
     if not caches:
         return None
     said = parameters(members(caches[-1], ";")[1:])
     if said.get("hit") in ("", "?1"):
-        return Signal(Cache.STALE if said.get("ttl", "").startswith("-") else Cache.HIT)
+        return CacheSignal(
+            CacheStatus.STALE if said.get("ttl", "").startswith("-") else CacheStatus.HIT
+        )
     if said.get("fwd") in ("bypass", "method") or said.get("stored") == "?0":
-        return Signal(Cache.UNCACHEABLE)
-    return Signal(Cache.MISS) if "fwd" in said else None
+        return CacheSignal(CacheStatus.UNCACHEABLE)
+    return CacheSignal(CacheStatus.MISS) if "fwd" in said else None
 
 
-def _reverse_proxy(headers: _Headers) -> Signal | None:
+def _reverse_proxy(headers: _Headers) -> CacheSignal | None:
     """These stand in any order. Whichever is outermost, a hit in one spared the origin."""
     found = (
         _litespeed(headers, "x-lsadc-cache"),
         _varnish(headers),
         _last_word(headers, "x-cache-status", _NGINX),
     )
-    return min(filter(None, found), key=lambda said: said.status is not Cache.HIT, default=None)
+    return min(
+        filter(None, found), key=lambda said: said.status is not CacheStatus.HIT, default=None
+    )
 
 
-def _varnish(headers: _Headers) -> Signal | None:
+def _varnish(headers: _Headers) -> CacheSignal | None:
     """A hit has two ids: this request's, and that of the request which filled the cache."""
     ids = headers.get("x-varnish", "").rpartition(",")[2].split()
     if not ids or not all(map(str.isdecimal, ids)):
         return None
-    return Signal(Cache.HIT if len(ids) > 1 else Cache.MISS)
+    return CacheSignal(CacheStatus.HIT if len(ids) > 1 else CacheStatus.MISS)
 
 
-def _litespeed(headers: _Headers, name: str) -> Signal | None:
+def _litespeed(headers: _Headers, name: str) -> CacheSignal | None:
     words = members(headers.get(name, "").lower())
     signal = _LITESPEED.get(words[0]) if words else None
     if signal is None:
         return None
-    if signal.status is Cache.HIT:
-        return Signal(Cache.HIT, is_private="private" in words)
+    if signal.status is CacheStatus.HIT:
+        return CacheSignal(CacheStatus.HIT, is_private="private" in words)
     return _litespeed_refusal(headers) or signal
 
 
-def _litespeed_refusal(headers: _Headers) -> Signal | None:
+def _litespeed_refusal(headers: _Headers) -> CacheSignal | None:
     control = members(headers.get("x-litespeed-cache-control", "").lower())
-    return Signal(Cache.UNCACHEABLE) if "no-cache" in control else None
+    return CacheSignal(CacheStatus.UNCACHEABLE) if "no-cache" in control else None
 
 
-def _age(headers: _Headers) -> Signal:
+def _age(headers: _Headers) -> CacheSignal:
     is_aged = re.match(r"\s*0*[1-9]", headers.get("age", ""))
-    return Signal(Cache.HIT if is_aged else Cache.UNKNOWN)
+    return CacheSignal(CacheStatus.HIT if is_aged else CacheStatus.UNKNOWN)

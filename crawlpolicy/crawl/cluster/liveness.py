@@ -14,10 +14,10 @@ LEASE_SECONDS = 20.0
 TRUSTED_SECONDS = LEASE_SECONDS / 2
 """How long after its last heartbeat a worker itself still sends requests."""
 LOCKLESS_SECONDS = 2.0
-LONGEST_BLINK = 2.0
+LONGEST_GAP = 2.0
 
 
-class Deposed(Exception):
+class WorkerFenced(Exception):
     """Others have taken this worker for dead."""
 
     def __init__(self) -> None:
@@ -35,7 +35,7 @@ class Liveness:
         now = time.monotonic()
         beat, since, last_look = self._watched.get(worker.id, (None, now, now))
         # If we have not been looking, we may be the ones who were away.
-        if beat != worker.seen_at or now - last_look > LONGEST_BLINK:
+        if beat != worker.seen_at or now - last_look > LONGEST_GAP:
             since = now
         self._watched[worker.id] = (worker.seen_at, since, now)
         silence = now - since

@@ -1,4 +1,4 @@
-"""Leases on gates: one process at a time asks a host, and its rests and holds are passed on."""
+"""Leases on slots: one process at a time asks a host, and its rests and holds are passed on."""
 
 import asyncio
 import json
@@ -8,22 +8,22 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, fields
 
-from crawlpolicy.crawl.cluster.liveness import TRUSTED_SECONDS, Deposed, Liveness
+from crawlpolicy.crawl.cluster.liveness import TRUSTED_SECONDS, Liveness, WorkerFenced
 from crawlpolicy.crawl.waiting import wait_at_most
 from crawlpolicy.impact.breaker import Trip
 from crawlpolicy.impact.permits import Permit
-from crawlpolicy.impact.slots import Gate, Host, Observed
-from crawlpolicy.impact.throttle import Traffic
+from crawlpolicy.impact.slots import HostSlot, HostStats, Slot
+from crawlpolicy.impact.throttle import Throttle
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.runs.leases import (
-    GateRow,
     HostRow,
+    SlotRow,
     add_wishes,
-    load_gates,
     load_hosts,
+    load_slots,
     load_wishes,
-    save_gates,
     save_hosts,
+    save_slots,
     withdraw_wishes,
 )
 from crawlpolicy.store.runs.samples import add_samples
@@ -32,24 +32,24 @@ from crawlpolicy.store.thread import StoreThread
 
 logger = logging.getLogger(__name__)
 
-_FIGURES = [field.name for field in fields(Observed) if field.name != "trips"]
+_FIGURES = [field.name for field in fields(HostStats) if field.name != "trips"]
 
 ROUND_SECONDS = 0.5
 CONTESTED_ROUND_SECONDS = 0.05
-TURN_SECONDS = 5.0
+LEASE_MIN_SECONDS = 5.0
 IDLE_SECONDS = 0.2
 
 
-def gate_row(gate: Gate, worker_id: int | None, offset: float) -> GateRow:
-    last_end = max(gate.last_end + offset, 0.0)
-    if not (isinstance(gate, Host) and gate.breaker.is_tripped):
-        return GateRow(gate.name, worker_id, last_end)
-    breaker = gate.breaker
+def slot_row(slot: Slot, worker_id: int | None, offset: float) -> SlotRow:
+    last_end = max(slot.last_end + offset, 0.0)
+    if not (isinstance(slot, HostSlot) and slot.breaker.is_tripped):
+        return SlotRow(slot.name, worker_id, last_end)
+    breaker = slot.breaker
     hold = (breaker.hold_until + offset, breaker.cooldown, breaker.cause)
-    return GateRow(gate.name, worker_id, last_end, *hold)
+    return SlotRow(slot.name, worker_id, last_end, *hold)
 
 
-def host_row(host: Host) -> HostRow:
+def host_row(host: HostSlot) -> HostRow:
     return HostRow(
         host=host.name,
         site=host.limit.site,
@@ -61,34 +61,34 @@ def host_row(host: Host) -> HostRow:
     )
 
 
-def observed_in(row: HostRow | None) -> Observed:
+def observed_in(row: HostRow | None) -> HostStats:
     if row is None:
-        return Observed()
-    return Observed(trips=json.loads(row.trips), **{name: getattr(row, name) for name in _FIGURES})
+        return HostStats()
+    return HostStats(trips=json.loads(row.trips), **{name: getattr(row, name) for name in _FIGURES})
 
 
 @dataclass(frozen=True, slots=True)
-class Round:
-    taken: list[GateRow]
+class LeaseResult:
+    taken: list[SlotRow]
     """As they were left. One that still names a worker was not given back."""
     asked_for: set[str]
-    """The gates that other workers wait for."""
+    """The slots that other workers wait for."""
 
 
-def deal(
+def exchange_leases(
     connection: Connection,
     me: int,
     liveness: Liveness,
-    states: Sequence[GateRow],
+    states: Sequence[SlotRow],
     wanted: Collection[str],
-) -> Round:
-    """Save the states of our gates, and take those of the wanted that are ours by turn."""
+) -> LeaseResult:
+    """Save the states of our slots, and take those of the wanted that are ours by turn."""
     workers = {worker.id: worker for worker in load_workers(connection)}
     if me not in workers:
-        raise Deposed
-    save_gates(connection, states)
+        raise WorkerFenced
+    save_slots(connection, states)
     wishes = load_wishes(connection)
-    rows = load_gates(connection, wanted) if wanted else {}
+    rows = load_slots(connection, wanted) if wanted else {}
 
     def is_there(worker_id: int | None) -> bool:
         if (
@@ -101,71 +101,71 @@ def deal(
 
     taken, waiting = [], set()
     for name in wanted:
-        row = rows.get(name, GateRow(name))
+        row = rows.get(name, SlotRow(name))
         line = (row.worker_id, *(worker_id for _, worker_id in wishes.get(name, ())))
         if next(filter(is_there, line), me) == me:
             taken.append(row)
         else:
             waiting.add(name)
-    save_gates(connection, (row._replace(worker_id=me) for row in taken))
+    save_slots(connection, (row._replace(worker_id=me) for row in taken))
     wished = {name for name, line in wishes.items() if any(each == me for _, each in line)}
     withdraw_wishes(connection, me, wished - waiting)
     last_place = max((line[-1][0] for line in wishes.values()), default=0)
     add_wishes(connection, me, last_place + 1, waiting - wished)
     others = workers.keys() - {me}
-    return Round(
+    return LeaseResult(
         taken, {name for name, line in wishes.items() if any(w in others for _, w in line)}
     )
 
 
-class Keeper:
+class LeaseManager:
     def __init__(
         self,
         run_id: int,
         worker_id: int,
         thread: StoreThread,
-        traffic: Traffic,
-        after_trip: Callable[[Host, Trip], None],
+        throttle: Throttle,
+        after_trip: Callable[[HostSlot, Trip], None],
     ) -> None:
         self.liveness = Liveness(thread.store)
         self._run_id = run_id
         self._worker_id = worker_id
         self._thread = thread
-        self._traffic = traffic
+        self._throttle = throttle
         self._after_trip = after_trip
-        self._taken_at: dict[Gate, float] = {}
-        """Our gates, and those that are draining to be passed on."""
-        self._draining: set[Gate] = set()
-        self._used: set[Gate] = set()
+        self._taken_at: dict[Slot, float] = {}
+        """Our slots, and those that are draining to be passed on."""
+        self._draining: set[Slot] = set()
+        self._used: set[Slot] = set()
         self._requests: Counter[int] = Counter()
         self._seconds: defaultdict[int, float] = defaultdict(float)
         self._due = asyncio.Event()
-        traffic.lease_through(self)
+        throttle.lease_through(self)
 
-    def on_foreign_gate(self) -> None:
+    def on_unowned_slot(self) -> None:
         self._due.set()
 
     def on_use(self, permit: Permit) -> None:
-        self._used.update(permit.gates)
+        self._used.update(permit.slots)
         second = int(time.time())
         self._requests[second] += 1
-        self._seconds[second] += self._traffic.clock() - (permit.sent_at or 0.0)
+        self._seconds[second] += self._throttle.clock() - (permit.sent_at or 0.0)
 
-    def on_trip(self, host: Host, trip: Trip) -> None:
+    def on_trip(self, host: HostSlot, trip: Trip) -> None:
         self._used.add(host)
         self._due.set()
         self._after_trip(host, trip)
 
     async def keep(self) -> None:
-        traffic = self._traffic
+        throttle = self._throttle
         while True:
             self._due.clear()
-            asked_at = traffic.clock()
-            drained = [gate for gate in self._draining if not gate.in_flight]
-            awaited = () if traffic.brakes.is_resting else traffic.turnstile.awaited()
-            wanted = {gate.name: gate for gate in awaited if gate not in self._taken_at}
+            asked_at = throttle.clock()
+            drained = [slot for slot in self._draining if not slot.in_flight]
+            awaited = () if throttle.limits.is_resting else throttle.permit_queue.awaited()
+            wanted = {slot.name: slot for slot in awaited if slot not in self._taken_at}
             outcome, hosts = await self._exchange(drained, wanted)
-            traffic.brakes.trust_leases_until(asked_at + TRUSTED_SECONDS)
+            throttle.limits.trust_leases_until(asked_at + TRUSTED_SECONDS)
             for row in outcome.taken:
                 self._adopt(wanted[row.name], row, hosts.get(row.name))
             self._begin_to_pass_on(outcome.asked_for)
@@ -178,21 +178,21 @@ class Keeper:
         await self._exchange(list(self._taken_at), ())
 
     async def _exchange(
-        self, leaving: Collection[Gate], wanted: Collection[str]
-    ) -> tuple[Round, dict[str, HostRow]]:
-        offset = time.time() - self._traffic.clock()
+        self, leaving: Collection[Slot], wanted: Collection[str]
+    ) -> tuple[LeaseResult, dict[str, HostRow]]:
+        offset = time.time() - self._throttle.clock()
         staying, self._used = {g for g in self._used if g in self._taken_at} - {*leaving}, set()
-        states = [gate_row(gate, self._worker_id, offset) for gate in staying]
-        states += [gate_row(gate, None, offset) for gate in leaving]
-        figures = [host_row(gate) for gate in (*staying, *leaving) if isinstance(gate, Host)]
+        states = [slot_row(slot, self._worker_id, offset) for slot in staying]
+        states += [slot_row(slot, None, offset) for slot in leaving]
+        figures = [host_row(slot) for slot in (*staying, *leaving) if isinstance(slot, HostSlot)]
         samples = [(at, count, self._seconds.pop(at)) for at, count in self._requests.items()]
         self._requests.clear()
-        for gate in leaving:
-            del self._taken_at[gate]
-            self._draining.discard(gate)
+        for slot in leaving:
+            del self._taken_at[slot]
+            self._draining.discard(slot)
 
-        def write(connection: Connection) -> tuple[Round, dict[str, HostRow]]:
-            outcome = deal(connection, self._worker_id, self.liveness, states, wanted)
+        def write(connection: Connection) -> tuple[LeaseResult, dict[str, HostRow]]:
+            outcome = exchange_leases(connection, self._worker_id, self.liveness, states, wanted)
             save_hosts(connection, self._run_id, figures)
             add_samples(connection, self._run_id, samples)
             names = [row.name for row in outcome.taken]
@@ -200,32 +200,32 @@ class Keeper:
 
         return await self._thread.write(write)
 
-    def _adopt(self, gate: Gate, row: GateRow, figures: HostRow | None) -> None:
-        traffic, now = self._traffic, self._traffic.clock()
+    def _adopt(self, slot: Slot, row: SlotRow, figures: HostRow | None) -> None:
+        throttle, now = self._throttle, self._throttle.clock()
         offset = now - time.time()
         # Whoever did not give it back may have been asking until a moment ago.
         if row.worker_id or row.last_end:
-            gate.others_ended_at = now if row.worker_id else min(row.last_end + offset, now)
-        gate.is_ours, self._taken_at[gate] = True, now
-        if isinstance(gate, Host):
-            gate.take_over(observed_in(figures))
-            gate.breaker.restore(row.hold_until + offset, row.cooldown, row.cause, now)
+            slot.others_ended_at = now if row.worker_id else min(row.last_end + offset, now)
+        slot.is_ours, self._taken_at[slot] = True, now
+        if isinstance(slot, HostSlot):
+            slot.take_over(observed_in(figures))
+            slot.breaker.restore(row.hold_until + offset, row.cooldown, row.cause, now)
             if (left := row.hold_until + offset - now) > 0:
-                logger.warning("%s is still held for %.0f s: %s", gate.name, left, row.cause)
-                traffic.turnstile.turn_away(traffic.objection_to)
-        traffic.turnstile.admit(gate)
+                logger.warning("%s is still held for %.0f s: %s", slot.name, left, row.cause)
+                throttle.permit_queue.turn_away(throttle.objection_to)
+        throttle.permit_queue.admit(slot)
 
     def _begin_to_pass_on(self, asked_for: set[str]) -> None:
-        """Shut the gates that others wait for, once we have had our turn or have no use for it."""
-        now, traffic = self._traffic.clock(), self._traffic
+        """Shut the slots that others wait for, once we have had our turn or have no use for it."""
+        now, throttle = self._throttle.clock(), self._throttle
         if asked_for:
-            needed = set() if traffic.brakes.is_resting else traffic.turnstile.needed()
-            for gate, taken_at in self._taken_at.items():
-                if gate.name in asked_for:
-                    is_idle = not (gate in needed or gate.in_flight)
-                    is_idle &= now - max(gate.last_end, taken_at) > IDLE_SECONDS
+            needed = set() if throttle.limits.is_resting else throttle.permit_queue.needed()
+            for slot, taken_at in self._taken_at.items():
+                if slot.name in asked_for:
+                    is_idle = not (slot in needed or slot.in_flight)
+                    is_idle &= now - max(slot.last_end, taken_at) > IDLE_SECONDS
                     # A turn is at least one request, or a long delay would starve both.
-                    has_had_turn = now - taken_at >= TURN_SECONDS and gate.last_end > taken_at
+                    has_had_turn = now - taken_at >= LEASE_MIN_SECONDS and slot.last_end > taken_at
                     if is_idle or has_had_turn:
-                        gate.is_ours = False
-                        self._draining.add(gate)
+                        slot.is_ours = False
+                        self._draining.add(slot)

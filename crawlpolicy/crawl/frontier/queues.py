@@ -7,16 +7,16 @@ from collections import OrderedDict, deque
 from collections.abc import Collection
 from itertools import islice
 
-from crawlpolicy.crawl.cluster.balance import Share
+from crawlpolicy.crawl.cluster.balance import Assignment
 from crawlpolicy.crawl.visits import Task
 from crawlpolicy.crawl.waiting import wait_at_most
-from crawlpolicy.store.map.queues import LaneRow
+from crawlpolicy.store.map.queues import QueueRow
 
-TURN_SECONDS = 15.0
+QUEUE_SLICE_SECONDS = 15.0
 
 
-class Lane:
-    def __init__(self, row: LaneRow) -> None:
+class OriginQueue:
+    def __init__(self, row: QueueRow) -> None:
         self.row = row
         self.taken: dict[int, Task] = {}
         """Every task from its claim until its visit is written."""
@@ -90,78 +90,78 @@ class Lane:
             await self._news.wait()
 
 
-class Holdings:
+class QueueSet:
     def __init__(self) -> None:
-        self.lanes: dict[int, Lane] = {}
-        self.line: OrderedDict[Lane, None] = OrderedDict()
+        self.queues: dict[int, OriginQueue] = {}
+        self.line: OrderedDict[OriginQueue, None] = OrderedDict()
         """Those that wait for a turn."""
         self.taken = 0
-        """How many tasks all lanes have between their claim and the writing of their visit."""
+        """How many tasks all queues have between their claim and the writing of their visit."""
 
-    def take_up(self, row: LaneRow) -> Lane:
-        """Note that the store has URLs for a lane."""
-        lane = self.lanes.get(row.id) or self.lanes.setdefault(row.id, Lane(row))
-        lane.more = True
-        if not lane.has_turn:
-            self.line[lane] = None
-        return lane
+    def take_up(self, row: QueueRow) -> OriginQueue:
+        """Note that the store has URLs for a queue."""
+        queue = self.queues.get(row.id) or self.queues.setdefault(row.id, OriginQueue(row))
+        queue.more = True
+        if not queue.has_turn:
+            self.line[queue] = None
+        return queue
 
-    def give_turn(self) -> Lane:
-        lane, _ = self.line.popitem(last=False)
-        lane.has_turn, lane.taken_in_turn, lane.seconds_in_turn = True, 0, 0.0
-        return lane
+    def give_turn(self) -> OriginQueue:
+        queue, _ = self.line.popitem(last=False)
+        queue.has_turn, queue.taken_in_turn, queue.seconds_in_turn = True, 0, 0.0
+        return queue
 
-    def charge(self, lane: Lane, seconds: float) -> None:
+    def charge(self, queue: OriginQueue, seconds: float) -> None:
         """Count an answer's time. A slow host's turn ends before its head does."""
-        lane.seconds_in_turn += seconds
-        if self.line and lane.has_turn and lane.seconds_in_turn > TURN_SECONDS:
-            self.taken -= lane.put_back()
-            self.end_turn(lane)
+        queue.seconds_in_turn += seconds
+        if self.line and queue.has_turn and queue.seconds_in_turn > QUEUE_SLICE_SECONDS:
+            self.taken -= queue.put_back()
+            self.end_turn(queue)
 
-    def end_turn(self, lane: Lane) -> None:
-        lane.has_turn = False
-        if lane.more:
-            self.line[lane] = None
+    def end_turn(self, queue: OriginQueue) -> None:
+        queue.has_turn = False
+        if queue.more:
+            self.line[queue] = None
 
-    def lane_of(self, task: Task) -> Lane | None:
+    def queue_of(self, task: Task) -> OriginQueue | None:
         """Return nothing for a task from before a reset."""
-        lane = self.lanes.get(task.lane_id)
-        return lane if lane and lane.taken.get(task.url_id) is task else None
+        queue = self.queues.get(task.queue_id)
+        return queue if queue and queue.taken.get(task.url_id) is task else None
 
-    def fill(self, lane: Lane, tasks: list[Task]) -> None:
-        lane.fill(tasks)
+    def fill(self, queue: OriginQueue, tasks: list[Task]) -> None:
+        queue.fill(tasks)
         self.taken += len(tasks)
 
     def settle(self, task: Task) -> None:
-        lane = self.lanes[task.lane_id]
-        del lane.taken[task.url_id]
+        queue = self.queues[task.queue_id]
+        del queue.taken[task.url_id]
         self.taken -= 1
-        if not (lane.taken or lane.is_served):
-            self.end_turn(lane)
-        lane.wake()
+        if not (queue.taken or queue.is_served):
+            self.end_turn(queue)
+        queue.wake()
 
     def drop_drained(self) -> Collection[str]:
         """Forget the leases that were being passed on and are quiet now, and return them."""
-        busy = {lane.row.lease for lane in self.lanes.values() if lane.taken or lane.is_served}
+        busy = {queue.row.lease for queue in self.queues.values() if queue.taken or queue.is_served}
         if drained := self._leaving() - busy:
-            self.lanes = {
-                id_: lane for id_, lane in self.lanes.items() if lane.row.lease not in drained
+            self.queues = {
+                id_: queue for id_, queue in self.queues.items() if queue.row.lease not in drained
             }
         return drained
 
-    def drain_surplus(self, share: Share) -> None:
+    def drain_surplus(self, share: Assignment) -> None:
         """Begin to pass on what we hold beyond our share."""
         leaving = self._leaving()
-        ours = {row.lease for row in share.lanes} - leaving
+        ours = {row.lease for row in share.queues} - leaving
         # The last to have been taken up have come least far.
-        newest = dict.fromkeys(lane.row.lease for lane in reversed(self.lanes.values()))
+        newest = dict.fromkeys(queue.row.lease for queue in reversed(self.queues.values()))
         spare = (lease for lease in newest if lease in ours)
         leaving.update(islice(spare, max(share.surplus - len(leaving), 0)))
-        for lane in self.lanes.values():
-            if lane.row.lease in leaving:
-                lane.is_leaving = True
-                self.taken -= lane.put_back()
-                lane.wake()
+        for queue in self.queues.values():
+            if queue.row.lease in leaving:
+                queue.is_leaving = True
+                self.taken -= queue.put_back()
+                queue.wake()
 
     def _leaving(self) -> set[str]:
-        return {lane.row.lease for lane in self.lanes.values() if lane.is_leaving}
+        return {queue.row.lease for queue in self.queues.values() if queue.is_leaving}

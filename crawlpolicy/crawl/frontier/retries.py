@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from crawlpolicy.crawl.visits import Visit
-from crawlpolicy.fetch.client import Client, FetchError, Purpose, backoff
+from crawlpolicy.fetch.client import Client, FetchError, RequestKind, backoff
 from crawlpolicy.store.states import Status
 from crawlpolicy.urls import host_of
 
@@ -27,7 +27,7 @@ class Retries:
         if task.url in self._pardoned:
             self._pardoned.remove(task.url)
             task.failures = 0
-        elif not visit.is_excused:
+        elif not visit.is_host_failure:
             task.failures += 1
         if task.failures > self._allowed:
             self._given_up.append(visit)
@@ -45,7 +45,7 @@ class Retries:
         return ended
 
 
-class Witnesses:
+class HealthProbe:
     """Each host's last good page. If it still answers, the pages that fail are merely broken."""
 
     def __init__(self, client: Client) -> None:
@@ -60,5 +60,5 @@ class Witnesses:
         """The breaker sees the answer, as it sees any probe's."""
         if url := self._pages.pop(host, None):
             with suppress(FetchError):
-                await self._client.get(url, Purpose.PAGE)
+                await self._client.get(url, RequestKind.PAGE)
             self._pages.setdefault(host, url)

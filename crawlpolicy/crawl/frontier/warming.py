@@ -1,14 +1,14 @@
 """Proving that a page is warm, and that a member's page has not leaked to the guests."""
 
-from crawlpolicy.content.headers.cache import Cache
-from crawlpolicy.crawl.visits import Sighting, Visit
+from crawlpolicy.content.headers.cache import CacheStatus
+from crawlpolicy.crawl.visits import CacheObservation, Visit
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.store.states import Status
 
 SPOT_CHECKS = 3
 
-_CACHED = (Cache.HIT, Cache.WARMED, Cache.STALE)
+_CACHED = (CacheStatus.HIT, CacheStatus.WARMED, CacheStatus.STALE)
 
 
 class Warmer:
@@ -27,7 +27,7 @@ class Warmer:
 
     def conclude(self, visit: Visit) -> Visit | None:
         """Return the visit to record, or nothing if the URL must be asked for once more."""
-        task, seen = visit.task, visit.sighting
+        task, seen = visit.task, visit.observation
         first = task.first or visit
         if seen is None or visit.status is not Status.FETCHED:
             return first
@@ -37,17 +37,20 @@ class Warmer:
         if first is visit:
             self._note_first(visit, seen)
             # By the URL's id, so that every variant and run verifies the same pages.
-            if seen.signal.status is Cache.MISS and task.url_id % 10_000 < self._share * 10_000:
+            if (
+                seen.signal.status is CacheStatus.MISS
+                and task.url_id % 10_000 < self._share * 10_000
+            ):
                 task.first = visit
                 return None
         else:
             _note_second(first, seen)
         if self._role and self._may_have_leaked(first, seen):
-            first.sighting, task.first, task.as_guest = seen, first, True
+            first.observation, task.first, task.as_guest = seen, first, True
             return None
         return first
 
-    def _may_have_leaked(self, visit: Visit, seen: Sighting) -> bool:
+    def _may_have_leaked(self, visit: Visit, seen: CacheObservation) -> bool:
         if seen.signal.is_private or not seen.is_html:
             return False
         if visit.cache not in _CACHED:
@@ -60,9 +63,9 @@ class Warmer:
             )
         return seen.is_members is not False
 
-    def _note_first(self, visit: Visit, seen: Sighting) -> None:
+    def _note_first(self, visit: Visit, seen: CacheObservation) -> None:
         visit.cache = seen.signal.status
-        if visit.cache is Cache.UNCACHEABLE:
+        if visit.cache is CacheStatus.UNCACHEABLE:
             visit.reason = seen.cause
         for name in sorted(seen.varies_on - self._covered - {"*"}):
             visit.notices[f"vary {name}"] = (
@@ -70,14 +73,14 @@ class Warmer:
                 f"may still miss; list its values under simulation (e.g. {visit.task.url})"
             )
 
-    def _compare_with_guest(self, first: Visit, guests: Sighting) -> None:
-        members = first.sighting
+    def _compare_with_guest(self, first: Visit, guests: CacheObservation) -> None:
+        members = first.observation
         is_same = members is not None and guests.digest == members.digest
         if guests.is_members:
             self._warn(first, "went into", "a guest is served the member's page. Purge it now")
         elif guests.is_members is None and is_same and guests.signal.status in _CACHED:
             doubt = "a guest is served the very same page. Give the role a check to be sure"
-            self._warn(first, "came from" if first.cache is Cache.HIT else "went into", doubt)
+            self._warn(first, "came from" if first.cache is CacheStatus.HIT else "went into", doubt)
 
     def _warn(self, visit: Visit, way: str, evidence: str) -> None:
         role = self._role.name if self._role else ""
@@ -86,9 +89,9 @@ class Warmer:
         )
 
 
-def _note_second(first: Visit, seen: Sighting) -> None:
+def _note_second(first: Visit, seen: CacheObservation) -> None:
     status = seen.signal.status
-    if status in (Cache.MISS, Cache.UNCACHEABLE):
-        first.cache, first.reason = Cache.UNCACHEABLE, seen.cause
-    elif status is not Cache.UNKNOWN:
-        first.cache = Cache.WARMED if status is Cache.HIT else status
+    if status in (CacheStatus.MISS, CacheStatus.UNCACHEABLE):
+        first.cache, first.reason = CacheStatus.UNCACHEABLE, seen.cause
+    elif status is not CacheStatus.UNKNOWN:
+        first.cache = CacheStatus.WARMED if status is CacheStatus.HIT else status

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Protocol, TypeVar
 
-from crawlpolicy.crawl.map.dequeue import Claim
-from crawlpolicy.crawl.map.transaction import Ledger, Supply
+from crawlpolicy.crawl.map.dequeue import DequeueRequest
+from crawlpolicy.crawl.map.transaction import MapTransaction, Supply
 from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.crawl.waiting import wait_at_most
-from crawlpolicy.store.map.batch import Sheet
-from crawlpolicy.store.map.queues import LaneRow
+from crawlpolicy.store.map.batch import MapBatch
+from crawlpolicy.store.map.queues import QueueRow
 from crawlpolicy.store.states import UNFINISHED
 from crawlpolicy.store.thread import StoreThread
 
@@ -22,26 +22,28 @@ MOST_UNWRITTEN = 80
 BATCH_SECONDS = 0.25
 
 
-class Recalled(Exception):
+class RunEnded(Exception):
     """Another process has ended the run."""
 
 
-class Reader(Protocol):
+class CommitListener(Protocol):
     """Who learns of each commit."""
 
     def settle(self, visits: Sequence[Visit]) -> None: ...
 
-    def stir(self, lanes: Iterable[LaneRow]) -> None: ...
+    def stir(self, queues: Iterable[QueueRow]) -> None: ...
 
 
-class Journal:
-    def __init__(self, thread: StoreThread, ledger: Ledger, reader: Reader) -> None:
-        self.ledger = ledger
-        self.crew_size = 1
+class BatchWriter:
+    def __init__(
+        self, thread: StoreThread, transaction: MapTransaction, reader: CommitListener
+    ) -> None:
+        self.transaction = transaction
+        self.worker_count = 1
         self._thread = thread
         self._reader = reader
         self._visits: list[Visit] = []
-        self._claims: list[tuple[Claim, asyncio.Future[Supply]]] = []
+        self._claims: list[tuple[DequeueRequest, asyncio.Future[Supply]]] = []
         self._pardoned: list[Visit] = []
         self.unwritten: set[Task] = set()
         """What has been fetched, and would be fetched again after a crash."""
@@ -63,7 +65,7 @@ class Journal:
         if self._visits:
             self._due.set()
 
-    async def claim(self, claim: Claim) -> Supply:
+    async def claim(self, claim: DequeueRequest) -> Supply:
         supply: asyncio.Future[Supply] = asyncio.get_running_loop().create_future()
         self._claims.append((claim, supply))
         self._due.set()
@@ -81,12 +83,12 @@ class Journal:
         if self._is_writing:
             await done.wait()
 
-    async def transact(self, work: Callable[[Sheet], T]) -> T:
-        receipt = await self._thread.run(partial(self.ledger.transact, work))
+    async def transact(self, work: Callable[[MapBatch], T]) -> T:
+        receipt = await self._thread.run(partial(self.transaction.transact, work))
         if receipt.run_status not in UNFINISHED:
-            raise Recalled
-        self.crew_size = receipt.crew_size
-        self._reader.stir(receipt.stirred)
+            raise RunEnded
+        self.worker_count = receipt.worker_count
+        self._reader.stir(receipt.notified)
         return receipt.result
 
     async def keep_writing(self) -> None:
@@ -109,7 +111,7 @@ class Journal:
         wishes = [claim for claim, _ in claims]
         try:
             supplies = await self.transact(
-                partial(self.ledger.exchange, visits=visits, claims=wishes, revived=revived)
+                partial(self.transaction.exchange, visits=visits, claims=wishes, revived=revived)
             )
         finally:
             self.unwritten.difference_update(visit.task for visit in visits)

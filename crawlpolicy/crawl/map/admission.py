@@ -9,15 +9,15 @@ from collections.abc import Iterable, Iterator
 from math import inf
 from typing import NamedTuple
 
-from crawlpolicy.crawl.config import Course
+from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.ranking import Ranking
 from crawlpolicy.crawl.map.recrawl import NOT_DUE
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.unsafe import RoleScope
 from crawlpolicy.scope.verdict import SEED_SOURCES, Source, Verdict
 from crawlpolicy.store.keys import key_of
-from crawlpolicy.store.map.batch import MapRow, Sheet
-from crawlpolicy.store.map.queues import LaneRow
+from crawlpolicy.store.map.batch import MapBatch, MapRow
+from crawlpolicy.store.map.queues import QueueRow
 from crawlpolicy.store.site.pages import Outlinks, Pages
 from crawlpolicy.store.states import Status
 from crawlpolicy.urls import host_of, is_web, without_www
@@ -26,7 +26,7 @@ NO_SEED = 0
 REMEMBERED_LINKS = 20_000
 
 
-class Find(NamedTuple):
+class Discovery(NamedTuple):
     """One meeting with a URL."""
 
     url: str
@@ -40,21 +40,21 @@ class Find(NamedTuple):
 
 class Admission:
     def __init__(
-        self, course: Course, pages: Pages, variant: Variant, ranking: Ranking | None
+        self, config: CrawlConfig, pages: Pages, variant: Variant, ranking: Ranking | None
     ) -> None:
-        self.stirred: dict[LaneRow, None] = {}
-        """The lanes that gained a waiting URL, in the order in which they did."""
-        self._course = course
+        self.notified: dict[QueueRow, None] = {}
+        """The queues that gained a waiting URL, in the order in which they did."""
+        self._config = config
         self._pages = pages
         self._ranking = ranking
         role = variant.role
         self._role_scope = RoleScope(role) if role else None
-        self.follows_links = not role or role.follow_links or not course.policy.simulation.guest
+        self.follows_links = not role or role.follow_links or not config.policy.simulation.guest
         # The least depth at which each link was offered: most links are met again and again.
         self._offered: defaultdict[Source, dict[str, int]] = defaultdict(dict)
 
     def judge(self, url: str, depth: int, source: Source) -> Verdict:
-        verdict = self._course.scope.judge(url, depth, source)
+        verdict = self._config.scope.judge(url, depth, source)
         if (
             self._role_scope
             and verdict.admitted
@@ -63,25 +63,25 @@ class Admission:
             return Verdict.refusal(verdict.url, why)
         return verdict
 
-    def admit(self, sheet: Sheet, finds: Iterable[Find]) -> list[MapRow]:
-        """Judge and store finds. Return their rows, in the same order."""
-        rows, improved = self._merge(sheet, finds)
-        self.follow_stored_links(sheet, improved)
+    def admit(self, batch: MapBatch, discoveries: Iterable[Discovery]) -> list[MapRow]:
+        """Judge and store discoveries. Return their rows, in the same order."""
+        rows, improved = self._merge(batch, discoveries)
+        self.follow_stored_links(batch, improved)
         return rows
 
-    def follow_stored_links(self, sheet: Sheet, rows: list[MapRow]) -> None:
+    def follow_stored_links(self, batch: MapBatch, rows: list[MapRow]) -> None:
         """Offer the links of pages that are not being read now."""
         while rows:
-            stored = self._pages.links_of(sheet.connection, (row.url_id for row in rows))
+            stored = self._pages.links_of(batch.connection, (row.url_id for row in rows))
             known = [(row, stored[row.url_id]) for row in rows if row.url_id in stored]
-            _, rows = self._merge(sheet, [f for page in known for f in self.finds_on(*page)])
+            _, rows = self._merge(batch, [f for page in known for f in self.discoveries_on(*page)])
 
-    def finds_on(self, page: MapRow, links: Outlinks) -> Iterator[Find]:
+    def discoveries_on(self, page: MapRow, links: Outlinks) -> Iterator[Discovery]:
         """Yield what a page leads to, but for links that are already known to be as near."""
         for target in links.redirect:
             source = _redirect_source(page, target)
             way = (page.seed_id, page.follow, page.url_id, page.hops + 1)
-            yield Find(target, source, page.depth, *way)
+            yield Discovery(target, source, page.depth, *way)
         if not (page.follow and self.follows_links):
             return
         depth = page.depth + 1
@@ -96,7 +96,7 @@ class Admission:
             for url in urls:
                 if offered.get(url, inf) > depth:
                     offered[url] = depth
-                    yield Find(url, source, depth, page.seed_id, True, page.url_id)
+                    yield Discovery(url, source, depth, page.seed_id, True, page.url_id)
 
     def apply(self, row: MapRow, verdict: Verdict, follow: bool) -> None:
         """Queue or refuse a row."""
@@ -108,53 +108,60 @@ class Admission:
             row.status = Status.SKIPPED
 
     def enqueue(self, row: MapRow) -> None:
-        lane = self._course.lane_of(row.url)
-        row.status, row.lane_id = Status.WAITING, lane.id
+        queue = self._config.queue_of(row.url)
+        row.status, row.queue_id = Status.WAITING, queue.id
         if self._ranking:
             row.priority = self._ranking.priority(row.url_id)
         else:
-            row.priority = self._course.ranker.priority(row.url, row.depth)
-        self.stirred[lane] = None
+            row.priority = self._config.ranker.priority(row.url, row.depth)
+        self.notified[queue] = None
 
     def forget(self) -> None:
         self._offered.clear()
 
-    def _merge(self, sheet: Sheet, finds: Iterable[Find]) -> tuple[list[MapRow], list[MapRow]]:
-        """Return the finds' rows, and those among them whose links must be offered again."""
-        verdicts = [(find, self.judge(find.url, find.depth, find.source)) for find in finds]
+    def _merge(
+        self, batch: MapBatch, discoveries: Iterable[Discovery]
+    ) -> tuple[list[MapRow], list[MapRow]]:
+        """Return the discoveries' rows, and those among them whose links must be offered again."""
+        verdicts = [
+            (discovery, self.judge(discovery.url, discovery.depth, discovery.source))
+            for discovery in discoveries
+        ]
         ids = [key_of(verdict.url) for _, verdict in verdicts]
-        sheet.load(ids)
+        batch.load(ids)
         rows, improved = [], []
-        for url_id, (find, verdict) in zip(ids, verdicts, strict=True):
-            row = sheet.get(url_id)
+        for url_id, (discovery, verdict) in zip(ids, verdicts, strict=True):
+            row = batch.get(url_id)
             if row is None:
-                row = sheet.add(url_id, verdict.url, find.source, find.depth, find.seed_id)
-                self._take(row, find, verdict)
+                row = batch.add(
+                    url_id, verdict.url, discovery.source, discovery.depth, discovery.seed_id
+                )
+                self._take(row, discovery, verdict)
             elif not row.admitted:
-                if verdict.admitted or find.depth < row.depth:
-                    self._take(row, find, verdict)
-            elif verdict.admitted and self._improve(row, find, verdict) and _has_links(row):
+                if verdict.admitted or discovery.depth < row.depth:
+                    self._take(row, discovery, verdict)
+            elif verdict.admitted and self._improve(row, discovery, verdict) and _has_links(row):
                 improved.append(row)
             rows.append(row)
         return rows, improved
 
-    def _take(self, row: MapRow, find: Find, verdict: Verdict) -> None:
-        row.source, row.depth, row.seed_id = find.source, find.depth, find.seed_id
-        row.found_on_id, row.hops = find.found_on_id, find.hops
-        self.apply(row, verdict, find.follow)
+    def _take(self, row: MapRow, discovery: Discovery, verdict: Verdict) -> None:
+        row.source, row.depth, row.seed_id = discovery.source, discovery.depth, discovery.seed_id
+        row.found_on_id, row.hops = discovery.found_on_id, discovery.hops
+        self.apply(row, verdict, discovery.follow)
 
-    def _improve(self, row: MapRow, find: Find, verdict: Verdict) -> bool:
+    def _improve(self, row: MapRow, discovery: Discovery, verdict: Verdict) -> bool:
         """Take what a further way to an admitted URL adds, and tell whether it added anything."""
-        if find.seed_id == NO_SEED:
+        if discovery.seed_id == NO_SEED:
             return False  # A look at a known page is no way from a seed.
-        if find.source is Source.LISTED:
-            row.source, row.seed_id = find.source, find.seed_id
-        elif row.seed_id not in self._course.seeds:
-            row.seed_id = find.seed_id
-        nearer = find.depth < row.depth
-        opened = verdict.follow and find.follow and not row.follow
+        if discovery.source is Source.LISTED:
+            row.source, row.seed_id = discovery.source, discovery.seed_id
+        elif row.seed_id not in self._config.seeds:
+            row.seed_id = discovery.seed_id
+        nearer = discovery.depth < row.depth
+        opened = verdict.follow and discovery.follow and not row.follow
         if nearer:
-            row.depth, row.found_on_id = find.depth, find.found_on_id
+            row.depth, row.found_on_id = discovery.depth, discovery.found_on_id
             if row.status == Status.WAITING:
                 self.enqueue(row)
         if opened:

@@ -4,61 +4,64 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from crawlpolicy.crawl.config import Course
-from crawlpolicy.crawl.map.recrawl import Memory
+from crawlpolicy.crawl.config import CrawlConfig
+from crawlpolicy.crawl.map.recrawl import RecrawlState
 from crawlpolicy.crawl.seeds import blame_seed
-from crawlpolicy.fetch.robots import Answer
+from crawlpolicy.fetch.robots import RobotsEntry
 from crawlpolicy.scope.budgets import first_spent
 from crawlpolicy.scope.verdict import Source
-from crawlpolicy.store.map.batch import MapRow, Sheet
+from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.map.budgets import load_used, save_used
 from crawlpolicy.store.map.seeds import update_seeds
 from crawlpolicy.store.states import Status
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
-    """A lane's wish for up to `size` URLs, other than those it has `taken`."""
+class DequeueRequest:
+    """A queue's wish for up to `size` URLs, other than those it has `taken`."""
 
-    lane_id: int
+    queue_id: int
     size: int
     taken: Collection[int]
-    robots: Answer
+    robots: RobotsEntry
     look_ahead: int
     """How many rows to read. More than `size` makes short work of a run of refusals."""
 
 
 @dataclass(slots=True)
-class Grant:
+class DequeueResult:
     rows: list[tuple[MapRow, dict[str, str]]] = field(default_factory=list)
     """Each with the conditions for its request."""
     spared: list[MapRow] = field(default_factory=list)
     """Rows that need no request, but whose stored links are to be followed."""
     more: bool = False
-    """Whether the lane may have further URLs waiting."""
+    """Whether the queue may have further URLs waiting."""
 
 
-def grant(
-    sheet: Sheet, course: Course, claims: Sequence[Claim], recall: Callable[[list[MapRow]], Memory]
-) -> list[Grant]:
+def dequeue(
+    batch: MapBatch,
+    config: CrawlConfig,
+    claims: Sequence[DequeueRequest],
+    recall: Callable[[list[MapRow]], RecrawlState],
+) -> list[DequeueResult]:
     """Serve the claims together, so that the ranker decides who gets a budget that they share."""
     grants, candidates = [], []
     for claim in claims:
-        head = sheet.head(claim.lane_id, claim.taken, claim.look_ahead)
-        grants.append(Grant(more=len(head) == claim.look_ahead > 0))
+        head = batch.head(claim.queue_id, claim.taken, claim.look_ahead)
+        grants.append(DequeueResult(more=len(head) == claim.look_ahead > 0))
         candidates += [(row, claim, grants[-1]) for row in head]
     candidates.sort(key=lambda candidate: (candidate[0].priority, candidate[0].seq))
     if not (rows := [row for row, _, _ in candidates]):
         return grants
     memory = recall(rows)
-    purse = _Purse(sheet, course, rows) if course.is_limited else None
+    purse = BudgetUsage(batch, config, rows) if config.is_limited else None
     for row, claim, granted in candidates:
         if len(granted.rows) == claim.size:
             granted.more = True
         elif refusal := claim.robots.refusal_of(row.url):
             skip(row, refusal)
             if isinstance(claim.robots.rules, str):
-                blame_seed(sheet, row, f"{row.url} was skipped ({refusal})")
+                blame_seed(batch, row, f"{row.url} was skipped ({refusal})")
         elif memory.spare(row):
             granted.spared.append(row)
         elif purse is None or purse.charge(row):
@@ -68,10 +71,10 @@ def grant(
     return grants
 
 
-def charge_again(sheet: Sheet, course: Course, rows: list[MapRow]) -> None:
+def charge_again(batch: MapBatch, config: CrawlConfig, rows: list[MapRow]) -> None:
     """Count pages that were visited under other budgets against the present ones."""
-    if course.is_limited:
-        purse = _Purse(sheet, course, rows)
+    if config.is_limited:
+        purse = BudgetUsage(batch, config, rows)
         for row in rows:
             purse.pay(row)
         purse.save()
@@ -81,19 +84,19 @@ def skip(row: MapRow, reason: str, rule: str | None = None) -> None:
     row.status, row.reason, row.rule = Status.SKIPPED, reason, rule
 
 
-class _Purse:
+class BudgetUsage:
     """The budgets that some rows draw on. A URL pays once, for all variants and for good."""
 
-    def __init__(self, sheet: Sheet, course: Course, rows: list[MapRow]) -> None:
-        self._sheet = sheet
-        paid = sheet.charged_in_any_variant(row.url_id for row in rows)
+    def __init__(self, batch: MapBatch, config: CrawlConfig, rows: list[MapRow]) -> None:
+        self._batch = batch
+        paid = batch.charged_in_any_variant(row.url_id for row in rows)
         self._owed = {
-            row.url_id: course.allowances(row.url, row.seed_id)
+            row.url_id: config.quotas(row.url, row.seed_id)
             for row in rows
             # A seed's redirect to https, or a look at a known page, is free.
             if row.url_id not in paid and row.source not in (Source.MOVED, Source.KNOWN)
         }
-        self._used: Counter[str] = load_used(sheet.connection, sheet.run_id, set(self._keys()))
+        self._used: Counter[str] = load_used(batch.connection, batch.run_id, set(self._keys()))
         self._seeds_at_limit: set[int] = set()
 
     def charge(self, row: MapRow) -> bool:
@@ -107,14 +110,14 @@ class _Purse:
         return True
 
     def pay(self, row: MapRow) -> None:
-        self._used.update(allowance.key for allowance in self._owed.get(row.url_id, ()))
+        self._used.update(quota.key for quota in self._owed.get(row.url_id, ()))
         row.charged = True
 
     def save(self) -> None:
-        connection, run_id = self._sheet.connection, self._sheet.run_id
+        connection, run_id = self._batch.connection, self._batch.run_id
         save_used(connection, run_id, self._used)
         if self._seeds_at_limit:
             update_seeds(connection, run_id, self._seeds_at_limit, limit_reached=True)
 
     def _keys(self) -> Iterator[str]:
-        return (allowance.key for owed in self._owed.values() for allowance in owed)
+        return (quota.key for owed in self._owed.values() for quota in owed)

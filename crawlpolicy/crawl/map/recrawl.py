@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from math import inf
 
-from crawlpolicy.crawl.config import Course
+from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.policy.filters import Recrawl
-from crawlpolicy.store.map.batch import MapRow, Sheet
+from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.site.blocklist import blocked_among
 from crawlpolicy.store.site.documents import DocumentRow, Documents
 from crawlpolicy.store.site.pages import Pages
@@ -16,17 +16,23 @@ from crawlpolicy.store.states import Status
 NOT_DUE = "recrawl"
 
 
-class Memory:
+class RecrawlState:
     """For the rows of one claim."""
 
     def __init__(
-        self, sheet: Sheet, course: Course, pages: Pages, rows: Sequence[MapRow], *, syncs: bool
+        self,
+        batch: MapBatch,
+        config: CrawlConfig,
+        pages: Pages,
+        rows: Sequence[MapRow],
+        *,
+        syncs: bool,
     ) -> None:
-        connection, policy, ids = sheet.connection, course.policy, [row.url_id for row in rows]
+        connection, policy, ids = batch.connection, config.policy, [row.url_id for row in rows]
         self._now = time.time()
-        self._blocked = blocked_among(connection, policy.name, sheet.variant_id, ids, self._now)
+        self._blocked = blocked_among(connection, policy.name, batch.variant_id, ids, self._now)
         self._fetched = [
-            (rule, pages.fetched_at(connection, ids, course.started_at, rule.scope == "global"))
+            (rule, pages.fetched_at(connection, ids, config.started_at, rule.scope == "global"))
             for rule in policy.filters_of(Recrawl)
         ]
         self._documents: dict[int, DocumentRow] | None = None
@@ -35,7 +41,7 @@ class Memory:
             self._documents = {
                 row.url_id: row
                 for row in stored
-                if row.recipe == course.recipe and not row.is_removed
+                if row.recipe == config.recipe and not row.is_removed
             }
         self._is_conditional = syncs and policy.cache is None
         self._renders = policy.fetch.render

@@ -7,16 +7,16 @@ from typing import NamedTuple
 from crawlpolicy.crawl.map.admission import Admission
 from crawlpolicy.crawl.visits import Visit
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.store.map.batch import MapRow, Sheet
+from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.site.pages import Outlinks
 from crawlpolicy.store.states import Status
 from crawlpolicy.urls import host_of, is_web
 
 MAX_REDIRECTS = 20
-REMEMBERED_TERMS = 10_000
+REMEMBERED_STATES = 10_000
 
 
-class Terms(NamedTuple):
+class RedirectState(NamedTuple):
     """What the redirects that led to a URL ask of its request."""
 
     cookies: Mapping[str, str] = {}
@@ -29,12 +29,12 @@ class Redirects:
         self._patience = policy.breaker.give_up_after
         self._admission = admission
         # By the URL that they are for. Never stored: a resumed chain earns them again.
-        self._terms: dict[int, Terms] = {}
+        self._terms: dict[int, RedirectState] = {}
 
-    def terms_for(self, url_id: int) -> Terms:
-        return self._terms.get(url_id) or Terms()
+    def terms_for(self, url_id: int) -> RedirectState:
+        return self._terms.get(url_id) or RedirectState()
 
-    def follow(self, sheet: Sheet, row: MapRow, visit: Visit, url: str) -> MapRow | None:
+    def follow(self, batch: MapBatch, row: MapRow, visit: Visit, url: str) -> MapRow | None:
         """Admit the target of a redirect and return its row, or fail the chain."""
         if row.hops >= MAX_REDIRECTS:
             _fail([row], visit, f"too many redirects: more than {MAX_REDIRECTS} in a row")
@@ -42,12 +42,12 @@ class Redirects:
         if visit.retry_after > self._patience:
             _fail([row], visit, f"HTTP {visit.http_status}: its Retry-After passes give_up_after")
             return None
-        finds = self._admission.finds_on(row, Outlinks(redirect=(url,)))
-        (target,) = self._admission.admit(sheet, finds)
+        discoveries = self._admission.discoveries_on(row, Outlinks(redirect=(url,)))
+        (target,) = self._admission.admit(batch, discoveries)
         row.redirect_id = target.url_id
         same_host = is_web(target.url) and host_of(target.url) == host_of(row.url)
         jar = {**visit.task.cookies, **visit.cookies} if same_host else {}
-        if loop := _loop_through(sheet, row, target):
+        if loop := _loop_through(batch, row, target):
             if jar.keys() <= self.terms_for(target.url_id).cookies.keys():
                 _fail(loop, visit, f"redirect loop: back to {target.url}")
                 return None
@@ -57,21 +57,21 @@ class Redirects:
         # A stray cookie would warm another copy than visitors get, so only a loop earns one then.
         jar = jar if loop or not self._is_warming else {}
         if (jar or visit.retry_after) and target.status == Status.WAITING:
-            if len(self._terms) > REMEMBERED_TERMS:
+            if len(self._terms) > REMEMBERED_STATES:
                 del self._terms[next(iter(self._terms))]
-            self._terms[target.url_id] = Terms(jar, time.monotonic() + visit.retry_after)
+            self._terms[target.url_id] = RedirectState(jar, time.monotonic() + visit.retry_after)
         return target
 
 
-def _loop_through(sheet: Sheet, start: MapRow, target: MapRow) -> list[MapRow]:
+def _loop_through(batch: MapBatch, start: MapRow, target: MapRow) -> list[MapRow]:
     """Return the rows of the loop that a redirect closes, if it closes one."""
     chain, row = [start], target
     while row is not start:
         if row.status != Status.REDIRECTED or row.redirect_id is None or len(chain) > MAX_REDIRECTS:
             return []
         chain.append(row)
-        sheet.load([row.redirect_id])
-        row = sheet.get(row.redirect_id) or start
+        batch.load([row.redirect_id])
+        row = batch.get(row.redirect_id) or start
     return chain
 
 

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from crawlpolicy.crawl.frontier.writer import Journal
-from crawlpolicy.crawl.map.admission import NO_SEED, Find
+from crawlpolicy.crawl.frontier.writer import BatchWriter
+from crawlpolicy.crawl.map.admission import NO_SEED, Discovery
 from crawlpolicy.crawl.seeding.sitemaps import SitemapReader
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.fetch.services import Network
@@ -13,8 +13,8 @@ from crawlpolicy.policy.seeds import Sitemap
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.keys import key_of
-from crawlpolicy.store.map.batch import Sheet
-from crawlpolicy.store.map.queues import lane_origins
+from crawlpolicy.store.map.batch import MapBatch
+from crawlpolicy.store.map.queues import queue_origins
 from crawlpolicy.store.map.seeds import update_seeds
 from crawlpolicy.store.site.documents import Documents
 from crawlpolicy.store.states import Stage, Status
@@ -24,17 +24,19 @@ SEEDS_AT_ONCE = 2500
 SITEMAP_READERS = 4
 
 
-class Sower:
-    def __init__(self, journal: Journal, network: Network) -> None:
-        self._journal = journal
+class SeedLoader:
+    def __init__(self, writer: BatchWriter, network: Network) -> None:
+        self._writer = writer
         self._network = network
 
     async def sow(self) -> None:
         """Read the seeds that are not yet read."""
-        unread = [seed for seed in self._journal.ledger.course.seeds.values() if not seed.is_read]
+        unread = [
+            seed for seed in self._writer.transaction.config.seeds.values() if not seed.is_read
+        ]
         pages = [seed for seed in unread if not seed.sitemap]
         for start in range(0, len(pages), SEEDS_AT_ONCE):
-            await self._journal.transact(partial(self._admit, pages[start : start + SEEDS_AT_ONCE]))
+            await self._writer.transact(partial(self._admit, pages[start : start + SEEDS_AT_ONCE]))
         sitemaps = ((seed, seed.sitemap) for seed in unread if seed.sitemap)
         async with asyncio.TaskGroup() as group:
             for _ in range(SITEMAP_READERS):
@@ -43,65 +45,71 @@ class Sower:
     async def sow_after(self, earlier: Sequence[Variant]) -> None:
         """Take over the seeds from earlier variants; for a member, all that the guests found."""
         guests = [variant for variant in earlier if not variant.role]
-        takes_all = bool(guests and self._journal.ledger.variant.role)
+        takes_all = bool(guests and self._writer.transaction.variant.role)
         ids = [key_of(variant.name) for variant in (guests if takes_all else earlier[:1])]
         for status in Status:
             after: int | None = 0
             while after is not None:
-                after = await self._journal.transact(
+                after = await self._writer.transact(
                     partial(self._copy, ids, takes_all, status, after)
                 )
 
     def _copy(
-        self, ids: list[int], takes_all: bool, status: Status, after: int, sheet: Sheet
+        self, ids: list[int], takes_all: bool, status: Status, after: int, batch: MapBatch
     ) -> int | None:
-        ledger = self._journal.ledger
-        rows = sheet.of_others(ids, status, after, SEEDS_AT_ONCE)
-        finds = []
+        transaction = self._writer.transaction
+        rows = batch.of_others(ids, status, after, SEEDS_AT_ONCE)
+        discoveries = []
         for row in rows:
-            seed = ledger.course.seeds.get(row.seed_id)
+            seed = transaction.config.seeds.get(row.seed_id)
             if seed and (row.source == Source.LISTED or row.in_sitemap):
                 source = Source.LISTED if row.source == Source.LISTED else Source.SITEMAP
-                finds.append(Find(row.url, source, 0, seed.id, row.follow, row.found_on_id))
+                discoveries.append(
+                    Discovery(row.url, source, 0, seed.id, row.follow, row.found_on_id)
+                )
             elif seed and takes_all and row.admitted:
                 way = (row.depth, seed.id, row.follow, row.found_on_id)
-                finds.append(Find(row.url, Source(row.source), *way))
-        ledger.admission.admit(sheet, finds)
+                discoveries.append(Discovery(row.url, Source(row.source), *way))
+        transaction.admission.admit(batch, discoveries)
         return rows[-1].seq if rows else None
 
     async def sow_known(self) -> None:
         """Ask directly for the pages that have a document, but that nothing has led to."""
-        course = self._journal.ledger.course
+        config = self._writer.transaction.config
 
-        def unmet(sheet: Sheet) -> list[str]:
-            documents = Documents(sheet.connection, course.policy.name)
+        def unmet(batch: MapBatch) -> list[str]:
+            documents = Documents(batch.connection, config.policy.name)
             # An origin that this run has no business with is no longer the policy's.
-            origins = lane_origins(sheet.connection, sheet.run_id)
-            origins.update(origin_of(seed.listed.url) for seed in course.seeds.values())
-            urls = documents.not_on_map(sheet.run_id, sheet.variant_id)
+            origins = queue_origins(batch.connection, batch.run_id)
+            origins.update(origin_of(seed.listed.url) for seed in config.seeds.values())
+            urls = documents.not_on_map(batch.run_id, batch.variant_id)
             return [url for url in urls if origin_of(url) in origins]
 
-        urls = await self._journal.transact(unmet)
-        finds = [Find(url, Source.KNOWN, 0, NO_SEED, False) for url in urls]
-        for start in range(0, len(finds), SEEDS_AT_ONCE):
-            some = finds[start : start + SEEDS_AT_ONCE]
-            await self._journal.transact(partial(self._journal.ledger.admission.admit, finds=some))
+        urls = await self._writer.transact(unmet)
+        discoveries = [Discovery(url, Source.KNOWN, 0, NO_SEED, False) for url in urls]
+        for start in range(0, len(discoveries), SEEDS_AT_ONCE):
+            some = discoveries[start : start + SEEDS_AT_ONCE]
+            await self._writer.transact(
+                partial(self._writer.transaction.admission.admit, discoveries=some)
+            )
 
-    def _admit(self, seeds: Sequence[Seed], sheet: Sheet) -> None:
-        finds = [Find(s.listed.url, Source.LISTED, 0, s.id, s.listed.follow_links) for s in seeds]
-        self._journal.ledger.admission.admit(sheet, finds)
-        _mark_read(seeds, None, sheet)
+    def _admit(self, seeds: Sequence[Seed], batch: MapBatch) -> None:
+        discoveries = [
+            Discovery(s.listed.url, Source.LISTED, 0, s.id, s.listed.follow_links) for s in seeds
+        ]
+        self._writer.transaction.admission.admit(batch, discoveries)
+        _mark_read(seeds, None, batch)
 
     async def _read(self, sitemaps: Iterator[tuple[Seed, Sitemap]]) -> None:
         for seed, params in sitemaps:
-            reader = SitemapReader(seed, params, self._journal, self._network)
+            reader = SitemapReader(seed, params, self._writer, self._network)
             await reader.read()
-            await self._journal.transact(partial(_mark_read, [seed], _in_short(reader.problems)))
+            await self._writer.transact(partial(_mark_read, [seed], _in_short(reader.problems)))
 
 
-def _mark_read(seeds: Sequence[Seed], reason: str | None, sheet: Sheet) -> None:
+def _mark_read(seeds: Sequence[Seed], reason: str | None, batch: MapBatch) -> None:
     ids = (seed.id for seed in seeds)
-    update_seeds(sheet.connection, sheet.run_id, ids, stage=Stage.SEEDED, reason=reason)
+    update_seeds(batch.connection, batch.run_id, ids, stage=Stage.SEEDED, reason=reason)
 
 
 def _in_short(problems: list[str]) -> str | None:

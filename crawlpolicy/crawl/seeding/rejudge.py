@@ -2,58 +2,58 @@
 
 from functools import partial
 
-from crawlpolicy.crawl.frontier.writer import Journal
-from crawlpolicy.crawl.map.admission import Find
+from crawlpolicy.crawl.frontier.writer import BatchWriter
+from crawlpolicy.crawl.map.admission import Discovery
 from crawlpolicy.crawl.map.dequeue import charge_again
-from crawlpolicy.crawl.map.transaction import Ledger
+from crawlpolicy.crawl.map.transaction import MapTransaction
 from crawlpolicy.scope.verdict import Source, Verdict
-from crawlpolicy.store.map.batch import MapRow, Sheet
+from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.states import VISITED, Status
 
 ROWS_AT_ONCE = 2000
 
 
-async def review_map(journal: Journal) -> None:
+async def rejudge_map(writer: BatchWriter) -> None:
     """What was not fetched gets a new verdict, and what was has its links offered again."""
     for status in (Status.SKIPPED, Status.BLOCKLISTED, Status.WAITING, *sorted(VISITED)):
         after: int | None = 0
         while after is not None:
-            after = await journal.transact(partial(_review, journal.ledger, status, after))
+            after = await writer.transact(partial(_review, writer.transaction, status, after))
 
 
-def _review(ledger: Ledger, status: Status, after: int, sheet: Sheet) -> int | None:
-    rows = sheet.in_order(status, after, ROWS_AT_ONCE)
+def _review(transaction: MapTransaction, status: Status, after: int, batch: MapBatch) -> int | None:
+    rows = batch.in_order(status, after, ROWS_AT_ONCE)
     if status in VISITED:
-        charge_again(sheet, ledger.course, rows)
+        charge_again(batch, transaction.config, rows)
         for row in rows:
-            verdict, follow = _judge(ledger, row)
+            verdict, follow = _judge(transaction, row)
             row.follow = verdict.follow and follow
-        ledger.admission.follow_stored_links(sheet, rows if status != Status.FAILED else [])
+        transaction.admission.follow_stored_links(batch, rows if status != Status.FAILED else [])
     else:
-        ledger.admission.admit(sheet, [f for row in rows if (f := _rejudge(ledger, row))])
+        transaction.admission.admit(batch, [f for row in rows if (f := _rejudge(transaction, row))])
     return rows[-1].seq if rows else None
 
 
-def _rejudge(ledger: Ledger, row: MapRow) -> Find | None:
+def _rejudge(transaction: MapTransaction, row: MapRow) -> Discovery | None:
     """Apply the new verdict. If a mutator now spells the URL otherwise, return that spelling."""
-    verdict, follow = _judge(ledger, row)
+    verdict, follow = _judge(transaction, row)
     if verdict.url == row.url:
-        ledger.admission.apply(row, verdict, follow)
+        transaction.admission.apply(row, verdict, follow)
         return None
-    ledger.admission.apply(
+    transaction.admission.apply(
         row, Verdict.refusal(row.url, f"policy changed: a mutator makes it {verdict.url}"), follow
     )
-    return Find(row.url, Source(row.source), row.depth, row.seed_id, follow, row.found_on_id)
+    return Discovery(row.url, Source(row.source), row.depth, row.seed_id, follow, row.found_on_id)
 
 
-def _judge(ledger: Ledger, row: MapRow) -> tuple[Verdict, bool]:
+def _judge(transaction: MapTransaction, row: MapRow) -> tuple[Verdict, bool]:
     """Return the row's verdict, and whether its seed follows links."""
-    seed = ledger.course.seeds.get(row.seed_id)
+    seed = transaction.config.seeds.get(row.seed_id)
     if seed is None:
         return Verdict.refusal(row.url, "policy changed: its seed is gone"), False
     if row.depth and not seed.listed.follow_links:
         return Verdict.refusal(
             row.url, "policy changed: its seed follows no links", seed.listed.at
         ), False
-    verdict = ledger.admission.judge(row.url, row.depth, Source(row.source))
+    verdict = transaction.admission.judge(row.url, row.depth, Source(row.source))
     return verdict, seed.listed.follow_links

@@ -7,13 +7,13 @@ from functools import partial
 from itertools import islice
 
 from crawlpolicy.content.sitemaps.parser import ChildSitemap, Finding, PageEntry, read_sitemap
-from crawlpolicy.crawl.frontier.writer import Journal
-from crawlpolicy.crawl.map.admission import Find
+from crawlpolicy.crawl.frontier.writer import BatchWriter
+from crawlpolicy.crawl.map.admission import Discovery
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.fetch.client import (
     FetchError,
-    Purpose,
-    Reply,
+    FetchResult,
+    RequestKind,
     get_following,
     require_success,
     with_retries,
@@ -22,7 +22,7 @@ from crawlpolicy.fetch.services import Network
 from crawlpolicy.policy.seeds import Sitemap
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.keys import key_of
-from crawlpolicy.store.map.batch import Sheet
+from crawlpolicy.store.map.batch import MapBatch
 from crawlpolicy.store.map.budgets import load_used, save_used
 from crawlpolicy.store.map.seeds import is_sitemap_read, mark_sitemap_read, update_seeds
 from crawlpolicy.store.site.urls import save_urls
@@ -37,12 +37,12 @@ MAX_SITEMAPS = 50_000
 
 
 class SitemapReader:
-    def __init__(self, seed: Seed, params: Sitemap, journal: Journal, network: Network) -> None:
+    def __init__(self, seed: Seed, params: Sitemap, writer: BatchWriter, network: Network) -> None:
         self.problems: list[str] = []
         """Why each sitemap that gave nothing gave nothing."""
         self._seed = seed
         self._params = params
-        self._journal = journal
+        self._writer = writer
         self._client = network.client
         self._robots = network.robots
         self._met: set[str] = set()
@@ -78,8 +78,8 @@ class SitemapReader:
             self._fail(url, f"it is past the limit of {limit}")
             return
         self._met.add(url)
-        transact = self._journal.transact
-        if await transact(lambda sheet: is_sitemap_read(sheet.connection, sheet.run_id, url)):
+        transact = self._writer.transact
+        if await transact(lambda batch: is_sitemap_read(batch.connection, batch.run_id, url)):
             return
         try:
             children = await self._take_entries(url, await self._fetch(url))
@@ -87,17 +87,17 @@ class SitemapReader:
             self._fail(url, str(error))
             return
         if not children:
-            await transact(lambda sheet: mark_sitemap_read(sheet.connection, sheet.run_id, url))
+            await transact(lambda batch: mark_sitemap_read(batch.connection, batch.run_id, url))
         for child in children:
             await self._read(child, nesting + 1)
 
-    async def _fetch(self, url: str) -> Reply:
-        async def once() -> Reply:
-            return require_success(await get_following(self._client, url, Purpose.SITEMAP))
+    async def _fetch(self, url: str) -> FetchResult:
+        async def once() -> FetchResult:
+            return require_success(await get_following(self._client, url, RequestKind.SITEMAP))
 
-        return await with_retries(once, self._journal.ledger.course.policy.fetch.retries)
+        return await with_retries(once, self._writer.transaction.config.policy.fetch.retries)
 
-    async def _take_entries(self, url: str, reply: Reply) -> list[str]:
+    async def _take_entries(self, url: str, reply: FetchResult) -> list[str]:
         """Admit a sitemap's pages, and return the sitemaps that it lists."""
         self._met.add(reply.url)
         findings = read_sitemap(reply.body, reply.url)
@@ -113,30 +113,30 @@ class SitemapReader:
                     raise FetchError(finding.message, transient=False)
                 else:
                     logger.warning("sitemap %s: %s", url, finding.message)
-            await self._journal.transact(partial(self._admit, url, pages))
+            await self._writer.transact(partial(self._admit, url, pages))
         return children
 
-    def _admit(self, sitemap: str, urls: list[str], sheet: Sheet) -> None:
+    def _admit(self, sitemap: str, urls: list[str], batch: MapBatch) -> None:
         seed, limit = self._seed, self._params.limit
-        save_urls(sheet.connection, {key_of(sitemap): sitemap})
+        save_urls(batch.connection, {key_of(sitemap): sitemap})
         way = (Source.SITEMAP, 0, seed.id, seed.listed.follow_links, key_of(sitemap))
-        finds = [Find(url, *way) for url in urls]
+        discoveries = [Discovery(url, *way) for url in urls]
         if limit is None:
-            for row in self._journal.ledger.admission.admit(sheet, finds):
+            for row in self._writer.transaction.admission.admit(batch, discoveries):
                 row.in_sitemap = True
             return
         name = f"{ENTRY_COUNTER}{seed.first_of_entry}"
-        used = load_used(sheet.connection, sheet.run_id, [name])
-        while finds and (room := limit - used[name]) > 0:
-            for row in self._journal.ledger.admission.admit(sheet, finds[:room]):
+        used = load_used(batch.connection, batch.run_id, [name])
+        while discoveries and (room := limit - used[name]) > 0:
+            for row in self._writer.transaction.admission.admit(batch, discoveries[:room]):
                 if row.admitted and not row.in_sitemap:
                     row.in_sitemap = True
                     used[name] += 1
-            finds = finds[room:]
-        save_used(sheet.connection, sheet.run_id, used)
+            discoveries = discoveries[room:]
+        save_used(batch.connection, batch.run_id, used)
         if used[name] >= limit:
             self._is_full = True
-            update_seeds(sheet.connection, sheet.run_id, [seed.id], limit_reached=True)
+            update_seeds(batch.connection, batch.run_id, [seed.id], limit_reached=True)
 
     def _placed(self, url: str, sitemap: str) -> str:
         if self._params.drop_domain and is_web(url):

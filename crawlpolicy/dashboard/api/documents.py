@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 
 from crawlpolicy.dashboard.api.marks import Urls
 from crawlpolicy.dashboard.api.shapes import Count, Page, PagingDep, PolicyName
-from crawlpolicy.dashboard.desk import DeskDep
+from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.errors import NotFound
 from crawlpolicy.operations import documents
 from crawlpolicy.operations.documents import DocumentReport
@@ -21,24 +21,26 @@ router = APIRouter(tags=["documents"])
 
 @router.get("/runs/{run_id}/changes")
 def list_changes(
-    desk: DeskDep, run_id: int, paging: PagingDep, diff: bool = False
+    service: ServiceDep, run_id: int, paging: PagingDep, diff: bool = False
 ) -> Page[ChangeRow]:
     """The documents that a run has added, changed and removed."""
-    rows = documents.list_changes(desk.store, run_id, paging.needed)
+    rows = documents.list_changes(service.store, run_id, paging.needed)
     return paging.cut(row if diff else replace(row, diff=None) for row in rows)
 
 
 @router.get("/documents")
-def list_documents(desk: DeskDep, policy: PolicyName, paging: PagingDep) -> Page[DocumentReport]:
+def list_documents(
+    service: ServiceDep, policy: PolicyName, paging: PagingDep
+) -> Page[DocumentReport]:
     """By URL."""
-    return paging.cut(documents.list_documents(desk.store, policy, paging.needed))
+    return paging.cut(documents.list_documents(service.store, policy, paging.needed))
 
 
 @router.get("/documents/content", response_class=PlainTextResponse)
-def read_document(desk: DeskDep, policy: PolicyName, url: str) -> PlainTextResponse:
+def read_document(service: ServiceDep, policy: PolicyName, url: str) -> PlainTextResponse:
     """A document as it is exported."""
     url_id = key_of(url_named(url))
-    with desk.store.read() as connection:
+    with service.store.read() as connection:
         stored = Documents(connection, policy)
         row = stored.load([url_id]).get(url_id)
         if row is None or row.is_removed:
@@ -47,18 +49,18 @@ def read_document(desk: DeskDep, policy: PolicyName, url: str) -> PlainTextRespo
 
 
 @router.post("/documents/prune")
-def prune(desk: DeskDep, policy: PolicyName, dry_run: bool = False) -> list[DocumentReport]:
+def prune(service: ServiceDep, policy: PolicyName, dry_run: bool = False) -> list[DocumentReport]:
     """Remove the documents whose removal the last run has held."""
-    return documents.prune_held(desk.store, policy, dry_run=dry_run)
+    return documents.prune_held(service.store, policy, dry_run=dry_run)
 
 
 @router.post("/documents/delete")
-def delete_documents(desk: DeskDep, policy: PolicyName, body: Urls) -> Count:
+def delete_documents(service: ServiceDep, policy: PolicyName, body: Urls) -> Count:
     """Delete these documents, with their files. A later run adds again what it finds."""
-    return Count(documents.delete_documents(desk.store, policy, body.urls))
+    return Count(documents.delete_documents(service.store, policy, body.urls))
 
 
 @router.post("/documents/clear")
-def clear_documents(desk: DeskDep, policy: PolicyName) -> Count:
+def clear_documents(service: ServiceDep, policy: PolicyName) -> Count:
     """Delete all of the policy's documents, with their files."""
-    return Count(documents.delete_documents(desk.store, policy, None))
+    return Count(documents.delete_documents(service.store, policy, None))

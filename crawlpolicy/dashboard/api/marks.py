@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends
 
 from crawlpolicy.dashboard.api.shapes import Body, Count, Page, PagingDep, PolicyName
-from crawlpolicy.dashboard.desk import DeskDep
+from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.operations import blocklist, labels
 from crawlpolicy.operations.blocklist import BlockReport
 from crawlpolicy.operations.labels import LabelReport
@@ -33,44 +33,44 @@ Target = Annotated[str, Depends(_target)]
 
 
 @router.get("/blocklist")
-def list_blocked(desk: DeskDep, policy: PolicyName, paging: PagingDep) -> Page[BlockReport]:
+def list_blocked(service: ServiceDep, policy: PolicyName, paging: PagingDep) -> Page[BlockReport]:
     """What is left out, and why."""
-    return paging.cut(blocklist.list_blocked(desk.store, policy))
+    return paging.cut(blocklist.list_blocked(service.store, policy))
 
 
 @router.post("/blocklist/add")
-def block(desk: DeskDep, policy: PolicyName, body: Urls) -> Count:
+def block(service: ServiceDep, policy: PolicyName, body: Urls) -> Count:
     """Leave URLs out under every variant, until they are removed."""
-    return Count(blocklist.block(desk.store, policy, body.urls))
+    return Count(blocklist.block(service.store, policy, body.urls))
 
 
 @router.post("/blocklist/remove")
-def unblock(desk: DeskDep, policy: PolicyName, body: Urls) -> Count:
+def unblock(service: ServiceDep, policy: PolicyName, body: Urls) -> Count:
     """Take URLs off the blocklist, and count those that were on it."""
-    return Count(blocklist.unblock(desk.store, policy, body.urls))
+    return Count(blocklist.unblock(service.store, policy, body.urls))
 
 
 @router.post("/blocklist/clear")
-def clear_blocklist(desk: DeskDep, policy: PolicyName) -> Count:
+def clear_blocklist(service: ServiceDep, policy: PolicyName) -> Count:
     """Empty the blocklist."""
-    return Count(blocklist.unblock(desk.store, policy, None))
+    return Count(blocklist.unblock(service.store, policy, None))
 
 
 @router.get("/labels")
 def list_labels(
-    desk: DeskDep, paging: PagingDep, target: str | None = None, host: bool = False
+    service: ServiceDep, paging: PagingDep, target: str | None = None, host: bool = False
 ) -> Page[LabelReport]:
     """All labels, a URL's, or those of a host and its URLs."""
-    return paging.cut(labels.list_labels(desk.store, _target(target, host) if target else None))
+    return paging.cut(labels.list_labels(service.store, _target(target, host) if target else None))
 
 
 @router.post("/labels/set", status_code=204)
-def set_labels(desk: DeskDep, target: Target, body: Labels) -> None:
+def set_labels(service: ServiceDep, target: Target, body: Labels) -> None:
     """Label a URL, or a host: a target without a path, or any with `host`."""
-    labels.set_labels(desk.store, target, body.labels)
+    labels.set_labels(service.store, target, body.labels)
 
 
 @router.post("/labels/unset")
-def unset_labels(desk: DeskDep, target: Target, body: Keys) -> Count:
+def unset_labels(service: ServiceDep, target: Target, body: Keys) -> Count:
     """Remove these labels, or all if no key is given."""
-    return Count(labels.unset_labels(desk.store, target, body.keys))
+    return Count(labels.unset_labels(service.store, target, body.keys))

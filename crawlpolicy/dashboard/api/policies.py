@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from fastapi import APIRouter
 
 from crawlpolicy.dashboard.api.shapes import Body, PagingDep
-from crawlpolicy.dashboard.desk import DeskDep
+from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.operations.plan.plan import Effect, Total, make_plan
-from crawlpolicy.operations.test_urls import Trial
+from crawlpolicy.operations.test_urls import UrlTest
 from crawlpolicy.reports.policies import PolicyCard
 
 router = APIRouter(prefix="/policies", tags=["policies"])
@@ -42,38 +42,38 @@ class PlanPage:
 
 
 @router.get("")
-def list_policies(desk: DeskDep) -> list[PolicyCard]:
+def list_policies(service: ServiceDep) -> list[PolicyCard]:
     """The files in the folder, then the names that only have runs."""
-    return desk.policies()
+    return service.policies()
 
 
 @router.get("/{file}")
-def read_policy(desk: DeskDep, file: str) -> PolicyText:
+def read_policy(service: ServiceDep, file: str) -> PolicyText:
     """A file's text. With a credential hidden in it, it is not editable."""
-    return PolicyText(*desk.policy_text(file))
+    return PolicyText(*service.policy_text(file))
 
 
 @router.put("/{file}")
-def save_policy(desk: DeskDep, file: str, draft: Draft) -> Accepted:
+def save_policy(service: ServiceDep, file: str, draft: Draft) -> Accepted:
     """Create or replace a file. It is confined from then on."""
-    return Accepted(desk.save_policy(file, draft.text).name)
+    return Accepted(service.save_policy(file, draft.text).name)
 
 
 @router.post("/{file}/check")
-def check_policy(desk: DeskDep, file: str, draft: Draft) -> Accepted:
+def check_policy(service: ServiceDep, file: str, draft: Draft) -> Accepted:
     """Judge text as saving would, and save nothing."""
-    return Accepted(desk.catalog.check(file, draft.text).name)
+    return Accepted(service.policy_folder.check(file, draft.text).name)
 
 
 @router.post("/{file}/test")
-def try_url(desk: DeskDep, file: str, draft: DraftAndUrl) -> Trial:
+def try_url(service: ServiceDep, file: str, draft: DraftAndUrl) -> UrlTest:
     """Say whether the text would crawl a URL. Nothing is requested, not even robots.txt."""
-    return desk.try_url(file, draft.text, draft.url)
+    return service.try_url(file, draft.text, draft.url)
 
 
 @router.post("/{file}/plan")
-def plan_policy(desk: DeskDep, file: str, draft: Draft, paging: PagingDep) -> PlanPage:
+def plan_policy(service: ServiceDep, file: str, draft: Draft, paging: PagingDep) -> PlanPage:
     """Say what the text would gain, lose and prune, compared with the policy's last run."""
-    plan = make_plan(desk.store, desk.catalog.check(file, draft.text), desk.operator)
+    plan = make_plan(service.store, service.policy_folder.check(file, draft.text), service.operator)
     page = paging.cut(plan.effects)
     return PlanPage(plan.run_id, plan.totals(), plan.notes, page.items, page.next_offset)

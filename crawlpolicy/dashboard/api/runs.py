@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from crawlpolicy.content.headers.cache import Cache
+from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.dashboard.api.shapes import LONGEST_PAGE, Page, PagingDep, PolicyName
-from crawlpolicy.dashboard.desk import DeskDep
+from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.operations import runs as control
 from crawlpolicy.reports import log
 from crawlpolicy.reports import runs as reports
@@ -28,88 +28,90 @@ class Reset:
 
 
 @router.get("/runs")
-def list_runs(desk: DeskDep, paging: PagingDep, policy: str | None = None) -> Page[RunReport]:
+def list_runs(service: ServiceDep, paging: PagingDep, policy: str | None = None) -> Page[RunReport]:
     """Newest first."""
     if policy is not None:
-        desk.require_known(policy)
-    return paging.cut(reports.list_runs(desk.store, policy, paging.needed))
+        service.require_known(policy)
+    return paging.cut(reports.list_runs(service.store, policy, paging.needed))
 
 
 @router.post("/runs", status_code=202)
 def enqueue(
-    desk: DeskDep,
+    service: ServiceDep,
     policy: PolicyName,
     priority: Annotated[int | None, Query(gt=-(10**9), lt=10**9)] = None,
     restart: bool = False,
 ) -> RunReport:
     """Queue the policy's unfinished run, or a new one."""
-    return reports.report_run(desk.store, desk.run_now(policy, priority=priority, restart=restart))
+    return reports.report_run(
+        service.store, service.run_now(policy, priority=priority, restart=restart)
+    )
 
 
 @router.get("/runs/{run_id}")
-def show_run(desk: DeskDep, run_id: int) -> RunDetails:
+def show_run(service: ServiceDep, run_id: int) -> RunDetails:
     """A run with its seeds, variants and hosts."""
-    return reports.detail_run(desk.store, run_id, LONGEST_PAGE)
+    return reports.detail_run(service.store, run_id, LONGEST_PAGE)
 
 
 @router.post("/runs/{run_id}/cancel")
-def cancel_run(desk: DeskDep, run_id: int) -> RunReport:
+def cancel_run(service: ServiceDep, run_id: int) -> RunReport:
     """Stop a run for good, be it pending, running or paused."""
-    control.cancel(desk.store, run_id)
-    return reports.report_run(desk.store, run_id)
+    control.cancel(service.store, run_id)
+    return reports.report_run(service.store, run_id)
 
 
 @router.delete("/runs/{run_id}", status_code=204)
-def delete_run(desk: DeskDep, run_id: int) -> None:
+def delete_run(service: ServiceDep, run_id: int) -> None:
     """Forget a run, with its map and log."""
-    control.delete(desk.store, run_id)
+    control.delete(service.store, run_id)
 
 
 @router.get("/runs/{run_id}/logs")
 def read_log(
-    desk: DeskDep,
+    service: ServiceDep,
     run_id: int,
     after: Annotated[int, Query(ge=0, le=LARGEST_ID, description="The highest id seen.")] = 0,
     last: Annotated[int | None, Query(ge=1, le=LARGEST_ID)] = None,
     warnings: bool = False,
 ) -> list[LogReport]:
     """Oldest first."""
-    return log.read_log(desk.store, run_id, only_problems=warnings, last=last, after=after)
+    return log.read_log(service.store, run_id, only_problems=warnings, last=last, after=after)
 
 
 @router.post("/reset")
-def reset(desk: DeskDep, policy: PolicyName) -> Reset:
+def reset(service: ServiceDep, policy: PolicyName) -> Reset:
     """Send the unfinished run back to its start, or else make the next one due."""
-    return Reset(desk.reset(policy))
+    return Reset(service.reset(policy))
 
 
 @router.get("/map")
 def list_map(
-    desk: DeskDep,
+    service: ServiceDep,
     policy: PolicyName,
     status: Status | None = None,
-    cache: Cache | None = None,
+    cache: CacheStatus | None = None,
     variant: str | None = None,
     search: str | None = None,
     after: Annotated[str | None, Query(description="The last page's `next`.")] = None,
     limit: Annotated[int, Query(ge=1, le=LARGEST_PAGE)] = 100,
 ) -> MapPage:
     """The latest run's URLs, each with its entries for all variants."""
-    with desk.store.read() as connection:
+    with service.store.read() as connection:
         run = require_latest_run(connection, policy)
     only = map_filter(
-        desk.store, run.id, status=status, cache=cache, variant=variant, search=search
+        service.store, run.id, status=status, cache=cache, variant=variant, search=search
     )
-    return page_of_map(desk.store, run.id, only, after, limit)
+    return page_of_map(service.store, run.id, only, after, limit)
 
 
 @router.post("/map/refresh", status_code=202)
-def refresh_map(desk: DeskDep, policy: PolicyName) -> None:
+def refresh_map(service: ServiceDep, policy: PolicyName) -> None:
     """Have the seeds read again. The answer does not wait for that."""
-    desk.refresh_map(policy)
+    service.refresh_map(policy)
 
 
 @router.delete("/map", status_code=204)
-def clean_map(desk: DeskDep, policy: PolicyName) -> None:
+def clean_map(service: ServiceDep, policy: PolicyName) -> None:
     """Empty the latest run's map."""
-    desk.clean_map(policy)
+    service.clean_map(policy)

@@ -8,7 +8,7 @@ from typing import Annotated, Generic, TypeVar
 from fastapi import Depends, Query
 from pydantic import BaseModel, ConfigDict
 
-from crawlpolicy.dashboard.desk import DeskDep
+from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.policy.errors import Problem
 from crawlpolicy.store.runs.runs import LARGEST_ID
 
@@ -58,8 +58,10 @@ class Paging:
         return Page(found[: self.limit], next_offset)
 
 
-def _known(desk: DeskDep, policy: Annotated[str, Query(description="A policy's name.")]) -> str:
-    desk.require_known(policy)
+def _known(
+    service: ServiceDep, policy: Annotated[str, Query(description="A policy's name.")]
+) -> str:
+    service.require_known(policy)
     return policy
 
 

@@ -4,10 +4,10 @@ from http import HTTPStatus
 
 from fastapi import APIRouter, Request, Response
 
-from crawlpolicy.dashboard.desk import Desk, DeskDep
 from crawlpolicy.dashboard.pages.choice import Choice, ChoiceDep, PageNumber, rows_for, slice_of
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
 from crawlpolicy.dashboard.pages.wording import counted, href
+from crawlpolicy.dashboard.service import PolicyService, ServiceDep
 from crawlpolicy.errors import UsageError
 from crawlpolicy.operations.blocklist import block, list_blocked, unblock
 
@@ -15,39 +15,49 @@ router = APIRouter()
 
 
 @router.get("/blocklist")
-def blocklist(request: Request, desk: DeskDep, choice: ChoiceDep, page: PageNumber = 1) -> Response:
-    return _page(request, desk, choice, page)
+def blocklist(
+    request: Request, service: ServiceDep, choice: ChoiceDep, page: PageNumber = 1
+) -> Response:
+    return _page(request, service, choice, page)
 
 
 # The page's own form posts to the page's address, which a page that shows a fault then polls.
 @router.post("/blocklist")
 @router.post("/blocklist/add")
-def add(request: Request, desk: DeskDep, choice: ChoiceDep, policy: str, form: FormDep) -> Response:
-    desk.require_known(policy)
+def add(
+    request: Request, service: ServiceDep, choice: ChoiceDep, policy: str, form: FormDep
+) -> Response:
+    service.require_known(policy)
     try:
-        block(desk.store, policy, [form["url"]])
+        block(service.store, policy, [form["url"]])
     except UsageError as error:
-        return _page(request, desk, choice, url=form["url"], fault=str(error))
+        return _page(request, service, choice, url=form["url"], fault=str(error))
     return done("The URL is on the blocklist, for every variant.", form["back"])
 
 
 @router.post("/blocklist/remove")
-def remove(desk: DeskDep, policy: str, form: FormDep) -> Response:
-    removed = unblock(desk.store, policy, [form["url"]])
+def remove(service: ServiceDep, policy: str, form: FormDep) -> Response:
+    removed = unblock(service.store, policy, [form["url"]])
     return done(f"Took {counted(removed, 'URL')} off the blocklist.", form["back"])
 
 
 @router.post("/blocklist/empty")
-def empty(desk: DeskDep, policy: str) -> Response:
-    removed = unblock(desk.store, policy, None)
+def empty(service: ServiceDep, policy: str) -> Response:
+    removed = unblock(service.store, policy, None)
     notice = f"Took {counted(removed, 'URL')} off the blocklist."
     return done(notice, href("/blocklist", policy=policy))
 
 
 def _page(
-    request: Request, desk: Desk, choice: Choice, page: int = 1, *, url: str = "", fault: str = ""
+    request: Request,
+    service: PolicyService,
+    choice: Choice,
+    page: int = 1,
+    *,
+    url: str = "",
+    fault: str = "",
 ) -> Response:
-    rows = list_blocked(desk.store, choice.name, rows_for(page)) if choice.name else []
+    rows = list_blocked(service.store, choice.name, rows_for(page)) if choice.name else []
     return render(
         request,
         "blocklist.html",

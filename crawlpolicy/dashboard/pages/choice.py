@@ -7,7 +7,7 @@ from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Query
 
-from crawlpolicy.dashboard.desk import DeskDep
+from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.errors import NotFound
 from crawlpolicy.reports.policies import PolicyCard
 from crawlpolicy.text import quoted, suggestion
@@ -29,9 +29,9 @@ class Choice:
         return self.card.name if self.card else None
 
 
-def _choose(desk: DeskDep, policy: str = "") -> Choice:
+def _choose(service: ServiceDep, policy: str = "") -> Choice:
     """Unless one is named, the policy that ran last is meant."""
-    cards = {card.name: card for card in desk.policies()}
+    cards = {card.name: card for card in service.policies()}
     if policy and policy not in cards:
         raise NotFound(f"there is no policy named {quoted(policy)}; {suggestion(policy, cards)}")
     last = max(cards.values(), key=lambda card: card.latest.id if card.latest else 0, default=None)

@@ -11,11 +11,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from crawlpolicy.content.headers.cache import Cache
-from crawlpolicy.dashboard.desk import DeskDep
+from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.dashboard.pages.choice import ChoiceDep
 from crawlpolicy.dashboard.pages.rendering import done, render
 from crawlpolicy.dashboard.pages.wording import href
+from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.errors import NotFound
 from crawlpolicy.reports.csv import csv_rows
 from crawlpolicy.reports.map import list_map, map_filter, page_of_map
@@ -48,10 +48,10 @@ class Wanted:
 
 
 def _run_meant(
-    desk: DeskDep, choice: ChoiceDep, run: Annotated[int, Query(ge=0, lt=2**31)] = 0
+    service: ServiceDep, choice: ChoiceDep, run: Annotated[int, Query(ge=0, lt=2**31)] = 0
 ) -> RunReport | None:
     if run:
-        return report_run(desk.store, run)
+        return report_run(service.store, run)
     return choice.card.latest if choice.card else None
 
 
@@ -62,7 +62,7 @@ RunDep = Annotated[RunReport | None, Depends(_run_meant)]
 @router.get("/map")
 def crawl_map(
     request: Request,
-    desk: DeskDep,
+    service: ServiceDep,
     choice: ChoiceDep,
     run: RunDep,
     wanted: WantedDep,
@@ -70,9 +70,11 @@ def crawl_map(
 ) -> Response:
     if run is None:
         return render(request, "map.html", choice=choice, policy=choice.name, run=None)
-    page = page_of_map(desk.store, run.id, wanted.as_filter(desk.store, run.id), after or None)
+    page = page_of_map(
+        service.store, run.id, wanted.as_filter(service.store, run.id), after or None
+    )
     urls = {key_of(row.url): row.url for row in page.rows}
-    with desk.store.read() as connection:
+    with service.store.read() as connection:
         variants = [variant.name for variant in load_variants(connection, run.id)]
         blocked = blocked_among(connection, run.policy, ALL_VARIANTS, urls, time.time())
     return render(
@@ -88,15 +90,15 @@ def crawl_map(
         variants=variants,
         blocked={urls[url_id] for url_id in blocked},
         statuses=list(Status),
-        caches=list(Cache),
+        caches=list(CacheStatus),
     )
 
 
 @router.get("/map.csv")
-def as_csv(desk: DeskDep, run: RunDep, wanted: WantedDep) -> Response:
+def as_csv(service: ServiceDep, run: RunDep, wanted: WantedDep) -> Response:
     if run is None:
         raise NotFound("there is no map yet; run the policy first")
-    entries = list_map(desk.store, run.id, wanted.as_filter(desk.store, run.id))
+    entries = list_map(service.store, run.id, wanted.as_filter(service.store, run.id))
     return StreamingResponse(
         _chunks(csv_rows(entries, MapReport)),
         media_type="text/csv",
@@ -105,8 +107,8 @@ def as_csv(desk: DeskDep, run: RunDep, wanted: WantedDep) -> Response:
 
 
 @router.post("/map/refresh")
-def refresh(desk: DeskDep, policy: str) -> Response:
-    desk.refresh_map(policy)
+def refresh(service: ServiceDep, policy: str) -> Response:
+    service.refresh_map(policy)
     return done(
         "The seeds will be read again: into a new, paused run if the last has ended.",
         href("/map", policy=policy),
@@ -114,8 +116,8 @@ def refresh(desk: DeskDep, policy: str) -> Response:
 
 
 @router.post("/map/clean")
-def clean(desk: DeskDep, policy: str) -> Response:
-    desk.clean_map(policy)
+def clean(service: ServiceDep, policy: str) -> Response:
+    service.clean_map(policy)
     return done("The map is emptied.", href("/map", policy=policy))
 
 

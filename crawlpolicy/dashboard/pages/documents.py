@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.dashboard.pages.choice import ChoiceDep, PageNumber, rows_for, slice_of
 from crawlpolicy.dashboard.pages.rendering import render
+from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.operations.documents import list_changes, list_documents
 from crawlpolicy.store.site.documents import count_changes
 
@@ -16,7 +16,7 @@ router = APIRouter()
 @router.get("/documents")
 def documents(
     request: Request,
-    desk: DeskDep,
+    service: ServiceDep,
     choice: ChoiceDep,
     run: Annotated[int, Query(ge=0, lt=2**31)] = 0,
     changes_page: PageNumber = 1,
@@ -24,9 +24,9 @@ def documents(
 ) -> Response:
     name, latest = choice.name, choice.card.latest if choice.card else None
     run_id = run or (latest.id if latest else 0)
-    changes = list_changes(desk.store, run_id, rows_for(changes_page)) if run_id else ()
-    kept = list_documents(desk.store, name, rows_for(page)) if name else ()
-    with desk.store.read() as connection:
+    changes = list_changes(service.store, run_id, rows_for(changes_page)) if run_id else ()
+    kept = list_documents(service.store, name, rows_for(page)) if name else ()
+    with service.store.read() as connection:
         counts = count_changes(connection, run_id)
     return render(
         request,

@@ -7,11 +7,11 @@ from http import HTTPStatus
 
 from fastapi import APIRouter, Request, Response
 
-from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
 from crawlpolicy.dashboard.pages.wording import href
-from crawlpolicy.errors import Refused, UsageError
-from crawlpolicy.operations.test_urls import Trial
+from crawlpolicy.dashboard.service import ServiceDep
+from crawlpolicy.errors import Conflict, UsageError
+from crawlpolicy.operations.test_urls import UrlTest
 from crawlpolicy.policy.errors import PolicyError, Problem
 
 router = APIRouter()
@@ -33,38 +33,38 @@ class Draft:
     faults: tuple[Fault, ...] = ()
     is_checked: bool = False
     url: str = ""
-    trial: Trial | None = None
+    trial: UrlTest | None = None
 
 
 @router.get("/policies")
-def policies(request: Request, desk: DeskDep) -> Response:
-    return render(request, "policies.html", cards=desk.policies())
+def policies(request: Request, service: ServiceDep) -> Response:
+    return render(request, "policies.html", cards=service.policies())
 
 
 @router.get("/policies/edit")
-def edit(request: Request, desk: DeskDep, file: str) -> Response:
-    text, is_editable = desk.policy_text(file)
-    faults = _faults(file, desk.catalog.load(file).problems)
+def edit(request: Request, service: ServiceDep, file: str) -> Response:
+    text, is_editable = service.policy_text(file)
+    faults = _faults(file, service.policy_folder.load(file).problems)
     return render(request, "editor.html", draft=Draft(file, text, is_editable, faults))
 
 
 @router.post("/policies/edit")
-def submit(request: Request, desk: DeskDep, file: str, form: FormDep) -> Response:
+def submit(request: Request, service: ServiceDep, file: str, form: FormDep) -> Response:
     """Whatever goes wrong, the answer holds the text as it was typed."""
     text, url, trial = form["text"], form["url"], None
-    _, is_editable = desk.policy_text(file)
+    _, is_editable = service.policy_text(file)
     faults: tuple[Fault, ...] = ()
     try:
         if form["do"] == "save":
-            desk.save_policy(file, text)
+            service.save_policy(file, text)
             return done(f"Saved {file}.", href("/policies/edit", file=file))
         if form["do"] == "try":
-            trial = desk.try_url(file, text, url)
+            trial = service.try_url(file, text, url)
         else:
-            desk.catalog.check(file, text)
+            service.policy_folder.check(file, text)
     except PolicyError as error:
         faults = _faults(file, error.problems)
-    except (UsageError, Refused) as error:
+    except (UsageError, Conflict) as error:
         faults = (Fault(None, str(error)),)
     draft = Draft(file, text, is_editable, faults, is_checked=True, url=url, trial=trial)
     status = HTTPStatus.UNPROCESSABLE_ENTITY if faults else HTTPStatus.OK

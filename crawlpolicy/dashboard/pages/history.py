@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, Request, Response
 
-from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.dashboard.pages.choice import ChoiceDep, PageNumber, rows_for, slice_of
 from crawlpolicy.dashboard.pages.rendering import render
+from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.reports.runs import list_runs
 
 router = APIRouter()
@@ -12,7 +12,7 @@ router = APIRouter()
 
 @router.get("/runs")
 def history(
-    request: Request, desk: DeskDep, choice: ChoiceDep, policy: str = "", page: PageNumber = 1
+    request: Request, service: ServiceDep, choice: ChoiceDep, policy: str = "", page: PageNumber = 1
 ) -> Response:
-    runs = slice_of(list_runs(desk.store, policy or None, rows_for(page)), page)
+    runs = slice_of(list_runs(service.store, policy or None, rows_for(page)), page)
     return render(request, "history.html", choice=choice, policy=policy, runs=runs)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Request, Response
 
-from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.dashboard.pages.choice import (
     PAGE_SIZE,
     ChoiceDep,
@@ -15,11 +14,12 @@ from crawlpolicy.dashboard.pages.choice import (
     slice_of,
 )
 from crawlpolicy.dashboard.pages.rendering import render
+from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.reports.records import HostReport
 from crawlpolicy.reports.runs import report_host
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.map.seeds import seeds_with_progress
-from crawlpolicy.store.runs.leases import GateRow, busiest_hosts, load_gates
+from crawlpolicy.store.runs.leases import SlotRow, busiest_hosts, load_slots
 from crawlpolicy.store.site.labels import labels_of
 from crawlpolicy.urls import host_of, is_web, origin_of
 
@@ -29,21 +29,23 @@ router = APIRouter()
 @dataclass(frozen=True, slots=True)
 class HostLine:
     report: HostReport
-    gate: GateRow
+    slot: SlotRow
     labels: dict[str, dict[str, str]]
     """By origin."""
 
     @property
     def breaker(self) -> str:
-        if self.gate.hold_until > time.time():
+        if self.slot.hold_until > time.time():
             return "open"
-        return "recovering" if self.gate.cooldown else "closed"
+        return "recovering" if self.slot.cooldown else "closed"
 
 
 @router.get("/hosts")
-def hosts(request: Request, desk: DeskDep, choice: ChoiceDep, page: PageNumber = 1) -> Response:
+def hosts(
+    request: Request, service: ServiceDep, choice: ChoiceDep, page: PageNumber = 1
+) -> Response:
     run = choice.card.latest if choice.card else None
-    with desk.store.read() as connection:
+    with service.store.read() as connection:
         lines = _lines(connection, run.id, page) if run else None
     return render(request, "hosts.html", choice=choice, policy=choice.name, run=run, hosts=lines)
 
@@ -51,7 +53,7 @@ def hosts(request: Request, desk: DeskDep, choice: ChoiceDep, page: PageNumber =
 def _lines(connection: Connection, run_id: int, page: int) -> Slice[HostLine]:
     found = slice_of(busiest_hosts(connection, run_id, rows_for(page)), page)
     names = [row.host for row in found.rows]
-    gates = load_gates(connection, names)
+    slots = load_slots(connection, names)
     # Labels go by origin, and only a seed tells of a port.
     seeds = (seed.url for seed, *_ in seeds_with_progress(connection, run_id, PAGE_SIZE))
     origins = {f"{scheme}://{name}" for name in names for scheme in ("http", "https")}
@@ -59,7 +61,7 @@ def _lines(connection: Connection, run_id: int, page: int) -> Slice[HostLine]:
     lines = [
         HostLine(
             report_host(row),
-            gates.get(row.host, GateRow(row.host)),
+            slots.get(row.host, SlotRow(row.host)),
             {origin: own for origin, own in labels.items() if host_of(f"{origin}/") == row.host},
         )
         for row in found.rows

@@ -5,9 +5,9 @@ from http import HTTPStatus
 
 from fastapi import APIRouter, Request, Response
 
-from crawlpolicy.dashboard.desk import Desk, DeskDep
 from crawlpolicy.dashboard.pages.rendering import Fields, FormDep, done, render
-from crawlpolicy.errors import Refused, UsageError
+from crawlpolicy.dashboard.service import PolicyService, ServiceDep
+from crawlpolicy.errors import Conflict, UsageError
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.runs.lookup import url_named
 from crawlpolicy.text import quoted
@@ -22,13 +22,13 @@ def blank(request: Request) -> Response:
 
 
 @router.post("/policies/new")
-def create(request: Request, desk: DeskDep, form: FormDep) -> Response:
+def create(request: Request, service: ServiceDep, form: FormDep) -> Response:
     name = form["name"].strip()
     try:
-        desk.save_policy(_free_file(desk, name), _text_of(form))
+        service.save_policy(_free_file(service, name), _text_of(form))
     except PolicyError as error:
         errors = [problem.message for problem in error.problems]
-    except (UsageError, Refused) as error:
+    except (UsageError, Conflict) as error:
         errors = [str(error)]
     else:
         return done(f"Created {name}. Run now starts it.", "/")
@@ -36,16 +36,16 @@ def create(request: Request, desk: DeskDep, form: FormDep) -> Response:
     return render(request, "new_policy.html", status, form=form, errors=errors)
 
 
-def _free_file(desk: Desk, name: str) -> str:
+def _free_file(service: PolicyService, name: str) -> str:
     file = f"{name}.yaml"
     try:
-        path = desk.catalog.path_of(file)
+        path = service.policy_folder.path_of(file)
     except UsageError:
         raise UsageError(
             f"{quoted(name)} cannot be a name; use up to 100 letters, digits, dots and dashes"
         ) from None
-    if path.exists() or any(card.name == name and card.file for card in desk.policies()):
-        raise Refused(f"there is a policy named {quoted(name)} already; choose another name")
+    if path.exists() or any(card.name == name and card.file for card in service.policies()):
+        raise Conflict(f"there is a policy named {quoted(name)} already; choose another name")
     return file
 
 

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Request, Response
 
-from crawlpolicy.dashboard.desk import DeskDep
 from crawlpolicy.dashboard.pages.plot import POINTS, plots_of
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
+from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.operations import runs as control
 from crawlpolicy.reports.log import read_log
 from crawlpolicy.reports.runs import detail_run
@@ -21,9 +21,11 @@ router = APIRouter()
 
 
 @router.get("/runs/{run_id}")
-def details(request: Request, desk: DeskDep, run_id: RunId, problems: bool = False) -> Response:
-    run = detail_run(desk.store, run_id, MOST_ROWS)
-    with desk.store.read() as connection:
+def details(
+    request: Request, service: ServiceDep, run_id: RunId, problems: bool = False
+) -> Response:
+    run = detail_run(service.store, run_id, MOST_ROWS)
+    with service.store.read() as connection:
         samples = load_samples(connection, run_id, POINTS)
     trips = [(host.host, trip) for host in run.hosts for trip in host.trips]
     trips = sorted(trips, key=lambda each: each[1].at or "")[-MOST_ROWS:]
@@ -36,18 +38,18 @@ def details(request: Request, desk: DeskDep, run_id: RunId, problems: bool = Fal
         trips=trips,
         plots=plots_of(samples, [trip for _, trip in trips]),
         problems=problems,
-        log=read_log(desk.store, run_id, only_problems=problems, last=LOG_LINES),
+        log=read_log(service.store, run_id, only_problems=problems, last=LOG_LINES),
         log_lines=LOG_LINES,
     )
 
 
 @router.post("/runs/{run_id}/cancel")
-def cancel(desk: DeskDep, run_id: RunId, form: FormDep) -> Response:
-    control.cancel(desk.store, run_id)
+def cancel(service: ServiceDep, run_id: RunId, form: FormDep) -> Response:
+    control.cancel(service.store, run_id)
     return done(f"Run {run_id} is cancelled.", form["back"])
 
 
 @router.post("/runs/{run_id}/delete")
-def delete(desk: DeskDep, run_id: RunId) -> Response:
-    control.delete(desk.store, run_id)
+def delete(service: ServiceDep, run_id: RunId) -> Response:
+    control.delete(service.store, run_id)
     return done(f"Run {run_id} is deleted.", "/runs")

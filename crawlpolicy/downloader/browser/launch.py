@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from crawlpolicy.errors import Refused
+from crawlpolicy.errors import Conflict
 from crawlpolicy.policy.sections.fetch import Render
 from crawlpolicy.text import quoted
 
@@ -28,7 +28,7 @@ _FLAGS = (
 def launch_options(render: Render, given: dict[str, Any]) -> dict[str, Any]:
     """Add ours to the operator's options for Playwright, or say what there is to install."""
     if find_spec("scrapy_playwright") is None:
-        raise Refused(
+        raise Conflict(
             f"{render.at}: fetch.render needs the render extra; "
             "install it with `pip install 'crawlpolicy[render]'`"
         )
@@ -47,7 +47,7 @@ def _executable(render: Render) -> str:
     if render.executable:
         if found := shutil.which(Path(render.executable).expanduser()):
             return found
-        raise Refused(
+        raise Conflict(
             f"{render.where('executable')}: there is no browser at {quoted(render.executable)}; "
             f"correct the path, or leave it out and {_INSTALL}"
         )
@@ -57,7 +57,7 @@ def _executable(render: Render) -> str:
     with ThreadPoolExecutor(1) as thread:
         if found := shutil.which(thread.submit(_playwrights_own).result()):
             return found
-    raise Refused(
+    raise Conflict(
         f"{render.at}: fetch.render needs a browser, and none was found; {_INSTALL}, "
         "or name yours in fetch.render.executable"
     )

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from playwright.async_api import BrowserContext, Page
 from scrapy.http import Response
 
-from crawlpolicy.downloader.browser.routing import Relay
-from crawlpolicy.downloader.browser.subrequests import Resources
-from crawlpolicy.downloader.errors import Unrendered
+from crawlpolicy.downloader.browser.routing import RouteHandler
+from crawlpolicy.downloader.browser.subrequests import SubRequestFetcher
+from crawlpolicy.downloader.errors import RenderFailed
 from crawlpolicy.text import quoted
 
 TICK = 0.05
@@ -37,22 +37,22 @@ class Snapshot:
     """Why this is not the whole page."""
 
 
-class Tab:
+class PageRenderer:
     def __init__(self, wait_for: str | None, timeout: float) -> None:
         self._wait_for = wait_for
         self._timeout = timeout
         self._spent = 0.0
-        self._relay: Relay | None = None
+        self._relay: RouteHandler | None = None
 
     async def load(
-        self, context: BrowserContext, document: Response, resources: Resources
+        self, context: BrowserContext, document: Response, resources: SubRequestFetcher
     ) -> Snapshot:
         work = asyncio.create_task(self._load(context, document, resources))
         try:
             while not (await asyncio.wait([work], timeout=TICK))[0]:
                 self._spent += 0 if self._is_held_up() else TICK
                 if self._spent > self._timeout + GRACE_SECONDS:
-                    raise Unrendered("the page's scripts were still running after fetch.timeout")
+                    raise RenderFailed("the page's scripts were still running after fetch.timeout")
             return work.result()
         finally:
             work.cancel()
@@ -60,16 +60,16 @@ class Tab:
                 self._relay.close()
 
     def _is_held_up(self) -> bool:
-        """Whether the page waits for our gates, which is no fault of its own."""
+        """Whether the page waits for our slots, which is no fault of its own."""
         relay = self._relay
         return bool(relay and relay.pending and not relay.resources.is_sending)
 
     async def _load(
-        self, context: BrowserContext, document: Response, resources: Resources
+        self, context: BrowserContext, document: Response, resources: SubRequestFetcher
     ) -> Snapshot:
         await context.add_init_script(_STAY)
         page = await context.new_page()
-        relay = self._relay = Relay(page, document, resources)
+        relay = self._relay = RouteHandler(page, document, resources)
         # Only this page is answered: popups and WebSockets meet a browser with no network.
         await page.route("**", relay.answer)
         await page.goto(document.url, wait_until="commit", timeout=0)
@@ -77,7 +77,7 @@ class Tab:
         target = await page.evaluate("window.__crawlpolicyTarget")
         return Snapshot(await page.content(), target if isinstance(target, str) else "", fault)
 
-    async def _settle(self, page: Page, relay: Relay) -> str | None:
+    async def _settle(self, page: Page, relay: RouteHandler) -> str | None:
         """Wait until the page is ready or its time is up, and return what is wrong with it."""
         events, quiet, last_event_at, is_ready = 0, 0, 0.0, False
         while self._spent < self._timeout and quiet < QUIET_TICKS:

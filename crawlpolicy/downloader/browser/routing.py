@@ -8,7 +8,7 @@ from contextlib import suppress
 from playwright.async_api import Error, Page, Request, Route
 from scrapy.http import Response
 
-from crawlpolicy.downloader.browser.subrequests import Resources, Wish
+from crawlpolicy.downloader.browser.subrequests import SubRequest, SubRequestFetcher
 from crawlpolicy.downloader.headers import all_headers, header, header_lines
 from crawlpolicy.fetch.client import FetchError
 from crawlpolicy.urls import is_web, origin_of, resolve
@@ -26,8 +26,8 @@ _NOT_TO_BROWSER = ("content-encoding", "content-length", "content-disposition", 
 _ALLOW_ORIGIN = "access-control-allow-origin"
 
 
-class Relay:
-    def __init__(self, page: Page, document: Response, resources: Resources) -> None:
+class RouteHandler:
+    def __init__(self, page: Page, document: Response, resources: SubRequestFetcher) -> None:
         self.resources = resources
         self.pending: dict[asyncio.Task[None], str] = {}
         self.events = 0
@@ -90,9 +90,9 @@ class Relay:
         else:
             await (_fulfil(route, response) if self._may_read(wish, response) else route.abort())
 
-    async def _wish_of(self, request: Request) -> Wish:
+    async def _wish_of(self, request: Request) -> SubRequest:
         jar = await self._page.context.cookies(request.url)
-        return Wish(
+        return SubRequest(
             url=resolve(request.url) or request.url,
             method=request.method,
             headers={
@@ -103,7 +103,7 @@ class Relay:
             is_code=request.resource_type in _CODE,
         )
 
-    def _may_read(self, wish: Wish, response: Response) -> bool:
+    def _may_read(self, wish: SubRequest, response: Response) -> bool:
         """The browser has not seen the redirects, so it cannot apply CORS to where they led."""
         if wish.is_code or origin_of(response.url) == origin_of(wish.url):
             return True

@@ -10,15 +10,15 @@ from scrapy.http import Response
 
 from crawlpolicy.crawl.visits import Task
 from crawlpolicy.downloader.client import redirect_of
-from crawlpolicy.downloader.components import Politeness
-from crawlpolicy.downloader.context import Ticket
+from crawlpolicy.downloader.components import Components
+from crawlpolicy.downloader.context import RequestContext
 from crawlpolicy.downloader.errors import explain
 from crawlpolicy.downloader.headers import header
 from crawlpolicy.fetch.client import (
-    MAX_ERRAND_REDIRECTS,
+    MAX_AUXILIARY_REDIRECTS,
+    BlockedError,
     FetchError,
-    Purpose,
-    Refusal,
+    RequestKind,
     is_transient,
     status_reason,
     with_retries,
@@ -33,7 +33,7 @@ _NOT_TO_KEEP = re.compile(r"no-store|no-cache|max-age=0\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
-class Wish:
+class SubRequest:
     """A sub-request, as the browser would send it."""
 
     url: str
@@ -44,7 +44,7 @@ class Wish:
     is_code: bool
     """Whether it is for a script or a style sheet."""
 
-    def redirected(self, target: str, status: int) -> "Wish":
+    def redirected(self, target: str, status: int) -> "SubRequest":
         dropped = set() if origin_of(target) == origin_of(self.url) else {"authorization"}
         wish = replace(self, url=target.partition("#")[0])
         if self.method == "POST" and status not in (307, 308):
@@ -72,31 +72,31 @@ class CodeCache:
         self._size += len(response.body) + 4096
 
 
-class Resources:
+class SubRequestFetcher:
     """The sub-requests of one page."""
 
-    def __init__(self, politeness: Politeness, task: Task, cache: CodeCache) -> None:
-        self._politeness = politeness
+    def __init__(self, components: Components, task: Task, cache: CodeCache) -> None:
+        self._components = components
         self._task = task
         self._cache = cache
-        self._tickets: dict[Request, Ticket] = {}
+        self._contexts: dict[Request, RequestContext] = {}
         self._room = asyncio.Semaphore(MOST_AT_ONCE)
 
     @property
     def is_sending(self) -> bool:
-        return any(t.permit and t.permit.sent_at is not None for t in self._tickets.values())
+        return any(t.permit and t.permit.sent_at is not None for t in self._contexts.values())
 
     def is_own(self, url: str) -> bool:
         return origin_of(url) == origin_of(self._task.url)
 
-    async def fetch(self, wish: Wish) -> Response:
+    async def fetch(self, wish: SubRequest) -> Response:
         """Return the answer at the end of the redirects, or raise FetchError."""
         key = (wish.url, origin_of(self._task.url), self._task.variant, self._task.as_guest)
         if wish.is_code and (kept := self._cache.get(key)):
             return kept
         async with self._room:
             if wish.method == "GET" and self.is_own(wish.url):
-                retries = self._politeness.policy.fetch.retries
+                retries = self._components.policy.fetch.retries
                 response = await with_retries(lambda: self._follow(wish), retries)
             else:
                 response = await self._follow(wish)
@@ -104,9 +104,9 @@ class Resources:
             self._cache.offer(key, response)
         return response
 
-    async def _follow(self, wish: Wish) -> Response:
+    async def _follow(self, wish: SubRequest) -> Response:
         # Chromium would follow a redirect without asking us.
-        for _ in range(MAX_ERRAND_REDIRECTS + 1):
+        for _ in range(MAX_AUXILIARY_REDIRECTS + 1):
             # Shielded, so that a request whose page has closed still gives its permit back.
             answer = await asyncio.shield(self._send(wish))
             if isinstance(answer, FetchError):
@@ -119,24 +119,26 @@ class Resources:
             wish = wish.redirected(target, answer.status)
         raise FetchError("its redirects lead nowhere", transient=False)
 
-    async def _send(self, wish: Wish) -> Response | FetchError:
-        verdict = self._politeness.network.scope.judge_by_patterns(wish.url, Source.LISTED)
+    async def _send(self, wish: SubRequest) -> Response | FetchError:
+        verdict = self._components.network.scope.judge_by_patterns(wish.url, Source.LISTED)
         if not verdict.admitted:
-            return Refusal(verdict.reason)
-        ticket = Ticket(Purpose.RESOURCE)
+            return BlockedError(verdict.reason)
+        context = RequestContext(RequestKind.RESOURCE)
         if self.is_own(wish.url):
-            ticket.part_of = replace(self._task, cookies={**self._task.cookies, **wish.cookies})
-        request = ticket.request(wish.url, method=wish.method, headers=wish.headers, body=wish.body)
-        self._tickets[request] = ticket
+            context.part_of = replace(self._task, cookies={**self._task.cookies, **wish.cookies})
+        request = context.request(
+            wish.url, method=wish.method, headers=wish.headers, body=wish.body
+        )
+        self._contexts[request] = context
         try:
-            response = await self._politeness.crawler.engine.download_async(request)
+            response = await self._components.crawler.engine.download_async(request)
         except Exception as error:  # noqa: BLE001 - it is raised by whoever still waits for it
             cause = explain(error)
-            cause.is_excused = ticket.is_excused
+            cause.is_host_failure = context.is_host_failure
             return cause
         finally:
-            del self._tickets[request]
+            del self._contexts[request]
         if is_transient(response.status):
             reason = status_reason(response.status)
-            return FetchError(reason, transient=True, is_excused=ticket.is_excused)
+            return FetchError(reason, transient=True, is_host_failure=context.is_host_failure)
         return response

@@ -3,50 +3,50 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from crawlpolicy.crawl.config import Course
+from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.operations.plan.replay import is_crawled
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.map.batch import MapRow
 
 
-class Cause(NamedTuple):
+class LossReason(NamedTuple):
     reason: str
     rule: str | None
 
 
 class Losses:
     def __init__(
-        self, course: Course, before: Mapping[int, MapRow], after: Mapping[int, MapRow]
+        self, config: CrawlConfig, before: Mapping[int, MapRow], after: Mapping[int, MapRow]
     ) -> None:
-        self._course = course
+        self._config = config
         self._before = before
         self._after = after
-        self._inherited: dict[int, Cause] = {}
+        self._inherited: dict[int, LossReason] = {}
 
-    def explain(self, old: MapRow) -> Cause:
+    def explain(self, old: MapRow) -> LossReason:
         """Give the page's own refusal, or else what has closed the way by which it was found."""
         return self._own(old) or self._of_way_in(old)
 
-    def _own(self, old: MapRow) -> Cause | None:
+    def _own(self, old: MapRow) -> LossReason | None:
         new = self._after.get(old.url_id)
         if new and not is_crawled(new):
-            return Cause(new.reason, new.rule)
+            return LossReason(new.reason, new.rule)
         source = Source(new.source if new else old.source)
-        verdict = self._course.scope.judge(old.url, old.depth, source)
+        verdict = self._config.scope.judge(old.url, old.depth, source)
         if not (new or verdict.admitted):
-            return Cause(verdict.reason, verdict.rule)
-        if verdict.url != old.url and (mutators := self._course.policy.mutators):
-            return Cause(f"{mutators[0].kind}: becomes {verdict.url}", mutators[0].at)
+            return LossReason(verdict.reason, verdict.rule)
+        if verdict.url != old.url and (mutators := self._config.policy.mutators):
+            return LossReason(f"{mutators[0].kind}: becomes {verdict.url}", mutators[0].at)
         return None
 
-    def _of_way_in(self, old: MapRow) -> Cause:
+    def _of_way_in(self, old: MapRow) -> LossReason:
         trail, cause = {old.url_id}, None
         while cause is None:
             parent = self._before.get(old.found_on_id or 0)
             if parent is None or parent.url_id in trail or old.source == Source.SITEMAP:
                 cause = self._of_seed(old)
             elif own := self._own(parent):
-                cause = Cause(f"behind {parent.url} ({own.reason})", own.rule)
+                cause = LossReason(f"behind {parent.url} ({own.reason})", own.rule)
             elif new := self._after.get(parent.url_id):
                 cause = self._of_dead_end(new)
             else:
@@ -55,18 +55,18 @@ class Losses:
         self._inherited.update(dict.fromkeys(trail, cause))
         return cause
 
-    def _of_dead_end(self, page: MapRow) -> Cause:
-        verdict = self._course.scope.judge(page.url, page.depth, Source(page.source))
+    def _of_dead_end(self, page: MapRow) -> LossReason:
+        verdict = self._config.scope.judge(page.url, page.depth, Source(page.source))
         if not verdict.follow:
-            return Cause(f"behind {page.url} ({verdict.reason})", verdict.rule)
+            return LossReason(f"behind {page.url} ({verdict.reason})", verdict.rule)
         if not page.follow:
-            seed = self._course.seeds[page.seed_id]
-            return Cause(f"behind {page.url} (follow_links is false)", seed.listed.at)
-        return Cause(f"no stored link of {page.url} leads to it", None)
+            seed = self._config.seeds[page.seed_id]
+            return LossReason(f"behind {page.url} (follow_links is false)", seed.listed.at)
+        return LossReason(f"no stored link of {page.url} leads to it", None)
 
-    def _of_seed(self, old: MapRow) -> Cause:
-        seed = self._course.seeds.get(old.seed_id)
+    def _of_seed(self, old: MapRow) -> LossReason:
+        seed = self._config.seeds.get(old.seed_id)
         if seed and seed.sitemap and seed.sitemap.limit:
             reason = f"sitemap: the limit of {seed.sitemap.limit:,} entries is reached"
-            return Cause(reason, seed.sitemap.where("limit"))
-        return Cause("no seed leads to it any more", None)
+            return LossReason(reason, seed.sitemap.where("limit"))
+        return LossReason("no seed leads to it any more", None)

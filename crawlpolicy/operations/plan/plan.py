@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import count
 
-from crawlpolicy.crawl.config import NO_WORKER, Course, load_labels
+from crawlpolicy.crawl.config import NO_WORKER, CrawlConfig, load_labels
 from crawlpolicy.crawl.map.admission import NO_SEED
 from crawlpolicy.crawl.seeds import Seed, urls_of
 from crawlpolicy.operations.plan.losses import Losses
@@ -19,7 +19,7 @@ from crawlpolicy.scope.checks import check_seeds
 from crawlpolicy.scope.scope import Scope
 from crawlpolicy.scope.verdict import SEED_SOURCES
 from crawlpolicy.store.database import Connection, Store
-from crawlpolicy.store.map.batch import MapRow, Sheet
+from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.map.seeds import load_seeds
 from crawlpolicy.store.map.variants import load_variants
 from crawlpolicy.store.runs.runs import LARGEST_ID, RunRow
@@ -67,15 +67,17 @@ def make_plan(store: Store, policy: Policy, operator: Operator) -> Plan:
         run, scope = require_latest_run(connection, policy.name), Scope(policy)
         load_labels(connection, policy, scope)
         ids = {(row.kind, row.url): row.id for row in load_seeds(connection, run.id)}
-        course = Course(run, NO_WORKER, policy, operator, _seeds(connection, policy, ids), scope)
+        config = CrawlConfig(
+            run, NO_WORKER, policy, operator, _seeds(connection, policy, ids), scope
+        )
         before = _first_map(connection, run.id)
-        after = Replay(connection, course, before).run()
+        after = Replay(connection, config, before).run()
         documents = [row.url for row in Documents(connection, policy.name).all()]
         pruned = _pruned(connection, policy, after)
     known = {*documents, *(row.url for rows in (before, after) for row in rows.values())}
     unused = [Effect(None, Change.UNUSED, *each) for each in unused_entries(policy, known)]
-    effects = [*_gained(before, after), *_lost(course, before, after), *pruned, *unused]
-    notes = [*_doubts(run, course, len(ids)), *_on_pruning(policy, len(pruned), len(documents))]
+    effects = [*_gained(before, after), *_lost(config, before, after), *pruned, *unused]
+    notes = [*_doubts(run, config, len(ids)), *_on_pruning(policy, len(pruned), len(documents))]
     return Plan(run.id, effects, notes)
 
 
@@ -95,8 +97,8 @@ def _seeds(
 
 
 def _first_map(connection: Connection, run_id: int) -> dict[int, MapRow]:
-    sheets = [Sheet(connection, run_id, v.id, 0) for v in load_variants(connection, run_id)[:1]]
-    rows = (row for s in sheets for status in Status for row in s.in_order(status, 0, LARGEST_ID))
+    batches = [MapBatch(connection, run_id, v.id, 0) for v in load_variants(connection, run_id)[:1]]
+    rows = (row for s in batches for status in Status for row in s.in_order(status, 0, LARGEST_ID))
     return {row.url_id: row for row in sorted(rows, key=lambda row: row.seq)}
 
 
@@ -109,9 +111,9 @@ def _gained(before: Mapping[int, MapRow], after: Mapping[int, MapRow]) -> Iterat
 
 
 def _lost(
-    course: Course, before: Mapping[int, MapRow], after: Mapping[int, MapRow]
+    config: CrawlConfig, before: Mapping[int, MapRow], after: Mapping[int, MapRow]
 ) -> Iterator[Effect]:
-    losses = Losses(course, before, after)
+    losses = Losses(config, before, after)
     for old in before.values():
         # A page that was asked for only because it has a document had no way in to lose.
         if is_crawled(old) and old.seed_id != NO_SEED and not is_crawled(after.get(old.url_id)):
@@ -124,10 +126,10 @@ def _pruned(connection: Connection, policy: Policy, after: Mapping[int, MapRow])
     return [Effect(row.url, Change.PRUNED, why.reason, why.rule) for row, why in refused]
 
 
-def _doubts(run: RunRow, course: Course, known_seeds: int) -> Iterator[str]:
+def _doubts(run: RunRow, config: CrawlConfig, known_seeds: int) -> Iterator[str]:
     if run.status != RunStatus.COMPLETED:
         yield f"Run {run.id} did not complete: what lies behind its waiting pages is not known."
-    new = [seed for seed in course.seeds.values() if seed.sitemap and seed.id > known_seeds]
+    new = [seed for seed in config.seeds.values() if seed.sitemap and seed.id > known_seeds]
     if new:
         yield f"The entries of {len(new):,} new sitemap seeds are not known: {new[0].listed.url}"
 

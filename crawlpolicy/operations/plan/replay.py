@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from heapq import heappop, heappush
 
-from crawlpolicy.crawl.config import Course
-from crawlpolicy.crawl.map.admission import Admission, Find
+from crawlpolicy.crawl.config import CrawlConfig
+from crawlpolicy.crawl.map.admission import Admission, Discovery
 from crawlpolicy.crawl.map.dequeue import skip
 from crawlpolicy.crawl.map.recrawl import NOT_DUE
 from crawlpolicy.crawl.seeds import Seed
-from crawlpolicy.fetch.robots import Answer
+from crawlpolicy.fetch.robots import RobotsEntry
 from crawlpolicy.policy.filters import Recrawl
 from crawlpolicy.policy.variants import variants_of
 from crawlpolicy.scope.budgets import first_spent
@@ -17,7 +17,7 @@ from crawlpolicy.scope.robots import RobotsRules
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.keys import key_of
-from crawlpolicy.store.map.batch import MapRow, Sheet
+from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.map.seeds import load_seeds
 from crawlpolicy.store.site.pages import Pages
 from crawlpolicy.store.site.robots import load_robots
@@ -32,7 +32,7 @@ def is_crawled(row: MapRow | None) -> bool:
     return row is not None and (row.status != Status.SKIPPED or row.reason.startswith(NOT_DUE))
 
 
-class _Draft(Sheet):
+class _Draft(MapBatch):
     """A map that starts empty and is never saved."""
 
     def load(self, url_ids: Iterable[int]) -> None:
@@ -47,23 +47,23 @@ class Replay(Admission):
     """`before` is the map of the run that it is compared with."""
 
     def __init__(
-        self, connection: Connection, course: Course, before: Mapping[int, MapRow]
+        self, connection: Connection, config: CrawlConfig, before: Mapping[int, MapRow]
     ) -> None:
-        policy, variant = course.policy, variants_of(course.policy)[0]
+        policy, variant = config.policy, variants_of(config.policy)[0]
         is_global = any(rule.scope == "global" for rule in policy.filters_of(Recrawl))
         super().__init__(
-            course, Pages(policy.name, variant.name, is_global=is_global), variant, None
+            config, Pages(policy.name, variant.name, is_global=is_global), variant, None
         )
         self._connection = connection
         self._before = before
-        self._draft = _Draft(connection, course.run_id, key_of(variant.name), 0)
+        self._draft = _Draft(connection, config.run_id, key_of(variant.name), 0)
         self._queue: list[tuple[bool, float, float, int, int]] = []
         self._used: Counter[str] = Counter()
-        self._robots: dict[str, Answer] = {}
+        self._robots: dict[str, RobotsEntry] = {}
         self._led_on = {row.found_on_id for row in before.values()}
         # Until a page is fetched under a new spelling, its links are stored under the old one.
         read = [row for row in before.values() if is_crawled(row)] if policy.mutators else []
-        self._respelt = {key_of(course.scope.judge(row.url).url): row.url_id for row in read}
+        self._respelt = {key_of(config.scope.judge(row.url).url): row.url_id for row in read}
 
     def run(self) -> Mapping[int, MapRow]:
         """Return the map that a run would leave, if the site were as it was last seen."""
@@ -83,20 +83,22 @@ class Replay(Admission):
         heappush(self._queue, (not was_visited, row.priority, *turn, row.url_id))
 
     def _sow(self) -> None:
-        pages = (seed for seed in self._course.seeds.values() if not seed.sitemap)
-        finds = [Find(s.listed.url, Source.LISTED, 0, s.id, s.listed.follow_links) for s in pages]
-        self.admit(self._draft, finds)
+        pages = (seed for seed in self._config.seeds.values() if not seed.sitemap)
+        discoveries = [
+            Discovery(s.listed.url, Source.LISTED, 0, s.id, s.listed.follow_links) for s in pages
+        ]
+        self.admit(self._draft, discoveries)
         taken: Counter[int] = Counter()
         for old, seed in self._sitemap_entries():
             limit = seed.sitemap.limit if seed.sitemap else None
             if limit and taken[seed.first_of_entry] >= limit:
                 continue
-            find = Find(old.url, Source.SITEMAP, 0, seed.id, seed.listed.follow_links)
-            taken[seed.first_of_entry] += self.admit(self._draft, [find])[0].admitted
+            discovery = Discovery(old.url, Source.SITEMAP, 0, seed.id, seed.listed.follow_links)
+            taken[seed.first_of_entry] += self.admit(self._draft, [discovery])[0].admitted
 
     def _sitemap_entries(self) -> Iterator[tuple[MapRow, Seed]]:
-        seeds = self._course.seeds
-        read = {row.id for row in load_seeds(self._connection, self._course.run_id)}
+        seeds = self._config.seeds
+        read = {row.id for row in load_seeds(self._connection, self._config.run_id)}
         sitemaps = [seed for seed in seeds.values() if seed.sitemap and seed.id in read]
         by_origin = {origin_of(seed.listed.url): seed for seed in reversed(sitemaps)}
         for old in self._before.values():
@@ -121,7 +123,7 @@ class Replay(Admission):
     def _follow(self, row: MapRow) -> None:
         for url_id in dict.fromkeys((row.url_id, self._respelt.get(row.url_id, row.url_id))):
             if links := self._pages.links_of(self._connection, [url_id]).get(url_id):
-                self.admit(self._draft, self.finds_on(row, links))
+                self.admit(self._draft, self.discoveries_on(row, links))
                 return
 
     def _refusal_of(self, row: MapRow, old: MapRow | None) -> str | None:
@@ -131,23 +133,25 @@ class Replay(Admission):
         origin = origin_of(row.url)
         if origin not in self._robots:
             body, _ = load_robots(self._connection, origin) or (b"", 0.0)
-            self._robots[origin] = Answer(RobotsRules(body, self._course.policy.fetch.agent), 0.0)
+            self._robots[origin] = RobotsEntry(
+                RobotsRules(body, self._config.policy.fetch.agent), 0.0
+            )
         return self._robots[origin].refusal_of(row.url)
 
     def _charge(self, row: MapRow, old: MapRow | None) -> bool:
         """Charge a row to all its budgets, or skip it and charge none."""
         # Which seed reaches a page first is a matter of timing too.
-        is_as_before = old and old.admitted and old.seed_id in self._course.seeds
+        is_as_before = old and old.admitted and old.seed_id in self._config.seeds
         payer = old if old and is_as_before and row.source != Source.LISTED else row
         if payer.source == Source.MOVED or (old and self._is_spared(old)):
             return True
-        owed = self._course.allowances(row.url, payer.seed_id)
+        owed = self._config.quotas(row.url, payer.seed_id)
         if spent := first_spent(owed, self._used):
             skip(row, spent.reason, spent.rule)
             return False
-        self._used.update(allowance.key for allowance in owed)
+        self._used.update(quota.key for quota in owed)
         return True
 
     def _is_spared(self, old: MapRow) -> bool:
-        is_not_due = old.reason.startswith(NOT_DUE) and self._course.policy.filters_of(Recrawl)
+        is_not_due = old.reason.startswith(NOT_DUE) and self._config.policy.filters_of(Recrawl)
         return old.status == Status.BLOCKLISTED or bool(is_not_due)

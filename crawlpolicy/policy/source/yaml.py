@@ -16,7 +16,7 @@ from ruamel.yaml.reader import ReaderError
 from crawlpolicy.policy import limits
 from crawlpolicy.policy.errors import PolicyError, Problem
 from crawlpolicy.policy.source.files import SAVE_AS_UTF8, UNREADABLE
-from crawlpolicy.policy.source.lines import FAULTY, Place, PlacedMap, Step
+from crawlpolicy.policy.source.lines import FAULTY, PlacedMap, SourceLine, Step
 from crawlpolicy.policy.source.variables import Variables
 from crawlpolicy.text import quoted
 
@@ -97,7 +97,7 @@ def _problem(error: YAMLError, text: str, label: str) -> Problem:
 @dataclass(frozen=True, slots=True)
 class _Anchor:
     value: object
-    place: Place
+    place: SourceLine
     values: int
     characters: int
 
@@ -132,7 +132,7 @@ class DocumentReader:
             self._stop(error.problem.at, error.problem.message)
         return document
 
-    def _node(self, event: Any, depth: int) -> tuple[object, Place]:
+    def _node(self, event: Any, depth: int) -> tuple[object, SourceLine]:
         at = f"{self._label}:{event.start_mark.line + 1}"
         if isinstance(event, events.AliasEvent):
             return self._alias(event.anchor, at)
@@ -153,40 +153,42 @@ class DocumentReader:
             self._anchors[event.anchor] = _Anchor(value, place, *size)
         return value, place
 
-    def _alias(self, name: str, at: str) -> tuple[object, Place]:
+    def _alias(self, name: str, at: str) -> tuple[object, SourceLine]:
         if anchor := self._anchors.get(name):
             self._count(anchor.values, anchor.characters, at)
             return anchor.value, anchor.place
         self.problems.append(Problem(at, QUOTE_THE_STAR))
-        return FAULTY, Place(at)
+        return FAULTY, SourceLine(at)
 
-    def _scalar(self, event: Any, at: str) -> tuple[object, Place]:
+    def _scalar(self, event: Any, at: str) -> tuple[object, SourceLine]:
         if not event.style and not event.tag and event.value in _NULLS:
-            return None, Place(at)
+            return None, SourceLine(at)
         if not event.style and event.value.startswith(tuple(CURLY_QUOTES)):
             self.problems.append(Problem(at, STRAIGHTEN))
-            return FAULTY, Place(at)
+            return FAULTY, SourceLine(at)
         if not event.style and event.value.startswith("\xa0"):
             self._stop(at, NO_BREAK_SPACE)
         try:
             text, names = self._variables.fill(_whole_characters(event.value))
         except ValueError as error:
             self.problems.append(Problem(at, str(error)))
-            return FAULTY, Place(at)
+            return FAULTY, SourceLine(at)
         self._count(0, len(text), at)
-        return text, Place(at, span=(event.start_mark.index, event.end_mark.index), variables=names)
+        return text, SourceLine(
+            at, span=(event.start_mark.index, event.end_mark.index), variables=names
+        )
 
-    def _list(self, at: str, depth: int) -> tuple[object, Place]:
+    def _list(self, at: str, depth: int) -> tuple[object, SourceLine]:
         items: list[object] = []
-        places: dict[Step, Place] = {}
+        places: dict[Step, SourceLine] = {}
         while not isinstance(event := next(self._events), events.SequenceEndEvent):
             value, places[len(items)] = self._node(event, depth + 1)
             items.append(value)
-        return items, Place(at, places)
+        return items, SourceLine(at, places)
 
-    def _map(self, at: str, depth: int) -> tuple[object, Place]:
+    def _map(self, at: str, depth: int) -> tuple[object, SourceLine]:
         items: dict[str, object] = {}
-        places: dict[Step, Place] = {}
+        places: dict[Step, SourceLine] = {}
         while not isinstance(event := next(self._events), events.MappingEndEvent):
             key, key_place = self._node(event, depth + 1)
             value, place = self._node(next(self._events), depth + 1)
@@ -199,10 +201,10 @@ class DocumentReader:
                 self._stop(key_place.at, "a key must be a word; a variable is written ${NAME}")
         if "<<" in items:
             self._merge(items, places)
-        place = Place(at, places)
+        place = SourceLine(at, places)
         return PlacedMap(items, place), place
 
-    def _merge(self, items: dict[str, object], places: dict[Step, Place]) -> None:
+    def _merge(self, items: dict[str, object], places: dict[Step, SourceLine]) -> None:
         merged, at = items.pop("<<"), places.pop("<<").at
         for other in merged if isinstance(merged, list) else [merged]:
             if not isinstance(other, PlacedMap):

@@ -1,6 +1,6 @@
 """The rows of a crawl map that one transaction reads and changes.
 
-Every change of the map goes through a sheet, which keeps the tallies in step with the rows.
+Every change of the map goes through a batch, which keeps the tallies in step with the rows.
 """
 
 from collections import Counter
@@ -36,7 +36,7 @@ class MapRow:
     follow: bool = False
     reason: str = ""
     rule: str | None = None
-    lane_id: int | None = None
+    queue_id: int | None = None
     priority: float = 0.0
     charged: bool = False
     in_sitemap: bool = False
@@ -58,7 +58,9 @@ _ROWS = (
 )
 _BY_ID = bulk.gathered(_ROWS.where(bulk.among(_map.url_id, "ids")))
 _HEAD = bulk.gathered(
-    _ROWS.where(IS_WAITING, _map.lane_id == bindparam("lane_id"), ~bulk.among(_map.url_id, "taken"))
+    _ROWS.where(
+        IS_WAITING, _map.queue_id == bindparam("queue_id"), ~bulk.among(_map.url_id, "taken")
+    )
     .order_by(_map.priority, _map.seq)
     .limit(bindparam("size"))
 )
@@ -82,7 +84,7 @@ _CHARGED = bulk.gathered(
 )
 
 
-class Sheet:
+class MapBatch:
     def __init__(self, connection: Connection, run_id: int, variant_id: int, next_seq: int) -> None:
         self.connection = connection
         self.run_id = run_id
@@ -105,9 +107,9 @@ class Sheet:
         row = self._rows[url_id] = MapRow(*place, Status.SKIPPED, source, depth, seed_id, url=url)
         return row
 
-    def head(self, lane_id: int, taken: Collection[int], size: int) -> list[MapRow]:
-        """Return a lane's best waiting rows, as of the last `save`, in no order."""
-        return self._select(_HEAD, lane_id=lane_id, taken=bulk.pack(taken), size=size)
+    def head(self, queue_id: int, taken: Collection[int], size: int) -> list[MapRow]:
+        """Return a queue's best waiting rows, as of the last `save`, in no order."""
+        return self._select(_HEAD, queue_id=queue_id, taken=bulk.pack(taken), size=size)
 
     def in_order(self, status: str, after: int, size: int) -> list[MapRow]:
         """Return the rows of a status that were first met after the row with `seq` `after`."""

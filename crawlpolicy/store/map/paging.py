@@ -9,7 +9,7 @@ from enum import StrEnum
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from crawlpolicy.store.map.queries import MapFilter, Tally, conditions, load_tallies
+from crawlpolicy.store.map.queries import MapFilter, StatusCount, conditions, load_status_counts
 from crawlpolicy.store.site.urls import URL_TEXT, url_text_of
 from crawlpolicy.store.tables import crawl_map, origins, urls
 
@@ -19,29 +19,29 @@ IDS = range(-(2**63), 2**63)
 _row = crawl_map.c
 
 
-class Order(StrEnum):
+class SortOrder(StrEnum):
     MET = "m"
     ID = "i"
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Cursor:
     """Where a URL stands in a listing. A listing keeps its order while the map grows."""
 
-    order: Order
+    order: SortOrder
     key: int
 
 
 def next_urls(
-    connection: Connection, run_id: int, only: MapFilter, after: Place | None, size: int
-) -> dict[int, Place]:
+    connection: Connection, run_id: int, only: MapFilter, after: Cursor | None, size: int
+) -> dict[int, Cursor]:
     """Return the ids of the next URLs, in order, each with its place."""
-    everything = load_tallies(connection, run_id)
+    everything = load_status_counts(connection, run_id)
     tallies = [tally for tally in everything if _may_match(tally, only)]
     if not tallies:
         return {}
     is_few = sum(tally.count for tally in tallies) <= FEW
-    if after.order is Order.MET if after else is_few:
+    if after.order is SortOrder.MET if after else is_few:
         return _as_met(connection, run_id, only, tallies, after, size)
     where = [_row.run_id == run_id, *conditions(only, by_index=False)]
     if after:
@@ -52,10 +52,10 @@ def next_urls(
         ids = _search(connection, where, only.search, end, size)
     else:
         ids = _walk(connection, where, size)
-    return {url_id: Place(Order.ID, url_id) for url_id in ids}
+    return {url_id: Cursor(SortOrder.ID, url_id) for url_id in ids}
 
 
-def _may_match(tally: Tally, only: MapFilter) -> bool:
+def _may_match(tally: StatusCount, only: MapFilter) -> bool:
     """A tally without a cause says nothing of its rows' reasons and rules."""
     cause = (only.cause or "").partition(":")[0].lower()
     return (
@@ -71,10 +71,10 @@ def _as_met(
     connection: Connection,
     run_id: int,
     only: MapFilter,
-    tallies: list[Tally],
-    after: Place | None,
+    tallies: list[StatusCount],
+    after: Cursor | None,
     size: int,
-) -> dict[int, Place]:
+) -> dict[int, Cursor]:
     # Grouping by the bare column would draw the planner to the primary key.
     url_id, first = _row.url_id.op("|")(_row.url_id), func.min(_row.seq)
     query = (
@@ -90,7 +90,7 @@ def _as_met(
         query = query.where(_holds(only.search))
     if after:
         query = query.having(first > after.key)
-    return {id_: Place(Order.MET, seq) for id_, seq in connection.execute(query)}
+    return {id_: Cursor(SortOrder.MET, seq) for id_, seq in connection.execute(query)}
 
 
 def _walk(connection: Connection, where: list[ColumnElement[bool]], size: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""Reading a crawl map and its tallies. `sheet` writes them."""
+"""Reading a crawl map and its tallies. `batch` writes them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class MapEntry:
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class StatusCount:
     """How many URLs of a variant ended alike. `cause` is a reason up to its colon."""
 
     variant_id: int
@@ -112,9 +112,9 @@ _OF_URL = (
 )
 
 
-def load_tallies(connection: Connection, run_id: int) -> list[Tally]:
+def load_status_counts(connection: Connection, run_id: int) -> list[StatusCount]:
     query = select(tallies).where(tallies.c.run_id == run_id, tallies.c["count"] > 0)
-    return [Tally(*row[1:]) for row in connection.execute(query)]
+    return [StatusCount(*row[1:]) for row in connection.execute(query)]
 
 
 def listed_urls(connection: Connection, run_id: int) -> set[str]:

@@ -1,4 +1,4 @@
-"""Lanes: the queues that a run's waiting URLs stand in."""
+"""Queues: the queues that a run's waiting URLs stand in."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -6,76 +6,76 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, bindparam, select
 
 from crawlpolicy.store import bulk
-from crawlpolicy.store.tables import IS_WAITING, crawl_map, lanes
+from crawlpolicy.store.tables import IS_WAITING, crawl_map, queues
 
 
 @dataclass(frozen=True, slots=True)
-class LaneRow:
+class QueueRow:
     """The URLs of one origin that meet the same limits, so that none holds up another."""
 
     id: int
     origin: str
     lease: str
-    """Lanes with one lease have one worker: a host's name, or the site of a shared rule."""
+    """Queues with one lease have one worker: a host's name, or the site of a shared rule."""
 
 
 _QUEUED = select(crawl_map.c.seq).where(
     IS_WAITING,
-    crawl_map.c.lane_id == lanes.c.id,
-    crawl_map.c.run_id == lanes.c.run_id,
+    crawl_map.c.queue_id == queues.c.id,
+    crawl_map.c.run_id == queues.c.run_id,
     crawl_map.c.variant_id == bindparam("variant_id"),
 )
 _NEXT_SEQ = _QUEUED.order_by(crawl_map.c.priority, crawl_map.c.seq).limit(1).scalar_subquery()
 _WAITING = bulk.gathered(
     select(
-        _NEXT_SEQ.label("seq"), lanes.c.id, lanes.c.origin, lanes.c.lease, lanes.c.worker_id
-    ).where(lanes.c.run_id == bindparam("run_id"), _QUEUED.exists())
+        _NEXT_SEQ.label("seq"), queues.c.id, queues.c.origin, queues.c.lease, queues.c.worker_id
+    ).where(queues.c.run_id == bindparam("run_id"), _QUEUED.exists())
 )
 _OWNERS = bulk.gathered(
-    select(lanes.c.id, lanes.c.worker_id).where(
-        lanes.c.run_id == bindparam("run_id"), bulk.among(lanes.c.id, "ids")
+    select(queues.c.id, queues.c.worker_id).where(
+        queues.c.run_id == bindparam("run_id"), bulk.among(queues.c.id, "ids")
     )
 )
-_TAKE = lanes.update().where(lanes.c.run_id == bindparam("run"), bulk.among(lanes.c.id, "ids"))
+_TAKE = queues.update().where(queues.c.run_id == bindparam("run"), bulk.among(queues.c.id, "ids"))
 LEASES_AT_ONCE = 5000
 
 
-def hold_lanes(
+def hold_queues(
     connection: Connection, run_id: int, ids: Iterable[int], me: int, crew: Collection[int]
 ) -> set[int]:
-    """Return those of the lanes that no other worker has. They are then ours."""
+    """Return those of the queues that no other worker has. They are then ours."""
     owners = bulk.fetch(connection, _OWNERS, run_id=run_id, ids=bulk.pack(ids))
-    if free := [lane_id for lane_id, worker_id in owners if worker_id not in crew]:
+    if free := [queue_id for queue_id, worker_id in owners if worker_id not in crew]:
         connection.execute(_TAKE, {"run": run_id, "ids": bulk.pack(free), "worker_id": me})
-    return {*free, *(lane_id for lane_id, worker_id in owners if worker_id == me)}
+    return {*free, *(queue_id for queue_id, worker_id in owners if worker_id == me)}
 
 
-def assign_lanes(
+def assign_queues(
     connection: Connection, run_id: int, leases: Iterable[str], worker_id: int | None
 ) -> None:
     names = list(leases)
     for start in range(0, len(names), LEASES_AT_ONCE):
-        chosen = lanes.c.lease.in_(names[start : start + LEASES_AT_ONCE])
+        chosen = queues.c.lease.in_(names[start : start + LEASES_AT_ONCE])
         connection.execute(
-            lanes.update().filter_by(run_id=run_id).where(chosen).values(worker_id=worker_id)
+            queues.update().filter_by(run_id=run_id).where(chosen).values(worker_id=worker_id)
         )
 
 
-def save_lanes(connection: Connection, run_id: int, rows: Iterable[LaneRow]) -> None:
-    values = ((run_id, lane.id, lane.origin, lane.lease, None) for lane in rows)
-    bulk.upsert(connection, lanes, values, keep=True)
+def save_queues(connection: Connection, run_id: int, rows: Iterable[QueueRow]) -> None:
+    values = ((run_id, queue.id, queue.origin, queue.lease, None) for queue in rows)
+    bulk.upsert(connection, queues, values, keep=True)
 
 
-def waiting_lanes(
+def waiting_queues(
     connection: Connection, run_id: int, variant_id: int
-) -> list[tuple[LaneRow, int | None]]:
-    """Return the lanes that have URLs waiting or under way, each with its worker.
+) -> list[tuple[QueueRow, int | None]]:
+    """Return the queues that have URLs waiting or under way, each with its worker.
 
     They come in the order in which their next URLs were met.
     """
     rows = bulk.fetch(connection, _WAITING, run_id=run_id, variant_id=variant_id)
-    return [(LaneRow(*values), worker_id) for _, *values, worker_id in sorted(rows)]
+    return [(QueueRow(*values), worker_id) for _, *values, worker_id in sorted(rows)]
 
 
-def lane_origins(connection: Connection, run_id: int) -> set[str]:
-    return set(connection.scalars(select(lanes.c.origin).where(lanes.c.run_id == run_id)))
+def queue_origins(connection: Connection, run_id: int) -> set[str]:
+    return set(connection.scalars(select(queues.c.origin).where(queues.c.run_id == run_id)))

@@ -8,15 +8,15 @@ from sqlalchemy import Connection, bindparam, select
 
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
-from crawlpolicy.store.tables import gates, run_hosts, wishes
+from crawlpolicy.store.tables import run_hosts, slots, wishes
 
 _WISHES = bulk.gathered(select(wishes.c.place, wishes.c.worker_id, wishes.c.name))
 _WITHDRAW = wishes.delete().where(
-    wishes.c.worker_id == bindparam("worker"), bulk.among(wishes.c.gate_id, "ids")
+    wishes.c.worker_id == bindparam("worker"), bulk.among(wishes.c.slot_id, "ids")
 )
 
 
-class GateRow(NamedTuple):
+class SlotRow(NamedTuple):
     name: str
     worker_id: int | None = None
     """Who has it. A worker that ends cleanly gives it back."""
@@ -44,7 +44,7 @@ class HostRow(NamedTuple):
     """JSON."""
 
 
-_GATES = bulk.gathered(select(gates).where(bulk.among(gates.c.id, "ids")))
+_SLOTS = bulk.gathered(select(slots).where(bulk.among(slots.c.id, "ids")))
 _HOSTS = bulk.gathered(
     select(run_hosts).where(
         run_hosts.c.run_id == bindparam("run_id"), bulk.among(run_hosts.c.id, "ids")
@@ -52,13 +52,13 @@ _HOSTS = bulk.gathered(
 )
 
 
-def load_gates(connection: Connection, names: Iterable[str]) -> dict[str, GateRow]:
-    rows = bulk.fetch(connection, _GATES, ids=bulk.pack(map(key_of, names)))
-    return {row[1]: GateRow(*row[1:]) for row in rows}
+def load_slots(connection: Connection, names: Iterable[str]) -> dict[str, SlotRow]:
+    rows = bulk.fetch(connection, _SLOTS, ids=bulk.pack(map(key_of, names)))
+    return {row[1]: SlotRow(*row[1:]) for row in rows}
 
 
-def save_gates(connection: Connection, rows: Iterable[GateRow]) -> None:
-    bulk.upsert(connection, gates, ((key_of(row.name), *row) for row in rows))
+def save_slots(connection: Connection, rows: Iterable[SlotRow]) -> None:
+    bulk.upsert(connection, slots, ((key_of(row.name), *row) for row in rows))
 
 
 def load_hosts(connection: Connection, run_id: int, names: Iterable[str]) -> dict[str, HostRow]:
@@ -77,7 +77,7 @@ def busiest_hosts(connection: Connection, run_id: int, limit: int | None = None)
 
 
 def load_wishes(connection: Connection) -> dict[str, list[tuple[int, int]]]:
-    """Return each gate's line, as places and workers, from its front."""
+    """Return each slot's line, as places and workers, from its front."""
     lines: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
     for place, worker_id, name in sorted(bulk.fetch(connection, _WISHES)):
         lines[name].append((place, worker_id))

@@ -46,7 +46,7 @@ class RunRow:
 
 
 @dataclass(frozen=True, slots=True)
-class Pulse:
+class RunSnapshot:
     """What a worker learns about its run with every write."""
 
     status: str
@@ -54,7 +54,7 @@ class Pulse:
     next_seq: int
 
 
-_MAP = (tables.crawl_map, tables.lanes, tables.sitemaps_read, tables.budgets, tables.ranks)
+_MAP = (tables.crawl_map, tables.queues, tables.sitemaps_read, tables.budgets, tables.ranks)
 _FIGURES = (tables.tallies, tables.variants, tables.seeds, tables.seed_progress, tables.notices)
 _RUN = select(runs).where(runs.c.id == bindparam("run_id"))
 _PULSE = (
@@ -92,10 +92,10 @@ def update_run(connection: Connection, run_id: int, **values: Any) -> None:
     connection.execute(_UPDATE, {"run_id": run_id, **values})
 
 
-def take_pulse(connection: Connection, run_id: int) -> Pulse | None:
+def touch_run(connection: Connection, run_id: int) -> RunSnapshot | None:
     """Note that the run is active. This locks its row: its writers take turns until they commit."""
     row = connection.execute(_PULSE, {"run_id": run_id, "now": time.time()}).first()
-    return Pulse(*row) if row else None
+    return RunSnapshot(*row) if row else None
 
 
 def load_run(connection: Connection, run_id: int) -> RunRow | None:

@@ -45,7 +45,7 @@ def load_workers(connection: Connection) -> list[WorkerRow]:
     return [WorkerRow(*row) for row in connection.execute(_ALL)]
 
 
-def crew_of(connection: Connection, run_id: int) -> set[int]:
+def worker_ids_of(connection: Connection, run_id: int) -> set[int]:
     return set(connection.scalars(_CREW, {"run_id": run_id}))
 
 

@@ -15,7 +15,7 @@ ALL_VARIANTS = 0
 
 
 @dataclass(frozen=True, slots=True)
-class Strike:
+class FailureStreak:
     """A URL's streak under one variant. It is on the blocklist once `added_at` is set."""
 
     url_id: int
@@ -29,7 +29,7 @@ class Strike:
 
 
 @dataclass(frozen=True, slots=True)
-class Mishap:
+class Failure:
     url_id: int
     variant_id: int
     variant: str
@@ -62,7 +62,7 @@ def blocked_among(
 
 def load_blocklist(
     connection: Connection, policy: str, now: float, limit: int | None = None
-) -> list[tuple[str, Strike]]:
+) -> list[tuple[str, FailureStreak]]:
     query = (
         select(URL_TEXT, blocklist)
         .select_from(with_url(blocklist, _entry.url_id))
@@ -70,19 +70,19 @@ def load_blocklist(
         .order_by(_entry.added_at.desc(), URL_TEXT)
         .limit(limit)
     )
-    return [(row[0], Strike(*row[2:])) for row in connection.execute(query, {"now": now})]
+    return [(row[0], FailureStreak(*row[2:])) for row in connection.execute(query, {"now": now})]
 
 
-def load_strikes(connection: Connection, policy: str) -> list[Strike]:
+def load_streaks(connection: Connection, policy: str) -> list[FailureStreak]:
     rows = connection.execute(select(blocklist).filter_by(policy_id=key_of(policy)))
-    return [Strike(*row[1:]) for row in rows]
+    return [FailureStreak(*row[1:]) for row in rows]
 
 
-def save_strikes(connection: Connection, policy: str, strikes: Iterable[Strike]) -> None:
+def save_streaks(connection: Connection, policy: str, strikes: Iterable[FailureStreak]) -> None:
     bulk.upsert(connection, blocklist, ((key_of(policy), *astuple(each)) for each in strikes))
 
 
-def remove_strikes(connection: Connection, policy: str, url_ids: Collection[int] | None) -> None:
+def remove_streaks(connection: Connection, policy: str, url_ids: Collection[int] | None) -> None:
     """Remove these URLs' entries and streaks, or all."""
     delete = blocklist.delete().filter_by(policy_id=key_of(policy))
     if url_ids is None:
@@ -107,17 +107,17 @@ def end_streaks(connection: Connection, policy: str, run_id: int, now: float) ->
     connection.execute(blocklist.delete().where(_entry.policy_id == key_of(policy), is_over))
 
 
-def load_mishaps(connection: Connection, run_id: int) -> list[Mishap]:
+def load_failures(connection: Connection, run_id: int) -> list[Failure]:
     """Return what failed or was uncacheable in a run, on origins that served some page in it."""
     row, other = crawl_map.c, crawl_map.alias().c
-    well = select(other.lane_id).where(other.run_id == run_id, other.status == Status.FETCHED)
+    well = select(other.queue_id).where(other.run_id == run_id, other.status == Status.FETCHED)
     query = (
         select(row.url_id, row.variant_id, variants.c.name, row.reason, row.http_status)
         .join(variants, and_(variants.c.run_id == row.run_id, variants.c.id == row.variant_id))
-        .where(row.run_id == run_id, row.lane_id.in_(well))
+        .where(row.run_id == run_id, row.queue_id.in_(well))
         .where(
             row.status.in_((Status.FAILED, Status.FETCHED)),
             or_(row.status == Status.FAILED, row.cache == "uncacheable"),
         )
     )
-    return [Mishap(*values) for values in connection.execute(query)]
+    return [Failure(*values) for values in connection.execute(query)]

@@ -4,7 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawlpolicy.content.headers.cache import Cache, Signal, likely_cause, read_cache, varies_on
+from crawlpolicy.content.headers.cache import (
+    CacheSignal,
+    CacheStatus,
+    likely_cause,
+    read_cache,
+    varies_on,
+)
 
 
 def headers(text):
@@ -17,7 +23,7 @@ def each(name, values):
 
 
 SIGNALS = {
-    Cache.HIT: [
+    CacheStatus.HIT: [
         "X-Varnish: 32770 3 | Age: 0",
         "X-Varnish: 5, 9 7",
         *each("X-Cache-Status", "HIT REVALIDATED hit"),
@@ -40,7 +46,7 @@ SIGNALS = {
         "X-Varnish: 9 7 | X-Cache-Status: MISS | X-Drupal-Cache: UNCACHEABLE",
         "X-Cache-Status: HIT | X-Varnish: 7",
     ],
-    Cache.MISS: [
+    CacheStatus.MISS: [
         "X-Varnish: 3",
         "X-Varnish: 5 3, 9",
         "X-Varnish: 3 | Set-Cookie: a=1",
@@ -57,14 +63,14 @@ SIGNALS = {
         "X-Drupal-Cache: MISS",
         "CF-Cache-Status: MISS | X-LiteSpeed-Cache: hit",
     ],
-    Cache.STALE: [
+    CacheStatus.STALE: [
         *each("X-Cache-Status", "STALE UPDATING"),
         *each("CF-Cache-Status", "STALE UPDATING"),
         "Cache-Status: Edge; hit; ttl=-4",
         "X-Cache: TCP_REFRESH_FAIL_HIT",
         "X-Vercel-Cache: STALE",
     ],
-    Cache.UNCACHEABLE: [
+    CacheStatus.UNCACHEABLE: [
         "X-Cache-Status: BYPASS",
         "X-LiteSpeed-Cache-Control: no-cache",
         "X-LiteSpeed-Cache: miss | X-LiteSpeed-Cache-Control: no-cache,esi=on",
@@ -74,7 +80,7 @@ SIGNALS = {
         "X-Vercel-Cache: BYPASS",
         "X-Drupal-Cache: UNCACHEABLE (response policy)",
     ],
-    Cache.UNKNOWN: [
+    CacheStatus.UNKNOWN: [
         "",
         *each("Age", "0 -3 soon"),
         "Cache-Control: no-store | Set-Cookie: a=1",
@@ -91,15 +97,15 @@ def test_the_outermost_cache_decides_and_only_the_uncacheable_has_a_cause(status
     signal = read_cache(headers(text), None)
 
     assert (signal.status, signal.is_private) == (status, False)
-    assert bool(signal.cause) == (status is Cache.UNCACHEABLE)
+    assert bool(signal.cause) == (status is CacheStatus.UNCACHEABLE)
 
 
 REPORTS = {
-    "hit": Cache.HIT,
-    "ttl=-3; hit": Cache.STALE,
-    "hit=?0;fwd=stale": Cache.MISS,
-    "fwd=bypass": Cache.UNCACHEABLE,
-    "ttl=3": Cache.UNKNOWN,
+    "hit": CacheStatus.HIT,
+    "ttl=-3; hit": CacheStatus.STALE,
+    "hit=?0;fwd=stale": CacheStatus.MISS,
+    "fwd=bypass": CacheStatus.UNCACHEABLE,
+    "ttl=3": CacheStatus.UNKNOWN,
 }
 STRINGS = st.lists(st.sampled_from([",", ";", " ", "hit", "fwd=bypass", r"\"", "\\\\"])).map(
     "".join
@@ -115,21 +121,21 @@ def test_only_the_last_cache_of_a_cache_status_counts_whatever_the_strings_hold(
 
 def test_a_users_own_copy_is_a_private_hit():
     signal = read_cache({"x-litespeed-cache": "hit,private"}, None)
-    assert signal == Signal(Cache.HIT, is_private=True)
+    assert signal == CacheSignal(CacheStatus.HIT, is_private=True)
 
 
 @pytest.mark.parametrize(
     ("text", "hit", "miss", "status"),
     [
-        ("X-Own: Cached", ["cached"], ["not cached"], Cache.HIT),
-        ("X-Own: not cached", ["cached"], ["not cached"], Cache.MISS),
-        ("X-Own: uncached", ["cached"], [], Cache.MISS),
-        ("X-Own: yes, no", ["yes"], ["no"], Cache.MISS),
-        ("X-Own: maybe", ["yes"], ["no"], Cache.UNKNOWN),
-        ("X-Own: BYPASS", ["HIT"], ["MISS"], Cache.UNCACHEABLE),
-        ("X-Own: UPDATING", [], [], Cache.STALE),
-        ("X-Own: HIT | CF-Cache-Status: DYNAMIC", [], [], Cache.HIT),
-        ("X-Varnish: 3", ["yes"], [], Cache.MISS),
+        ("X-Own: Cached", ["cached"], ["not cached"], CacheStatus.HIT),
+        ("X-Own: not cached", ["cached"], ["not cached"], CacheStatus.MISS),
+        ("X-Own: uncached", ["cached"], [], CacheStatus.MISS),
+        ("X-Own: yes, no", ["yes"], ["no"], CacheStatus.MISS),
+        ("X-Own: maybe", ["yes"], ["no"], CacheStatus.UNKNOWN),
+        ("X-Own: BYPASS", ["HIT"], ["MISS"], CacheStatus.UNCACHEABLE),
+        ("X-Own: UPDATING", [], [], CacheStatus.STALE),
+        ("X-Own: HIT | CF-Cache-Status: DYNAMIC", [], [], CacheStatus.HIT),
+        ("X-Varnish: 3", ["yes"], [], CacheStatus.MISS),
     ],
 )
 def test_the_operators_own_header_comes_first(text, hit, miss, status):

@@ -7,9 +7,9 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from crawlpolicy.dashboard.redaction import redact_unchecked
-from crawlpolicy.errors import NotFound, Refused
+from crawlpolicy.errors import Conflict, NotFound
 from crawlpolicy.operations import runs as control
-from crawlpolicy.operations.test_urls import Trial, try_urls
+from crawlpolicy.operations.test_urls import UrlTest, judge_urls
 from crawlpolicy.policy.errors import PolicyError, Problem
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
 from crawlpolicy.policy.operator import Operator
@@ -19,26 +19,26 @@ from crawlpolicy.policy.source.sandbox import without_mark
 from crawlpolicy.policy.source.variables import REDACTED
 from crawlpolicy.reports.policies import PolicyCard, load_cards
 from crawlpolicy.runs.lookup import latest_run
-from crawlpolicy.runs.options import Order, read_order, require_enabled
-from crawlpolicy.runs.policy_folder import Catalog, PolicyFile
+from crawlpolicy.runs.options import RunOptions, read_options, require_enabled
+from crawlpolicy.runs.policy_folder import PolicyFile, PolicyFolder
 from crawlpolicy.runs.stored_policy import arguments_for
-from crawlpolicy.scheduler.scheduler import Dispatcher
+from crawlpolicy.scheduler.scheduler import RunScheduler
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs.runs import RunRow
 from crawlpolicy.text import quoted
 
 
 @dataclass(frozen=True, slots=True)
-class Desk:
+class PolicyService:
     """A policy's name is only ever looked up, among the files and the runs. It is never a path."""
 
     store: Store
-    catalog: Catalog
+    policy_folder: PolicyFolder
     operator: Operator
-    dispatcher: Dispatcher
+    scheduler: RunScheduler
 
     def policies(self) -> list[PolicyCard]:
-        return load_cards(self.store, self.catalog, self.operator)
+        return load_cards(self.store, self.policy_folder, self.operator)
 
     def require_known(self, name: str) -> None:
         if not self._latest(name) and not self._files_named(name):
@@ -46,8 +46,8 @@ class Desk:
 
     def run_now(self, name: str, *, priority: int | None = None, restart: bool = False) -> int:
         policy, _ = self._startable(name)
-        order = Order(policy, self.operator, restart=restart, priority=priority)
-        return control.enqueue(self.store, order)
+        options = RunOptions(policy, self.operator, restart=restart, priority=priority)
+        return control.enqueue(self.store, options)
 
     def reset(self, name: str) -> int | None:
         self.require_known(name)
@@ -56,14 +56,14 @@ class Desk:
     def refresh_map(self, name: str) -> None:
         _, arguments = self._startable(name)
         if not control.refresh_map(self.store, name):
-            self.dispatcher.read_seeds(arguments)
+            self.scheduler.read_seeds(arguments)
 
     def clean_map(self, name: str) -> None:
         control.clean_map(self.store, name)
 
     def policy_text(self, file: str) -> tuple[str, bool]:
         """Return the text without credentials, and whether saving it would lose nothing."""
-        found = self.catalog.load(file)
+        found = self.policy_folder.load(file)
         try:
             written = read_text(found.path, MAX_POLICY_BYTES)
         except ValueError as error:
@@ -72,20 +72,20 @@ class Desk:
         return without_mark(shown), shown == written
 
     def save_policy(self, file: str, text: str) -> Policy:
-        is_there = self.catalog.path_of(file).is_file()
+        is_there = self.policy_folder.path_of(file).is_file()
         if REDACTED in text and is_there and not self.policy_text(file)[1]:
-            raise Refused(
+            raise Conflict(
                 f"saving would put {REDACTED} in place of the credentials in {file}; "
                 "write them as variables, such as ${PASSWORD}, or edit the file itself"
             )
-        return self.catalog.save(file, text)
+        return self.policy_folder.save(file, text)
 
-    def try_url(self, file: str, text: str, url: str) -> Trial:
-        [trial] = try_urls(self.catalog.check(file, text), [url])
+    def try_url(self, file: str, text: str, url: str) -> UrlTest:
+        [trial] = judge_urls(self.policy_folder.check(file, text), [url])
         return trial
 
     def _files_named(self, name: str) -> list[PolicyFile]:
-        return [file for file in self.catalog.files() if file.policy_name == name]
+        return [file for file in self.policy_folder.files() if file.policy_name == name]
 
     def _latest(self, name: str) -> RunRow | None:
         with self.store.read() as connection:
@@ -103,15 +103,15 @@ class Desk:
         if latest is None:
             raise PolicyError(problem for file in files for problem in file.problems)
         arguments = arguments_for(latest)
-        policy = read_order(arguments, os.environ).policy
+        policy = read_options(arguments, os.environ).policy
         if policy.name != name:
-            raise Refused(f"the policy of {quoted(name)} is now named {quoted(policy.name)}")
+            raise Conflict(f"the policy of {quoted(name)} is now named {quoted(policy.name)}")
         return policy, arguments
 
 
-async def _desk_of(request: Request) -> Desk:
-    desk: Desk = request.app.state.desk
-    return desk
+async def _service_of(request: Request) -> PolicyService:
+    service: PolicyService = request.app.state.service
+    return service
 
 
-DeskDep = Annotated[Desk, Depends(_desk_of)]
+ServiceDep = Annotated[PolicyService, Depends(_service_of)]
