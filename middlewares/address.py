@@ -6,6 +6,7 @@ from urllib.request import getproxies, proxy_bypass
 from scrapy import Request
 from scrapy.exceptions import CannotResolveHostError
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.downloader.components import Components, Middleware
 from crawlpolicy.downloader.context import web_url_of
 from crawlpolicy.downloader.errors import RequestBlocked
@@ -45,7 +46,7 @@ class AddressMiddleware(Middleware):
         if not is_trusted and (private := next(filter(is_private, addresses), None)):
             remedy = "name the host in an allow entry, or set fetch.allow_private"
             where = "is not public" if name == str(private) else f"is at {private}"
-            raise RequestBlocked(f"private_address: {host} {where}; {remedy}")
+            raise RequestBlocked(f"{Cause.PRIVATE_ADDRESS}: {host} {where}; {remedy}")
         if addresses:
             self._resolver.pin(name, addresses)
         elif not is_proxied:

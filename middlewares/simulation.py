@@ -3,6 +3,7 @@
 from scrapy import Request
 from scrapy.http import Response
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.downloader.client import reply_of
 from crawlpolicy.downloader.components import Components, Middleware
 from crawlpolicy.downloader.context import RequestContext, context_of, void_permit, web_url_of
@@ -92,5 +93,5 @@ class SimulationMiddleware(Middleware):
             raise CrawlStoppingIgnored from None
         context.renewals += was_lost
         if context.renewals > MOST_RENEWALS:
-            raise HostGaveUpIgnored("session: lost each time that this page was asked for")
+            raise HostGaveUpIgnored(f"{Cause.SESSION}: lost each time that this page was asked for")
         return was_lost

@@ -7,6 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 from twisted.python.failure import Failure
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.crawl import Crawl
 from crawlpolicy.items import PageItem
 from crawlpolicy.store.states import Status
@@ -44,6 +45,6 @@ class CrawlMapPipeline:
         """Record a visit that an earlier pipeline has kept from us, or the run would never end."""
         if isinstance(item, PageItem) and not item.visit.is_recorded:
             if failure:
-                reason = f"error: a pipeline raised {type(failure.value).__name__}"
+                reason = f"{Cause.ERROR}: a pipeline raised {type(failure.value).__name__}"
                 item.visit.status, item.visit.reason = Status.FAILED, reason
             self._crawl.record(item.visit)

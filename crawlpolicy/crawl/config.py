@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from math import inf
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.policy.filters import LabelFilter
@@ -73,8 +74,8 @@ class CrawlConfig:
             if self._most_pages and self._most_pages < (limit or inf):
                 limit, rule = self._most_pages, "CRAWLPOLICY_MAX_PAGES"
             if limit:
-                reason = f"max_pages: {seed.listed.url} has had its {limit:,}"
-                found.append(Quota(f"max_pages:{seed_id}", limit, reason, rule))
+                reason = f"{Cause.MAX_PAGES}: {seed.listed.url} has had its {limit:,}"
+                found.append(Quota(f"max_pages:{seed_id}", limit, reason, rule, is_per_seed=True))
         return found
 
 

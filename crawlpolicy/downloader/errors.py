@@ -5,15 +5,16 @@ import ssl
 
 from scrapy import Request, exceptions
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.downloader.context import context_of
 from crawlpolicy.downloader.http1.errors import WireError
 from crawlpolicy.fetch.client import BlockedError, FetchError, TooLarge
 from crawlpolicy.text import printable
 
 _TRANSIENT = (
-    (exceptions.DownloadTimeoutError, "timeout: no whole answer within fetch.timeout"),
-    (exceptions.CannotResolveHostError, "dns: the host name was not found"),
-    (exceptions.DownloadConnectionRefusedError, "connection: refused"),
+    (exceptions.DownloadTimeoutError, f"{Cause.TIMEOUT}: no whole answer within fetch.timeout"),
+    (exceptions.CannotResolveHostError, f"{Cause.DNS}: the host name was not found"),
+    (exceptions.DownloadConnectionRefusedError, Cause.CONNECTION_REFUSED),
 )
 _PUT_BACK = "crawlpolicy_put_back"
 _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
@@ -36,7 +37,7 @@ class RenderFailed(exceptions.IgnoreRequest):
     """The browser could not make a whole page of an answer."""
 
     def __init__(self, reason: str, *, transient: bool = False) -> None:
-        super().__init__(f"render: {reason}")
+        super().__init__(f"{Cause.RENDER}: {reason}")
         self.transient = transient
 
 
@@ -68,18 +69,24 @@ def _explain_by_cause(error: BaseException) -> FetchError:
     if isinstance(cause, WireError):
         return FetchError(str(cause), transient=True)
     if isinstance(cause, ssl.SSLCertVerificationError):
-        reason = f"tls: the certificate is not accepted ({printable(cause.verify_message)})"
+        reason = f"{Cause.TLS}: the certificate is not accepted ({printable(cause.verify_message)})"
         return FetchError(f"{reason}; see SSL_CERT_FILE or fetch.verify_tls", transient=False)
     if isinstance(cause, ssl.SSLError):
         if cause.reason in _NOT_TLS:
-            return FetchError("tls: this port does not speak https; try http://", transient=False)
+            return FetchError(
+                f"{Cause.TLS}: this port does not speak https; try http://", transient=False
+            )
         words = (cause.reason or brief(cause)).lower().replace("_", " ")
-        return FetchError(f"tls: the handshake failed ({words})", transient=True)
+        return FetchError(f"{Cause.TLS}: the handshake failed ({words})", transient=True)
     if type(error).__module__.partition(".")[0] in _UNPACKERS or isinstance(error, EOFError):
-        return FetchError("bad answer: not compressed as Content-Encoding says", transient=False)
+        return FetchError(
+            f"{Cause.BAD_RESPONSE}: not compressed as Content-Encoding says", transient=False
+        )
     if isinstance(error, exceptions.DownloadFailedError):
-        return FetchError(f"connection: {brief(cause) or 'closed by the server'}", transient=True)
-    return FetchError(f"error: {type(error).__name__}: {brief(error)}", transient=False)
+        return FetchError(
+            f"{Cause.CONNECTION}: {brief(cause) or 'closed by the server'}", transient=True
+        )
+    return FetchError(f"{Cause.ERROR}: {type(error).__name__}: {brief(error)}", transient=False)
 
 
 def brief(error: BaseException) -> str:

@@ -10,6 +10,7 @@ from functools import partial
 
 from scrapy.http import Response
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.content.headers.cache import likely_cause, varies_on
 from crawlpolicy.content.headers.cookies import cookies_set_by
 from crawlpolicy.content.html.links import MAX_LINKS, Links, is_html, read_links, redirect_target
@@ -53,7 +54,7 @@ async def read_visit(task: Task, response: Response, policy: Policy, network: Ne
         visit.retry_after = retry_after(response) or 0.0
     else:
         visit.status, visit.transient = Status.FAILED, is_transient(code)
-        no_target = f"bad answer: HTTP {code} without a valid Location"
+        no_target = f"{Cause.BAD_RESPONSE}: HTTP {code} without a valid Location"
         visit.reason = no_target if code in REDIRECT_CODES else status_reason(code, response.body)
     return visit
 

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from http import HTTPStatus
 from typing import Protocol, TypeVar
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.urls import is_web
 
 T = TypeVar("T")
@@ -62,7 +63,7 @@ class BlockedError(FetchError):
 
 class TooLarge(FetchError):
     def __init__(self, limit: str = "fetch.max_size") -> None:
-        super().__init__(f"too large: over {limit}", transient=False)
+        super().__init__(f"{Cause.TOO_LARGE}: over {limit}", transient=False)
 
 
 class Client(Protocol):
@@ -119,7 +120,7 @@ def backoff(failures: int) -> float:
 
 def status_reason(status: int, body: bytes = b"") -> str:
     if status == 400 and _WANTS_TLS.search(body):
-        return "tls: this port speaks only https; try https://"
+        return f"{Cause.TLS}: this port speaks only https; try https://"
     try:
         return f"HTTP {status}: {HTTPStatus(status).phrase}"
     except ValueError:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.fetch.client import (
     BlockedError,
     Client,
@@ -52,7 +53,7 @@ class RobotsEntry:
     def refusal_of(self, url: str) -> str | None:
         if isinstance(self.rules, str):
             return self.rules
-        return None if self.rules.allows(url) else "robots_txt: disallowed"
+        return None if self.rules.allows(url) else Cause.ROBOTS_DISALLOWED
 
 
 class Robots:
@@ -107,7 +108,7 @@ class Robots:
         if answer.crawl_delay > LONGEST_DELAY:
             asked = f"{origin}/robots.txt asks for more than a day between requests"
             logger.warning("%s; no page there is fetched", asked)
-            return RobotsEntry(f"robots_txt: {asked}", expires_at)
+            return RobotsEntry(f"{Cause.ROBOTS_TXT}: {asked}", expires_at)
         self._throttle.obey_crawl_delay(origin, answer.crawl_delay)
         if answer.crawl_delay:
             level = logging.WARNING if answer.crawl_delay >= NOTABLE_DELAY else logging.INFO
@@ -127,7 +128,7 @@ class Robots:
             return RobotsEntry(known.rules, expires_at)
         logger.warning("%s/robots.txt failed (%s); no page there is fetched", origin, error)
         return RobotsEntry(
-            f"robots_txt: {origin}/robots.txt could not be read ({error})", expires_at
+            f"{Cause.ROBOTS_TXT}: {origin}/robots.txt could not be read ({error})", expires_at
         )
 
     async def _fetch_patiently(self, url: str) -> bytes:

@@ -6,6 +6,7 @@ from enum import StrEnum
 from math import inf
 from statistics import median
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.impact.outcomes import Outcome
 from crawlpolicy.policy.sections.breaker import BreakerRules
 
@@ -128,7 +129,7 @@ class Breaker:
     def _judge_probe(self, outcome: Outcome, now: float) -> Trip | None:
         if outcome.trouble:
             trip = self._open(f"a probe failed with {outcome.trouble}", now)
-            return replace(trip, is_doubtful=outcome.trouble == "HTTP 500")
+            return replace(trip, is_doubtful=Cause.of(outcome.trouble) is Cause.HTTP_500)
         if outcome.latency > (self._rules.latency or inf):
             return self._open(f"a probe took {outcome.latency:.2f} s", now)
         self.is_tripped, self.cooldown, self._trouble_since = False, 0.0, inf

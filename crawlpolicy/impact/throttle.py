@@ -8,6 +8,7 @@ from contextlib import suppress
 from math import inf
 from typing import Protocol
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.impact.breaker import Trip
 from crawlpolicy.impact.outcomes import Outcome
 from crawlpolicy.impact.permits import Permit, PermitQueue, Slots
@@ -206,7 +207,7 @@ class Throttle:
             cause = self.limits.overload
         else:
             return None
-        return HostGaveUp(f"breaker: gave up, as the hold passes give_up_after ({cause})")
+        return HostGaveUp(f"{Cause.BREAKER}: gave up, as the hold passes give_up_after ({cause})")
 
     async def watch(self) -> None:
         """Raise Closed as soon as the throttle is."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from shlex import quote
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.runs.lookup import url_named
 from crawlpolicy.store.database import Connection, Store
@@ -15,8 +16,6 @@ from crawlpolicy.store.site.blocklist import ALL_VARIANTS, Failure, FailureStrea
 from crawlpolicy.store.site.documents import Documents
 from crawlpolicy.store.site.urls import save_urls
 from crawlpolicy.text import iso
-
-_THE_HOSTS_FAULT = ("breaker:", "dns:", "connection: refused", "proxy:", "HTTP 429")
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,4 +94,4 @@ def unblock(store: Store, policy: str, urls: Iterable[str] | None) -> int:
 
 
 def _is_the_pages_fault(failure: Failure) -> bool:
-    return not failure.reason.startswith(_THE_HOSTS_FAULT)
+    return not Cause.of(failure.reason).is_hosts_fault

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.store.map.queries import StatusCount
 from crawlpolicy.store.states import Status
@@ -25,9 +26,7 @@ def coverage_of(tallies: Collection[StatusCount]) -> float | None:
 
 
 def _should_have_answered(tally: StatusCount) -> bool:
-    """A 404 or a 403 says that there is no such page to warm; an overloaded server does not."""
-    is_no_page = tally.cause.startswith("HTTP 4") and tally.cause not in ("HTTP 408", "HTTP 429")
-    return tally.status == Status.FAILED and not is_no_page
+    return tally.status == Status.FAILED and not Cause.of(tally.cause).means_no_page
 
 
 def percent(share: float | None) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from shlex import quote
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.policy.sections.simulation import GUEST
 from crawlpolicy.reports.coverage import percent
 from crawlpolicy.reports.map import list_map
@@ -18,23 +19,6 @@ NARROWEST_CAUSE = 20
 LONGEST_EXAMPLE = 100
 SHOWN_SEEDS = 5
 SEEDS_READ = 1000
-
-_ADVICE = {
-    "HTTP 401": "the site wants credentials",
-    "HTTP 403": "the site refuses this crawler; ask its owner to allow fetch.user_agent",
-    "HTTP 404": "no such page; found_on in the map names the page that links to it, if any",
-    "HTTP 429": "the site asks for less; lower concurrency, or add a delay, under impact",
-    "HTTP 5": "the server failed; look at its logs, or go easier on it under impact",
-    "timeout": "raise fetch.timeout, or go easier on the server under impact",
-    "too large": "raise fetch.max_size, or deny these URLs",
-    "bad answer": "the server sent something broken; the map says what",
-    "breaker": "the host did not recover; run again later, or raise breaker.give_up_after",
-    "private_address": "to reach it, name it in an allow entry or set fetch.allow_private",
-    "dns": "check the host name's spelling",
-    "connection": "check that the server is up, and its port",
-    "tls": "the scheme or the certificate is wrong; the map says which",
-    "robots_txt": "the site's robots.txt disallows these, or could not be read; the map says which",
-}
 
 
 def progress_line(run: RunReport) -> str:
@@ -130,4 +114,5 @@ def _cause_lines(store: Store, run_id: int, cause: CauseCount, width: int) -> It
         for entry in list_map(store, run_id, only, 1)
     )
     yield f"{cause.count:>9,}  {_label(cause):<{width}}{example}"
-    yield from (f"{'':11}{text}" for key, text in _ADVICE.items() if cause.cause.startswith(key))
+    if advice := Cause.of(cause.cause).advice:
+        yield f"{'':11}{advice}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.policy.filters import Budget
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.urls import host_of
@@ -21,6 +22,7 @@ class Quota:
     limit: int
     reason: str
     rule: str | None
+    is_per_seed: bool = False
 
 
 def first_spent(quotas: Iterable[Quota], used: Mapping[str, int]) -> Quota | None:
@@ -69,8 +71,9 @@ class Budgets:
             Quota(
                 _KEYS[budget.by](url, seed_id),
                 budget.limit,
-                f"budget: the {budget.by}'s limit of {budget.limit:,} is reached",
+                f"{Cause.BUDGET}: the {budget.by}'s limit of {budget.limit:,} is reached",
                 rule,
+                is_per_seed=budget.by == "seed",
             )
             for budget, rule in self._budgets
         ]

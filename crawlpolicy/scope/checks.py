@@ -1,5 +1,6 @@
 """Where a policy contradicts itself: listed URLs that its own filters turn away."""
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.policy.errors import PolicyError, Problem
 from crawlpolicy.policy.filters import LabelFilter
 from crawlpolicy.policy.schema import Policy
@@ -10,8 +11,6 @@ from crawlpolicy.text import quoted
 
 MAX_PROBLEMS = 50
 
-_DENIALS = ("regex_patterns:", "url_patterns:", "exclude:")
-
 
 def check_seeds(policy: Policy) -> list[Problem]:
     """Return warnings about static_list URLs, or raise PolicyError for contradictions."""
@@ -20,7 +19,7 @@ def check_seeds(policy: Policy) -> list[Problem]:
     errors, warnings = [], []
     for seed in (seed for each in lists for seed in each.listed):
         verdict = scope.judge(seed.url, 0, Source.LISTED)
-        if not verdict.admitted and verdict.reason.startswith(_DENIALS):
+        if not verdict.admitted and Cause.of(verdict.reason).is_pattern:
             errors.append(_problem(seed, "is listed but refused", verdict, "remove one of the two"))
         elif not verdict.admitted:
             warnings.append(_problem(seed, "is listed but refused", verdict, "it will be skipped"))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.policy.limits import MAX_URL_LENGTH
 from crawlpolicy.policy.mutators import Sanitize
 from crawlpolicy.policy.schema import Policy
@@ -19,7 +20,7 @@ from crawlpolicy.scope.filters import (
 from crawlpolicy.scope.mutators import make_mutator
 from crawlpolicy.scope.patterns import HostPattern
 from crawlpolicy.scope.traps import asset_extension, repeated_run
-from crawlpolicy.scope.verdict import Candidate, Ruling, Source, Verdict
+from crawlpolicy.scope.verdict import Candidate, Source, Verdict
 from crawlpolicy.text import printable
 from crawlpolicy.urls import host_of, is_web, resolve, split_origin, without_www
 
@@ -110,9 +111,11 @@ class Scope:
         if "#" in url and not (self.fragments_of and self.fragments_of.matches(url)):
             url = url.partition("#")[0]
         if not is_web(url):
-            return Verdict.refusal(url, f"scheme: {url.partition(':')[0][:20]} is not http(s)")
+            return Verdict.refusal(
+                url, f"{Cause.SCHEME}: {url.partition(':')[0][:20]} is not http(s)"
+            )
         if len(url) > MAX_URL_LENGTH:
-            return Verdict.refusal(url, f"too_long: over {MAX_URL_LENGTH:,} characters")
+            return Verdict.refusal(url, f"{Cause.TOO_LONG}: over {MAX_URL_LENGTH:,} characters")
         return self._judge_web_url(url, depth, source)
 
     def judge_by_patterns(self, url: str, source: Source) -> Verdict:
@@ -154,22 +157,26 @@ class Scope:
         elif self._links.offsite:
             reason = "links.offsite opens every host"
         else:
-            return Verdict.refusal(url, f"offsite: no seed or allow entry names {host}")
+            return Verdict.refusal(url, f"{Cause.OFFSITE}: no seed or allow entry names {host}")
         return Verdict(url, True, True, reason)
 
     def _built_in_refusal(self, url: str, source: Source) -> str | None:
         path = split_origin(url)[1].partition("?")[0]
         if run := repeated_run(path):
-            return f"trap: the path repeats {run[:80]}"
+            return f"{Cause.TRAP}: the path repeats {run[:80]}"
         if source not in _FOUND_ON_A_PAGE:
             return None
         if not self._links.assets:
             if extension := asset_extension(path):
-                return f"assets: .{extension} files are left alone unless links.assets is true"
+                return (
+                    f"{Cause.ASSETS}: .{extension} files are left alone unless links.assets is true"
+                )
             if source is Source.EMBEDDED:
-                return "assets: what a page embeds is left alone unless links.assets is true"
+                return (
+                    f"{Cause.ASSETS}: what a page embeds is left alone unless links.assets is true"
+                )
         if source is Source.NOFOLLOW and self._links.nofollow:
-            return "nofollow: the page asks that this link not be followed"
+            return f"{Cause.NOFOLLOW}: the page asks that this link not be followed"
         return None
 
 
@@ -179,7 +186,8 @@ def _apply(checks: Iterable[_Check], candidate: Candidate, verdict: Verdict) -> 
         try:
             ruling = each.judge(candidate)
         except Exception as error:  # noqa: BLE001 - a broken filter must let nothing in
-            ruling = Ruling(False, _failure(error))
+            reason = f"{kind}: {_failure(error)}"
+            return Verdict(candidate.url, False, False, reason, at, is_error=True)
         if ruling is None:
             continue
         reason, rule = f"{kind}: {ruling.detail}", ruling.rule or at

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from urllib.parse import unquote, unquote_plus, urlsplit
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.policy.sections.simulation import Role
 from crawlpolicy.policy.source.variables import REDACTED
 from crawlpolicy.scope.patterns import RegexList
@@ -72,18 +73,18 @@ def unsafe_reason(url: str) -> str | None:
     words = [word for command in commands for word in re.split(r"[\W_]+", command)]
 
     if any(map(_LOGOUT.fullmatch, [*segments, *commands, *words, *dict(query)])):
-        return "unsafe: looks like a logout"
+        return f"{Cause.UNSAFE}: looks like a logout"
     if any(map(_ADMINISTRATION.fullmatch, segments)) or _starts_in_administration(paths[0]):
-        return "unsafe: looks like administration"
+        return f"{Cause.UNSAFE}: looks like administration"
     if _has_nonce(query):
-        return "unsafe: looks like an action with a nonce"
+        return f"{Cause.UNSAFE}: looks like an action with a nonce"
     if (
         any(map(_ACTION_SEGMENT.fullmatch, segments))
         or any(_ACTION_PATH.search(f"/{'/'.join(path)}/") for path in paths)
         or any(map(_ACTION_PARAMETER.fullmatch, dict(query)))
         or any(map(_COMMAND_WORD.fullmatch, words))
     ):
-        return "unsafe: looks like an action that changes something"
+        return f"{Cause.UNSAFE}: looks like an action that changes something"
     return None
 
 
@@ -126,7 +127,7 @@ class RoleScope:
 
     def refusal_of(self, url: str) -> str | None:
         if REDACTED in url:
-            return "unsafe: the URL held a credential"
+            return f"{Cause.UNSAFE}: the URL held a credential"
         if self._allowed and self._allowed.first_match(url) is not None:
             return None
         return unsafe_reason(url)

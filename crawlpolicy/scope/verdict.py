@@ -37,6 +37,8 @@ class Verdict:
     follow: bool
     reason: str
     rule: str | None = None
+    is_error: bool = False
+    """Whether the URL is refused only because a filter raised."""
 
     @classmethod
     def refusal(cls, url: str, reason: str, rule: str | None = None) -> "Verdict":

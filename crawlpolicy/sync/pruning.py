@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from shlex import quote
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.sections.sync import Sync
 from crawlpolicy.policy.variants import variants_of
@@ -15,8 +16,6 @@ from crawlpolicy.sync.documents import DocumentStore
 
 NEVER_HELD = 5
 
-_RESPELT = "a mutator makes it "
-
 
 @dataclass(frozen=True, slots=True)
 class Pruning:
@@ -24,17 +23,13 @@ class Pruning:
     is_held: bool = False
 
 
-def _is_by_pattern(reason: str) -> bool:
-    return ": matches " in reason
-
-
 def _is_respelt(row: DocumentRow) -> bool:
-    return (row.gone_for or "").startswith(_RESPELT)
+    return Cause.of(row.gone_for) is Cause.RESPELT
 
 
 def rests_on_policy(row: DocumentRow) -> bool:
     """Whether a document counts as gone for what the policy says, not for what the site said."""
-    return _is_respelt(row) or _is_by_pattern(row.gone_for or "")
+    return _is_respelt(row) or Cause.of(row.gone_for).is_pattern
 
 
 def still_holds(scope: Scope, row: DocumentRow) -> bool:
@@ -58,7 +53,7 @@ def refused_documents(
         for row in Documents(connection, policy.name).all()
     )
     # A filter that has failed is no evidence.
-    return [(row, v) for row, v in verdicts if not v.admitted and _is_by_pattern(v.reason)]
+    return [(row, v) for row, v in verdicts if not (v.admitted or v.is_error)]
 
 
 def prune(
@@ -101,7 +96,7 @@ def _mark_respelt(documents: Documents, policy: Policy, run_id: int) -> int:
     for row in documents.load(map(key_of, unmet)).values():
         is_refused = row.gone_in == run_id and not _is_respelt(row)
         if not is_refused and (url := scope.judge(row.url).url) != row.url:
-            row.gone_in, row.gone_for = run_id, _RESPELT + url
+            row.gone_in, row.gone_for = run_id, f"{Cause.RESPELT} {url}"
             marked.append(row)
     documents.save(marked)
     return len(marked)

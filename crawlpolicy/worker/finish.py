@@ -2,7 +2,7 @@
 
 import time
 
-from crawlpolicy.crawl.map.recrawl import NOT_DUE
+from crawlpolicy.causes import Cause
 from crawlpolicy.operations.blocklist import count_failures
 from crawlpolicy.operations.documents import PRUNING
 from crawlpolicy.policy.schema import Policy
@@ -27,7 +27,7 @@ def wind_up(
     run = report_run(store, run_id)
     with store.write(is_long=True) as connection:
         is_any_not_due = any(
-            each.cause == NOT_DUE for each in load_status_counts(connection, run_id)
+            Cause.of(each.cause) is Cause.RECRAWL for each in load_status_counts(connection, run_id)
         )
         pruning = Pruning()
         if run.pages[Status.FETCHED]:

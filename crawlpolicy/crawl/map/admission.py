@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from math import inf
 from typing import NamedTuple
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.ranking import Ranking
-from crawlpolicy.crawl.map.recrawl import NOT_DUE
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.unsafe import RoleScope
 from crawlpolicy.scope.verdict import SEED_SOURCES, Source, Verdict
@@ -171,7 +171,7 @@ class Admission:
 
 def _has_links(row: MapRow) -> bool:
     is_read = row.status in (Status.FETCHED, Status.REDIRECTED, Status.BLOCKLISTED)
-    return is_read or row.reason.startswith(NOT_DUE)
+    return is_read or Cause.of(row.reason) is Cause.RECRAWL
 
 
 def _redirect_source(page: MapRow, target: str) -> Source:

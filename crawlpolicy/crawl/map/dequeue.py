@@ -103,7 +103,7 @@ class BudgetUsage:
         """Charge a row to all its budgets, or skip it and charge none."""
         if spent := first_spent(self._owed.get(row.url_id, ()), self._used):
             skip(row, spent.reason, spent.rule)
-            if spent.key.startswith(("max_pages:", "seed:")):
+            if spent.is_per_seed:
                 self._seeds_at_limit.add(row.seed_id)
             return False
         self.pay(row)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from math import inf
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.policy.filters import Recrawl
 from crawlpolicy.store.map.batch import MapBatch, MapRow
@@ -12,8 +13,6 @@ from crawlpolicy.store.site.blocklist import blocked_among
 from crawlpolicy.store.site.documents import DocumentRow, Documents
 from crawlpolicy.store.site.pages import Pages
 from crawlpolicy.store.states import Status
-
-NOT_DUE = "recrawl"
 
 
 class RecrawlState:
@@ -56,7 +55,7 @@ class RecrawlState:
         for rule, fetched in self._fetched:
             if row.url_id in fetched and (due := fetched[row.url_id] + rule.delay) > self._now:
                 when = "" if due == inf else f" until {datetime.fromtimestamp(due, UTC):%F %H:%M}Z"
-                row.status, row.reason = Status.SKIPPED, f"{NOT_DUE}: not due{when}"
+                row.status, row.reason = Status.SKIPPED, f"{Cause.RECRAWL}: not due{when}"
                 row.rule = rule.where("minimum_delay")
                 return True
         return False

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.map.admission import Admission
 from crawlpolicy.crawl.visits import Visit
 from crawlpolicy.policy.schema import Policy
@@ -37,7 +38,7 @@ class Redirects:
     def follow(self, batch: MapBatch, row: MapRow, visit: Visit, url: str) -> MapRow | None:
         """Admit the target of a redirect and return its row, or fail the chain."""
         if row.hops >= MAX_REDIRECTS:
-            _fail([row], visit, f"too many redirects: more than {MAX_REDIRECTS} in a row")
+            _fail([row], visit, f"{Cause.TOO_MANY_REDIRECTS}: more than {MAX_REDIRECTS} in a row")
             return None
         if visit.retry_after > self._patience:
             _fail([row], visit, f"HTTP {visit.http_status}: its Retry-After passes give_up_after")
@@ -49,7 +50,7 @@ class Redirects:
         jar = {**visit.task.cookies, **visit.cookies} if same_host else {}
         if loop := _loop_through(batch, row, target):
             if jar.keys() <= self.terms_for(target.url_id).cookies.keys():
-                _fail(loop, visit, f"redirect loop: back to {target.url}")
+                _fail(loop, visit, f"{Cause.REDIRECT_LOOP}: back to {target.url}")
                 return None
             # A new cookie may be what the page was waiting for.
             target.hops, target.reason = row.hops + 1, "asked again with the cookie that it set"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, TypeVar
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.cluster.liveness import WorkerFenced
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.admission import Admission, Discovery
@@ -232,7 +233,7 @@ def _outlinks(visit: Visit) -> Outlinks:
 
 def _moved_away(row: MapRow, target: MapRow) -> str:
     message = f"{row.url} redirects to {target.url}"
-    if not (target.reason.startswith("offsite") and is_web(target.url)):
+    if not (Cause.of(target.reason) is Cause.OFFSITE and is_web(target.url)):
         return f"{message}, which is refused ({target.reason})"
     entry = f'{{kind: url_patterns, params: {{allow: [{{hostname: "{host_of(target.url)}"}}]}}}}'
     return f"{message}, on another site; start from there, or add the filter {entry}"

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.frontier.writer import BatchWriter
 from crawlpolicy.crawl.map.admission import Discovery
 from crawlpolicy.crawl.map.dequeue import charge_again
@@ -41,7 +42,9 @@ def _rejudge(transaction: MapTransaction, row: MapRow) -> Discovery | None:
         transaction.admission.apply(row, verdict, follow)
         return None
     transaction.admission.apply(
-        row, Verdict.refusal(row.url, f"policy changed: a mutator makes it {verdict.url}"), follow
+        row,
+        Verdict.refusal(row.url, f"{Cause.POLICY_CHANGED}: a mutator makes it {verdict.url}"),
+        follow,
     )
     return Discovery(row.url, Source(row.source), row.depth, row.seed_id, follow, row.found_on_id)
 
@@ -50,10 +53,10 @@ def _judge(transaction: MapTransaction, row: MapRow) -> tuple[Verdict, bool]:
     """Return the row's verdict, and whether its seed follows links."""
     seed = transaction.config.seeds.get(row.seed_id)
     if seed is None:
-        return Verdict.refusal(row.url, "policy changed: its seed is gone"), False
+        return Verdict.refusal(row.url, f"{Cause.POLICY_CHANGED}: its seed is gone"), False
     if row.depth and not seed.listed.follow_links:
         return Verdict.refusal(
-            row.url, "policy changed: its seed follows no links", seed.listed.at
+            row.url, f"{Cause.POLICY_CHANGED}: its seed follows no links", seed.listed.at
         ), False
     verdict = transaction.admission.judge(row.url, row.depth, Source(row.source))
     return verdict, seed.listed.follow_links

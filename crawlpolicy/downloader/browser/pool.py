@@ -10,6 +10,7 @@ from scrapy.settings import BaseSettings, Settings
 from scrapy_playwright.handler import Config
 from scrapy_playwright.provider import PlaywrightBrowserProvider
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.downloader.errors import brief
 from crawlpolicy.errors import CannotGoOn
 
@@ -69,7 +70,9 @@ class SharedBrowser:
         except Exception as error:
             path = self._config.launch_options["executable_path"]
             cause = brief(error) or "it does not answer"
-            raise CannotGoOn(f"render: the browser at {path} did not start: {cause}") from error
+            raise CannotGoOn(
+                f"{Cause.RENDER}: the browser at {path} did not start: {cause}"
+            ) from error
         return self._browser
 
     async def _stop(self) -> None:

@@ -1,5 +1,7 @@
 """The ways in which an exchange fails, besides the socket's own errors."""
 
+from crawlpolicy.causes import Cause
+
 
 class WireError(Exception):
     """The message is the reason that the map shows."""
@@ -7,7 +9,7 @@ class WireError(Exception):
 
 class BadAnswer(WireError):
     def __init__(self, fault: str) -> None:
-        super().__init__(f"bad answer: {fault}")
+        super().__init__(f"{Cause.BAD_RESPONSE}: {fault}")
 
 
 class CutOff(BadAnswer):
@@ -17,7 +19,7 @@ class CutOff(BadAnswer):
 
 class Dropped(WireError):
     def __init__(self) -> None:
-        super().__init__("connection: closed without an answer")
+        super().__init__(f"{Cause.CONNECTION}: closed without an answer")
 
 
 class Stale(Dropped):
@@ -26,4 +28,4 @@ class Stale(Dropped):
 
 class ProxyFault(WireError):
     def __init__(self, fault: str) -> None:
-        super().__init__(f"proxy: {fault}")
+        super().__init__(f"{Cause.PROXY}: {fault}")

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from heapq import heappop, heappush
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.admission import Admission, Discovery
 from crawlpolicy.crawl.map.dequeue import skip
-from crawlpolicy.crawl.map.recrawl import NOT_DUE
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.fetch.robots import RobotsEntry
 from crawlpolicy.policy.filters import Recrawl
@@ -24,12 +24,14 @@ from crawlpolicy.store.site.robots import load_robots
 from crawlpolicy.store.states import Status
 from crawlpolicy.urls import origin_of
 
-_JUDGED_ANEW = ("budget:", "max_pages:", "robots_txt: disallowed")
+_JUDGED_ANEW = (Cause.BUDGET, Cause.MAX_PAGES, Cause.ROBOTS_DISALLOWED)
 
 
 def is_crawled(row: MapRow | None) -> bool:
     """Whether a URL is part of the crawl, though it may have needed no request."""
-    return row is not None and (row.status != Status.SKIPPED or row.reason.startswith(NOT_DUE))
+    return row is not None and (
+        row.status != Status.SKIPPED or Cause.of(row.reason) is Cause.RECRAWL
+    )
 
 
 class _Draft(MapBatch):
@@ -128,7 +130,12 @@ class Replay(Admission):
 
     def _refusal_of(self, row: MapRow, old: MapRow | None) -> str | None:
         # Only a request could tell whether such a refusal, as of a private address, still holds.
-        if old and old.admitted and not is_crawled(old) and not old.reason.startswith(_JUDGED_ANEW):
+        if (
+            old
+            and old.admitted
+            and not is_crawled(old)
+            and Cause.of(old.reason) not in _JUDGED_ANEW
+        ):
             return old.reason
         origin = origin_of(row.url)
         if origin not in self._robots:
@@ -153,5 +160,7 @@ class Replay(Admission):
         return True
 
     def _is_spared(self, old: MapRow) -> bool:
-        is_not_due = old.reason.startswith(NOT_DUE) and self._config.policy.filters_of(Recrawl)
+        is_not_due = Cause.of(old.reason) is Cause.RECRAWL and self._config.policy.filters_of(
+            Recrawl
+        )
         return old.status == Status.BLOCKLISTED or bool(is_not_due)

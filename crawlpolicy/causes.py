@@ -1,0 +1,116 @@
+"""Why a URL was skipped or failed.
+
+A reason is stored as `cause: detail`. The values here are part of the store's format, and only the
+detail is free to be reworded. Code decides by `Cause.of(reason)`, never by the text.
+"""
+
+from enum import StrEnum
+
+
+class Cause(StrEnum):
+    """The fixed start of a reason."""
+
+    OTHER = ""
+    """The reason of a plug-in, of a cache, or of a URL that was admitted."""
+
+    SCHEME = "scheme"
+    TOO_LONG = "too_long"
+    OFFSITE = "offsite"
+    TRAP = "trap"
+    ASSETS = "assets"
+    NOFOLLOW = "nofollow"
+    UNSAFE = "unsafe"
+    REGEX_PATTERNS = "regex_patterns"
+    URL_PATTERNS = "url_patterns"
+    EXCLUDE = "exclude"
+    POLICY_CHANGED = "policy changed"
+    RESPELT = "a mutator makes it"
+
+    BUDGET = "budget"
+    MAX_PAGES = "max_pages"
+    RECRAWL = "recrawl"
+    ROBOTS_TXT = "robots_txt"
+    ROBOTS_DISALLOWED = "robots_txt: disallowed"
+    PRIVATE_ADDRESS = "private_address"
+
+    BREAKER = "breaker"
+    DNS = "dns"
+    CONNECTION = "connection"
+    CONNECTION_REFUSED = "connection: refused"
+    PROXY = "proxy"
+    TLS = "tls"
+    TIMEOUT = "timeout"
+    TOO_LARGE = "too large"
+    BAD_RESPONSE = "bad answer"
+    RENDER = "render"
+    SESSION = "session"
+    REDIRECT_LOOP = "redirect loop"
+    TOO_MANY_REDIRECTS = "too many redirects"
+    ERROR = "error"
+
+    HTTP_401 = "HTTP 401"
+    HTTP_403 = "HTTP 403"
+    HTTP_404 = "HTTP 404"
+    HTTP_408 = "HTTP 408"
+    HTTP_429 = "HTTP 429"
+    HTTP_500 = "HTTP 500"
+    HTTP_4XX = "HTTP 4"
+    HTTP_5XX = "HTTP 5"
+
+    @staticmethod
+    def of(reason: str | None) -> "Cause":
+        """Return the most specific cause that a reason has."""
+        reason = reason or ""
+        key = reason.partition(":")[0]
+        if cause := _BY_VALUE.get(reason) or _BY_VALUE.get(key):
+            return cause
+        families = (Cause.HTTP_4XX, Cause.HTTP_5XX, Cause.RESPELT)
+        return next(filter(key.startswith, families), Cause.OTHER)
+
+    @property
+    def is_pattern(self) -> bool:
+        """Whether a pattern filter or `exclude` decided."""
+        return self in (Cause.REGEX_PATTERNS, Cause.URL_PATTERNS, Cause.EXCLUDE)
+
+    @property
+    def is_hosts_fault(self) -> bool:
+        """Whether the failure says nothing about the page itself."""
+        return self in _HOSTS_FAULTS
+
+    @property
+    def means_no_page(self) -> bool:
+        """Whether the server said that there is no such page for us, as an overload does not."""
+        return self in (Cause.HTTP_401, Cause.HTTP_403, Cause.HTTP_404, Cause.HTTP_4XX)
+
+    @property
+    def advice(self) -> str | None:
+        """What the user can do about it."""
+        return _ADVICE.get(self)
+
+
+_BY_VALUE = {cause.value: cause for cause in Cause}
+_HOSTS_FAULTS = frozenset(
+    {Cause.BREAKER, Cause.DNS, Cause.CONNECTION_REFUSED, Cause.PROXY, Cause.HTTP_429}
+)
+_SERVER_FAILED = "the server failed; look at its logs, or go easier on it under impact"
+_NO_CONNECTION = "check that the server is up, and its port"
+_ROBOTS = "the site's robots.txt disallows these, or could not be read; the map says which"
+_ADVICE = {
+    Cause.HTTP_401: "the site wants credentials",
+    Cause.HTTP_403: "the site refuses this crawler; ask its owner to allow fetch.user_agent",
+    Cause.HTTP_404: "no such page; found_on in the map names the page that links to it, if any",
+    Cause.HTTP_429: "the site asks for less; lower concurrency, or add a delay, under impact",
+    Cause.HTTP_500: _SERVER_FAILED,
+    Cause.HTTP_5XX: _SERVER_FAILED,
+    Cause.TIMEOUT: "raise fetch.timeout, or go easier on the server under impact",
+    Cause.TOO_LARGE: "raise fetch.max_size, or deny these URLs",
+    Cause.BAD_RESPONSE: "the server sent something broken; the map says what",
+    Cause.BREAKER: "the host did not recover; run again later, or raise breaker.give_up_after",
+    Cause.PRIVATE_ADDRESS: "to reach it, name it in an allow entry or set fetch.allow_private",
+    Cause.DNS: "check the host name's spelling",
+    Cause.CONNECTION: _NO_CONNECTION,
+    Cause.CONNECTION_REFUSED: _NO_CONNECTION,
+    Cause.TLS: "the scheme or the certificate is wrong; the map says which",
+    Cause.ROBOTS_TXT: _ROBOTS,
+    Cause.ROBOTS_DISALLOWED: _ROBOTS,
+}
