@@ -3,7 +3,7 @@
 import pytest
 
 from crawlpolicy.content.documents import markdown
-from crawlpolicy.content.html import links, nesting
+from crawlpolicy.content.html import links, parse
 from crawlpolicy.content.sitemaps import gzip as unpacking
 from crawlpolicy.content.sitemaps import parser as sitemaps
 from crawlpolicy.crawl import sitemaps as indexes
@@ -27,9 +27,9 @@ from tests.support import CHECKOUT
         f"headers | {messages.MAX_HEAD_BYTES // 2**10} KiB",
         f"in a row | {redirects.MAX_REDIRECTS} |",
         f"in a row | {client.MAX_AUXILIARY_REDIRECTS} |",
-        f"on a page | {links.MAX_LINKS:,}, and {nesting.MAX_LINK_BYTES // 10**6} MB",
-        f"| {nesting.MAX_ELEMENTS:,} elements, {nesting.MAX_OPEN_TAGS:,} of them",
-        f"| {markdown.MAX_HTML_BYTES // 2**20} MiB, and {nesting.MAX_LINK_BYTES // 10**6} MB",
+        f"on a page | {links.MAX_LINKS:,}, and {parse.MAX_LINK_BYTES // 10**6} MB",
+        f"| {parse.MAX_ELEMENTS:,} elements, {nesting.MAX_OPEN_TAGS:,} of them",
+        f"| {markdown.MAX_HTML_BYTES // 2**20} MiB, and {parse.MAX_LINK_BYTES // 10**6} MB",
         f"Rules | {robots.MAX_ROBOTS_BYTES // 2**10} KiB",
         f"unpacked | {sitemaps.MAX_SITEMAP_BYTES // 10**6} MB",
         f"at most {unpacking.MAX_GZIP_MEMBERS:,} gzip members",
