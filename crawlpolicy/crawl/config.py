@@ -18,7 +18,7 @@ from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.queues import QueueRow
 from crawlpolicy.store.runs.runs import RunRow
 from crawlpolicy.store.site.labels import labels_with_keys
-from crawlpolicy.sync.recipes import settings_hash_of
+from crawlpolicy.sync.settings import settings_hash_of
 from crawlpolicy.urls import host_of, origin_of
 
 logger = logging.getLogger(__name__)

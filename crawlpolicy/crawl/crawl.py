@@ -40,7 +40,7 @@ from crawlpolicy.store.site.robots import load_robots, save_robots
 from crawlpolicy.store.states import UNFINISHED, Stage
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.sync.documents import DocumentStore
-from crawlpolicy.sync.recipes import folder_of
+from crawlpolicy.sync.settings import folder_of
 
 logger = logging.getLogger(__name__)
 
@@ -116,7 +116,7 @@ class Crawl:
     async def _run_until_reset(self) -> bool:
         try:
             if self.document_store:
-                await self._thread.run(self.document_store.take_stock)
+                await self._thread.run(self.document_store.find_stale_files)
             config, variants = await self._thread.run(self._prepare)
             async with asyncio.TaskGroup() as group:
                 keeping = group.create_task(self.leases.keep())

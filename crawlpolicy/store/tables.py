@@ -57,7 +57,7 @@ slots = Table(
     _required("cause", Text),
 )
 
-wishes = Table(
+lease_waiters = Table(
     "wishes",
     metadata,
     _key("worker_id", Integer),
@@ -113,7 +113,7 @@ documents = Table(
     _required("hash", Text),
     _required("size", BigInteger),
     _required("updated_at", Double),
-    _required("recipe", Text),
+    Column("recipe", Text, key="settings_hash", nullable=False),
     Column("etag", Text),
     Column("last_modified", Text),
     Column("folder", Text),
@@ -263,7 +263,7 @@ def _index_only_some_rows(_table: Table, connection: Connection, **_options: Any
 
 
 # The map's rows, counted as they change: progress never needs a scan, and outlives the map.
-tallies = Table(
+status_counts = Table(
     "tallies",
     metadata,
     _key("run_id", Integer),

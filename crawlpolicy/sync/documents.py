@@ -29,29 +29,33 @@ class DocumentStore:
         self._folder = folder
         self._unwritten: set[int] = set()
 
-    def take(
-        self, connection: Connection, run_id: int, recipe: str, readings: Sequence[DocumentUpdate]
+    def apply_updates(
+        self,
+        connection: Connection,
+        run_id: int,
+        settings_hash: str,
+        updates: Sequence[DocumentUpdate],
     ) -> None:
         documents = Documents(connection, self._policy)
-        rows = documents.load(reading.url_id for reading in readings)
+        rows = documents.load(update.url_id for update in updates)
         changes, contents = [], {}
-        for reading in readings:
-            row, document = rows.get(reading.url_id), reading.document
+        for update in updates:
+            row, document = rows.get(update.url_id), update.document
             kept = row if row and not row.is_removed else None
             is_other = document is not None and (kept is None or kept.hash != document.hash)
-            if kept and is_other and reading.is_blank:
+            if kept and is_other and update.is_blank:
                 logger.warning("%s answered with an empty page; its document is kept", kept.url)
                 document = None
             if document and is_other:
                 before = documents.content(kept.url_id) if kept else None
-                row = rows[reading.url_id] = self._revised(row, reading, document)
+                row = rows[update.url_id] = self._revised(row, update, document)
                 changes.append(_change(row, before, document))
                 contents[row.url_id] = document.content
             if row and document:
-                row.recipe = recipe
-                row.etag, row.last_modified = reading.etag, reading.last_modified
+                row.settings_hash = settings_hash
+                row.etag, row.last_modified = update.etag, update.last_modified
             if row:
-                row.gone_in, row.gone_for = (run_id if reading.gone_for else None), reading.gone_for
+                row.gone_in, row.gone_for = (run_id if update.gone_for else None), update.gone_for
         documents.save(rows.values())
         documents.save_contents(contents)
         save_changes(connection, run_id, changes)
@@ -71,7 +75,7 @@ class DocumentStore:
             save_changes(connection, run_id, changes)
         self._unwritten.update(row.url_id for row in rows)
 
-    def take_stock(self) -> None:
+    def find_stale_files(self) -> None:
         """Find the files that a crash, a person or a new `dir` has left out of step."""
         if self._folder:
             folder = Folder(self._folder)
@@ -127,13 +131,13 @@ class DocumentStore:
         return True
 
     def _revised(
-        self, row: DocumentRow | None, reading: DocumentUpdate, document: Document
+        self, row: DocumentRow | None, update: DocumentUpdate, document: Document
     ) -> DocumentRow:
         facts = (document.title, document.hash, len(document.content), time.time())
         if row and row.path.endswith(document.suffix):
             return DocumentRow(row.url_id, row.url, row.path, *facts, folder=row.folder)
-        path = self._free_path(reading.url, document)
-        revised = DocumentRow(reading.url_id, reading.url, path, *facts)
+        path = self._free_path(update.url, document)
+        revised = DocumentRow(update.url_id, update.url, path, *facts)
         if row:
             revised.folder, revised.former_path = row.folder, row.path
         return revised

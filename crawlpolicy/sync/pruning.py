@@ -102,7 +102,7 @@ def _mark_respelt(documents: Documents, policy: Policy, run_id: int) -> int:
     return len(marked)
 
 
-def spare_all(connection: Connection, policy: Policy, run_id: int) -> str | None:
+def discard_evidence(connection: Connection, policy: Policy, run_id: int) -> str | None:
     """Throw away the evidence of a run in which no page succeeded: the site itself was broken."""
     documents = Documents(connection, policy.name)
     gone = documents.gone_in(run_id)

@@ -18,7 +18,7 @@ from crawlpolicy.store.runs.notices import save_notices
 from crawlpolicy.store.runs.runs import load_runs, update_run
 from crawlpolicy.store.states import Pause, RunStatus, Status
 from crawlpolicy.sync.documents import DocumentStore
-from crawlpolicy.sync.pruning import Pruning, prune, spare_all
+from crawlpolicy.sync.pruning import Pruning, discard_evidence, prune
 
 
 def wind_up(
@@ -36,7 +36,7 @@ def wind_up(
                 listed = listed_urls(connection, run_id)
                 pruning = prune(connection, document_store, policy, policy.sync, run_id, listed)
         elif document_store and (run.visited or not is_any_not_due):
-            pruning = Pruning(spare_all(connection, policy, run_id))
+            pruning = Pruning(discard_evidence(connection, policy, run_id))
         if pruning.notice:
             save_notices(connection, run_id, {PRUNING: pruning.notice})
     if document_store:

@@ -46,20 +46,20 @@ def test_a_head_holds_the_best_rows_that_are_not_taken(batch):
     rows[3].status = "fetched"
     batch.save()
 
-    head = batch.head(7, [rows[0].url_id], 3)
+    head = batch.best_waiting(7, [rows[0].url_id], 3)
     assert sorted(row.url[-1] for row in head) == ["1", "4", "6"]
-    assert batch.head(8, [], 3) == []
+    assert batch.best_waiting(8, [], 3) == []
 
 
-def test_tallies_follow_the_rows(batch):
+def test_status_counts_follow_the_rows(batch):
     rows = [waiting(batch, f"https://shop.test/{n}") for n in range(3)]
     batch.save()
     rows[0].status, rows[0].reason, rows[0].rule = "skipped", "budget: spent", "shop.yaml:3"
     batch.save()
     batch.save()
 
-    tallies = load_status_counts(batch.connection, batch.run_id)
-    assert {(t.status, t.cause, t.rule, t.count) for t in tallies} == {
+    status_counts = load_status_counts(batch.connection, batch.run_id)
+    assert {(t.status, t.cause, t.rule, t.count) for t in status_counts} == {
         ("waiting", "", "", 2),
         ("skipped", "budget", "shop.yaml:3", 1),
     }

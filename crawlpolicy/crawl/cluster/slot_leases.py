@@ -18,13 +18,13 @@ from crawlpolicy.store.database import Connection
 from crawlpolicy.store.runs.leases import (
     HostRow,
     SlotRow,
-    add_wishes,
+    add_lease_waiters,
     load_hosts,
+    load_lease_waiters,
     load_slots,
-    load_wishes,
+    remove_lease_waiters,
     save_hosts,
     save_slots,
-    withdraw_wishes,
 )
 from crawlpolicy.store.runs.samples import add_samples
 from crawlpolicy.store.runs.workers import load_workers
@@ -87,7 +87,7 @@ def exchange_leases(
     if me not in workers:
         raise WorkerFenced
     save_slots(connection, states)
-    wishes = load_wishes(connection)
+    wishes = load_lease_waiters(connection)
     rows = load_slots(connection, wanted) if wanted else {}
 
     def is_there(worker_id: int | None) -> bool:
@@ -109,9 +109,9 @@ def exchange_leases(
             waiting.add(name)
     save_slots(connection, (row._replace(worker_id=me) for row in taken))
     wished = {name for name, line in wishes.items() if any(each == me for _, each in line)}
-    withdraw_wishes(connection, me, wished - waiting)
+    remove_lease_waiters(connection, me, wished - waiting)
     last_place = max((line[-1][0] for line in wishes.values()), default=0)
-    add_wishes(connection, me, last_place + 1, waiting - wished)
+    add_lease_waiters(connection, me, last_place + 1, waiting - wished)
     others = workers.keys() - {me}
     return LeaseResult(
         taken, {name for name, line in wishes.items() if any(w in others for _, w in line)}

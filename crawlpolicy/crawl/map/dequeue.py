@@ -47,7 +47,7 @@ def dequeue(
     """Serve the claims together, so that the ranker decides who gets a budget that they share."""
     grants, candidates = [], []
     for claim in claims:
-        head = batch.head(claim.queue_id, claim.taken, claim.look_ahead)
+        head = batch.best_waiting(claim.queue_id, claim.taken, claim.look_ahead)
         grants.append(DequeueResult(more=len(head) == claim.look_ahead > 0))
         candidates += [(row, claim, grants[-1]) for row in head]
     candidates.sort(key=lambda candidate: (candidate[0].priority, candidate[0].seq))

@@ -40,7 +40,7 @@ class RecrawlState:
             self._documents = {
                 row.url_id: row
                 for row in stored
-                if row.recipe == config.recipe and not row.is_removed
+                if row.settings_hash == config.recipe and not row.is_removed
             }
         self._is_conditional = syncs and policy.cache is None
         self._renders = policy.fetch.render

@@ -193,7 +193,7 @@ class MapTransaction:
         save_labels(connection, labels)
         if self.document_store:
             readings = [visit.reading for visit in visits if visit.reading]
-            self.document_store.take(connection, run_id, self.config.recipe, readings)
+            self.document_store.apply_updates(connection, run_id, self.config.recipe, readings)
 
     def _task(self, claim: DequeueRequest, row: MapRow, conditions: dict[str, str]) -> Task:
         cookies, not_before = self._redirects.terms_for(row.url_id)

@@ -1,6 +1,6 @@
 """The rows of a crawl map that one transaction reads and changes.
 
-Every change of the map goes through a batch, which keeps the tallies in step with the rows.
+Every change of the map goes through a batch, which keeps the status_counts in step with the rows.
 """
 
 from collections import Counter
@@ -15,7 +15,7 @@ from crawlpolicy.store import bulk
 from crawlpolicy.store.map.seeds import count_pages
 from crawlpolicy.store.site.urls import URL_TEXT, save_urls, url_text_of, with_url
 from crawlpolicy.store.states import VISITED, Status
-from crawlpolicy.store.tables import IS_WAITING, crawl_map, tallies
+from crawlpolicy.store.tables import IS_WAITING, crawl_map, status_counts
 
 
 @dataclass(slots=True)
@@ -57,7 +57,7 @@ _ROWS = (
     .where(_map.run_id == bindparam("run_id"), _map.variant_id == bindparam("variant_id"))
 )
 _BY_ID = bulk.gathered(_ROWS.where(bulk.among(_map.url_id, "ids")))
-_HEAD = bulk.gathered(
+_BEST_WAITING = bulk.gathered(
     _ROWS.where(
         IS_WAITING, _map.queue_id == bindparam("queue_id"), ~bulk.among(_map.url_id, "taken")
     )
@@ -107,9 +107,9 @@ class MapBatch:
         row = self._rows[url_id] = MapRow(*place, Status.SKIPPED, source, depth, seed_id, url=url)
         return row
 
-    def head(self, queue_id: int, taken: Collection[int], size: int) -> list[MapRow]:
+    def best_waiting(self, queue_id: int, taken: Collection[int], size: int) -> list[MapRow]:
         """Return a queue's best waiting rows, as of the last `save`, in no order."""
-        return self._select(_HEAD, queue_id=queue_id, taken=bulk.pack(taken), size=size)
+        return self._select(_BEST_WAITING, queue_id=queue_id, taken=bulk.pack(taken), size=size)
 
     def in_order(self, status: str, after: int, size: int) -> list[MapRow]:
         """Return the rows of a status that were first met after the row with `seq` `after`."""
@@ -164,10 +164,10 @@ class MapBatch:
 
 
 class _Counts:
-    """By how much the changed rows move the run's tallies and their seeds' progress."""
+    """By how much the changed rows move the run's status_counts and their seeds' progress."""
 
     def __init__(self) -> None:
-        self._tallies: Counter[tuple[str, str, str, str]] = Counter()
+        self._status_counts: Counter[tuple[str, str, str, str]] = Counter()
         self._visited: Counter[int] = Counter()
         self._queued: Counter[int] = Counter()
 
@@ -175,13 +175,15 @@ class _Counts:
         cause = rule = ""
         if row.status in (Status.SKIPPED, Status.FAILED) or row.cache == "uncacheable":
             cause, rule = row.reason.partition(":")[0], row.rule or ""
-        self._tallies[row.status, row.cache or "", cause, rule] += step
+        self._status_counts[row.status, row.cache or "", cause, rule] += step
         if row.status == Status.WAITING:
             self._queued[row.seed_id] += step
         elif row.status in VISITED:
             self._visited[row.seed_id] += step
 
     def save(self, connection: Connection, run_id: int, variant_id: int) -> None:
-        rows = ((run_id, variant_id, *key, step) for key, step in self._tallies.items() if step)
-        bulk.upsert(connection, tallies, rows, add=True)
+        rows = (
+            (run_id, variant_id, *key, step) for key, step in self._status_counts.items() if step
+        )
+        bulk.upsert(connection, status_counts, rows, add=True)
         count_pages(connection, run_id, self._visited, self._queued)

@@ -37,17 +37,17 @@ def next_urls(
 ) -> dict[int, Cursor]:
     """Return the ids of the next URLs, in order, each with its place."""
     everything = load_status_counts(connection, run_id)
-    tallies = [tally for tally in everything if _may_match(tally, only)]
-    if not tallies:
+    status_counts = [counted for counted in everything if _may_match(counted, only)]
+    if not status_counts:
         return {}
-    is_few = sum(tally.count for tally in tallies) <= FEW
+    is_few = sum(counted.count for counted in status_counts) <= FEW
     if after.order is SortOrder.MET if after else is_few:
-        return _as_met(connection, run_id, only, tallies, after, size)
+        return _as_met(connection, run_id, only, status_counts, after, size)
     where = [_row.run_id == run_id, *conditions(only, by_index=False)]
     if after:
         where.append(_row.url_id > after.key)
     if only.search:
-        stride = 2**64 * FEW // sum(tally.count for tally in everything)
+        stride = 2**64 * FEW // sum(counted.count for counted in everything)
         end = min((after.key if after else IDS[0]) + stride, IDS[-1])
         ids = _search(connection, where, only.search, end, size)
     else:
@@ -55,15 +55,15 @@ def next_urls(
     return {url_id: Cursor(SortOrder.ID, url_id) for url_id in ids}
 
 
-def _may_match(tally: StatusCount, only: MapFilter) -> bool:
-    """A tally without a cause says nothing of its rows' reasons and rules."""
+def _may_match(counted: StatusCount, only: MapFilter) -> bool:
+    """A counted without a cause says nothing of its rows' reasons and rules."""
     cause = (only.cause or "").partition(":")[0].lower()
     return (
-        (not only.status or tally.status == only.status)
-        and (not only.caches or tally.cache in only.caches)
-        and (only.variant_ids is None or tally.variant_id in only.variant_ids)
-        and (not tally.cause or tally.cause.lower().startswith(cause))
-        and (not tally.cause or not only.rule or tally.rule == only.rule)
+        (not only.status or counted.status == only.status)
+        and (not only.caches or counted.cache in only.caches)
+        and (only.variant_ids is None or counted.variant_id in only.variant_ids)
+        and (not counted.cause or counted.cause.lower().startswith(cause))
+        and (not counted.cause or not only.rule or counted.rule == only.rule)
     )
 
 
@@ -71,7 +71,7 @@ def _as_met(
     connection: Connection,
     run_id: int,
     only: MapFilter,
-    tallies: list[StatusCount],
+    status_counts: list[StatusCount],
     after: Cursor | None,
     size: int,
 ) -> dict[int, Cursor]:
@@ -80,8 +80,8 @@ def _as_met(
     query = (
         select(url_id, first)
         .where(_row.run_id == run_id, *conditions(only))
-        .where(_row.status.in_({tally.status for tally in tallies}))
-        .where(_row.variant_id.in_({tally.variant_id for tally in tallies}))
+        .where(_row.status.in_({counted.status for counted in status_counts}))
+        .where(_row.variant_id.in_({counted.variant_id for counted in status_counts}))
         .group_by(url_id)
         .order_by(first)
         .limit(size)

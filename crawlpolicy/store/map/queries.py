@@ -1,4 +1,4 @@
-"""Reading a crawl map and its tallies. `batch` writes them."""
+"""Reading a crawl map and its status_counts. `batch` writes them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from sqlalchemy import BindParameter, ColumnElement, Connection, Select, and_, b
 
 from crawlpolicy.store.map.ranks import RANK_OF_ROW
 from crawlpolicy.store.site.urls import URL_TEXT, url_text_of, with_url
-from crawlpolicy.store.tables import crawl_map, tallies, variants
+from crawlpolicy.store.tables import crawl_map, status_counts, variants
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +113,9 @@ _OF_URL = (
 
 
 def load_status_counts(connection: Connection, run_id: int) -> list[StatusCount]:
-    query = select(tallies).where(tallies.c.run_id == run_id, tallies.c["count"] > 0)
+    query = select(status_counts).where(
+        status_counts.c.run_id == run_id, status_counts.c["count"] > 0
+    )
     return [StatusCount(*row[1:]) for row in connection.execute(query)]
 
 

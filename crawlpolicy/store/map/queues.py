@@ -41,11 +41,11 @@ LEASES_AT_ONCE = 5000
 
 
 def hold_queues(
-    connection: Connection, run_id: int, ids: Iterable[int], me: int, crew: Collection[int]
+    connection: Connection, run_id: int, ids: Iterable[int], me: int, worker_ids: Collection[int]
 ) -> set[int]:
     """Return those of the queues that no other worker has. They are then ours."""
     owners = bulk.fetch(connection, _OWNERS, run_id=run_id, ids=bulk.pack(ids))
-    if free := [queue_id for queue_id, worker_id in owners if worker_id not in crew]:
+    if free := [queue_id for queue_id, worker_id in owners if worker_id not in worker_ids]:
         connection.execute(_TAKE, {"run": run_id, "ids": bulk.pack(free), "worker_id": me})
     return {*free, *(queue_id for queue_id, worker_id in owners if worker_id == me)}
 

@@ -8,11 +8,13 @@ from sqlalchemy import Connection, bindparam, select
 
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
-from crawlpolicy.store.tables import run_hosts, slots, wishes
+from crawlpolicy.store.tables import lease_waiters, run_hosts, slots
 
-_WISHES = bulk.gathered(select(wishes.c.place, wishes.c.worker_id, wishes.c.name))
-_WITHDRAW = wishes.delete().where(
-    wishes.c.worker_id == bindparam("worker"), bulk.among(wishes.c.slot_id, "ids")
+_WAITERS = bulk.gathered(
+    select(lease_waiters.c.place, lease_waiters.c.worker_id, lease_waiters.c.name)
+)
+_REMOVE_WAITERS = lease_waiters.delete().where(
+    lease_waiters.c.worker_id == bindparam("worker"), bulk.among(lease_waiters.c.slot_id, "ids")
 )
 
 
@@ -76,18 +78,22 @@ def busiest_hosts(connection: Connection, run_id: int, limit: int | None = None)
     return [HostRow(*row[2:]) for row in connection.execute(query)]
 
 
-def load_wishes(connection: Connection) -> dict[str, list[tuple[int, int]]]:
+def load_lease_waiters(connection: Connection) -> dict[str, list[tuple[int, int]]]:
     """Return each slot's line, as places and workers, from its front."""
     lines: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
-    for place, worker_id, name in sorted(bulk.fetch(connection, _WISHES)):
+    for place, worker_id, name in sorted(bulk.fetch(connection, _WAITERS)):
         lines[name].append((place, worker_id))
     return dict(lines)
 
 
-def add_wishes(connection: Connection, worker_id: int, place: int, names: Iterable[str]) -> None:
-    bulk.upsert(connection, wishes, ((worker_id, key_of(n), n, place) for n in names), keep=True)
+def add_lease_waiters(
+    connection: Connection, worker_id: int, place: int, names: Iterable[str]
+) -> None:
+    bulk.upsert(
+        connection, lease_waiters, ((worker_id, key_of(n), n, place) for n in names), keep=True
+    )
 
 
-def withdraw_wishes(connection: Connection, worker_id: int, names: Iterable[str]) -> None:
+def remove_lease_waiters(connection: Connection, worker_id: int, names: Iterable[str]) -> None:
     if ids := list(map(key_of, names)):
-        connection.execute(_WITHDRAW, {"worker": worker_id, "ids": bulk.pack(ids)})
+        connection.execute(_REMOVE_WAITERS, {"worker": worker_id, "ids": bulk.pack(ids)})

@@ -55,9 +55,15 @@ class RunSnapshot:
 
 
 _MAP = (tables.crawl_map, tables.queues, tables.sitemaps_read, tables.budgets, tables.ranks)
-_FIGURES = (tables.tallies, tables.variants, tables.seeds, tables.seed_progress, tables.notices)
+_FIGURES = (
+    tables.status_counts,
+    tables.variants,
+    tables.seeds,
+    tables.seed_progress,
+    tables.notices,
+)
 _RUN = select(runs).where(runs.c.id == bindparam("run_id"))
-_PULSE = (
+_TOUCH = (
     runs.update()
     .where(runs.c.id == bindparam("run_id"))
     .values(last_activity_at=bindparam("now"))
@@ -94,7 +100,7 @@ def update_run(connection: Connection, run_id: int, **values: Any) -> None:
 
 def touch_run(connection: Connection, run_id: int) -> RunSnapshot | None:
     """Note that the run is active. This locks its row: its writers take turns until they commit."""
-    row = connection.execute(_PULSE, {"run_id": run_id, "now": time.time()}).first()
+    row = connection.execute(_TOUCH, {"run_id": run_id, "now": time.time()}).first()
     return RunSnapshot(*row) if row else None
 
 

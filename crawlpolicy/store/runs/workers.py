@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
-from crawlpolicy.store.tables import wishes, workers
+from crawlpolicy.store.tables import lease_waiters, workers
 
 NO_RUN = 0
 """What a `serve` process has for a run."""
@@ -25,7 +25,7 @@ class WorkerRow:
 
 
 _ALL = select(workers).order_by(workers.c.id)
-_CREW = select(workers.c.id).where(workers.c.run_id == bindparam("run_id"))
+_OF_RUN = select(workers.c.id).where(workers.c.run_id == bindparam("run_id"))
 _UPDATE = workers.update().where(workers.c.id == bindparam("worker_id"))
 
 
@@ -46,9 +46,9 @@ def load_workers(connection: Connection) -> list[WorkerRow]:
 
 
 def worker_ids_of(connection: Connection, run_id: int) -> set[int]:
-    return set(connection.scalars(_CREW, {"run_id": run_id}))
+    return set(connection.scalars(_OF_RUN, {"run_id": run_id}))
 
 
 def remove_worker(connection: Connection, worker_id: int) -> None:
-    connection.execute(wishes.delete().filter_by(worker_id=worker_id))
+    connection.execute(lease_waiters.delete().filter_by(worker_id=worker_id))
     connection.execute(workers.delete().filter_by(id=worker_id))

@@ -29,7 +29,7 @@ class FailureStreak:
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class UrlFailure:
     url_id: int
     variant_id: int
     variant: str
@@ -78,8 +78,8 @@ def load_streaks(connection: Connection, policy: str) -> list[FailureStreak]:
     return [FailureStreak(*row[1:]) for row in rows]
 
 
-def save_streaks(connection: Connection, policy: str, strikes: Iterable[FailureStreak]) -> None:
-    bulk.upsert(connection, blocklist, ((key_of(policy), *astuple(each)) for each in strikes))
+def save_streaks(connection: Connection, policy: str, streaks: Iterable[FailureStreak]) -> None:
+    bulk.upsert(connection, blocklist, ((key_of(policy), *astuple(each)) for each in streaks))
 
 
 def remove_streaks(connection: Connection, policy: str, url_ids: Collection[int] | None) -> None:
@@ -107,7 +107,7 @@ def end_streaks(connection: Connection, policy: str, run_id: int, now: float) ->
     connection.execute(blocklist.delete().where(_entry.policy_id == key_of(policy), is_over))
 
 
-def load_failures(connection: Connection, run_id: int) -> list[Failure]:
+def load_failures(connection: Connection, run_id: int) -> list[UrlFailure]:
     """Return what failed or was uncacheable in a run, on origins that served some page in it."""
     row, other = crawl_map.c, crawl_map.alias().c
     well = select(other.queue_id).where(other.run_id == run_id, other.status == Status.FETCHED)
@@ -120,4 +120,4 @@ def load_failures(connection: Connection, run_id: int) -> list[Failure]:
             or_(row.status == Status.FAILED, row.cache == "uncacheable"),
         )
     )
-    return [Failure(*values) for values in connection.execute(query)]
+    return [UrlFailure(*values) for values in connection.execute(query)]

@@ -21,7 +21,7 @@ class DocumentRow:
     hash: str
     size: int
     updated_at: float
-    recipe: str = ""
+    settings_hash: str = ""
     """The settings that it was made under. Under others, the server must be asked for it anew."""
     etag: str | None = None
     last_modified: str | None = None
