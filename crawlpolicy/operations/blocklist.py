@@ -12,7 +12,7 @@ from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.runs.notices import save_notices
 from crawlpolicy.store.site import blocklist
-from crawlpolicy.store.site.blocklist import ALL_VARIANTS, Failure, FailureStreak
+from crawlpolicy.store.site.blocklist import ALL_VARIANTS, FailureStreak, UrlFailure
 from crawlpolicy.store.site.documents import Documents
 from crawlpolicy.store.site.urls import save_urls
 from crawlpolicy.text import iso
@@ -93,5 +93,5 @@ def unblock(store: Store, policy: str, urls: Iterable[str] | None) -> int:
     return len(listed if ids is None else listed & ids)
 
 
-def _is_the_pages_fault(failure: Failure) -> bool:
+def _is_the_pages_fault(failure: UrlFailure) -> bool:
     return not Cause.of(failure.reason).is_hosts_fault
