@@ -6,8 +6,8 @@ from crawlpolicy.content.documents import markdown
 from crawlpolicy.content.html import links, parse
 from crawlpolicy.content.sitemaps import gzip as unpacking
 from crawlpolicy.content.sitemaps import parser as sitemaps
-from crawlpolicy.crawl import sitemaps as indexes
 from crawlpolicy.crawl.map import redirects
+from crawlpolicy.crawl.seeding import sitemaps as indexes
 from crawlpolicy.downloader.http1 import parser as messages
 from crawlpolicy.fetch import client
 from crawlpolicy.policy import limits
@@ -28,7 +28,7 @@ from tests.support import CHECKOUT
         f"in a row | {redirects.MAX_REDIRECTS} |",
         f"in a row | {client.MAX_AUXILIARY_REDIRECTS} |",
         f"on a page | {links.MAX_LINKS:,}, and {parse.MAX_LINK_BYTES // 10**6} MB",
-        f"| {parse.MAX_ELEMENTS:,} elements, {nesting.MAX_OPEN_TAGS:,} of them",
+        f"| {parse.MAX_ELEMENTS:,} elements, {parse.MAX_OPEN_TAGS:,} of them",
         f"| {markdown.MAX_HTML_BYTES // 2**20} MiB, and {parse.MAX_LINK_BYTES // 10**6} MB",
         f"Rules | {robots.MAX_ROBOTS_BYTES // 2**10} KiB",
         f"unpacked | {sitemaps.MAX_SITEMAP_BYTES // 10**6} MB",

@@ -2,8 +2,12 @@
 
 import pytest
 
-from crawlpolicy.content.html import nesting
-from crawlpolicy.content.html.parse import MAX_OPEN_TAGS, has_element, parse_html, parse_whole_html
+from crawlpolicy.content.html.parse import (
+    MAX_OPEN_TAGS,
+    has_element,
+    parse_html,
+    parse_whole_html,
+)
 
 
 @pytest.mark.parametrize(
@@ -28,7 +32,7 @@ def test_a_selector_matches_elements_not_text():
 
 @pytest.mark.parametrize(("tag", "count"), [(b"<div>", MAX_OPEN_TAGS), (b"<br>", 20_000)])
 def test_only_the_start_of_a_page_past_the_limits_is_parsed(monkeypatch, tag, count):
-    monkeypatch.setattr(nesting, "MAX_ELEMENTS", 20_000)
+    monkeypatch.setattr("crawlpolicy.content.html.parse.MAX_ELEMENTS", 20_000)
     body = b"<h1>start</h1>" + tag * count + b"<h2>end</h2>"
     assert parse_html(body, "text/html").text() == "start"
     assert parse_whole_html(body, "text/html") is None
