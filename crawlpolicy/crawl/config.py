@@ -7,10 +7,10 @@ from math import inf
 from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.impact.rules import ImpactRules
-from crawlpolicy.policy.filters import LabelFilter
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.scope.budgets import Budgets, Quota
+from crawlpolicy.scope.filters import LabelFilter
 from crawlpolicy.scope.rankers import make_ranker
 from crawlpolicy.scope.scope import Scope
 from crawlpolicy.store.database import Connection
@@ -81,7 +81,7 @@ class CrawlConfig:
 
 def load_labels(connection: Connection, policy: Policy, scope: Scope) -> None:
     """Give the label filters the labels that they ask about, as these stand now."""
-    filters = policy.filters_of(LabelFilter)
+    filters = policy.filters_of(LabelFilter.Params)
     if keys := {key for each in filters for wanted in (*each.allow, *each.deny) for key in wanted}:
         known = labels_with_keys(connection, keys)
         scope.use_labels(lambda target: known.get(target, {}))

@@ -1,14 +1,14 @@
-"""The kinds of seed, and a run's list of them."""
+"""A run's seed URLs, and their ids in the store."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
 
-from crawlpolicy.errors import CannotGoOn
 from crawlpolicy.policy.addresses import clean_url
-from crawlpolicy.policy.kinds import SeedEntry, plugin
+from crawlpolicy.policy.kinds import SeedEntry
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.seeds import HostLabels, HostLabelsSitemap, SeedUrl, Sitemap
+from crawlpolicy.policy.seeds import SeedUrl
+from crawlpolicy.scope.seeds import HostLabelsSitemap, SeedSource, Sitemap
 from crawlpolicy.scope.verdict import SEED_SOURCES
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.map.batch import MapBatch, MapRow
@@ -29,43 +29,20 @@ class Seed:
     is_read: bool
 
     @property
-    def sitemap(self) -> Sitemap | None:
-        if isinstance(self.entry.params, HostLabelsSitemap):
-            return Sitemap.model_construct()
-        return self.entry.params if isinstance(self.entry.params, Sitemap) else None
-
-
-def _written(params: Any, _connection: Connection) -> Iterable[SeedUrl]:
-    listed: Iterable[SeedUrl] = params.listed
-    return listed
-
-
-def _labelled(params: HostLabels, connection: Connection) -> Iterable[SeedUrl]:
-    origins = origins_with(connection, params.labels, params.limit)
-    if not origins:
-        wanted = " ".join(f"{key}={value}" for key, value in params.labels.items())
-        remedy = '"crawlpolicy labels list" shows what there is'
-        raise CannotGoOn(f"{params.where('labels')}: no host has the labels {wanted}; {remedy}")
-    return [
-        SeedUrl(f"{each}/", params.follow_links, params.max_pages, params.at) for each in origins
-    ]
-
-
-KINDS: Mapping[str, Callable[[Any, Connection], Iterable[SeedUrl]]] = {
-    "static_list": _written,
-    "sitemap": _written,
-    "host_labels": _labelled,
-    "host_labels_sitemap": _labelled,
-}
+    def sitemap(self) -> Sitemap.Params | None:
+        if isinstance(self.entry.params, HostLabelsSitemap.Params):
+            return Sitemap.Params.model_construct()
+        return self.entry.params if isinstance(self.entry.params, Sitemap.Params) else None
 
 
 def urls_of(entry: SeedEntry, connection: Connection) -> Iterable[SeedUrl]:
-    if entry.kind in KINDS:
-        return KINDS[entry.kind](entry.params, connection)
-    params = entry.params
-    urls = plugin("seeds", entry.kind)(params).urls()
+    """Return the URLs that a seed entry starts from."""
+    seed, params = entry.build(), entry.params
+    if isinstance(seed, SeedSource):
+        return seed.seed_urls(partial(origins_with, connection))
     return [
-        SeedUrl(clean_url(url), params.follow_links, params.max_pages, entry.at) for url in urls
+        SeedUrl(clean_url(url), params.follow_links, params.max_pages, entry.at)
+        for url in seed.urls()
     ]
 
 

@@ -18,8 +18,8 @@ from crawlpolicy.fetch.client import (
     status_reason,
 )
 from crawlpolicy.impact.throttle import Throttle
-from crawlpolicy.policy.filters import RobotsTxt
 from crawlpolicy.policy.schema import Policy
+from crawlpolicy.scope.filters import RobotsTxt
 from crawlpolicy.scope.robots import MAX_ROBOTS_BYTES, RobotsRules
 
 logger = logging.getLogger(__name__)
@@ -62,7 +62,9 @@ class Robots:
         haste = min(policy.breaker.give_up_after / sum(WAITS_BETWEEN_TRIES), 1.0)
         self.waits: Sequence[float] = [wait * haste for wait in WAITS_BETWEEN_TRIES]
         self._agent = policy.fetch.agent
-        self._ttl = min(entry.cache_ttl for entry in policy.filters_of(RobotsTxt) or [RobotsTxt()])
+        self._ttl = min(
+            entry.cache_ttl for entry in policy.filters_of(RobotsTxt.Params) or [RobotsTxt.Params()]
+        )
         self._client = client
         self._throttle = throttle
         self._answers: dict[str, RobotsEntry] = {}

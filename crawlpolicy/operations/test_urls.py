@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from crawlpolicy.errors import UsageError
 from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.policy.addresses import clean_url
-from crawlpolicy.policy.filters import LabelFilter
 from crawlpolicy.policy.operator import read_operator
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.seeds import StaticList
+from crawlpolicy.scope.filters import LabelFilter
 from crawlpolicy.scope.scope import Scope
+from crawlpolicy.scope.seeds import StaticList
 from crawlpolicy.scope.verdict import Source, Verdict
 from crawlpolicy.urls import host_of, is_web, origin_of, resolve
 
@@ -41,9 +41,9 @@ class UrlTest:
 def judge_urls(policy: Policy, texts: Iterable[str], ask: AskRobots | None = None) -> list[UrlTest]:
     """Judge each URL as the seed that lists it, or else as a link on a seed's page."""
     scope, rules = Scope(policy), ImpactRules(policy.impact, read_operator())
-    if policy.filters_of(LabelFilter):
+    if policy.filters_of(LabelFilter.Params):
         _use_stored_labels(policy, scope)
-    lists = [entry.params for entry in policy.seeds if isinstance(entry.params, StaticList)]
+    lists = [entry.params for entry in policy.seeds if isinstance(entry.params, StaticList.Params)]
     follows = {seed.url: seed.follow_links for each in lists for seed in each.listed}
     verdicts = [_judge(scope, _url_meant_by(text), follows) for text in texts]
     origins = dict.fromkeys(origin_of(verdict.url) for verdict in verdicts if verdict.admitted)

@@ -2,7 +2,14 @@
 
 from typing import Any
 
-from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
+from pydantic.json_schema import (
+    CoreModeRef,
+    CoreRef,
+    DefsRef,
+    GenerateJsonSchema,
+    JsonSchemaValue,
+    models_json_schema,
+)
 from pydantic_core import core_schema
 
 from crawlpolicy.policy.base import Section
@@ -13,6 +20,13 @@ _NULL = {"type": "null"}
 
 
 class _AsWritten(GenerateJsonSchema):
+    """A schema generator that also accepts variables, synonyms and keys without a value."""
+
+    def get_defs_ref(self, core_mode_ref: CoreModeRef) -> DefsRef:
+        # Every kind calls its model `Params`, so a definition takes the name of the kind's class.
+        reference, mode = core_mode_ref
+        return super().get_defs_ref((CoreRef(reference.replace(".Params:", ":")), mode))
+
     def int_schema(self, schema: core_schema.IntSchema) -> JsonSchemaValue:
         return {"anyOf": [super().int_schema(schema), _VARIABLE]}
 
@@ -34,6 +48,7 @@ class _AsWritten(GenerateJsonSchema):
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         described = super().model_schema(schema)
+        described["title"] = schema["cls"].__qualname__.removesuffix(".Params")
         properties = described["properties"]
         for name, value in properties.items():
             if name not in described.get("required", ()):

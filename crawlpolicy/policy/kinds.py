@@ -3,44 +3,43 @@
 import sys
 from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar
+from importlib import metadata
+from typing import Any, ClassVar
 
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
-from crawlpolicy.policy import filters, mutators, rankers, seeds
 from crawlpolicy.policy.base import Section
 from crawlpolicy.policy.errors import SectionError
+from crawlpolicy.policy.seeds import SeedParams
 from crawlpolicy.policy.source.lines import PlacedMap, place_of
 from crawlpolicy.text import quoted, suggestion
 
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
-
-BUILT_IN: Mapping[str, Mapping[str, type[Section]]] = {
+# Each line is what another package would write as an entry point. A class is imported on first use.
+BUILT_IN: Mapping[str, Mapping[str, str]] = {
     "seeds": {
-        "static_list": seeds.StaticList,
-        "sitemap": seeds.Sitemap,
-        "host_labels": seeds.HostLabels,
-        "host_labels_sitemap": seeds.HostLabelsSitemap,
+        "static_list": "crawlpolicy.scope.seeds:StaticList",
+        "sitemap": "crawlpolicy.scope.seeds:Sitemap",
+        "host_labels": "crawlpolicy.scope.seeds:HostLabels",
+        "host_labels_sitemap": "crawlpolicy.scope.seeds:HostLabelsSitemap",
     },
     "filters": {
-        "regex_patterns": filters.RegexPatterns,
-        "url_patterns": filters.UrlPatterns,
-        "exclude": filters.Exclude,
-        "max_depth": filters.MaxDepth,
-        "budget": filters.Budget,
-        "robots_txt": filters.RobotsTxt,
-        "recrawl": filters.Recrawl,
-        "host_labels": filters.LabelFilter,
-        "url_labels": filters.LabelFilter,
+        "regex_patterns": "crawlpolicy.scope.filters:RegexPatterns",
+        "url_patterns": "crawlpolicy.scope.filters:UrlPatterns",
+        "exclude": "crawlpolicy.scope.filters:Exclude",
+        "max_depth": "crawlpolicy.scope.filters:MaxDepth",
+        "budget": "crawlpolicy.scope.filters:Budget",
+        "robots_txt": "crawlpolicy.scope.filters:RobotsTxt",
+        "recrawl": "crawlpolicy.scope.filters:Recrawl",
+        "host_labels": "crawlpolicy.scope.filters:HostLabelFilter",
+        "url_labels": "crawlpolicy.scope.filters:LabelFilter",
     },
     "rankers": {
-        "breadth": rankers.Breadth,
-        "depth": rankers.Depth,
-        "page_rank": rankers.PageRank,
+        "breadth": "crawlpolicy.scope.rankers:Breadth",
+        "depth": "crawlpolicy.scope.rankers:Depth",
+        "page_rank": "crawlpolicy.scope.rankers:PageRank",
     },
     "mutators": {
-        "sanitize": mutators.Sanitize,
+        "sanitize": "crawlpolicy.scope.mutators:Sanitize",
     },
 }
 A_SEED = "{kind: static_list, params: {urls: https://example.com/}}"
@@ -52,16 +51,14 @@ _EXAMPLES = {
 }
 
 
-def _entry_points(group: str) -> dict[str, "EntryPoint"]:
+def _entry_points(group: str) -> dict[str, metadata.EntryPoint]:
     return _scan(group, tuple(sys.path))
 
 
 @cache
-def _scan(group: str, _path: tuple[str, ...]) -> dict[str, "EntryPoint"]:
+def _scan(group: str, _path: tuple[str, ...]) -> dict[str, metadata.EntryPoint]:
     # Scanning reads the metadata of every installed package, so built-in kinds never get here.
-    from importlib.metadata import entry_points
-
-    return {point.name: point for point in entry_points(group=f"crawlpolicy.{group}")}
+    return {point.name: point for point in metadata.entry_points(group=f"crawlpolicy.{group}")}
 
 
 def kinds_of(group: str) -> list[str]:
@@ -70,16 +67,17 @@ def kinds_of(group: str) -> list[str]:
 
 
 def plugin(group: str, kind: str) -> type[Any]:
-    """Return the class that another package registered for a kind, or raise ValueError."""
+    """Return the class of a kind, built in or from another package, or raise ValueError."""
     noun = f"{group.removesuffix('s')} {quoted(kind)}"
-    point = _entry_points(group).get(kind)
+    target = BUILT_IN[group].get(kind)
+    point = metadata.EntryPoint(kind, target, group) if target else _entry_points(group).get(kind)
     if point is None:
         raise ValueError(f"unknown {noun}; {suggestion(kind, kinds_of(group))}")
     try:
         loaded: type[Any] = point.load()
     except Exception as error:
         raise ValueError(f"the {noun} cannot be loaded from {point.value}: {error!r}") from error
-    base = seeds.SeedParams if group == "seeds" else Section
+    base = SeedParams if group == "seeds" else Section
     params = getattr(loaded, "Params", None)
     if not (isinstance(params, type) and issubclass(params, base)):
         raise ValueError(f"the {noun} needs {point.value}.Params to subclass {base.__name__}")
@@ -87,7 +85,8 @@ def plugin(group: str, kind: str) -> type[Any]:
 
 
 def params_model(group: str, kind: str) -> type[Section]:
-    return BUILT_IN[group].get(kind) or plugin(group, kind).Params
+    model: type[Section] = plugin(group, kind).Params
+    return model
 
 
 class Entry(Section):
@@ -98,9 +97,14 @@ class Entry(Section):
     kind: str = Field(description="Which kind this is.")
     params: SerializeAsAny[Section] = Field(description="The parameters of that kind.")
 
+    def build(self) -> Any:
+        """Make the seed, filter, ranker or mutator that this entry describes."""
+        return plugin(self.group, self.kind)(self.params)
+
     @classmethod
     def _homes_of(cls, key: str) -> list[str]:
-        is_param = any(key in model.model_fields for model in BUILT_IN[cls.group].values())
+        models = (params_model(cls.group, kind) for kind in BUILT_IN[cls.group])
+        is_param = any(key in model.model_fields for model in models)
         return ["params"] if is_param else []
 
     @classmethod
@@ -139,7 +143,7 @@ class SeedEntry(Entry):
 
     group = "seeds"
 
-    params: SerializeAsAny[seeds.SeedParams] = Field(description="The parameters of that kind.")
+    params: SerializeAsAny[SeedParams] = Field(description="The parameters of that kind.")
 
 
 class FilterEntry(Entry):

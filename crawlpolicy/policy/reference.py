@@ -11,7 +11,7 @@ from pydantic import WithJsonSchema
 from pydantic.fields import FieldInfo
 
 from crawlpolicy.policy.base import Section
-from crawlpolicy.policy.kinds import BUILT_IN, Entry
+from crawlpolicy.policy.kinds import BUILT_IN, Entry, params_model
 from crawlpolicy.policy.schema import Policy
 
 PAGE = Path("docs/policy-reference.md")
@@ -95,9 +95,9 @@ def _describe(model: type[Section], described: set[type[Section]]) -> Iterator[s
     described.add(model)
     yield inspect.cleandoc(model.__doc__ or "")
     if issubclass(model, Entry):
-        for kind, params in BUILT_IN[model.group].items():
+        for kind in BUILT_IN[model.group]:
             yield f"### {kind}"
-            yield from _describe(params, described)
+            yield from _describe(params_model(model.group, kind), described)
         return
     if model.model_fields:
         yield _table(model)

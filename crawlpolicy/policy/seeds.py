@@ -1,4 +1,4 @@
-"""The parameters of each kind of seed."""
+"""The parameters that the kinds of seed share. The kinds are in `scope/seeds.py`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -16,7 +16,6 @@ from crawlpolicy.policy.base import (
 )
 from crawlpolicy.policy.errors import Problem, SectionError
 from crawlpolicy.policy.fields import Limit
-from crawlpolicy.policy.sections.labels import LabelMap
 from crawlpolicy.policy.source.url_lists import read_url_list
 
 
@@ -58,14 +57,16 @@ class SeedParams(Section):
         return ()
 
 
-_UrlOrEntry = Annotated[
+UrlOrEntry = Annotated[
     Annotated[WebUrl, Tag("text")] | Annotated[UrlEntry, Tag("mapping")],
     Discriminator(text_or_mapping),
 ]
 
 
-class _ListingSeed(SeedParams):
-    urls: Many[_UrlOrEntry] = Field(
+class ListingParams(SeedParams):
+    """The parameters of a seed whose URLs are written in the policy or in a file."""
+
+    urls: Many[UrlOrEntry] = Field(
         default=(), description="The URLs to start from. One without a scheme means https."
     )
     file: FilePath | None = Field(
@@ -109,37 +110,3 @@ class _ListingSeed(SeedParams):
             raise
         except ValueError as error:
             raise SectionError([Problem(self.where("file"), f"file: {error}")]) from None
-
-
-class StaticList(_ListingSeed):
-    """Pages that are listed in the policy or in a file."""
-
-
-class Sitemap(_ListingSeed):
-    """The pages that sitemaps list: XML, indexes, RSS, Atom or text, gzipped or not."""
-
-    urls: Many[_UrlOrEntry] = Field(
-        default=(),
-        description="Sitemaps, sitemap indexes, a robots.txt, or a site's root. A root stands for "
-        "the `Sitemap:` lines of its robots.txt, or else `/sitemap.xml`.",
-    )
-    discover: bool = Field(
-        False,
-        description="Whether each URL stands for its site's root, and a site without a sitemap is "
-        "no fault.",
-    )
-    limit: Limit | None = Field(default=None, description="The most distinct entries to admit.")
-    drop_domain: bool = Field(
-        default=False, description="Whether to put every entry on the sitemap's own origin."
-    )
-
-
-class HostLabels(SeedParams):
-    """The home page of each host that carries all these labels."""
-
-    labels: LabelMap = Field(description="The labels.")
-    limit: Limit | None = Field(default=None, description="The most hosts, in the order of names.")
-
-
-class HostLabelsSitemap(HostLabels):
-    """The sitemaps of each host that carries all these labels."""

@@ -6,8 +6,8 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from crawlpolicy.causes import Cause
-from crawlpolicy.policy.filters import Budget
 from crawlpolicy.policy.schema import Policy
+from crawlpolicy.scope.filters import Budget
 from crawlpolicy.urls import host_of
 
 if TYPE_CHECKING:
@@ -58,8 +58,8 @@ _KEYS: Mapping[str, Callable[[str, int], str]] = {
 
 class Budgets:
     def __init__(self, policy: Policy) -> None:
-        lowest: dict[str, Budget] = {}
-        for budget in sorted(policy.filters_of(Budget), key=lambda budget: budget.limit):
+        lowest: dict[str, Budget.Params] = {}
+        for budget in sorted(policy.filters_of(Budget.Params), key=lambda budget: budget.limit):
             lowest.setdefault(budget.by, budget)
         self._budgets = [(budget, budget.where("limit")) for budget in lowest.values()]
 

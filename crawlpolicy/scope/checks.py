@@ -2,10 +2,11 @@
 
 from crawlpolicy.causes import Cause
 from crawlpolicy.policy.errors import PolicyError, Problem
-from crawlpolicy.policy.filters import LabelFilter
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.seeds import SeedUrl, StaticList
+from crawlpolicy.policy.seeds import SeedUrl
+from crawlpolicy.scope.filters import LabelFilter
 from crawlpolicy.scope.scope import Scope
+from crawlpolicy.scope.seeds import StaticList
 from crawlpolicy.scope.verdict import Source, Verdict
 from crawlpolicy.text import quoted
 
@@ -15,7 +16,7 @@ MAX_PROBLEMS = 50
 def check_seeds(policy: Policy) -> list[Problem]:
     """Return warnings about static_list URLs, or raise PolicyError for contradictions."""
     scope = Scope(policy)
-    lists = [entry.params for entry in policy.seeds if isinstance(entry.params, StaticList)]
+    lists = [entry.params for entry in policy.seeds if isinstance(entry.params, StaticList.Params)]
     errors, warnings = [], []
     for seed in (seed for each in lists for seed in each.listed):
         verdict = scope.judge(seed.url, 0, Source.LISTED)
@@ -52,4 +53,4 @@ def _capped(problems: list[Problem]) -> list[Problem]:
 
 def _has_allow_list(policy: Policy) -> bool:
     """Labels are in the store, and cannot be judged here."""
-    return bool(policy.filters) and not policy.filters_of(LabelFilter)
+    return bool(policy.filters) and not policy.filters_of(LabelFilter.Params)

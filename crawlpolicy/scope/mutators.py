@@ -1,26 +1,46 @@
 """Changes that are made to a URL before the filters see it."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from fnmatch import translate
-from typing import Any, Protocol
+from typing import Protocol
 from urllib.parse import unquote_plus
 
-from crawlpolicy.policy import mutators
-from crawlpolicy.policy.kinds import MutatorEntry, plugin
+from pydantic import Field
+
+from crawlpolicy.policy.base import Many, Section, Text
 
 
 class Mutator(Protocol):
-    """Built as `cls(params)`."""
+    """A change to each URL. It is built as `cls(params)`."""
 
     def mutate(self, url: str) -> str:
         """Return an absolute URL. Given its own result, it must return that unchanged."""
 
 
 class Sanitize:
-    """Moves whole `name=value` pairs and never re-encodes one: a cache key depends on its bytes."""
+    """The mutator that cleans a URL's query and fragment.
 
-    def __init__(self, params: mutators.Sanitize) -> None:
+    It moves whole `name=value` pairs and never re-encodes one, since a cache key depends on bytes.
+    """
+
+    class Params(Section):
+        """Removes the parts of a URL that make no different page."""
+
+        strip_fragment: bool = Field(default=True, description="Whether to remove the `#fragment`.")
+        strip_query: bool = Field(default=False, description="Whether to remove the whole query.")
+        drop_params: Many[Text] = Field(
+            default=(),
+            description="Query parameters to remove, by name. `*` is any run of characters.",
+        )
+        keep_params: Many[Text] = Field(
+            default=(), description="The only query parameters to keep, named in the same way."
+        )
+        sort_query: bool = Field(
+            default=False, description="Whether to sort the query's parameters."
+        )
+
+    def __init__(self, params: Params) -> None:
         self._params = params
         self._drop = _globs(params.drop_params)
         self._keep = _globs(params.keep_params)
@@ -57,12 +77,3 @@ def _globs(names: Sequence[str]) -> re.Pattern[str] | None:
     """Only `*` is special: `filter[size]` is an ordinary name."""
     globs = (name.replace("[", "[[]").replace("?", "[?]") for name in names)
     return re.compile("|".join(map(translate, globs))) if names else None
-
-
-_MUTATORS: Mapping[str, Callable[[Any], Mutator]] = {
-    "sanitize": Sanitize,
-}
-
-
-def make_mutator(entry: MutatorEntry) -> Mutator:
-    return (_MUTATORS.get(entry.kind) or plugin("mutators", entry.kind))(entry.params)

@@ -2,10 +2,12 @@
 
 from array import array
 
-from crawlpolicy.policy.rankers import PageRank
+from crawlpolicy.scope.rankers import PageRank
 
 
-def page_rank(sources: "array[int]", targets: "array[int]", params: PageRank) -> dict[int, float]:
+def page_rank(
+    sources: "array[int]", targets: "array[int]", params: PageRank.Params
+) -> dict[int, float]:
     """Rank the nodes of a graph, given as the two ends of each link. The ranks sum to 1.
 
     A link that is given twice counts once. A node without links leads to every node alike.

@@ -3,11 +3,17 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 from urllib.parse import unquote_to_bytes
 
-from crawlpolicy.policy.filters import UrlPattern, compile_url_pattern
+from pydantic import Field, model_validator
+
+from crawlpolicy.policy.base import Section, Text
+from crawlpolicy.policy.fields import compile_components
 from crawlpolicy.scope.regex_hosts import host_parts
+
+if TYPE_CHECKING:
+    from urlpattern import URLPattern
 
 _RE2_MEMORY = 256 * 1024 * 1024  # A ceiling for a list of thousands; it is not taken up front.
 
@@ -73,6 +79,33 @@ def _re2_options() -> Any:
     options.log_errors = False
     options.max_mem = _RE2_MEMORY
     return options
+
+
+class UrlPattern(Section):
+    """A URL pattern by its components. One that is left out matches anything."""
+
+    protocol: Text | None = Field(default=None, description="The scheme, as in `https`.")
+    hostname: Text | None = Field(default=None, description="The host name, as in `*.example.com`.")
+    port: Text | None = Field(default=None, description="The port; empty for the scheme's own.")
+    pathname: Text | None = Field(default=None, description="The path, as in `/docs/*`.")
+    search: Text | None = Field(default=None, description="The query, without its `?`.")
+    hash: Text | None = Field(default=None, description="The fragment, without its `#`.")
+
+    @model_validator(mode="after")
+    def _compiles(self) -> Self:
+        if not self.model_fields_set:
+            raise ValueError("this pattern matches every URL; give it a hostname or a pathname")
+        if self.pathname and self.pathname[0].isalnum():
+            raise ValueError("a pathname starts with / or *")
+        compile_url_pattern(self)
+        return self
+
+
+def compile_url_pattern(entry: str | UrlPattern) -> "URLPattern":
+    """Compile an entry of `url_patterns`. A string that starts with a slash is for any host."""
+    return compile_components(
+        entry if isinstance(entry, str) else entry.model_dump(exclude_none=True)
+    )
 
 
 class UrlPatternList:

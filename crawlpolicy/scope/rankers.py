@@ -1,28 +1,34 @@
-"""The order in which waiting URLs are fetched."""
+"""The built-in rankers, which set the order in which queued URLs are fetched."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
-from crawlpolicy.policy import rankers
-from crawlpolicy.policy.kinds import plugin
+from pydantic import Field
+
+from crawlpolicy.policy.base import Section
+from crawlpolicy.policy.fields import Limit
 from crawlpolicy.policy.schema import Policy
 
 
 class Ranker(Protocol):
-    """Built as `cls(params)`."""
+    """Gives each URL its priority in the queue. It is built as `cls(params)`."""
 
     @property
     def stable(self) -> bool:
-        """Whether a later find never outranks what is already queued."""
+        """Whether a URL that is found later never outranks one that is already queued."""
 
     def priority(self, url: str, depth: int) -> float:
-        """The lowest goes first."""
+        """Return the URL's priority. The lowest goes first."""
 
 
 @dataclass(frozen=True, slots=True)
 class Breadth:
-    params: rankers.Breadth
+    """The breadth-first ranker."""
+
+    class Params(Section):
+        """Fetches the pages nearest to a seed first."""
+
+    params: Params
     stable = True
 
     def priority(self, url: str, depth: int) -> float:
@@ -31,7 +37,12 @@ class Breadth:
 
 @dataclass(frozen=True, slots=True)
 class Depth:
-    params: rankers.Depth
+    """The depth-first ranker."""
+
+    class Params(Section):
+        """Fetches the pages farthest from a seed first."""
+
+    params: Params
     stable = False
 
     def priority(self, url: str, depth: int) -> float:
@@ -40,22 +51,31 @@ class Depth:
 
 @dataclass(frozen=True, slots=True)
 class PageRank:
-    """Until the crawl has ranked a URL, it comes last."""
+    """The PageRank ranker. A URL comes last until the crawl has computed its rank."""
 
-    params: rankers.PageRank
+    class Params(Section):
+        """Fetches the best-linked pages first, by the links that this and earlier runs found."""
+
+        damping_factor: float = Field(
+            default=0.85, gt=0, lt=1, description="How likely a visitor is to follow a link."
+        )
+        max_iterations: Limit = Field(
+            default=100, le=10_000, description="The most rounds to compute."
+        )
+        tolerance: float = Field(
+            default=1e-6,
+            gt=0,
+            lt=1,
+            description="It stops when the errors of all ranks sum to less.",
+        )
+
+    params: Params
     stable = False
 
     def priority(self, url: str, depth: int) -> float:
         return 0.0
 
 
-_RANKERS: Mapping[str, Callable[[Any], Ranker]] = {
-    "breadth": Breadth,
-    "depth": Depth,
-    "page_rank": PageRank,
-}
-
-
 def make_ranker(policy: Policy) -> Ranker:
-    entry = policy.ranker
-    return (_RANKERS.get(entry.kind) or plugin("rankers", entry.kind))(entry.params)
+    ranker: Ranker = policy.ranker.build()
+    return ranker

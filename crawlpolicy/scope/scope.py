@@ -5,19 +5,19 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from crawlpolicy.causes import Cause
+from crawlpolicy.policy.kinds import MutatorEntry
 from crawlpolicy.policy.limits import MAX_URL_LENGTH
-from crawlpolicy.policy.mutators import Sanitize
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.scope.filters import (
+    DequeueFilter,
     Exclude,
     Filter,
+    LabelFilter,
     LabelSource,
     MaxDepth,
     PatternFilter,
-    UrlLabels,
-    make_filter,
 )
-from crawlpolicy.scope.mutators import make_mutator
+from crawlpolicy.scope.mutators import Mutator, Sanitize
 from crawlpolicy.scope.patterns import HostPattern
 from crawlpolicy.scope.traps import asset_extension, repeated_run
 from crawlpolicy.scope.verdict import Candidate, Source, Verdict
@@ -64,9 +64,11 @@ class _Check(NamedTuple):
 class Scope:
     def __init__(self, policy: Policy) -> None:
         self._links = policy.links
-        self._mutators = [(entry, make_mutator(entry)) for entry in policy.mutators]
+        self._mutators: list[tuple[MutatorEntry, Mutator]] = [
+            (entry, entry.build()) for entry in policy.mutators
+        ]
         keeps_fragments = any(
-            isinstance(entry.params, Sanitize) and not entry.params.strip_fragment
+            isinstance(entry.params, Sanitize.Params) and not entry.params.strip_fragment
             for entry in policy.mutators
         )
         self.fragments_of = policy.fetch.render if keeps_fragments else None
@@ -74,7 +76,7 @@ class Scope:
         checks = [
             _Check(entry.kind, entry.at, made)
             for entry in policy.filters
-            if (made := make_filter(entry)) is not None
+            if not isinstance(made := entry.build(), DequeueFilter)
         ]
         self._filters = [check for check in checks if not isinstance(check.filter, MaxDepth)]
         self._depth_filters = [check for check in checks if isinstance(check.filter, MaxDepth)]
@@ -91,7 +93,7 @@ class Scope:
 
     def use_labels(self, labels_of: LabelSource) -> None:
         for check in self._filters:
-            if isinstance(check.filter, UrlLabels):
+            if isinstance(check.filter, LabelFilter):
                 check.filter.labels_of = labels_of
 
     def is_seed_host(self, host: str) -> bool:

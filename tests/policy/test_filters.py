@@ -2,7 +2,8 @@
 
 import pytest
 
-from crawlpolicy.policy.filters import Exclude, UrlPattern, compile_url_pattern
+from crawlpolicy.scope.filters import Exclude
+from crawlpolicy.scope.patterns import UrlPattern, compile_url_pattern
 
 
 @pytest.mark.parametrize(
@@ -50,5 +51,5 @@ def test_a_url_pattern_that_would_mislead_is_refused(problems, entry, remedy):
 
 
 def test_excluded_urls_are_normalised_and_keep_a_final_star():
-    urls = Exclude(urls=["A.com/x", "HTTP://a.com:80/é/* ", "https://a.com*"]).urls
+    urls = Exclude.Params(urls=["A.com/x", "HTTP://a.com:80/é/* ", "https://a.com*"]).urls
     assert urls == ("https://a.com/x", "http://a.com/%C3%A9/*", "https://a.com/*")

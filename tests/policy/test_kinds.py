@@ -39,7 +39,7 @@ def test_another_package_adds_a_kind(install, load, problems):
         problems("filters: {kind: short, params: {longst: 1}}")
     )
     assert 'did you mean "short"?' in problems("filters: {kind: shrot}")[0]
-    assert "longest" in json_schema()["$defs"]["Params"]["properties"]
+    assert "longest" in json_schema()["$defs"]["Short"]["properties"]
 
 
 @pytest.mark.parametrize(

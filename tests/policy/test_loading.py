@@ -15,9 +15,9 @@ from pydantic import ValidationError
 
 import crawlpolicy
 from crawlpolicy.policy.errors import PolicyError
-from crawlpolicy.policy.filters import Budget, RegexPatterns, RobotsTxt
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
 from crawlpolicy.policy.loading import load_policy, parse_policy
+from crawlpolicy.scope.filters import Budget, RegexPatterns, RobotsTxt
 
 CLEAN = """\
 seeds:
@@ -59,13 +59,13 @@ def test_a_file_gives_its_name_its_place_and_its_seeds(tmp_path):
 
 def test_every_rule_knows_its_line(load):
     policy = load(CLEAN)
-    (patterns,) = policy.filters_of(RegexPatterns)
+    (patterns,) = policy.filters_of(RegexPatterns.Params)
     assert patterns.deny == ("/cart/", "/login/")
     assert [patterns.where("deny", 1), patterns.where("allow", 0)] == ["p.yaml:13", "p.yaml:14"]
     assert patterns.where("frontier", 0) == patterns.at
-    assert policy.filters_of(RobotsTxt)[0].at == "p.yaml:15"
+    assert policy.filters_of(RobotsTxt.Params)[0].at == "p.yaml:15"
     assert policy.impact[0].at == "p.yaml:17"
-    assert policy.filters_of(Budget) == []
+    assert policy.filters_of(Budget.Params) == []
 
 
 def test_sections_left_out_or_left_empty_have_their_defaults(load):

@@ -3,8 +3,8 @@
 from array import array
 
 from crawlpolicy.crawl.config import CrawlConfig
-from crawlpolicy.policy.rankers import PageRank
 from crawlpolicy.scope.pagerank import page_rank
+from crawlpolicy.scope.rankers import PageRank
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.batch import MapBatch
@@ -18,7 +18,7 @@ GROWTH = 0.05
 class Ranking:
     """Ranks again after each 5% more pages, so the work in all is that of a few whole graphs."""
 
-    def __init__(self, config: CrawlConfig, params: PageRank, pages: Pages) -> None:
+    def __init__(self, config: CrawlConfig, params: PageRank.Params, pages: Pages) -> None:
         self._config = config
         self._params = params
         self._pages = pages

@@ -7,7 +7,7 @@ from math import inf
 
 from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.config import CrawlConfig
-from crawlpolicy.policy.filters import Recrawl
+from crawlpolicy.scope.filters import Recrawl
 from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.site.blocklist import blocked_among
 from crawlpolicy.store.site.documents import DocumentRow, Documents
@@ -32,7 +32,7 @@ class RecrawlState:
         self._blocked = blocked_among(connection, policy.name, batch.variant_id, ids, self._now)
         self._fetched = [
             (rule, pages.fetched_at(connection, ids, config.started_at, rule.scope == "global"))
-            for rule in policy.filters_of(Recrawl)
+            for rule in policy.filters_of(Recrawl.Params)
         ]
         self._documents: dict[int, DocumentRow] | None = None
         if syncs:

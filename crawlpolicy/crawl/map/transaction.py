@@ -17,9 +17,9 @@ from crawlpolicy.crawl.map.recrawl import RecrawlState
 from crawlpolicy.crawl.map.redirects import Redirects
 from crawlpolicy.crawl.seeds import blame_seed
 from crawlpolicy.crawl.visits import Task, Visit
-from crawlpolicy.policy.filters import Recrawl
-from crawlpolicy.policy.rankers import PageRank
 from crawlpolicy.policy.variants import Variant
+from crawlpolicy.scope.filters import Recrawl
+from crawlpolicy.scope.rankers import PageRank
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.keys import key_of
@@ -72,11 +72,11 @@ class MapTransaction:
         self._store = store
         self.document_store = document_store
         policy = config.policy
-        is_global = any(rule.scope == "global" for rule in policy.filters_of(Recrawl))
+        is_global = any(rule.scope == "global" for rule in policy.filters_of(Recrawl.Params))
         self._pages = Pages(policy.name, variant.name, is_global=is_global)
         ranker = policy.ranker.params
         self.ranking = (
-            Ranking(config, ranker, self._pages) if isinstance(ranker, PageRank) else None
+            Ranking(config, ranker, self._pages) if isinstance(ranker, PageRank.Params) else None
         )
         self.admission = Admission(config, self._pages, variant, self.ranking)
         self._redirects = Redirects(self.admission, policy)

@@ -9,8 +9,8 @@ from crawlpolicy.crawl.map.admission import NO_SEED, Discovery
 from crawlpolicy.crawl.seeding.sitemaps import SitemapReader
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.fetch.services import Network
-from crawlpolicy.policy.seeds import Sitemap
 from crawlpolicy.policy.variants import Variant
+from crawlpolicy.scope.seeds import Sitemap
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.batch import MapBatch
@@ -100,7 +100,7 @@ class SeedLoader:
         self._writer.transaction.admission.admit(batch, discoveries)
         _mark_read(seeds, None, batch)
 
-    async def _read(self, sitemaps: Iterator[tuple[Seed, Sitemap]]) -> None:
+    async def _read(self, sitemaps: Iterator[tuple[Seed, Sitemap.Params]]) -> None:
         for seed, params in sitemaps:
             reader = SitemapReader(seed, params, self._writer, self._network)
             await reader.read()

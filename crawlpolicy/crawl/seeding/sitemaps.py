@@ -19,7 +19,7 @@ from crawlpolicy.fetch.client import (
     with_retries,
 )
 from crawlpolicy.fetch.services import Network
-from crawlpolicy.policy.seeds import Sitemap
+from crawlpolicy.scope.seeds import Sitemap
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.batch import MapBatch
@@ -37,7 +37,9 @@ MAX_SITEMAPS = 50_000
 
 
 class SitemapReader:
-    def __init__(self, seed: Seed, params: Sitemap, writer: BatchWriter, network: Network) -> None:
+    def __init__(
+        self, seed: Seed, params: Sitemap.Params, writer: BatchWriter, network: Network
+    ) -> None:
         self.problems: list[str] = []
         """Why each sitemap that gave nothing gave nothing."""
         self._seed = seed

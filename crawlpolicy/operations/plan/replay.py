@@ -10,9 +10,9 @@ from crawlpolicy.crawl.map.admission import Admission, Discovery
 from crawlpolicy.crawl.map.dequeue import skip
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.fetch.robots import RobotsEntry
-from crawlpolicy.policy.filters import Recrawl
 from crawlpolicy.policy.variants import variants_of
 from crawlpolicy.scope.budgets import first_spent
+from crawlpolicy.scope.filters import Recrawl
 from crawlpolicy.scope.robots import RobotsRules
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.database import Connection
@@ -52,7 +52,7 @@ class Replay(Admission):
         self, connection: Connection, config: CrawlConfig, before: Mapping[int, MapRow]
     ) -> None:
         policy, variant = config.policy, variants_of(config.policy)[0]
-        is_global = any(rule.scope == "global" for rule in policy.filters_of(Recrawl))
+        is_global = any(rule.scope == "global" for rule in policy.filters_of(Recrawl.Params))
         super().__init__(
             config, Pages(policy.name, variant.name, is_global=is_global), variant, None
         )
@@ -161,6 +161,6 @@ class Replay(Admission):
 
     def _is_spared(self, old: MapRow) -> bool:
         is_not_due = Cause.of(old.reason) is Cause.RECRAWL and self._config.policy.filters_of(
-            Recrawl
+            Recrawl.Params
         )
         return old.status == Status.BLOCKLISTED or bool(is_not_due)

@@ -4,8 +4,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from crawlpolicy.policy.filters import Exclude, RegexPatterns, UrlPatterns
 from crawlpolicy.policy.schema import Policy
+from crawlpolicy.scope.filters import Exclude, RegexPatterns, UrlPatterns
 from crawlpolicy.scope.patterns import PatternList, RegexList, UrlPatternList
 
 
@@ -14,12 +14,12 @@ def unused_entries(policy: Policy, known: Iterable[str]) -> Iterator[tuple[str, 
     urls = sorted(known)
     for entry in policy.filters:
         params = entry.params
-        if isinstance(params, Exclude):
+        if isinstance(params, Exclude.Params):
             for index, text in enumerate(params.urls):
                 if not _excludes_any(text, urls):
                     yield f'exclude: no known URL matches "{text}"', params.where("urls", index)
-        elif isinstance(params, RegexPatterns | UrlPatterns):
-            compile_list = RegexList if isinstance(params, RegexPatterns) else UrlPatternList
+        elif isinstance(params, RegexPatterns.Params | UrlPatterns.Params):
+            compile_list = RegexList if isinstance(params, RegexPatterns.Params) else UrlPatternList
             for key in ("allow", "deny", "frontier"):
                 patterns = getattr(params, key)
                 for index in _unmatched(patterns, compile_list, urls):
