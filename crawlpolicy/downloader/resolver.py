@@ -9,23 +9,25 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 
 Address = IPv4Address | IPv6Address
 
-LIFETIME = 300.0
+CACHE_SECONDS = 300.0
 LOOKUP_THREADS = 16
 
 
 class Resolver:
+    """A DNS cache. A name can be pinned to the addresses that have passed the address check."""
+
     def __init__(self) -> None:
-        self._found: dict[str, tuple[list[Address], float]] = {}
+        self._cache: dict[str, tuple[list[Address], float]] = {}
         self._pinned: dict[str, Sequence[Address]] = {}
         self._threads = ThreadPoolExecutor(LOOKUP_THREADS, "dns")
 
     async def look_up(self, name: str) -> list[Address]:
-        """Return no address for a name that is not known."""
-        known, expires_at = self._found.get(name, ([], 0.0))
+        """Return the name's addresses, or an empty list if it does not resolve."""
+        known, expires_at = self._cache.get(name, ([], 0.0))
         if expires_at <= time.monotonic():
             found = await asyncio.wrap_future(self._threads.submit(_addresses_of, name))
             if known := found or known:
-                self._found[name] = (known, time.monotonic() + LIFETIME)
+                self._cache[name] = (known, time.monotonic() + CACHE_SECONDS)
         return known
 
     def pin(self, name: str, addresses: Sequence[Address]) -> None:

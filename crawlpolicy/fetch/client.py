@@ -1,4 +1,4 @@
-"""What the crawl asks of the network for its own errands, such as robots.txt and sitemaps."""
+"""The client for auxiliary requests, such as those for robots.txt, sitemaps and logins."""
 
 import asyncio
 import re
@@ -18,23 +18,27 @@ FIRST_BACKOFF = 1.0
 LONGEST_BACKOFF = 60.0
 REDIRECT_CODES = frozenset({301, 302, 303, 307, 308})
 
-# What nginx, Apache and Go's server answer to plain HTTP on a port for https.
+# What nginx, Apache and Go's server respond to plain HTTP on a port for https.
 _WANTS_TLS = re.compile(rb"HTTP (request was sent to HTTPS|to an SSL-enabled|request to an HTTPS)")
 
 
 class RequestKind(Enum):
+    """What a request is for."""
+
     PAGE = auto()
     ROBOTS = auto()
     SITEMAP = auto()
     LOGIN = auto()
     RESOURCE = auto()
-    """What a rendered page asks for."""
+    """A sub-request of a rendered page."""
     EXTERNAL = auto()
     """A request that other code has made."""
 
 
 @dataclass(frozen=True, slots=True)
 class FetchResult:
+    """A response, in a form that does not depend on Scrapy."""
+
     url: str
     status: int
     body: bytes
@@ -42,11 +46,11 @@ class FetchResult:
     redirect: str | None = None
     is_cached: bool = False
     is_host_failure: bool = False
-    """Whether the breaker takes a failure for the host's, so that it uses up no retry."""
+    """Whether the breaker counts a failure against the host, so that it uses up no retry."""
 
 
 class FetchError(Exception):
-    """A request got no usable answer. The message is the reason that the map shows."""
+    """A request got no usable response. The message is the reason that the map shows."""
 
     def __init__(self, reason: str, *, transient: bool, is_host_failure: bool = False) -> None:
         super().__init__(reason)
@@ -62,46 +66,50 @@ class BlockedError(FetchError):
 
 
 class TooLarge(FetchError):
+    """A response was larger than its limit."""
+
     def __init__(self, limit: str = "fetch.max_size") -> None:
         super().__init__(f"{Cause.TOO_LARGE}: over {limit}", transient=False)
 
 
 class Client(Protocol):
-    async def get(self, url: str, purpose: RequestKind) -> FetchResult:
+    """Sends auxiliary requests. The downloader implements it."""
+
+    async def get(self, url: str, kind: RequestKind) -> FetchResult:
         """Make one request, within the host's limits, or raise FetchError."""
 
     async def post(self, url: str, fields: Sequence[tuple[str, str]], page: str) -> FetchResult:
-        """Submit the login form that stands on `page`."""
+        """Submit the login form that is on `page`."""
 
 
-async def get_following(client: Client, url: str, purpose: RequestKind) -> FetchResult:
-    """Follow redirects. The reply is still a redirect if they lead nowhere or never end."""
-    reply = await client.get(url, purpose)
-    asked = {url}
-    while (target := reply.redirect) and is_web(target) and target not in asked:
-        if len(asked) > MAX_AUXILIARY_REDIRECTS:
+async def get_following(client: Client, url: str, kind: RequestKind) -> FetchResult:
+    """Follow redirects. The result is still a redirect if they lead nowhere or never end."""
+    result = await client.get(url, kind)
+    requested = {url}
+    while (target := result.redirect) and is_web(target) and target not in requested:
+        if len(requested) > MAX_AUXILIARY_REDIRECTS:
             break
-        asked.add(target)
+        requested.add(target)
         try:
-            reply = await client.get(target, purpose)
-        except BlockedError as refusal:
-            raise BlockedError(f"{refusal}; {url} redirects there") from None
-    return reply
+            result = await client.get(target, kind)
+        except BlockedError as error:
+            raise BlockedError(f"{error}; {url} redirects there") from None
+    return result
 
 
-def require_success(reply: FetchResult) -> FetchResult:
-    if not 200 <= reply.status < 300:
-        transient = is_transient(reply.status)
-        reason = status_reason(reply.status, reply.body)
-        raise FetchError(reason, transient=transient, is_host_failure=reply.is_host_failure)
-    return reply
+def require_success(result: FetchResult) -> FetchResult:
+    if not 200 <= result.status < 300:
+        transient = is_transient(result.status)
+        reason = status_reason(result.status, result.body)
+        raise FetchError(reason, transient=transient, is_host_failure=result.is_host_failure)
+    return result
 
 
-async def with_retries(errand: Callable[[], Awaitable[T]], retries: int) -> T:
+async def with_retries(attempt: Callable[[], Awaitable[T]], retries: int) -> T:
     failures = 0
     while True:
         try:
-            return await errand()
+            return await attempt()
         except FetchError as error:
             failures += not error.is_host_failure
             if not error.transient or failures > retries:

@@ -1,4 +1,4 @@
-"""As whom requests visit: the headers and cookies of the variant that is running."""
+"""The headers and cookies with which the current variant sends its requests."""
 
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
@@ -35,6 +35,8 @@ def accept_encoding(url: str) -> str:
 
 
 class Identity:
+    """Builds each request's headers from the policy, the current variant and its session."""
+
     def __init__(self, policy: Policy, client: Client) -> None:
         self.secrets = Secrets(policy.source.secrets)
         self.variant = Variant()
@@ -65,7 +67,7 @@ class Identity:
             self._seed_origins |= with_https(origin)
 
     async def become(self, variant: Variant) -> None:
-        """Leave the last variant's session behind, and log in if this one is a member."""
+        """Drop the last variant's session, and log in if the new variant has a role."""
         self.variant, self.session, self._role_headers = variant, None, {}
         if role := variant.role:
             self._role_headers = _titled(role.headers)
@@ -79,7 +81,7 @@ class Identity:
             await self.session.open()
 
     def plain_headers(self, url: str, *, is_trusted: bool = True) -> dict[str, str]:
-        """Return the headers of a request that no variant makes. Credentials need trust."""
+        """Return the headers that no variant changes. Only a trusted request gets credentials."""
         headers = dict(self._public)
         if self._policy.cache:
             headers.setdefault("Accept-Encoding", accept_encoding(url))
@@ -109,7 +111,7 @@ class Identity:
         return headers
 
     def _cookies(self, others: Mapping[str, str], *, is_seed: bool) -> str:
-        """The variant's own come first, and nothing that a site sets can replace them."""
+        """Return the Cookie header. The variant's cookies come first, and no site replaces them."""
         chosen = self.variant.cookies
         own = {
             name: value

@@ -37,11 +37,13 @@ class LoginFailed(CannotGoOn):
 
 
 def with_https(origin: str) -> set[str]:
-    """Return the origins that may have what is meant for one: itself, and itself made secure."""
+    """Return the origin and its https form, which may receive the same credentials."""
     return {origin, origin.replace("http:", "https:", 1)}
 
 
 class Session:
+    """The login session of one role: its cookies, and the means to check and renew it."""
+
     def __init__(
         self,
         role: Role,
@@ -55,7 +57,7 @@ class Session:
         self.scope = RoleScope(role)
         self.logins = 0
         self.turn = asyncio.Lock()
-        """Held while the session is checked or renewed."""
+        """It is held while the session is checked or renewed."""
         self._client = client
         self._secrets = secrets
         self._origins = origins
@@ -94,21 +96,21 @@ class Session:
         async with self.turn:
             await self._establish()
 
-    async def renew_if_lost(self, logins_then: int) -> bool:
-        """After a page that looks lost: return whether it was, and so must be asked for again."""
-        doubted_at = time.monotonic()
+    async def renew_if_lost(self, logins_at_request: int) -> bool:
+        """Log in again if the session is lost. Return whether to request the page again."""
+        suspected_at = time.monotonic()
         async with self.turn:
-            if logins_then != self.logins:
+            if logins_at_request != self.logins:
                 return True
-            if self._alive_at >= doubted_at or not (self.role.check or self.role.login):
+            if self._alive_at >= suspected_at or not (self.role.check or self.role.login):
                 return False
-            if self.role.check and await self._is_alive_for_sure():
+            if self.role.check and await self._is_alive_with_retries():
                 return False
             logger.warning('the session of "%s" was lost', self.role.name)
             await self._establish()
             return True
 
-    async def _is_alive_for_sure(self) -> bool:
+    async def _is_alive_with_retries(self) -> bool:
         try:
             return await with_retries(self._is_alive, self._retries)
         except FetchError:
@@ -129,10 +131,12 @@ class Session:
             return
         if page and asks_for_password(page.body, page.content_type):
             complaint = login_complaint(page.body, page.content_type)
-            raise _refused(f'the site says "{complaint}"' if complaint else "the form came back")
+            raise _login_error(
+                f'the site says "{complaint}"' if complaint else "the form came back"
+            )
         if self.role.check and not await self._is_alive():
             selector = self.role.check.selector
-            raise _refused(
+            raise _login_error(
                 f"{self._check_url} has no {selector}; mend the credentials or the selector"
             )
 
@@ -142,40 +146,40 @@ class Session:
         page = require_success(await get_following(self._client, login.url, RequestKind.LOGIN))
         form = fill_login_form(page.body, page.content_type, page.url, login.fields)
         if form is None:
-            raise _refused(f"{page.url} has no login form")
+            raise _login_error(f"{page.url} has no login form")
         if not self.covers(form.action):
-            raise _refused(f"the form posts to {form.action}, which is not login.url's origin")
-        reply = await self._follow(await self._client.post(form.action, form.fields, page.url))
-        if reply.redirect:
+            raise _login_error(f"the form posts to {form.action}, which is not login.url's origin")
+        result = await self._follow(await self._client.post(form.action, form.fields, page.url))
+        if result.redirect:
             return None
-        if reply.status >= 400 and not asks_for_password(reply.body, reply.content_type):
-            require_success(reply)
-        if self.role.check and not self.role.check.url and reply.url != form.action:
-            self._check_url = reply.url if self.recognises(reply) else self._check_url
-        return reply
+        if result.status >= 400 and not asks_for_password(result.body, result.content_type):
+            require_success(result)
+        if self.role.check and not self.role.check.url and result.url != form.action:
+            self._check_url = result.url if self.recognises(result) else self._check_url
+        return result
 
     async def _is_alive(self) -> bool:
-        asked_at, url = time.monotonic(), self._check_url
+        requested_at, url = time.monotonic(), self._check_url
         page = await self._follow(await self._client.get(url, RequestKind.LOGIN))
         if page.is_cached and not self.recognises(page):
-            # A cache has answered with the guests' copy, which says nothing about the session.
+            # A cache has served the guests' copy, which says nothing about the session.
             url = f"{page.url}{'&' if '?' in page.url else '?'}crawlpolicy={token_hex(4)}"
             page = await self._follow(await self._client.get(url, RequestKind.LOGIN))
         if page.status >= 500 or page.status == 429:
             require_success(page)
         if self.recognises(page):
-            self._alive_at = asked_at
-        return self._alive_at == asked_at
+            self._alive_at = requested_at
+        return self._alive_at == requested_at
 
-    async def _follow(self, reply: FetchResult) -> FetchResult:
+    async def _follow(self, result: FetchResult) -> FetchResult:
         for _ in range(MAX_AUXILIARY_REDIRECTS):
-            target = reply.redirect
+            target = result.redirect
             if not target or not self.covers(target):
                 break
             if self.scope.refusal_of(target) and not self._is_login_again(target):
                 break
-            reply = await self._client.get(target, RequestKind.LOGIN)
-        return reply
+            result = await self._client.get(target, RequestKind.LOGIN)
+        return result
 
     def _is_login(self, url: str) -> bool:
         login = self.role.login
@@ -192,5 +196,5 @@ def _page_of(url: str) -> str:
     return url.partition("?")[0]
 
 
-def _refused(reason: str) -> FetchError:
+def _login_error(reason: str) -> FetchError:
     return FetchError(reason, transient=False)

@@ -1,1 +1,1 @@
-"""How hard a host may be pushed: rules, slots, and the throttle through them."""
+"""Limits on the load that a crawl puts on a host: rules, slots, the breaker and the throttle."""

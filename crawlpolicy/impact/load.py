@@ -1,4 +1,4 @@
-"""Watching load averages, and narrowing the throttle as one nears its limit."""
+"""Reads load averages, and lowers the concurrency as one of them nears its limit."""
 
 import asyncio
 import math
@@ -18,7 +18,7 @@ from crawlpolicy.text import printable
 from crawlpolicy.urls import is_web, origin_of
 
 MAX_READING_BYTES = 8_000_000
-SHORTEST_PATIENCE = 1.0
+MIN_TIMEOUT = 1.0
 _LEAST_HEADROOM = 1e-6
 
 
@@ -35,13 +35,15 @@ def parse_load(text: str, metric: str) -> float:
 
 
 def headroom(load: float, limit: float) -> float:
-    """Return the share of its concurrency that a host keeps: all, less and less, then none."""
+    """Return the fraction of its concurrency that a host keeps at this load, from 1 down to 0."""
     if load > limit:
         return 0.0
     return min(max((1 - load / limit) / (1 - NEAR), _LEAST_HEADROOM), 1.0)
 
 
 class LoadWatch:
+    """Polls the load sources of the policy and the operator, and sets the throttle's headroom."""
+
     def __init__(self, policy: Policy, operator: Operator, throttle: Throttle) -> None:
         self._folder = policy.source.folder
         self._throttle = throttle
@@ -52,7 +54,7 @@ class LoadWatch:
             own = Load(limit=operator.max_load, source=LOCAL)
             self._limits.append((own, "CRAWLPOLICY_MAX_LOAD"))
         if self._limits:
-            # Nothing leaves before the first reading.
+            # No request starts before the first reading.
             throttle.set_headroom(0.0)
 
     async def watch(self) -> None:
@@ -61,26 +63,26 @@ class LoadWatch:
             await asyncio.gather(self._check(self._limits), pause)
 
     async def _check(self, limits: Sequence[tuple[Load, str]]) -> None:
-        findings = await asyncio.gather(*(self._judge(*limit) for limit in limits))
-        self._throttle.set_headroom(*min(findings))
+        readings = await asyncio.gather(*(self._headroom_under(*limit) for limit in limits))
+        self._throttle.set_headroom(*min(readings))
 
-    async def _judge(self, load: Load, setting: str) -> tuple[float, str]:
+    async def _headroom_under(self, load: Load, setting: str) -> tuple[float, str]:
         # A URL's path or query may hold a key.
         where = origin_of(load.source) if is_web(load.source) else load.source
-        patience = max(load.interval, SHORTEST_PATIENCE)
+        timeout = max(load.interval, MIN_TIMEOUT)
         try:
-            value = await asyncio.wait_for(asyncio.to_thread(self._read, load, patience), patience)
+            value = await asyncio.wait_for(asyncio.to_thread(self._read, load, timeout), timeout)
         except (OSError, ValueError, HTTPException) as error:
             why = printable(str(error)[:120]) or "no answer in time"
             return 0.0, f"the load source {where} cannot be read ({why})"
-        share = headroom(value, load.limit)
+        fraction = headroom(value, load.limit)
         over = f"the load at {where} is {value:g}, over {setting} of {load.limit:g}"
-        return share, "" if share else over
+        return fraction, "" if fraction else over
 
     def _read(self, load: Load, timeout: float) -> float:
         if load.source == LOCAL:
             return os.getloadavg()[0]
-        # Past the slots: they are shut just when a new reading is needed.
+        # This bypasses the throttle, which is closed just when a new reading is needed.
         with (
             urlopen(load.source, timeout=timeout)
             if is_web(load.source)

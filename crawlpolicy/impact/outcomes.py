@@ -1,4 +1,4 @@
-"""What one request says about the health of its server."""
+"""What one request shows about the health of its server."""
 
 from dataclasses import dataclass
 from datetime import UTC
@@ -9,8 +9,10 @@ LONGEST_RETRY_AFTER = 366 * 86_400.0
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """The result of one request, as the circuit breaker and the statistics see it."""
+
     latency: float
-    trouble: str | None = None
+    error: str | None = None
     """What went wrong on the server's side, if anything did."""
     throttled: bool = False
     """Whether the server asked us to stop."""
@@ -29,13 +31,13 @@ def read_retry_after(header: str, date: str, now: float) -> float | None:
     value = header.strip()
     if value.isascii() and value.replace(".", "", 1).isdigit():
         return min(float(value), LONGEST_RETRY_AFTER)
-    if (until := _moment(value)) is None:
+    if (until := _parse_http_date(value)) is None:
         return None
-    sent = _moment(date)
+    sent = _parse_http_date(date)
     return min(max(until - (now if sent is None else sent), 0.0), LONGEST_RETRY_AFTER)
 
 
-def _moment(text: str) -> float | None:
+def _parse_http_date(text: str) -> float | None:
     try:
         moment = parsedate_to_datetime(text)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -1,4 +1,4 @@
-"""Waiting in turn for several slots at once."""
+"""Permits, and the queue in which a request waits until all of its slots are open."""
 
 import asyncio
 from collections import deque
@@ -14,123 +14,156 @@ from crawlpolicy.urls import host_of
 
 @dataclass(slots=True, eq=False)
 class Permit:
-    """Leave to send one request."""
+    """Permission to send one request to a host."""
 
     url: str
     host: HostSlot
     slots: tuple[Slot, ...]
     is_held: bool = False
     granted_at: float = -inf
-    rests_since: float | None = None
+    delay_started_at: float | None = None
     sent_at: float | None = None
+
+    def grant(self, now: float) -> None:
+        """Count the request against each of its slots."""
+        self.is_held, self.granted_at = True, now
+        self.delay_started_at = self.host.delay_started_at()
+        for slot in self.slots:
+            slot.enter()
+
+    def mark_sent(self, now: float) -> None:
+        self.sent_at = now
+        delay = None if self.delay_started_at is None else now - self.delay_started_at
+        self.host.record_start(delay, now)
+
+    def release(self, ended_at: float | None) -> None:
+        self.is_held = False
+        for slot in self.slots:
+            slot.leave(ended_at)
 
 
 _Waiter = tuple[Permit, asyncio.Future[None]]
 
 
 class PermitQueue:
-    """A waiter stands at one slot that is shut, so it holds up nobody at its other slots."""
+    """The requests that wait for a permit, in order of arrival for each slot.
 
-    def __init__(self, clock: Callable[[], float]) -> None:
+    A request waits on only one of its slots at a time, so it blocks nobody on the others.
+    """
+
+    def __init__(self, clock: Callable[[], float], on_unowned_slot: Callable[[], None]) -> None:
         self._clock = clock
-        self.on_unowned_slot: Callable[[], None] = lambda: None
-        """Called when someone begins to wait at a slot that is not ours."""
-        self._lines: dict[Slot, deque[_Waiter]] = {}
-        self._alarms: dict[Slot, asyncio.TimerHandle] = {}
+        self._on_unowned_slot = on_unowned_slot
+        """It is called when a request starts to wait on a slot that has no lease."""
+        self._waiters: dict[Slot, deque[_Waiter]] = {}
+        self._timers: dict[Slot, asyncio.TimerHandle] = {}
 
     def is_awaited(self, slot: Slot) -> bool:
-        return any(not turn.done() for _, turn in self._lines.get(slot, ()))
+        return any(not future.done() for _, future in self._waiters.get(slot, ()))
 
     def awaited(self) -> Iterable[Slot]:
-        return self._lines.keys()
+        return self._waiters.keys()
 
     def needed(self) -> set[Slot]:
-        """Return the slots that someone waits at or has passed. Leases go in that order too."""
+        """Return the slots that a request waits on or has passed. They are leased in order."""
         return {
             passed
-            for slot, line in self._lines.items()
-            for permit, _ in line
+            for slot, waiters in self._waiters.items()
+            for permit, _ in waiters
             for passed in permit.slots[: permit.slots.index(slot) + 1]
         }
 
     async def wait(self, permit: Permit) -> None:
-        slot = next((slot for slot in permit.slots if slot in self._lines), None)
-        if slot := slot or self._enter(permit):
-            turn = asyncio.get_running_loop().create_future()
-            self._queue(slot, (permit, turn))
-            await turn
+        slot = next((slot for slot in permit.slots if slot in self._waiters), None)
+        if slot := slot or self._try_grant(permit):
+            future = asyncio.get_running_loop().create_future()
+            self._enqueue(slot, (permit, future))
+            await future
 
-    def leave(self, permit: Permit, ended_at: float | None) -> None:
-        permit.is_held = False
-        for slot in permit.slots:
-            slot.leave(ended_at)
-        # The narrowest first: whoever waits there then gets a turn at the wider ones.
+    def release(self, permit: Permit, ended_at: float | None) -> None:
+        permit.release(ended_at)
+        # The narrowest slot wakes first, so that its waiters get a chance at the wider ones.
         for slot in reversed(permit.slots):
-            self.admit(slot)
+            self.wake(slot)
 
-    def admit(self, slot: Slot) -> None:
-        """Let through those whose turn has come. Call it whenever a slot may have opened."""
-        line = self._lines.get(slot)
-        if line is None:
+    def wake(self, slot: Slot) -> None:
+        """Grant the permits that can be granted now. Call it whenever a slot may have opened."""
+        waiters = self._waiters.get(slot)
+        if waiters is None:
             return
-        while line and (line[0][1].done() or slot.opens_at() <= self._clock()):
-            permit, turn = waiter = line.popleft()
-            if turn.done():
+        while waiters and (waiters[0][1].done() or slot.opens_at() <= self._clock()):
+            permit, future = waiter = waiters.popleft()
+            if future.done():
                 continue
-            if shut := self._enter(permit):
-                self._queue(shut, waiter)
+            if blocking := self._try_grant(permit):
+                self._enqueue(blocking, waiter)
             else:
-                turn.set_result(None)
-        if not line:
-            del self._lines[slot]
-        self._set_alarm(slot)
+                future.set_result(None)
+        if not waiters:
+            del self._waiters[slot]
+        self._set_timer(slot)
 
-    def turn_away(self, error_for: Callable[[Permit], Exception | None]) -> None:
-        for slot, line in list(self._lines.items()):
-            for permit, turn in line:
-                if not turn.done() and (error := error_for(permit)):
-                    turn.set_exception(error)
-            self.admit(slot)
+    def reject(self, error_for: Callable[[Permit], Exception | None]) -> None:
+        """Fail each waiting request for which `error_for` returns an error."""
+        for slot, waiters in list(self._waiters.items()):
+            for permit, future in waiters:
+                if not future.done() and (error := error_for(permit)):
+                    future.set_exception(error)
+            self.wake(slot)
 
-    def _enter(self, permit: Permit) -> Slot | None:
-        """Take a place at every slot, or return one that is shut."""
+    def _try_grant(self, permit: Permit) -> Slot | None:
+        """Grant the permit if all of its slots are open. Otherwise return one that is not."""
         now = self._clock()
         for slot in permit.slots:
             if slot.opens_at() > now:
                 return slot
-        permit.is_held, permit.granted_at, permit.rests_since = True, now, permit.host.rests_since()
-        for slot in permit.slots:
-            slot.enter()
+        permit.grant(now)
         return None
 
-    def _queue(self, slot: Slot, waiter: _Waiter) -> None:
-        self._lines.setdefault(slot, deque()).append(waiter)
-        if not slot.is_ours:
-            self.on_unowned_slot()
-        if slot not in self._alarms:
-            self._set_alarm(slot)
+    def _enqueue(self, slot: Slot, waiter: _Waiter) -> None:
+        self._waiters.setdefault(slot, deque()).append(waiter)
+        if not slot.is_owned:
+            self._on_unowned_slot()
+        if slot not in self._timers:
+            self._set_timer(slot)
 
-    def _set_alarm(self, slot: Slot) -> None:
-        if alarm := self._alarms.pop(slot, None):
-            alarm.cancel()
-        if slot in self._lines and (wait := slot.opens_at() - self._clock()) < inf:
-            self._alarms[slot] = asyncio.get_running_loop().call_later(wait, self.admit, slot)
+    def _set_timer(self, slot: Slot) -> None:
+        if timer := self._timers.pop(slot, None):
+            timer.cancel()
+        if slot in self._waiters and (wait := slot.opens_at() - self._clock()) < inf:
+            self._timers[slot] = asyncio.get_running_loop().call_later(wait, self.wake, slot)
 
 
 class Slots:
+    """All slots of one process. Each is created when a URL first needs it."""
+
     def __init__(self, rules: ImpactRules, breaker: BreakerRules) -> None:
         self.hosts: dict[str, HostSlot] = {}
-        self.are_leased = False
-        """Whether a new slot stays shut until a lease makes it ours."""
         self.headroom = 1.0
+        self._needs_leases = False
         self._rules = rules
         self._breaker = breaker
         self._others: dict[str, Slot] = {}
 
+    def require_leases(self) -> None:
+        """Make each new slot start unowned, so that it opens only with a lease."""
+        self._needs_leases = True
+
+    def set_headroom(self, headroom: float) -> None:
+        """Allow every host, present or future, this fraction of its concurrency."""
+        self.headroom = headroom
+        for host in self.hosts.values():
+            host.set_headroom(headroom)
+
     def host(self, name: str) -> HostSlot:
         if name not in self.hosts:
-            host = self.hosts[name] = HostSlot(name, self._rules.for_host(name), self._breaker)
-            host.headroom, host.is_ours = self.headroom, not self.are_leased
+            self.hosts[name] = HostSlot(
+                name,
+                self._rules.for_host(name),
+                self._breaker,
+                is_owned=not self._needs_leases,
+                headroom=self.headroom,
+            )
         return self.hosts[name]
 
     def permit_for(self, url: str) -> Permit:
@@ -139,13 +172,12 @@ class Slots:
         slots: tuple[Slot, ...] = (host,)
         if host.limit.shared:
             slots = (self._slot(self._rules.written_for(host.name), host), host)
-        if block := self._rules.for_block(url):
-            slots += (self._slot(block, host),)
+        if path_limit := self._rules.for_block(url):
+            slots += (self._slot(path_limit, host),)
         return Permit(url, host, slots)
 
     def _slot(self, limit: Limit, host: HostSlot) -> Slot:
         name = limit.shared_name or f"{host.name} {limit.site}"
         if name not in self._others:
-            self._others[name] = Slot(name, limit)
-            self._others[name].is_ours = not self.are_leased
+            self._others[name] = Slot(name, limit, is_owned=not self._needs_leases)
         return self._others[name]

@@ -18,7 +18,7 @@ DEFAULT_CONCURRENCY = 3
 
 
 class SiteTable(Generic[T]):
-    """Values by site pattern."""
+    """A table of values by site pattern, in which the most specific pattern wins."""
 
     def __init__(self, entries: Iterable[tuple[str, T]]) -> None:
         self._exact: dict[str, T] = {}
@@ -50,14 +50,14 @@ def compile_site(pattern: str) -> re.Pattern[str]:
     """`*.example.com` covers `example.com` too, but `*.*` covers no name without a dot."""
     covers_apex = pattern.startswith("*.") and not pattern.startswith("*.*")
     spellings = (pattern, pattern[2:]) if covers_apex else (pattern,)
-    # fnmatch's regexes do not backtrack without bound. Its [] is not ours: IPv6 needs it.
+    # fnmatch's regexes do not backtrack without bound. Brackets are escaped, for IPv6.
     return re.compile("|".join(fnmatch.translate(each.replace("[", "[[]")) for each in spellings))
 
 
 def compile_path(pattern: str) -> re.Pattern[str]:
     """`/search` and `/search/*` both cover `/search`, with any query, and all that is under it."""
     stem = pattern.removesuffix("/*").replace("[", "[[]").replace("?", "[?]")
-    return re.compile("|".join(fnmatch.translate(stem + rest) for rest in ("", "[/?&]*")))
+    return re.compile("|".join(fnmatch.translate(stem + suffix) for suffix in ("", "[/?&]*")))
 
 
 def specificity(host: str, path: str) -> tuple[bool, int]:
@@ -66,7 +66,7 @@ def specificity(host: str, path: str) -> tuple[bool, int]:
 
 @dataclass(frozen=True, slots=True)
 class Limit:
-    """How many requests may be in flight, and how long each one's place rests after it."""
+    """The concurrency and delay of one slot, and the rule that they come from."""
 
     concurrency: int = DEFAULT_CONCURRENCY
     delay: float = 0.0
@@ -81,18 +81,22 @@ class Limit:
 
 
 class ImpactRules:
+    """A policy's impact rules, capped by the operator's limits and looked up by host or URL."""
+
     def __init__(self, rules: Iterable[ImpactRule], operator: Operator) -> None:
         rules = list(rules)
         self._operator = operator
         self._capped: dict[Limit, Limit] = {}
         self._hosts = SiteTable((rule.site, _limit_of(rule)) for rule in rules if not rule.path)
-        blocks = [rule for rule in rules if rule.path]
-        blocks.sort(key=lambda rule: specificity(rule.host, rule.path), reverse=True)
-        self._blocks = [
-            (compile_site(rule.host), compile_path(rule.path), _limit_of(rule)) for rule in blocks
+        path_rules = [rule for rule in rules if rule.path]
+        path_rules.sort(key=lambda rule: specificity(rule.host, rule.path), reverse=True)
+        self._path_rules = [
+            (compile_site(rule.host), compile_path(rule.path), _limit_of(rule))
+            for rule in path_rules
         ]
 
     def written_for(self, host: str) -> Limit:
+        """Return the host's limit as the policy gives it, before the operator's caps."""
         return self._hosts.best(host) or Limit()
 
     def for_host(self, host: str) -> Limit:
@@ -102,12 +106,12 @@ class ImpactRules:
         return self._capped[written]
 
     def lease_of(self, host: str) -> str:
-        """Name the hosts that one worker must have together."""
+        """Return the name of the host's lease. Hosts under one shared rule have the same lease."""
         return self.written_for(host).shared_name or host
 
     def for_block(self, url: str) -> Limit | None:
         """Return the most specific rule with a path that covers the URL."""
-        for host, path, limit in self._blocks:
+        for host, path, limit in self._path_rules:
             if host.match(host_of(url)) and path.match(split_origin(url)[1]):
                 return limit
         return None
@@ -119,7 +123,7 @@ class ImpactRules:
             logger.warning("CRAWLPOLICY_MAX_CONCURRENCY lowers %s to %d at once", whose, most)
             limit = replace(limit, concurrency=most)
         if least and limit.delay < least:
-            logger.warning("CRAWLPOLICY_MIN_DELAY raises %s to a rest of %g s", whose, least)
+            logger.warning("CRAWLPOLICY_MIN_DELAY raises %s to a delay of %g s", whose, least)
             # As in a rule, a delay alone means one request at a time.
             limit = replace(limit, delay=least, concurrency=limit.concurrency if most else 1)
         return limit

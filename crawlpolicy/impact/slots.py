@@ -1,4 +1,4 @@
-"""A slot: one limit, and the requests that are counted against it."""
+"""Slots: each one counts requests against one limit on concurrency and delay."""
 
 from collections import deque
 from dataclasses import dataclass, field
@@ -11,22 +11,26 @@ from crawlpolicy.policy.sections.breaker import BreakerRules
 
 
 class Slot:
-    """Has `concurrency` places. A request takes one, and it rests for `delay` afterwards."""
+    """A limit on concurrency and delay, with the requests that count against it.
 
-    def __init__(self, name: str, limit: Limit) -> None:
+    A request counts from its start until `delay` seconds after its end. At most `concurrency`
+    requests count at any time.
+    """
+
+    def __init__(self, name: str, limit: Limit, *, is_owned: bool = True) -> None:
         self.name = name
         self.limit = limit
         self.concurrency = limit.concurrency
         self.delay = limit.delay
         self.in_flight = 0
-        self.is_ours = True
-        """False while it is not known what other processes have done here."""
+        self.is_owned = is_owned
+        """Whether this process has the lease on the slot. Without it, no request may start."""
         self.others_ended_at = -inf
-        # Ends rather than due times, so that a delay learnt later covers them too.
+        # These are end times, not due times, so that a delay learnt later applies to them too.
         self._ends: deque[float] = deque(maxlen=limit.concurrency)
 
     @property
-    def places(self) -> int:
+    def allowed_concurrency(self) -> int:
         return self.concurrency
 
     @property
@@ -34,29 +38,44 @@ class Slot:
         return max(self._ends[-1] if self._ends else -inf, self.others_ended_at)
 
     def free_since(self) -> float:
-        """When the next place was given back: infinity while all are taken."""
-        free = self.places - self.in_flight
+        """Return the time from which the next request's delay counts: infinity if it is full."""
+        free = self.allowed_concurrency - self.in_flight
         if free <= 0:
             return inf
         return max(self._ends[-free] if len(self._ends) >= free else -inf, self.others_ended_at)
 
-    def rests_since(self) -> float | None:
-        """As `free_since`, but nothing for a place that this process has not used yet."""
-        return self.free_since() if len(self._ends) >= self.places - self.in_flight else None
+    def delay_started_at(self) -> float | None:
+        """Return `free_since`, or None if the next request follows none of this process."""
+        return (
+            self.free_since()
+            if len(self._ends) >= self.allowed_concurrency - self.in_flight
+            else None
+        )
 
     def opens_at(self) -> float:
-        return self.free_since() + self.delay if self.is_ours else inf
+        """Return the earliest time at which the next request may start."""
+        return self.free_since() + self.delay if self.is_owned else inf
 
-    def why_shut(self, _now: float) -> str:
-        if not self.is_ours:
+    def wait_reason(self, _now: float) -> str:
+        if not self.is_owned:
             return f"its turn at {self.name}"
         return f"the delay of {self.delay:g} s at {self.name}"
+
+    def take_lease(self, others_ended_at: float | None) -> None:
+        """Open the slot. The delay counts from the last request of the previous owner, if any."""
+        self.is_owned = True
+        if others_ended_at is not None:
+            self.others_ended_at = others_ended_at
+
+    def drain(self) -> None:
+        """Start no more requests, so that the lease can pass to another worker."""
+        self.is_owned = False
 
     def enter(self) -> None:
         self.in_flight += 1
 
     def leave(self, ended_at: float | None) -> None:
-        """Give a place back. It does not rest if its request was never sent."""
+        """End a request. `ended_at` is None if it was never sent, and then no delay follows."""
         self.in_flight -= 1
         if ended_at is not None:
             self._ends.append(ended_at)
@@ -64,42 +83,56 @@ class Slot:
 
 @dataclass(slots=True)
 class HostStats:
-    """What a run has done to a host."""
+    """The statistics of one run's requests to one host."""
 
     requests: int = 0
     errors: int = 0
     bytes: int = 0
     peak_concurrency: int = 0
     shortest_rest: float | None = None
+    """The shortest delay that was measured. The store and the API use this name."""
     total_latency: float = 0.0
     slowest: float = 0.0
     seconds: float = 0.0
     trips: list[tuple[float, str, float | None]] = field(default_factory=list)
-    """When (on the wall clock), why, and for how long."""
+    """Each trip's time on the wall clock, its cause, and the length of its hold."""
 
 
 class HostSlot(Slot):
-    def __init__(self, name: str, limit: Limit, rules: BreakerRules) -> None:
-        super().__init__(name, limit)
+    """The slot of one host, with its circuit breaker, Crawl-delay and statistics."""
+
+    def __init__(
+        self,
+        name: str,
+        limit: Limit,
+        rules: BreakerRules,
+        *,
+        is_owned: bool = True,
+        headroom: float = 1.0,
+    ) -> None:
+        super().__init__(name, limit, is_owned=is_owned)
         self.breaker = Breaker(rules, limit.concurrency)
-        self.observed = HostStats()
-        self.headroom = 1.0
-        """The share of its places that the load leaves it."""
+        self.stats = HostStats()
+        self.headroom = headroom
+        """The fraction of its concurrency that the global limits allow."""
         self._crawl_delays: dict[str, float] = {}
         self._sent = 0
         self._counted_to: float | None = None
 
     @property
-    def places(self) -> int:
-        return min(ceil(self.concurrency * self.headroom), self.breaker.width)
+    def allowed_concurrency(self) -> int:
+        return min(ceil(self.concurrency * self.headroom), self.breaker.concurrency)
 
     def opens_at(self) -> float:
         return max(super().opens_at(), self.breaker.hold_until)
 
-    def why_shut(self, now: float) -> str:
+    def wait_reason(self, now: float) -> str:
         if (left := self.breaker.hold_until - now) > 0:
             return f"{self.name}, which is held for {left:.0f} s more: {self.breaker.cause}"
-        return super().why_shut(now)
+        return super().wait_reason(now)
+
+    def set_headroom(self, headroom: float) -> None:
+        self.headroom = headroom
 
     def obey_crawl_delay(self, origin: str, seconds: float) -> None:
         self._crawl_delays[origin] = seconds
@@ -107,31 +140,31 @@ class HostSlot(Slot):
         self.concurrency = 1 if longest else self.limit.concurrency
         self.delay = max(self.limit.delay, longest)
 
-    def take_over(self, observed: HostStats) -> None:
-        """Go on with the figures of the run's other processes."""
-        self.observed, self._counted_to = observed, None
+    def restore_stats(self, stats: HostStats) -> None:
+        """Continue from the statistics that the run's other workers have saved."""
+        self.stats, self._counted_to = stats, None
 
-    def note_departure(self, rest: float | None, now: float) -> None:
-        seen = self.observed
+    def record_start(self, delay: float | None, now: float) -> None:
+        stats = self.stats
         self._sent += 1
-        seen.peak_concurrency = max(seen.peak_concurrency, self._sent)
-        if rest is not None and (seen.shortest_rest is None or rest < seen.shortest_rest):
-            seen.shortest_rest = rest
+        stats.peak_concurrency = max(stats.peak_concurrency, self._sent)
+        if delay is not None and (stats.shortest_rest is None or delay < stats.shortest_rest):
+            stats.shortest_rest = delay
         self._count_time(now)
 
-    def note_return(self, now: float) -> None:
+    def record_end(self, now: float) -> None:
         self._sent -= 1
         self._count_time(now)
 
-    def note_outcome(self, outcome: Outcome) -> None:
-        seen = self.observed
-        seen.requests += 1
-        seen.errors += outcome.trouble is not None
-        seen.bytes += outcome.size
-        seen.total_latency += outcome.latency
-        seen.slowest = max(seen.slowest, outcome.latency)
+    def record_outcome(self, outcome: Outcome) -> None:
+        stats = self.stats
+        stats.requests += 1
+        stats.errors += outcome.error is not None
+        stats.bytes += outcome.size
+        stats.total_latency += outcome.latency
+        stats.slowest = max(stats.slowest, outcome.latency)
 
     def _count_time(self, now: float) -> None:
         if self._counted_to is not None:
-            self.observed.seconds += now - self._counted_to
+            self.stats.seconds += now - self._counted_to
         self._counted_to = now

@@ -1,4 +1,4 @@
-"""All requests of one process on their way through the slots."""
+"""The throttle: every request of a process gets its permit here, and reports its outcome."""
 
 import asyncio
 import logging
@@ -23,14 +23,17 @@ REMEMBERED_TRIPS = 200
 
 
 class GlobalLimits:
+    """The limits on all hosts at once: the load, the schedule and the expiry of leases."""
+
     def __init__(self, slots: Slots, permit_queue: PermitQueue, clock: Callable[[], float]) -> None:
         self.is_resting = False
+        """Whether the run's schedule forbids requests at present."""
         self.overload = ""
-        """Why the load leaves no headroom, while it leaves none."""
+        """The reason why the load allows no requests. It is empty while the load allows some."""
         self._slots = slots
         self._permit_queue = permit_queue
         self._clock = clock
-        self._load_share = 1.0
+        self._load_headroom = 1.0
         self._overloaded_since = inf
         self._trusted_until = inf
 
@@ -38,29 +41,28 @@ class GlobalLimits:
     def seconds_overloaded(self) -> float:
         return max(self._clock() - self._overloaded_since, 0.0)
 
-    def set_load(self, share: float, overload: str) -> None:
+    def set_load(self, headroom: float, overload: str) -> None:
         self._overloaded_since = min(self._overloaded_since, self._clock()) if overload else inf
-        self._load_share, self.overload = share, overload
-        self.apply()
+        self._load_headroom, self.overload = headroom, overload
+        self.refresh()
 
     def set_resting(self, is_resting: bool) -> None:
         self.is_resting = is_resting
-        self.apply()
+        self.refresh()
 
     def trust_leases_until(self, moment: float) -> None:
-        """After that, others may have taken this process for dead, and it sends nothing."""
+        """Send nothing after this time, as other workers may then have taken the leases."""
         self._trusted_until = moment
-        self.apply()
+        self.refresh()
 
-    def apply(self) -> None:
-        """Give every host the share of its places that it may use now."""
+    def refresh(self) -> None:
+        """Give every host the fraction of its concurrency that it may use now."""
         is_halted = self.is_resting or self._clock() > self._trusted_until
-        share = 0.0 if is_halted else self._load_share
-        if share != self._slots.headroom:
-            self._slots.headroom = share
+        headroom = 0.0 if is_halted else self._load_headroom
+        if headroom != self._slots.headroom:
+            self._slots.set_headroom(headroom)
             for host in self._slots.hosts.values():
-                host.headroom = share
-                self._permit_queue.admit(host)
+                self._permit_queue.wake(host)
 
 
 class CrawlStopping(Exception):
@@ -72,7 +74,7 @@ class HostGaveUp(Exception):
 
 
 class LeaseListener(Protocol):
-    """Who keeps the slots' state between processes."""
+    """Receives the throttle's events, to share the state of slots between workers."""
 
     def on_unowned_slot(self) -> None: ...
 
@@ -82,6 +84,8 @@ class LeaseListener(Protocol):
 
 
 class Throttle:
+    """Grants permits within the impact rules, the breakers and the global limits."""
+
     def __init__(
         self,
         rules: ImpactRules,
@@ -91,18 +95,20 @@ class Throttle:
     ) -> None:
         self.clock = clock
         self.slots = Slots(rules, breaker)
-        self.permit_queue = PermitQueue(clock)
+        self.permit_queue = PermitQueue(clock, self._on_unowned_slot)
         self.limits = GlobalLimits(self.slots, self.permit_queue, clock)
-        self.capacity = self.room = capacity
-        """The places for all hosts together, and those that nobody has or waits for."""
+        self.capacity = capacity
+        """The limit on permits for all hosts together."""
+        self.room = capacity
+        """The capacity, less the requests that have or wait for a part of it."""
         self.in_flight = 0
         self.stopped_by: str | None = None
         """The trip that closed the throttle, under `on_trip: stop`."""
         self.failure: Exception | None = None
-        """What closed the throttle, if the run cannot go on."""
+        """The error that closed the throttle, if the run cannot go on."""
         self._breaker = breaker
-        self._watcher: LeaseListener | None = None
-        self._places = asyncio.Semaphore(capacity)
+        self._lease_listener: LeaseListener | None = None
+        self._semaphore = asyncio.Semaphore(capacity)
         self._closed = asyncio.Event()
 
     @property
@@ -111,63 +117,61 @@ class Throttle:
 
     @property
     def waiting_for(self) -> str | None:
-        """Say why nothing is in flight, if a slot knows."""
+        """The reason why no request is in flight, if a slot or the load is the reason."""
         if self.in_flight or self.limits.is_resting:
             return None
         awaited = next(iter(self.permit_queue.awaited()), None)
-        return self.limits.overload or (awaited.why_shut(self.clock()) if awaited else None)
+        return self.limits.overload or (awaited.wait_reason(self.clock()) if awaited else None)
 
-    def lease_through(self, watcher: LeaseListener) -> None:
-        """From now on a new slot is shut until the watcher has made it ours."""
-        self._watcher, self.permit_queue.on_unowned_slot = watcher, watcher.on_unowned_slot
-        self.slots.are_leased = True
+    def require_leases(self, listener: LeaseListener) -> None:
+        """Keep each new slot closed until the listener has got its lease."""
+        self._lease_listener = listener
+        self.slots.require_leases()
 
     def obey_crawl_delay(self, origin: str, seconds: float) -> None:
         host = self.slots.host(host_of(origin))
         host.obey_crawl_delay(origin, seconds)
-        self.permit_queue.admit(host)
+        self.permit_queue.wake(host)
 
     async def acquire(self, url: str) -> Permit:
-        """Wait, in turn, until the URL may be requested."""
+        """Wait until the URL may be requested, and reserve a permit for it."""
         permit = self.slots.permit_for(url)
-        if error := self.objection_to(permit):
+        if error := self.rejection_for(permit):
             raise error
         try:
             await self.permit_queue.wait(permit)
-            # Last, so that those who wait for a slow host take no room from the others.
-            await self._take_place()
+            # This comes last, so that requests that wait for a slow host use no capacity.
+            await self._acquire_capacity()
         except asyncio.CancelledError:
             if permit.is_held:
-                self.permit_queue.leave(permit, None)
+                self.permit_queue.release(permit, None)
             raise
         return permit
 
     async def start_request(self, url: str, reserved: Permit | None) -> Permit:
-        """Take leave to send now: with the permit reserved for the URL, else after a wait."""
+        """Return a permit to send now: the reserved one if it is still valid, or a new one."""
         permit = reserved
         while permit is None or not self.is_still_good(permit):
             if permit:
                 self.release(permit)
             permit = await self.acquire(url)
-        permit.sent_at = now = self.clock()
-        rest = None if permit.rests_since is None else now - permit.rests_since
-        permit.host.note_departure(rest, now)
+        permit.mark_sent(self.clock())
         self.in_flight += 1
         return permit
 
     def report(self, permit: Permit, outcome: Outcome) -> bool:
-        """Tell the breaker how a request went. Return whether its failure is excused."""
+        """Give an outcome to the breaker. Return whether it is a failure of the whole host."""
         host = permit.host
-        host.note_outcome(outcome)
-        finding = host.breaker.record(permit.url, outcome, permit.sent_at or 0.0, self.clock())
-        if finding.trip:
-            cause, hold = finding.trip.cause, finding.trip.hold
+        host.record_outcome(outcome)
+        decision = host.breaker.record(permit.url, outcome, permit.sent_at or 0.0, self.clock())
+        if decision.trip:
+            cause, hold = decision.trip.cause, decision.trip.hold
             where = permit.url.partition("?")[0]
             logger.warning("%s is held for %.1f s: %s, at %s", host.name, hold, cause, where)
-            self._note_trip(host, finding.trip)
-        if outcome.trouble and host.breaker.is_hopeless:
-            self.permit_queue.turn_away(self.objection_to)
-        return finding.is_host_failure
+            self._record_trip(host, decision.trip)
+        if outcome.error and host.breaker.should_give_up:
+            self.permit_queue.reject(self.rejection_for)
+        return decision.is_host_failure
 
     def release(self, permit: Permit) -> None:
         if not permit.is_held:
@@ -175,80 +179,84 @@ class Throttle:
         ended_at = None if permit.sent_at is None else self.clock()
         if ended_at is not None:
             self.in_flight -= 1
-            permit.host.note_return(ended_at)
-            if self._watcher:
-                self._watcher.on_use(permit)
+            permit.host.record_end(ended_at)
+            if self._lease_listener:
+                self._lease_listener.on_use(permit)
         self.room += 1
-        self._places.release()
-        self.permit_queue.leave(permit, ended_at)
+        self._semaphore.release()
+        self.permit_queue.release(permit, ended_at)
 
-    def set_headroom(self, share: float, overload: str = "") -> None:
-        """Give every host this share of its places. `overload` says why it is none."""
+    def set_headroom(self, headroom: float, overload: str = "") -> None:
+        """Allow each host this fraction of its concurrency. `overload` says why it is zero."""
         if overload and not self.limits.overload:
             logger.warning("%s; holding all requests", overload)
             for host in self.slots.hosts.values():
                 if host.in_flight or self.permit_queue.is_awaited(host):
-                    self._note_trip(host, Trip(overload, inf))
-            self._stop_if_told(overload)
+                    self._record_trip(host, Trip(overload, inf))
+            self._apply_on_trip(overload)
         elif self.limits.overload and not overload:
             logger.warning("the load is under its limit again; going on")
-        self.limits.set_load(share, overload)
+        self.limits.set_load(headroom, overload)
         if overload:
-            self.permit_queue.turn_away(self.objection_to)
+            self.permit_queue.reject(self.rejection_for)
 
-    def objection_to(self, permit: Permit) -> Exception | None:
-        """Return why it is no use waiting for a permit."""
+    def rejection_for(self, permit: Permit) -> Exception | None:
+        """Return the error that ends the wait for a permit, if waiting is of no use."""
         if self.is_closed:
             return CrawlStopping()
-        patience = self._breaker.give_up_after
-        if permit.host.breaker.is_hopeless:
+        give_up_after = self._breaker.give_up_after
+        if permit.host.breaker.should_give_up:
             cause = permit.host.breaker.cause
-        elif self.limits.seconds_overloaded > patience:
+        elif self.limits.seconds_overloaded > give_up_after:
             cause = self.limits.overload
         else:
             return None
         return HostGaveUp(f"{Cause.BREAKER}: gave up, as the hold passes give_up_after ({cause})")
 
     async def watch(self) -> None:
-        """Raise Closed as soon as the throttle is."""
+        """Raise CrawlStopping as soon as the throttle closes."""
         await self._closed.wait()
         raise CrawlStopping
 
     async def sleep(self, seconds: float) -> None:
-        """Sleep, but not past the closing."""
+        """Sleep, but wake early if the throttle closes."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self.watch(), seconds)
 
     def close(self, failure: Exception | None = None) -> None:
         self.failure = self.failure or failure
         self._closed.set()
-        self.permit_queue.turn_away(self.objection_to)
+        self.permit_queue.reject(self.rejection_for)
 
-    async def _take_place(self) -> None:
+    async def _acquire_capacity(self) -> None:
         self.room -= 1
         try:
-            await self._places.acquire()
+            await self._semaphore.acquire()
         except asyncio.CancelledError:
             self.room += 1
             raise
 
     def is_still_good(self, permit: Permit) -> bool:
-        """A trip or an overload voids the permits that are reserved but not yet used."""
-        self.limits.apply()
+        """Return whether a reserved permit may be used. A trip or an overload voids it."""
+        self.limits.refresh()
         host = permit.host
         is_open = host.headroom > 0 and host.breaker.hold_until <= permit.granted_at
         return permit.is_held and is_open and not self.is_closed
 
-    def _note_trip(self, host: HostSlot, trip: Trip) -> None:
-        trips = host.observed.trips
+    def _on_unowned_slot(self) -> None:
+        if self._lease_listener:
+            self._lease_listener.on_unowned_slot()
+
+    def _record_trip(self, host: HostSlot, trip: Trip) -> None:
+        trips = host.stats.trips
         trips.append((time.time(), trip.cause, round(trip.hold, 3) if trip.hold < inf else None))
         del trips[:-REMEMBERED_TRIPS]
-        if self._watcher:
-            self._watcher.on_trip(host, trip)
-        if not trip.is_asked_for:
-            self._stop_if_told(f"{host.name}: {trip.cause}")
+        if self._lease_listener:
+            self._lease_listener.on_trip(host, trip)
+        if not trip.is_retry_after:
+            self._apply_on_trip(f"{host.name}: {trip.cause}")
 
-    def _stop_if_told(self, cause: str) -> None:
+    def _apply_on_trip(self, cause: str) -> None:
         if self._breaker.on_trip == "stop" and not self.is_closed:
             self.stopped_by = cause
             self.close()

@@ -8,12 +8,12 @@ from crawlpolicy.impact.outcomes import outcome_of, read_retry_after
 from crawlpolicy.policy.sections.breaker import BreakerRules
 
 
-class Bench:
+class Driver:
     def __init__(self, **rules):
         self.breaker = Breaker(BreakerRules(**rules), 8)
         self.now = 0.0
 
-    def ask(self, url, status=200, latency=0.1):
+    def request(self, url, status=200, latency=0.1):
         sent_at = max(self.now, self.breaker.hold_until) + 0.001
         self.now = sent_at + latency
         return self.breaker.record(
@@ -22,51 +22,53 @@ class Bench:
 
 
 def test_it_takes_three_distinct_urls_to_trip():
-    bench = Bench()
-    assert not any(bench.ask(n % 2, 503).trip for n in range(30))
+    driver = Driver()
+    assert not any(driver.request(n % 2, 503).trip for n in range(30))
 
-    assert bench.ask(2, 503).trip.host_failures == {"0", "1", "2"}
+    assert driver.request(2, 503).trip.host_failures == {"0", "1", "2"}
 
 
 def test_broken_pages_do_not_trip_it_once_the_host_has_served_another():
-    bench = Bench()
+    driver = Driver()
     for n in range(20):
-        bench.ask(f"good{n}")
+        driver.request(f"good{n}")
     for n in range(6):
-        bench.ask(n, 500)
-    bench.ask("good")
+        driver.request(n, 500)
+    driver.request("good")
 
-    findings = [bench.ask(n % 6, 500) for n in range(12)]
-    assert not any(finding.trip or finding.is_host_failure for finding in findings)
+    decisions = [driver.request(n % 6, 500) for n in range(12)]
+    assert not any(decision.trip or decision.is_host_failure for decision in decisions)
 
 
 def test_the_cooldown_doubles_up_to_its_limit_and_the_last_probe_is_at_give_up_after():
-    bench = Bench(cooldown=10, max_cooldown=35, give_up_after=120)
+    driver = Driver(cooldown=10, max_cooldown=35, give_up_after=120)
     holds = []
-    while not bench.breaker.is_hopeless:
-        if trip := bench.ask(bench.now, 503, latency=0).trip:
+    while not driver.breaker.should_give_up:
+        if trip := driver.request(driver.now, 503, latency=0).trip:
             holds.append(round(trip.hold))
 
     assert holds[:-1] == [10, 20, 35, 35, 20]
 
 
-def test_a_good_probe_closes_it_and_it_widens_step_by_step():
-    bench = Bench()
-    bench.ask("a", 429)
-    assert bench.breaker.state(bench.now) is BreakerState.OPEN
-    assert bench.breaker.state(bench.now + 31) is BreakerState.HALF_OPEN
+def test_a_good_probe_closes_it_and_concurrency_rises_step_by_step():
+    driver = Driver()
+    driver.request("a", 429)
+    assert driver.breaker.state(driver.now) is BreakerState.OPEN
+    assert driver.breaker.state(driver.now + 31) is BreakerState.HALF_OPEN
 
-    widths = [bench.breaker.width for n in range(60) if not bench.ask(n).trip]
-    assert bench.breaker.state(bench.now) is BreakerState.CLOSED
-    assert list(dict.fromkeys(widths)) == [1, 2, 3, 4, 5, 6, 7, 8]
+    steps = [driver.breaker.concurrency for n in range(60) if not driver.request(n).trip]
+    assert driver.breaker.state(driver.now) is BreakerState.CLOSED
+    assert list(dict.fromkeys(steps)) == [1, 2, 3, 4, 5, 6, 7, 8]
 
 
-def test_latency_narrows_it_first_and_trips_it_only_when_that_does_not_help():
-    eased, stuck = Bench(latency=1), Bench(latency=1)
+def test_latency_lowers_concurrency_first_and_trips_only_when_that_does_not_help():
+    eased, stuck = Driver(latency=1), Driver(latency=1)
 
-    assert not any(eased.ask(n, latency=0.25 * eased.breaker.width).trip for n in range(200))
-    assert eased.breaker.width == 3
-    assert any(stuck.ask(n, latency=2).trip for n in range(20))
+    assert not any(
+        eased.request(n, latency=0.25 * eased.breaker.concurrency).trip for n in range(200)
+    )
+    assert eased.breaker.concurrency == 3
+    assert any(stuck.request(n, latency=2).trip for n in range(20))
 
 
 @pytest.mark.parametrize(

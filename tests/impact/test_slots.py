@@ -7,7 +7,7 @@ from crawlpolicy.impact.slots import HostSlot, Slot
 from crawlpolicy.policy.sections.breaker import BreakerRules
 
 
-def test_each_place_rests_from_the_end_of_its_own_request():
+def test_each_delay_counts_from_the_end_of_its_own_request():
     slot = Slot("a.test", Limit(concurrency=2, delay=5))
     slot.enter()
     slot.enter()
@@ -20,7 +20,7 @@ def test_each_place_rests_from_the_end_of_its_own_request():
     assert slot.opens_at() == 17
 
 
-def test_a_place_whose_request_was_never_sent_does_not_rest():
+def test_no_delay_follows_a_request_that_was_never_sent():
     slot = Slot("a.test", Limit(concurrency=1, delay=5))
     slot.enter()
     slot.leave(None)

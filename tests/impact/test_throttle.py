@@ -31,7 +31,7 @@ LIMITS = st.fixed_dictionaries(
         "shared": st.booleans(),
     }
 )
-ANSWERS = st.sampled_from([(200, None)] * 4 + [(500, None), (429, None), (429, 3), (503, 900)])
+RESPONSES = st.sampled_from([(200, None)] * 4 + [(500, None), (429, None), (429, 3), (503, 900)])
 BREAKERS = st.builds(
     BreakerRules,
     window=st.integers(1, 8),
@@ -50,7 +50,7 @@ class Hit:
     retry_after: float | None = None
 
 
-async def crawl(rules, breaker, capacity, answers, crawl_delay, chance):
+async def crawl(rules, breaker, capacity, responses, crawl_delay, chance):
     clock = asyncio.get_running_loop().time
     written = [ImpactRule(site=site, **limit) for site, limit in rules.items()]
     throttle = Throttle(ImpactRules(written, Operator()), breaker, capacity, clock)
@@ -69,7 +69,7 @@ async def crawl(rules, breaker, capacity, answers, crawl_delay, chance):
                 return "given up"
             hits.append(hit := Hit(url, host, clock()))
             await asyncio.sleep(chance.choice([0.01, 0.4, 1.5]))
-            (status, hit.retry_after), hit.end = chance.choice(answers), clock()
+            (status, hit.retry_after), hit.end = chance.choice(responses), clock()
             is_host_failure = throttle.report(
                 permit, outcome_of(status, hit.end - hit.start, 0, hit.retry_after)
             )
@@ -92,8 +92,8 @@ async def crawl(rules, breaker, capacity, answers, crawl_delay, chance):
         for folder in ("slow", "x")
         for n in range(4)
     ]
-    *endings, _ = await asyncio.wait_for(asyncio.gather(*visits, overload()), 10**6)
-    return hits, endings, overloads
+    *results, _ = await asyncio.wait_for(asyncio.gather(*visits, overload()), 10**6)
+    return hits, results, overloads
 
 
 def assert_within(hits, concurrency, delay):
@@ -109,15 +109,15 @@ def assert_within(hits, concurrency, delay):
     rules=st.dictionaries(st.sampled_from(list(COVERS)), LIMITS),
     breaker=BREAKERS,
     capacity=st.integers(1, 12),
-    answers=st.lists(ANSWERS, min_size=1, max_size=6),
+    responses=st.lists(RESPONSES, min_size=1, max_size=6),
     crawl_delay=st.sampled_from([0, 1]),
     seed=st.integers(0, 1000),
 )
 def test_no_limit_is_broken_and_every_url_ends(
-    rules, breaker, capacity, answers, crawl_delay, seed
+    rules, breaker, capacity, responses, crawl_delay, seed
 ):
-    work = crawl(rules, breaker, capacity, answers, crawl_delay, random.Random(seed))
-    hits, endings, overloads = run_on_fake_time(work)
+    work = crawl(rules, breaker, capacity, responses, crawl_delay, random.Random(seed))
+    hits, results, overloads = run_on_fake_time(work)
 
     assert_within(hits, capacity, 0)
     for site, covers in COVERS.items():
@@ -132,5 +132,5 @@ def test_no_limit_is_broken_and_every_url_ends(
         until = asked.end + asked.retry_after - 1e-6
         assert not [h for h in hits if h.host == asked.host and asked.end < h.start < until]
     assert not [hit for hit in hits for start, end in overloads if start < hit.start < end - 1e-6]
-    if set(answers) == {(200, None)} and not breaker.latency:
-        assert Counter(endings) == {"fetched": 24}
+    if set(responses) == {(200, None)} and not breaker.latency:
+        assert Counter(results) == {"fetched": 24}

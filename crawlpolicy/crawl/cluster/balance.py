@@ -1,4 +1,4 @@
-"""Sharing a run's hosts out among its workers."""
+"""Divides a run's hosts evenly among its workers."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -13,21 +13,23 @@ from crawlpolicy.store.runs.workers import load_workers
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
+    """The part of a run that one worker crawls."""
+
     queues: list[QueueRow]
-    """Ours that have URLs waiting."""
+    """This worker's queues that have URLs waiting."""
     surplus: int
-    """How many leases we should pass on."""
+    """How many leases this worker should pass on to the others."""
     is_any_waiting: bool
     is_leader: bool
-    """Whether it falls to us to read the seeds."""
+    """Whether this worker is the oldest, and so loads the seeds."""
 
 
 def rebalance(
     batch: MapBatch, me: int, liveness: Liveness, passed_on: Collection[str]
 ) -> Assignment:
-    """Give up the leases that we have drained, and take free ones up to an even share."""
+    """Release the leases in `passed_on`, and take free ones up to the average per worker."""
     connection, run_id = batch.connection, batch.run_id
-    crew = [
+    workers = [
         worker.id
         for worker in load_workers(connection)
         if worker.run_id == run_id
@@ -35,16 +37,18 @@ def rebalance(
     ]
     assign_queues(connection, run_id, passed_on, None)
     waiting = waiting_queues(connection, run_id, batch.variant_id)
-    owners = {queue.lease: worker_id for queue, worker_id in waiting if worker_id in crew}
+    owners = {queue.lease: worker_id for queue, worker_id in waiting if worker_id in workers}
     leases = dict.fromkeys(queue.lease for queue, _ in waiting)
-    held, even = Counter(owners.values()), len(leases) / len(crew)
+    held, average = Counter(owners.values()), len(leases) / len(workers)
     free = [lease for lease in leases if lease not in owners and lease not in passed_on]
-    owners |= dict.fromkeys(free[: max(ceil(even) - held[me], 0)], me)
+    owners |= dict.fromkeys(free[: max(ceil(average) - held[me], 0)], me)
     ours = [(queue, worker_id) for queue, worker_id in waiting if owners.get(queue.lease) == me]
     assign_queues(
         connection, run_id, {queue.lease for queue, worker_id in ours if worker_id != me}, me
     )
-    lacking = sum(max(int(even) - held[worker_id], 0) for worker_id in crew if worker_id != me)
+    lacking = sum(
+        max(int(average) - held[worker_id], 0) for worker_id in workers if worker_id != me
+    )
     unowned = len(leases) - len(owners)
-    surplus = max(min(held[me] - int(even), lacking - unowned), 0)
-    return Assignment([queue for queue, _ in ours], surplus, bool(waiting), crew[0] == me)
+    surplus = max(min(held[me] - int(average), lacking - unowned), 0)
+    return Assignment([queue for queue, _ in ours], surplus, bool(waiting), workers[0] == me)

@@ -1,10 +1,11 @@
-"""Deciding that another worker is gone, so that what it holds can be taken over.
+"""Detects dead workers, so that their leases can be taken over.
 
-A worker's row is the token for all its leases. Whoever takes them over removes the row, and every
-write checks for it, so a worker that wakes up later can do no harm.
+A worker's row is the fencing token for all its leases. Whoever takes them over removes the row, and
+every write checks for it, so a worker that wakes up later can do no harm.
 """
 
 import time
+from collections.abc import Callable
 
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs.workers import WorkerRow, remove_worker
@@ -14,28 +15,32 @@ LEASE_SECONDS = 20.0
 TRUSTED_SECONDS = LEASE_SECONDS / 2
 """How long after its last heartbeat a worker itself still sends requests."""
 LOCKLESS_SECONDS = 2.0
+"""How long a worker that has lost its lock may miss its heartbeats."""
 LONGEST_GAP = 2.0
+"""After a longer gap between two checks of a worker, its silence is timed afresh."""
 
 
 class WorkerFenced(Exception):
-    """Others have taken this worker for dead."""
+    """Another worker has judged this one dead and removed its row, so it must stop."""
 
     def __init__(self) -> None:
         super().__init__("this worker was out of touch for too long, and others have taken over")
 
 
 class Liveness:
-    """Goes by what it has watched itself, so no two clocks need to agree."""
+    """Watches other workers' heartbeats. It uses only its own clock, so clocks need not agree."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
         self._store = store
         self._watched: dict[int, tuple[float, float, float]] = {}
 
     def remove_if_gone(self, connection: Connection, worker: WorkerRow) -> bool:
-        now = time.monotonic()
-        beat, since, last_look = self._watched.get(worker.id, (None, now, now))
-        # If we have not been looking, we may be the ones who were away.
-        if beat != worker.seen_at or now - last_look > LONGEST_GAP:
+        """Remove the worker if it has been silent for too long. Return whether it was removed."""
+        now = self._clock()
+        heartbeat, since, checked_at = self._watched.get(worker.id, (None, now, now))
+        # After a gap in the checks, it may be this process that was out of touch.
+        if heartbeat != worker.seen_at or now - checked_at > LONGEST_GAP:
             since = now
         self._watched[worker.id] = (worker.seen_at, since, now)
         silence = now - since

@@ -1,4 +1,4 @@
-"""Leases on slots: one process at a time asks a host, and its rests and holds are passed on."""
+"""Leases on slots: one worker at a time requests a host, and passes on its delay and hold."""
 
 import asyncio
 import json
@@ -32,15 +32,17 @@ from crawlpolicy.store.thread import StoreThread
 
 logger = logging.getLogger(__name__)
 
-_FIGURES = [field.name for field in fields(HostStats) if field.name != "trips"]
+_STATS_FIELDS = [field.name for field in fields(HostStats) if field.name != "trips"]
 
-ROUND_SECONDS = 0.5
-CONTESTED_ROUND_SECONDS = 0.05
+EXCHANGE_SECONDS = 0.5
+CONTESTED_EXCHANGE_SECONDS = 0.05
 LEASE_MIN_SECONDS = 5.0
+"""How long a worker keeps a lease that it uses while another worker waits for it."""
 IDLE_SECONDS = 0.2
 
 
 def slot_row(slot: Slot, worker_id: int | None, offset: float) -> SlotRow:
+    """Return the slot's state for the store. `offset` turns its times into wall clock times."""
     last_end = max(slot.last_end + offset, 0.0)
     if not (isinstance(slot, HostSlot) and slot.breaker.is_tripped):
         return SlotRow(slot.name, worker_id, last_end)
@@ -56,22 +58,26 @@ def host_row(host: HostSlot) -> HostRow:
         rule="robots.txt" if host.delay > host.limit.delay else host.limit.rule,
         concurrency=host.concurrency,
         delay=host.delay,
-        trips=json.dumps(host.observed.trips),
-        **{name: getattr(host.observed, name) for name in _FIGURES},
+        trips=json.dumps(host.stats.trips),
+        **{name: getattr(host.stats, name) for name in _STATS_FIELDS},
     )
 
 
-def observed_in(row: HostRow | None) -> HostStats:
+def stats_in(row: HostRow | None) -> HostStats:
     if row is None:
         return HostStats()
-    return HostStats(trips=json.loads(row.trips), **{name: getattr(row, name) for name in _FIGURES})
+    return HostStats(
+        trips=json.loads(row.trips), **{name: getattr(row, name) for name in _STATS_FIELDS}
+    )
 
 
 @dataclass(frozen=True, slots=True)
 class LeaseResult:
+    """What one worker learns from an exchange of leases."""
+
     taken: list[SlotRow]
-    """As they were left. One that still names a worker was not given back."""
-    asked_for: set[str]
+    """The slots as their last owners left them. A row names a worker that did not release it."""
+    contested: set[str]
     """The slots that other workers wait for."""
 
 
@@ -82,15 +88,19 @@ def exchange_leases(
     states: Sequence[SlotRow],
     wanted: Collection[str],
 ) -> LeaseResult:
-    """Save the states of our slots, and take those of the wanted that are ours by turn."""
+    """Save the states of this worker's slots, and take the wanted leases that are free.
+
+    A lease is free if no other live worker has it or has waited longer for it. For the other
+    wanted leases, the worker is registered as a waiter.
+    """
     workers = {worker.id: worker for worker in load_workers(connection)}
     if me not in workers:
         raise WorkerFenced
     save_slots(connection, states)
-    wishes = load_lease_waiters(connection)
+    waiters = load_lease_waiters(connection)
     rows = load_slots(connection, wanted) if wanted else {}
 
-    def is_there(worker_id: int | None) -> bool:
+    def is_alive(worker_id: int | None) -> bool:
         if (
             worker_id in workers
             and worker_id != me
@@ -102,23 +112,25 @@ def exchange_leases(
     taken, waiting = [], set()
     for name in wanted:
         row = rows.get(name, SlotRow(name))
-        line = (row.worker_id, *(worker_id for _, worker_id in wishes.get(name, ())))
-        if next(filter(is_there, line), me) == me:
+        queue = (row.worker_id, *(worker_id for _, worker_id in waiters.get(name, ())))
+        if next(filter(is_alive, queue), me) == me:
             taken.append(row)
         else:
             waiting.add(name)
     save_slots(connection, (row._replace(worker_id=me) for row in taken))
-    wished = {name for name, line in wishes.items() if any(each == me for _, each in line)}
-    remove_lease_waiters(connection, me, wished - waiting)
-    last_place = max((line[-1][0] for line in wishes.values()), default=0)
-    add_lease_waiters(connection, me, last_place + 1, waiting - wished)
+    registered = {name for name, queue in waiters.items() if any(each == me for _, each in queue)}
+    remove_lease_waiters(connection, me, registered - waiting)
+    last_position = max((queue[-1][0] for queue in waiters.values()), default=0)
+    add_lease_waiters(connection, me, last_position + 1, waiting - registered)
     others = workers.keys() - {me}
     return LeaseResult(
-        taken, {name for name, line in wishes.items() if any(w in others for _, w in line)}
+        taken, {name for name, queue in waiters.items() if any(w in others for _, w in queue)}
     )
 
 
 class LeaseManager:
+    """Gets leases for the slots that one worker's requests wait on, and passes them on."""
+
     def __init__(
         self,
         run_id: int,
@@ -126,28 +138,30 @@ class LeaseManager:
         thread: StoreThread,
         throttle: Throttle,
         after_trip: Callable[[HostSlot, Trip], None],
+        wall_clock: Callable[[], float] = time.time,
     ) -> None:
-        self.liveness = Liveness(thread.store)
+        self.liveness = Liveness(thread.store, throttle.clock)
+        self._wall_clock = wall_clock
         self._run_id = run_id
         self._worker_id = worker_id
         self._thread = thread
         self._throttle = throttle
         self._after_trip = after_trip
         self._taken_at: dict[Slot, float] = {}
-        """Our slots, and those that are draining to be passed on."""
+        """When each lease was taken. It includes the slots that are draining."""
         self._draining: set[Slot] = set()
         self._used: set[Slot] = set()
         self._requests: Counter[int] = Counter()
         self._seconds: defaultdict[int, float] = defaultdict(float)
         self._due = asyncio.Event()
-        throttle.lease_through(self)
+        throttle.require_leases(self)
 
     def on_unowned_slot(self) -> None:
         self._due.set()
 
     def on_use(self, permit: Permit) -> None:
         self._used.update(permit.slots)
-        second = int(time.time())
+        second = int(self._wall_clock())
         self._requests[second] += 1
         self._seconds[second] += self._throttle.clock() - (permit.sent_at or 0.0)
 
@@ -157,34 +171,36 @@ class LeaseManager:
         self._after_trip(host, trip)
 
     async def keep(self) -> None:
+        """Exchange leases with the store until the task is cancelled."""
         throttle = self._throttle
         while True:
             self._due.clear()
-            asked_at = throttle.clock()
+            started_at = throttle.clock()
             drained = [slot for slot in self._draining if not slot.in_flight]
             awaited = () if throttle.limits.is_resting else throttle.permit_queue.awaited()
             wanted = {slot.name: slot for slot in awaited if slot not in self._taken_at}
-            outcome, hosts = await self._exchange(drained, wanted)
-            throttle.limits.trust_leases_until(asked_at + TRUSTED_SECONDS)
-            for row in outcome.taken:
+            result, hosts = await self._exchange(drained, wanted)
+            throttle.limits.trust_leases_until(started_at + TRUSTED_SECONDS)
+            for row in result.taken:
                 self._adopt(wanted[row.name], row, hosts.get(row.name))
-            self._begin_to_pass_on(outcome.asked_for)
-            is_contested = bool(self._draining or drained) or len(outcome.taken) < len(wanted)
+            self._drain_contested(result.contested)
+            is_contested = bool(self._draining or drained) or len(result.taken) < len(wanted)
             await wait_at_most(
-                self._due, CONTESTED_ROUND_SECONDS if is_contested else ROUND_SECONDS
+                self._due, CONTESTED_EXCHANGE_SECONDS if is_contested else EXCHANGE_SECONDS
             )
 
     async def give_back(self) -> None:
+        """Release every lease, and save the state of its slot."""
         await self._exchange(list(self._taken_at), ())
 
     async def _exchange(
         self, leaving: Collection[Slot], wanted: Collection[str]
     ) -> tuple[LeaseResult, dict[str, HostRow]]:
-        offset = time.time() - self._throttle.clock()
-        staying, self._used = {g for g in self._used if g in self._taken_at} - {*leaving}, set()
+        offset = self._wall_clock() - self._throttle.clock()
+        staying, self._used = (self._used & self._taken_at.keys()) - {*leaving}, set()
         states = [slot_row(slot, self._worker_id, offset) for slot in staying]
         states += [slot_row(slot, None, offset) for slot in leaving]
-        figures = [host_row(slot) for slot in (*staying, *leaving) if isinstance(slot, HostSlot)]
+        stats = [host_row(slot) for slot in (*staying, *leaving) if isinstance(slot, HostSlot)]
         samples = [(at, count, self._seconds.pop(at)) for at, count in self._requests.items()]
         self._requests.clear()
         for slot in leaving:
@@ -192,40 +208,42 @@ class LeaseManager:
             self._draining.discard(slot)
 
         def write(connection: Connection) -> tuple[LeaseResult, dict[str, HostRow]]:
-            outcome = exchange_leases(connection, self._worker_id, self.liveness, states, wanted)
-            save_hosts(connection, self._run_id, figures)
+            result = exchange_leases(connection, self._worker_id, self.liveness, states, wanted)
+            save_hosts(connection, self._run_id, stats)
             add_samples(connection, self._run_id, samples)
-            names = [row.name for row in outcome.taken]
-            return outcome, load_hosts(connection, self._run_id, names) if names else {}
+            names = [row.name for row in result.taken]
+            return result, load_hosts(connection, self._run_id, names) if names else {}
 
         return await self._thread.write(write)
 
-    def _adopt(self, slot: Slot, row: SlotRow, figures: HostRow | None) -> None:
+    def _adopt(self, slot: Slot, row: SlotRow, stats: HostRow | None) -> None:
         throttle, now = self._throttle, self._throttle.clock()
-        offset = now - time.time()
-        # Whoever did not give it back may have been asking until a moment ago.
-        if row.worker_id or row.last_end:
-            slot.others_ended_at = now if row.worker_id else min(row.last_end + offset, now)
-        slot.is_ours, self._taken_at[slot] = True, now
+        offset = now - self._wall_clock()
+        if row.worker_id:
+            # A worker that did not release its lease may have sent requests until a moment ago.
+            slot.take_lease(now)
+        else:
+            slot.take_lease(min(row.last_end + offset, now) if row.last_end else None)
+        self._taken_at[slot] = now
         if isinstance(slot, HostSlot):
-            slot.take_over(observed_in(figures))
+            slot.restore_stats(stats_in(stats))
             slot.breaker.restore(row.hold_until + offset, row.cooldown, row.cause, now)
             if (left := row.hold_until + offset - now) > 0:
                 logger.warning("%s is still held for %.0f s: %s", slot.name, left, row.cause)
-                throttle.permit_queue.turn_away(throttle.objection_to)
-        throttle.permit_queue.admit(slot)
+                throttle.permit_queue.reject(throttle.rejection_for)
+        throttle.permit_queue.wake(slot)
 
-    def _begin_to_pass_on(self, asked_for: set[str]) -> None:
-        """Shut the slots that others wait for, once we have had our turn or have no use for it."""
+    def _drain_contested(self, contested: set[str]) -> None:
+        """Drain each slot that another worker waits for, if it is idle or its time is up."""
         now, throttle = self._throttle.clock(), self._throttle
-        if asked_for:
+        if contested:
             needed = set() if throttle.limits.is_resting else throttle.permit_queue.needed()
             for slot, taken_at in self._taken_at.items():
-                if slot.name in asked_for:
+                if slot.name in contested:
                     is_idle = not (slot in needed or slot.in_flight)
                     is_idle &= now - max(slot.last_end, taken_at) > IDLE_SECONDS
-                    # A turn is at least one request, or a long delay would starve both.
-                    has_had_turn = now - taken_at >= LEASE_MIN_SECONDS and slot.last_end > taken_at
-                    if is_idle or has_had_turn:
-                        slot.is_ours = False
+                    # A lease lasts for a request at least, or a long delay would block both.
+                    is_expired = now - taken_at >= LEASE_MIN_SECONDS and slot.last_end > taken_at
+                    if is_idle or is_expired:
+                        slot.drain()
                         self._draining.add(slot)

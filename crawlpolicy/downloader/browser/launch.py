@@ -13,7 +13,7 @@ from crawlpolicy.text import quoted
 _COMMANDS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _INSTALL = "install one with `apt install chromium` or `playwright install chromium`"
 _FLAGS = (
-    # This holds for addresses as for names, so what we do not answer goes nowhere.
+    # This covers addresses as well as names, so a request that we do not route goes nowhere.
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
     # WebRTC's UDP does not ask the resolver. The headless shell knows only the first spelling.
@@ -26,7 +26,7 @@ _FLAGS = (
 
 
 def launch_options(render: Render, given: dict[str, Any]) -> dict[str, Any]:
-    """Add ours to the operator's options for Playwright, or say what there is to install."""
+    """Return the operator's Playwright options with ours added. Raise if a part is missing."""
     if find_spec("scrapy_playwright") is None:
         raise Conflict(
             f"{render.at}: fetch.render needs the render extra; "
@@ -55,7 +55,7 @@ def _executable(render: Render) -> str:
         return found
     # Playwright's blocking API refuses a thread that has an event loop.
     with ThreadPoolExecutor(1) as thread:
-        if found := shutil.which(thread.submit(_playwrights_own).result()):
+        if found := shutil.which(thread.submit(_bundled_executable).result()):
             return found
     raise Conflict(
         f"{render.at}: fetch.render needs a browser, and none was found; {_INSTALL}, "
@@ -63,7 +63,7 @@ def _executable(render: Render) -> str:
     )
 
 
-def _playwrights_own() -> str:
+def _bundled_executable() -> str:
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

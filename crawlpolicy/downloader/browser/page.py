@@ -1,4 +1,4 @@
-"""One page in the browser, from its downloaded document until its scripts have done their work."""
+"""Renders one downloaded page in the browser, until its scripts have done their work."""
 
 import asyncio
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ QUIET_TICKS = 10
 GRACE_SECONDS = 10
 
 # A navigation that has begun stops the parser, so it is cancelled before it begins.
-_STAY = """
+_BLOCK_NAVIGATION = """
 window.open = () => null;
 window.navigation?.addEventListener("navigate", (event) => {
     if (event.destination.sameDocument) return;
@@ -30,70 +30,74 @@ _IS_READY = """(selector) =>
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
+    """A page's HTML after its scripts have run."""
+
     html: str
     target: str
     """Where a script wanted to take the visitor, if anywhere."""
     fault: str | None
-    """Why this is not the whole page."""
+    """Why the page is incomplete, if it is."""
 
 
 class PageRenderer:
+    """Renders one page. Time spent waiting for the throttle does not count toward its timeout."""
+
     def __init__(self, wait_for: str | None, timeout: float) -> None:
         self._wait_for = wait_for
         self._timeout = timeout
         self._spent = 0.0
-        self._relay: RouteHandler | None = None
+        self._routes: RouteHandler | None = None
 
     async def load(
-        self, context: BrowserContext, document: Response, resources: SubRequestFetcher
+        self, context: BrowserContext, document: Response, fetcher: SubRequestFetcher
     ) -> Snapshot:
-        work = asyncio.create_task(self._load(context, document, resources))
+        work = asyncio.create_task(self._load(context, document, fetcher))
         try:
             while not (await asyncio.wait([work], timeout=TICK))[0]:
-                self._spent += 0 if self._is_held_up() else TICK
+                self._spent += 0 if self._is_throttled() else TICK
                 if self._spent > self._timeout + GRACE_SECONDS:
                     raise RenderFailed("the page's scripts were still running after fetch.timeout")
             return work.result()
         finally:
             work.cancel()
-            if self._relay:
-                self._relay.close()
+            if self._routes:
+                self._routes.close()
 
-    def _is_held_up(self) -> bool:
-        """Whether the page waits for our slots, which is no fault of its own."""
-        relay = self._relay
-        return bool(relay and relay.pending and not relay.resources.is_sending)
+    def _is_throttled(self) -> bool:
+        """Return whether the page is waiting only for permits."""
+        routes = self._routes
+        return bool(routes and routes.pending and not routes.fetcher.is_sending)
 
     async def _load(
-        self, context: BrowserContext, document: Response, resources: SubRequestFetcher
+        self, context: BrowserContext, document: Response, fetcher: SubRequestFetcher
     ) -> Snapshot:
-        await context.add_init_script(_STAY)
+        await context.add_init_script(_BLOCK_NAVIGATION)
         page = await context.new_page()
-        relay = self._relay = RouteHandler(page, document, resources)
-        # Only this page is answered: popups and WebSockets meet a browser with no network.
-        await page.route("**", relay.answer)
+        routes = self._routes = RouteHandler(page, document, fetcher)
+        # Only this page is routed, so popups and WebSockets have no network.
+        await page.route("**", routes.handle)
         await page.goto(document.url, wait_until="commit", timeout=0)
-        fault = await self._settle(page, relay)
+        fault = await self._wait_until_ready(page, routes)
         target = await page.evaluate("window.__crawlpolicyTarget")
         return Snapshot(await page.content(), target if isinstance(target, str) else "", fault)
 
-    async def _settle(self, page: Page, relay: RouteHandler) -> str | None:
+    async def _wait_until_ready(self, page: Page, routes: RouteHandler) -> str | None:
         """Wait until the page is ready or its time is up, and return what is wrong with it."""
         events, quiet, last_event_at, is_ready = 0, 0, 0.0, False
         while self._spent < self._timeout and quiet < QUIET_TICKS:
             is_ready = await page.evaluate(_IS_READY, self._wait_for)
             if is_ready and self._wait_for:
                 return None
-            if relay.events != events:
-                events, quiet, last_event_at = relay.events, 0, self._spent
-            quiet = quiet + 1 if is_ready and not relay.pending else 0
+            if routes.events != events:
+                events, quiet, last_event_at = routes.events, 0, self._spent
+            quiet = quiet + 1 if is_ready and not routes.pending else 0
             await asyncio.sleep(TICK)
         if self._wait_for:
             return f"nothing matched wait_for {quoted(self._wait_for)} within fetch.timeout"
-        if relay.loss:
-            return f"the page needs {relay.loss}; deny that URL if it does not"
-        # A page that never stops asking is taken as it is, but not one that is kept waiting.
-        is_awaiting = any(map(relay.resources.is_own, relay.pending.values()))
+        if routes.failure:
+            return f"the page needs {routes.failure}; deny that URL if it does not"
+        # A page that keeps polling is accepted. One that still waits for a response is not.
+        is_awaiting = any(map(routes.fetcher.is_own, routes.pending.values()))
         if not is_ready or (is_awaiting and last_event_at < self._timeout / 2):
             return "the page was still loading after fetch.timeout; raise that, or set wait_for"
         return None

@@ -20,6 +20,8 @@ CLOSE_SECONDS = 5
 
 
 class SharedBrowser:
+    """The Chromium process that all rendered pages of a crawl share."""
+
     def __init__(self, settings: BaseSettings) -> None:
         # A remote browser would lack the flags that keep ours off the network.
         config = Config.from_settings(Settings(settings))
@@ -27,12 +29,12 @@ class SharedBrowser:
         self._provider: PlaywrightBrowserProvider | None = None
         self._browser: Browser | None = None
         self._launch: asyncio.Task[Browser] | None = None
-        self._room = asyncio.Semaphore(MOST_OPEN_PAGES)
+        self._open_pages = asyncio.Semaphore(MOST_OPEN_PAGES)
 
     @asynccontextmanager
     async def context(self, user_agent: str) -> AsyncIterator[BrowserContext]:
-        """Wait for room. Nothing that a page stores in its context outlives the page."""
-        async with self._room:
+        """Open a context for one page, once few enough are open. Nothing stored outlives it."""
+        async with self._open_pages:
             browser = await self._running()
             try:
                 async with asyncio.timeout(START_SECONDS):
@@ -46,11 +48,11 @@ class SharedBrowser:
             try:
                 yield context
             finally:
-                await _let_go(context.close())
+                await _wait_quietly(context.close())
 
     async def close(self) -> None:
         if self._launch:
-            await _let_go(self._launch)
+            await _wait_quietly(self._launch)
         await self._stop()
 
     async def _running(self) -> Browser:
@@ -76,13 +78,13 @@ class SharedBrowser:
         return self._browser
 
     async def _stop(self) -> None:
-        """The driver takes its browser with it."""
+        """Stop Playwright's driver, which also ends its browser."""
         provider, self._provider, self._browser = self._provider, None, None
         if provider:
-            await _let_go(provider.close())
+            await _wait_quietly(provider.close())
 
 
-async def _let_go(closing: Awaitable[object]) -> None:
-    """What has crashed may raise anything, or never answer."""
+async def _wait_quietly(closing: Awaitable[object]) -> None:
+    """Wait briefly and ignore errors: a crashed browser may raise anything, or hang."""
     with suppress(Exception):
         await asyncio.wait_for(closing, CLOSE_SECONDS)

@@ -1,4 +1,4 @@
-"""The browser's only network: each request of one page is answered here, or refused."""
+"""The browser's only network: each request of a page is fulfilled or aborted here."""
 
 import asyncio
 import logging
@@ -27,19 +27,21 @@ _ALLOW_ORIGIN = "access-control-allow-origin"
 
 
 class RouteHandler:
-    def __init__(self, page: Page, document: Response, resources: SubRequestFetcher) -> None:
-        self.resources = resources
+    """Playwright's route handler for one page. It fetches scripts, styles and data."""
+
+    def __init__(self, page: Page, document: Response, fetcher: SubRequestFetcher) -> None:
+        self.fetcher = fetcher
         self.pending: dict[asyncio.Task[None], str] = {}
         self.events = 0
         """How many sub-requests have begun or ended."""
-        self.loss: str | None = None
-        """What the page's own origin failed to deliver, for a reason that may pass."""
+        self.failure: str | None = None
+        """A sub-request to the page's own origin that failed with a transient error."""
         self._page = page
         self._document = document
         self._has_document = False
-        self._asked: Counter[tuple[str, bytes | None]] = Counter()
+        self._counts: Counter[tuple[str, bytes | None]] = Counter()
 
-    async def answer(self, route: Route) -> None:
+    async def handle(self, route: Route) -> None:
         request = route.request
         with suppress(Error):  # The page has closed.
             if not self._has_document:
@@ -48,7 +50,7 @@ class RouteHandler:
             elif request.is_navigation_request():
                 await route.fulfill(status=204)  # Unlike an error, this leaves a frame as it is.
             elif self._is_wanted(request):
-                task = asyncio.create_task(self._relay(route))
+                task = asyncio.create_task(self._fetch(route))
                 self.pending[task] = request.url
                 self.events += 1
                 task.add_done_callback(self._forget)
@@ -69,28 +71,30 @@ class RouteHandler:
         if request.resource_type not in (*_CODE, *_DATA) or request.method not in _METHODS:
             return False
         key = (request.url, request.post_data_buffer)
-        if not is_web(request.url) or self._asked[key] >= MOST_REPEATS:
+        if not is_web(request.url) or self._counts[key] >= MOST_REPEATS:
             return False
-        self._asked[key] += 1
-        if self._asked.total() == MOST_REQUESTS + 1:
+        self._counts[key] += 1
+        if self._counts.total() == MOST_REQUESTS + 1:
             url = self._document.url
             logger.warning("%s makes over %s requests; the rest are refused", url, MOST_REQUESTS)
-        return self._asked.total() <= MOST_REQUESTS
+        return self._counts.total() <= MOST_REQUESTS
 
-    async def _relay(self, route: Route) -> None:
-        wish = await self._wish_of(route.request)
+    async def _fetch(self, route: Route) -> None:
+        sub_request = await self._sub_request_of(route.request)
         try:
-            response = await self.resources.fetch(wish)
+            response = await self.fetcher.fetch(sub_request)
         except FetchError as error:
-            where = wish.url.partition("?")[0][:200]
+            where = sub_request.url.partition("?")[0][:200]
             logger.info("%s is rendered without %s (%s)", self._document.url, where, error)
-            if error.transient and self.resources.is_own(wish.url):
-                self.loss = f"{where} ({error})"
+            if error.transient and self.fetcher.is_own(sub_request.url):
+                self.failure = f"{where} ({error})"
             await route.abort()
         else:
-            await (_fulfil(route, response) if self._may_read(wish, response) else route.abort())
+            await (
+                _fulfil(route, response) if self._may_read(sub_request, response) else route.abort()
+            )
 
-    async def _wish_of(self, request: Request) -> SubRequest:
+    async def _sub_request_of(self, request: Request) -> SubRequest:
         jar = await self._page.context.cookies(request.url)
         return SubRequest(
             url=resolve(request.url) or request.url,
@@ -103,9 +107,9 @@ class RouteHandler:
             is_code=request.resource_type in _CODE,
         )
 
-    def _may_read(self, wish: SubRequest, response: Response) -> bool:
-        """The browser has not seen the redirects, so it cannot apply CORS to where they led."""
-        if wish.is_code or origin_of(response.url) == origin_of(wish.url):
+    def _may_read(self, sub_request: SubRequest, response: Response) -> bool:
+        """Apply CORS to the target of a redirect, since the browser has not seen the redirect."""
+        if sub_request.is_code or origin_of(response.url) == origin_of(sub_request.url):
             return True
         return header(response, _ALLOW_ORIGIN.encode()) in ("*", origin_of(self._document.url))
 
@@ -115,6 +119,6 @@ async def _fulfil(route: Route, response: Response) -> None:
     if headers.pop("set-cookie", None) and origin_of(response.url) == origin_of(route.request.url):
         lines = header_lines(response, b"Set-Cookie")
         headers["set-cookie"] = "\n".join(line for line in lines if line.isascii())
-    # Where this is missing, Playwright would let any origin read the answer.
+    # Where this is missing, Playwright would let any origin read the response.
     headers.setdefault(_ALLOW_ORIGIN, "none")
     await route.fulfill(status=response.status, headers=headers, body=response.body)

@@ -1,4 +1,4 @@
-"""What a rendered page asks for, sent through the downloader middlewares like any request."""
+"""A rendered page's sub-requests, which pass the downloader middlewares like any request."""
 
 import asyncio
 import re
@@ -34,7 +34,7 @@ _NOT_TO_KEEP = re.compile(r"no-store|no-cache|max-age=0\b", re.IGNORECASE)
 
 @dataclass(frozen=True, slots=True)
 class SubRequest:
-    """A sub-request, as the browser would send it."""
+    """A request that a rendered page makes, as the browser would send it."""
 
     url: str
     method: str
@@ -46,15 +46,17 @@ class SubRequest:
 
     def redirected(self, target: str, status: int) -> "SubRequest":
         dropped = set() if origin_of(target) == origin_of(self.url) else {"authorization"}
-        wish = replace(self, url=target.partition("#")[0])
+        sub_request = replace(self, url=target.partition("#")[0])
         if self.method == "POST" and status not in (307, 308):
-            wish = replace(wish, method="GET", body=b"")
+            sub_request = replace(sub_request, method="GET", body=b"")
             dropped.add("content-type")
-        return replace(wish, headers={k: v for k, v in self.headers.items() if k not in dropped})
+        return replace(
+            sub_request, headers={k: v for k, v in self.headers.items() if k not in dropped}
+        )
 
 
 class CodeCache:
-    """Scripts and style sheets, so that a site's pages do not each fetch the same bundle."""
+    """A cache of scripts and style sheets, so that a site's pages share one download of each."""
 
     def __init__(self) -> None:
         self._responses: dict[object, Response] = {}
@@ -73,61 +75,66 @@ class CodeCache:
 
 
 class SubRequestFetcher:
-    """The sub-requests of one page."""
+    """Fetches the sub-requests of one page through Scrapy's downloader."""
 
     def __init__(self, components: Components, task: Task, cache: CodeCache) -> None:
         self._components = components
         self._task = task
         self._cache = cache
         self._contexts: dict[Request, RequestContext] = {}
-        self._room = asyncio.Semaphore(MOST_AT_ONCE)
+        self._semaphore = asyncio.Semaphore(MOST_AT_ONCE)
 
     @property
     def is_sending(self) -> bool:
-        return any(t.permit and t.permit.sent_at is not None for t in self._contexts.values())
+        return any(c.permit and c.permit.sent_at is not None for c in self._contexts.values())
 
     def is_own(self, url: str) -> bool:
         return origin_of(url) == origin_of(self._task.url)
 
-    async def fetch(self, wish: SubRequest) -> Response:
-        """Return the answer at the end of the redirects, or raise FetchError."""
-        key = (wish.url, origin_of(self._task.url), self._task.variant, self._task.as_guest)
-        if wish.is_code and (kept := self._cache.get(key)):
-            return kept
-        async with self._room:
-            if wish.method == "GET" and self.is_own(wish.url):
+    async def fetch(self, sub_request: SubRequest) -> Response:
+        """Return the response at the end of the redirects, or raise FetchError."""
+        key = (sub_request.url, origin_of(self._task.url), self._task.variant, self._task.as_guest)
+        if sub_request.is_code and (cached := self._cache.get(key)):
+            return cached
+        async with self._semaphore:
+            if sub_request.method == "GET" and self.is_own(sub_request.url):
                 retries = self._components.policy.fetch.retries
-                response = await with_retries(lambda: self._follow(wish), retries)
+                response = await with_retries(lambda: self._follow(sub_request), retries)
             else:
-                response = await self._follow(wish)
-        if wish.is_code:
+                response = await self._follow(sub_request)
+        if sub_request.is_code:
             self._cache.offer(key, response)
         return response
 
-    async def _follow(self, wish: SubRequest) -> Response:
+    async def _follow(self, sub_request: SubRequest) -> Response:
         # Chromium would follow a redirect without asking us.
         for _ in range(MAX_AUXILIARY_REDIRECTS + 1):
             # Shielded, so that a request whose page has closed still gives its permit back.
-            answer = await asyncio.shield(self._send(wish))
-            if isinstance(answer, FetchError):
-                raise answer
-            target = redirect_of(answer)
-            if target is None and not 300 <= answer.status < 400:
-                return answer
+            result = await asyncio.shield(self._send(sub_request))
+            if isinstance(result, FetchError):
+                raise result
+            target = redirect_of(result)
+            if target is None and not 300 <= result.status < 400:
+                return result
             if target is None or not is_web(target):
                 break
-            wish = wish.redirected(target, answer.status)
+            sub_request = sub_request.redirected(target, result.status)
         raise FetchError("its redirects lead nowhere", transient=False)
 
-    async def _send(self, wish: SubRequest) -> Response | FetchError:
-        verdict = self._components.network.scope.judge_by_patterns(wish.url, Source.LISTED)
+    async def _send(self, sub_request: SubRequest) -> Response | FetchError:
+        verdict = self._components.network.scope.judge_by_patterns(sub_request.url, Source.LISTED)
         if not verdict.admitted:
             return BlockedError(verdict.reason)
         context = RequestContext(RequestKind.RESOURCE)
-        if self.is_own(wish.url):
-            context.part_of = replace(self._task, cookies={**self._task.cookies, **wish.cookies})
+        if self.is_own(sub_request.url):
+            context.part_of = replace(
+                self._task, cookies={**self._task.cookies, **sub_request.cookies}
+            )
         request = context.request(
-            wish.url, method=wish.method, headers=wish.headers, body=wish.body
+            sub_request.url,
+            method=sub_request.method,
+            headers=sub_request.headers,
+            body=sub_request.body,
         )
         self._contexts[request] = context
         try:

@@ -1,4 +1,4 @@
-"""HTTP/1.1 on asyncio's own transports, as patient with sloppy servers as a browser is.
+"""An HTTP/1.1 client on asyncio's transports, as tolerant of sloppy servers as a browser is.
 
-Twisted's client is too slow, and the clients on llhttp refuse answers that browsers read.
+Twisted's client is too slow, and the clients on llhttp refuse responses that browsers read.
 """

@@ -6,46 +6,49 @@ from ipaddress import ip_address
 from typing import cast
 
 from crawlpolicy.downloader.http1.errors import WireError
-from crawlpolicy.downloader.http1.parser import Incoming
+from crawlpolicy.downloader.http1.parser import ResponseParser
 from crawlpolicy.downloader.resolver import Address
 
 
 class Connection(asyncio.Protocol):
+    """A connection to a server or a proxy. It carries one request at a time."""
+
     transport: asyncio.Transport
-    answer: Incoming
+    answer: ResponseParser
 
     def __init__(self) -> None:
         self.peer: Address | None = None
         self.certificate: bytes | None = None
         self._is_busy = False
-        self._fault: Exception | None = None
-        self._news = asyncio.Event()
+        self._error: Exception | None = None
+        self._changed = asyncio.Event()
 
     @property
     def is_reusable(self) -> bool:
-        return self.answer.is_whole and self.answer.keeps_alive and not self.transport.is_closing()
+        return (
+            self.answer.is_complete and self.answer.keeps_alive and not self.transport.is_closing()
+        )
 
     async def ask(self, request: bytes, *, has_body: bool) -> None:
-        """Send a request, and wait for the head of its `answer`."""
-        self.answer, self._is_busy = Incoming(has_body=has_body), True
+        """Send a request, and wait for the headers of its response."""
+        self.answer, self._is_busy = ResponseParser(has_body=has_body), True
         if not self.transport.is_closing():
             self.transport.write(request)
-        elif not self._fault:
+        elif not self._error:
             self.connection_lost(None)
         while not self.answer.status:
             await self._wait()
 
     async def body(self) -> AsyncIterator[bytes]:
         answer = self.answer
-        while answer.pieces or not answer.is_whole:
+        while answer.pieces or not answer.is_complete:
             if answer.pieces:
-                pieces, answer.pieces = answer.pieces, []
-                yield b"".join(pieces)
+                yield answer.take_body()
             else:
                 await self._wait()
 
     def close(self) -> None:
-        """Close at once: a polite TLS goodbye would wait for the server."""
+        """Close at once: a TLS shutdown would wait for the server."""
         self._is_busy = False
         self.transport.abort()
 
@@ -58,27 +61,27 @@ class Connection(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         if not self._is_busy:
-            self.close()  # Such as a 408: it must not pass for the next request's answer.
+            self.close()  # Unrequested data, such as a 408, must not become the next response.
             return
         try:
             self.answer.feed(data)
-        except WireError as fault:
-            self._fault = fault
+        except WireError as failure:
+            self._error = failure
             self.close()
-        self._is_busy &= not self.answer.is_whole
-        self._news.set()
+        self._is_busy &= not self.answer.is_complete
+        self._changed.set()
 
     def connection_lost(self, error: Exception | None) -> None:
         if self._is_busy:
             try:
                 self.answer.close(is_clean=error is None)
-            except WireError as fault:
-                self._fault, fault.__cause__ = fault, error
+            except WireError as failure:
+                self._error, failure.__cause__ = failure, error
         self._is_busy = False
-        self._news.set()
+        self._changed.set()
 
     async def _wait(self) -> None:
-        if self._fault:
-            raise self._fault
-        self._news.clear()
-        await self._news.wait()
+        if self._error:
+            raise self._error
+        self._changed.clear()
+        await self._changed.wait()

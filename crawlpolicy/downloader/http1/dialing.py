@@ -10,13 +10,15 @@ from aiohappyeyeballs import addr_to_addr_infos, start_connection
 
 from crawlpolicy.downloader.http1.connection import Connection
 from crawlpolicy.downloader.http1.errors import ProxyFault, WireError
-from crawlpolicy.downloader.http1.parser import Incoming, encode_request
+from crawlpolicy.downloader.http1.parser import ResponseParser, encode_request
 from crawlpolicy.downloader.resolver import Resolver
 
 NEXT_ADDRESS_SECONDS = 0.25
 
 
 class Endpoint(NamedTuple):
+    """A server or a proxy to connect to."""
+
     name: str
     """An IPv6 address has no brackets."""
     port: int
@@ -24,7 +26,7 @@ class Endpoint(NamedTuple):
 
 
 class Route(NamedTuple):
-    """Requests with the same route may share a connection."""
+    """The way to a server. Requests with the same route may share a connection."""
 
     first_hop: Endpoint
     is_proxied: bool = False
@@ -77,14 +79,14 @@ async def _open_tunnel(stream: socket.socket, to: Endpoint, credentials: bytes |
         *([(b"Proxy-Authorization", credentials)] if credentials else []),
     ]
     await loop.sock_sendall(stream, encode_request(b"CONNECT", authority, fields))
-    answer = Incoming(has_body=False)
+    response = ResponseParser(has_body=False)
     try:
-        while not answer.status:
+        while not response.status:
             if data := await loop.sock_recv(stream, 65_536):
-                answer.feed(data)
+                response.feed(data)
             else:
-                answer.close(is_clean=True)
+                response.close(is_clean=True)
     except WireError as error:
         raise ProxyFault(str(error)) from None
-    if not 200 <= answer.status < 300:
-        raise ProxyFault(f"it refused the tunnel with HTTP {answer.status}")
+    if not 200 <= response.status < 300:
+        raise ProxyFault(f"it refused the tunnel with HTTP {response.status}")

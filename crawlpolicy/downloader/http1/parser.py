@@ -1,9 +1,9 @@
-"""A request as bytes, and a response from the bytes as they arrive (RFC 9112)."""
+"""Encodes requests, and parses responses as their bytes arrive (RFC 9112)."""
 
 import re
 from collections.abc import Iterable
 
-from crawlpolicy.downloader.http1.errors import BadAnswer, CutOff, Dropped
+from crawlpolicy.downloader.http1.errors import BadResponse, CutOff, Dropped
 
 _SIZE = re.compile(rb"([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?")
 
@@ -23,10 +23,12 @@ _FIELD = re.compile(rb"\n(%s)[ \t]*:(.*)" % _TOKEN)
 _LENGTH = re.compile(rb"[0-9]{1,18}")
 
 
-class Chunks:
+class ChunkDecoder:
+    """An incremental decoder for the chunked transfer coding."""
+
     def __init__(self) -> None:
         self.surplus: bytes | None = None
-        """What came after the end, once the end has come."""
+        """The bytes that followed the body. It is None until the body has ended."""
         self._line = bytearray()
         self._left = 0
         self._expects_break = False
@@ -58,13 +60,13 @@ class Chunks:
             self._left = int(size[1], 16)
             self._expects_break, self._is_in_trailer = bool(self._left), not self._left
         else:
-            raise BadAnswer("its chunks are broken")
+            raise BadResponse("its chunks are broken")
 
 
 def encode_request(
     method: bytes, target: bytes, fields: Iterable[tuple[bytes, bytes]], body: bytes = b""
 ) -> bytes:
-    """No value can add a line of its own."""
+    """Return a request as bytes. Line breaks in values become spaces, so none adds a header."""
     if not (_IS_TOKEN(method) and _IS_TARGET(target)):
         raise ValueError("the request's method or URL holds a space or a control character")
     lines = [b"%s %s HTTP/1.1" % (method, target)]
@@ -77,81 +79,91 @@ def encode_request(
     return b"\r\n".join([*lines, b"", body])
 
 
-class Incoming:
-    """One response. Lines that are no header are skipped, as browsers skip them."""
+class ResponseParser:
+    """An incremental parser for one response. Like browsers, it skips malformed header lines."""
 
     def __init__(self, *, has_body: bool = True) -> None:
         self.status = 0
-        """Zero until the head is whole."""
+        """It is zero until all headers have arrived."""
         self.version = ""
         self.fields: dict[bytes, list[bytes]] = {}
         """Names are in title case."""
         self.pieces: list[bytes] = []
-        """The body, less what the reader has taken away."""
-        self.is_whole = False
+        """The parts of the body that `take_body` has not returned yet."""
+        self.is_complete = False
         self.keeps_alive = False
         self._has_body = has_body
         self._head = bytearray()
         self._bytes_without_body = 0
-        self._chunks: Chunks | None = None
+        self._chunks: ChunkDecoder | None = None
         self._left: int | None = None
         """Without this or chunks, the body ends with the connection."""
 
     def feed(self, data: bytes) -> None:
         if not self.status:
-            data = self._take_head(data)
-        if self.status and not self.is_whole:
-            data = self._take_body(data)
+            data = self._feed_head(data)
+        if self.status and not self.is_complete:
+            data = self._feed_body(data)
         self.keeps_alive &= not data
 
+    def take_body(self) -> bytes:
+        """Return the bytes of the body that have arrived since the last call."""
+        pieces, self.pieces = self.pieces, []
+        return b"".join(pieces)
+
     def close(self, *, is_clean: bool) -> None:
-        """The server has hung up."""
+        """Handle the end of the connection. Raise if the response is not complete."""
         self.keeps_alive = False
-        self.is_whole |= bool(self.status and is_clean and not self._chunks and self._left is None)
-        if not self.is_whole:
+        self.is_complete |= bool(
+            self.status and is_clean and not self._chunks and self._left is None
+        )
+        if not self.is_complete:
             raise CutOff if self.status or self._head else Dropped
 
-    def _take_head(self, data: bytes) -> bytes:
+    def _feed_head(self, data: bytes) -> bytes:
         """Return what follows the head. Interim responses, such as 103, are passed over."""
         head, searched = self._head, max(len(self._head) - 2, 0)
         head += data if head else data.lstrip(b"\r\n")
         while end := _HEAD_END.search(head, searched):
             text, searched = bytes(head[: end.start() + 1]), 0
             if (status := _STATUS.match(text)) is None or status[2] == b"101":
-                raise BadAnswer("it is not HTTP")
+                raise BadResponse("it is not HTTP")
             self._bytes_without_body += end.end()
             self._check_size(0)
-            rest = bytes(head[end.end() :])
+            remainder = bytes(head[end.end() :])
             head.clear()
             if not status[2].startswith(b"1"):
                 self._read_fields(text)
                 self._begin_body(int(status[2]), status[1].decode())
-                return rest
-            head += rest.lstrip(b"\r\n")
+                return remainder
+            head += remainder.lstrip(b"\r\n")
         if len(head) > 8 and not _START.match(head):
-            raise BadAnswer("it is not HTTP")
+            raise BadResponse("it is not HTTP")
         self._check_size(len(head))
         return b""
 
-    def _take_body(self, data: bytes) -> bytes:
+    def _feed_body(self, data: bytes) -> bytes:
         """Return what follows the body."""
-        piece, rest = data, b""
+        piece, remainder = data, b""
         if self._chunks:
             piece = self._chunks.feed(data)
-            rest, self.is_whole = self._chunks.surplus or b"", self._chunks.surplus is not None
+            remainder, self.is_complete = (
+                self._chunks.surplus or b"",
+                self._chunks.surplus is not None,
+            )
             self._bytes_without_body = 0 if piece else self._bytes_without_body + len(data)
             self._check_size(0)
         elif self._left is not None:
-            piece, rest = data[: self._left], data[self._left :]
+            piece, remainder = data[: self._left], data[self._left :]
             self._left -= len(piece)
-            self.is_whole = not self._left
+            self.is_complete = not self._left
         if piece:
             self.pieces.append(piece)
-        return rest
+        return remainder
 
     def _check_size(self, pending: int) -> None:
         if self._bytes_without_body + pending > MAX_HEAD_BYTES:
-            raise BadAnswer(f"over {MAX_HEAD_BYTES:,} bytes of headers")
+            raise BadResponse(f"over {MAX_HEAD_BYTES:,} bytes of headers")
 
     def _read_fields(self, head: bytes) -> None:
         unfolded = _FOLD.sub(b" ", head.replace(b"\r\n", b"\n"))
@@ -169,15 +181,15 @@ class Incoming:
         lengths = {int(n) for n in self._members(b"Content-Length") if _LENGTH.fullmatch(n)}
         self.fields.pop(b"Content-Length", None)
         if status in (204, 304):
-            self.is_whole = True
+            self.is_complete = True
         elif b"chunked" in self._members(b"Transfer-Encoding"):
-            self._chunks = Chunks()
+            self._chunks = ChunkDecoder()
         elif len(lengths) > 1:
-            raise BadAnswer("it gives several values for Content-Length")
+            raise BadResponse("it gives several values for Content-Length")
         elif lengths:
             self._left = lengths.pop()
             self.fields[b"Content-Length"] = [b"%d" % self._left]
-        self.is_whole |= not self._has_body
+        self.is_complete |= not self._has_body
 
     def _members(self, name: bytes) -> set[bytes]:
         lines = self.fields.get(name, ())

@@ -12,6 +12,8 @@ MOST_IDLE = 250
 
 
 class Pool:
+    """The idle connections, by route. Each is closed after IDLE_SECONDS."""
+
     def __init__(self) -> None:
         self._by_route: dict[Route, list[Connection]] = {}
         self._idle: dict[Connection, tuple[Route, asyncio.TimerHandle]] = {}
@@ -29,7 +31,7 @@ class Pool:
             connection.close()
             return
         if len(self._idle) >= MOST_IDLE:
-            # Not the oldest: where hosts come round in order, that is the next to be needed.
+            # When hosts are crawled in rotation, the oldest is needed next, so choose at random.
             self._drop(random.choice(list(self._idle)))
         expiry = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._drop, connection)
         self._idle[connection] = (route, expiry)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawlpolicy.downloader.http1.errors import WireError
-from crawlpolicy.downloader.http1.parser import MAX_HEAD_BYTES, Incoming, encode_request
+from crawlpolicy.downloader.http1.parser import MAX_HEAD_BYTES, ResponseParser, encode_request
 
 OK = b"HTTP/1.1 200 OK\r\n"
 CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
@@ -40,22 +40,22 @@ READABLE = {
         *(200, b"hi", True),
     ),
     "more than the length": (OK + SIZED + b" there", 200, b"hi", False),
-    "a second answer": (OK + SIZED + OK + SIZED, 200, b"hi", False),
+    "a second response": (OK + SIZED + OK + SIZED, 200, b"hi", False),
     "204 with a body": (b"HTTP/1.1 204 None\r\n" + SIZED, 204, b"", False),
 }
 
 
 def read(*pieces, is_clean=True):
-    answer = Incoming()
+    parser = ResponseParser()
     for piece in pieces:
-        answer.feed(piece)
-    keeps_alive = answer.is_whole and answer.keeps_alive
-    answer.close(is_clean=is_clean)
-    return answer.status, b"".join(answer.pieces), keeps_alive
+        parser.feed(piece)
+    keeps_alive = parser.is_complete and parser.keeps_alive
+    parser.close(is_clean=is_clean)
+    return parser.status, b"".join(parser.pieces), keeps_alive
 
 
 @pytest.mark.parametrize("case", READABLE)
-def test_sloppy_answers_are_read_as_a_browser_reads_them(case):
+def test_sloppy_responses_are_read_as_a_browser_reads_them(case):
     sent, *expected = READABLE[case]
     assert list(read(sent)) == expected
     assert list(read(*(bytes([byte]) for byte in sent))) == expected
@@ -77,7 +77,7 @@ def test_sloppy_answers_are_read_as_a_browser_reads_them(case):
         (OK + b"Content-Length: 3\r\n" + SIZED, "several values"),
     ],
 )
-def test_a_broken_answer_is_never_taken_for_a_whole_one(sent, fault):
+def test_a_broken_response_is_never_taken_for_a_whole_one(sent, fault):
     with pytest.raises(WireError, match=fault):
         read(sent)
 
@@ -97,10 +97,10 @@ def test_headers_cannot_go_on_for_ever(start, more):
 
 
 def test_fields_keep_their_bytes_and_their_order():
-    answer = Incoming(has_body=False)
-    answer.feed(OK + b"set-cookie: a=\xe9\r\nLink: x,\r\n\ty\0z\r\nSet-Cookie:b \r\n" + SIZED[:-2])
-    assert answer.is_whole
-    assert answer.fields == {
+    parser = ResponseParser(has_body=False)
+    parser.feed(OK + b"set-cookie: a=\xe9\r\nLink: x,\r\n\ty\0z\r\nSet-Cookie:b \r\n" + SIZED[:-2])
+    assert parser.is_complete
+    assert parser.fields == {
         b"Set-Cookie": [b"a=\xe9", b"b"],
         b"Link": [b"x, y z"],
         b"Content-Length": [b"2"],
@@ -108,7 +108,7 @@ def test_fields_keep_their_bytes_and_their_order():
 
 
 @st.composite
-def damaged_answers(draw):
+def damaged_responses(draw):
     sent = draw(st.sampled_from([case[0] for case in READABLE.values()]))
     at = draw(st.integers(0, len(sent)))
     sent = sent[:at] + draw(st.binary(max_size=3)) + sent[at + draw(st.integers(0, 3)) :]
@@ -117,7 +117,7 @@ def damaged_answers(draw):
 
 
 @settings(derandomize=True, max_examples=400, deadline=None, database=None)
-@given(damaged_answers())
+@given(damaged_responses())
 def test_how_the_bytes_are_cut_makes_no_difference(pieces):
     def outcome(*pieces):
         try:
