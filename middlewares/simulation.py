@@ -47,7 +47,7 @@ class SimulationMiddleware(Middleware):
             return response
         is_member = self._session_for(context) is not None
         # A late answer under the old session must not spoil the new one.
-        is_current = context.logins == session.logins and not session.turn.locked()
+        is_current = context.logins == session.logins and not session.lock.locked()
         if is_member and (is_current or context.purpose is RequestKind.LOGIN):
             session.take_cookies(request.url, header_lines(response, b"Set-Cookie"))
         if context.task is None:
@@ -72,11 +72,11 @@ class SimulationMiddleware(Middleware):
         if not (context and context.purpose is RequestKind.LOGIN):
             if reason := session.scope.refusal_of(url):
                 raise RequestBlocked(reason)
-            if session.turn.locked():
+            if session.lock.locked():
                 # The login needs a place at the slot, and this request may hold the only one.
                 if permit := void_permit(request):
                     self.components.throttle.release(permit)
-                async with session.turn:
+                async with session.lock:
                     pass
         if context:
             context.logins = session.logins

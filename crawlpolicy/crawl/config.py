@@ -57,7 +57,7 @@ class CrawlConfig:
             logger.warning("CRAWLPOLICY_MAX_PAGES holds each seed to %d pages", self._most_pages)
 
     def queue_of(self, url: str) -> QueueRow:
-        origin, limit = origin_of(url), self._rules.for_block(url)
+        origin, limit = origin_of(url), self._rules.for_path(url)
         block = (limit.site if limit else None) or ""
         name = f"{origin} {block}"
         if name not in self._queues:

@@ -7,7 +7,7 @@ from scrapy import Request, exceptions
 
 from crawlpolicy.causes import Cause
 from crawlpolicy.downloader.context import context_of
-from crawlpolicy.downloader.http1.errors import WireError
+from crawlpolicy.downloader.http1.errors import Http1Error
 from crawlpolicy.fetch.client import BlockedError, FetchError, TooLarge
 from crawlpolicy.text import printable
 
@@ -66,7 +66,7 @@ def explain(error: BaseException) -> FetchError:
 
 def _explain_by_cause(error: BaseException) -> FetchError:
     cause = error.__cause__ or error
-    if isinstance(cause, WireError):
+    if isinstance(cause, Http1Error):
         return FetchError(str(cause), transient=True)
     if isinstance(cause, ssl.SSLCertVerificationError):
         reason = f"{Cause.TLS}: the certificate is not accepted ({printable(cause.verify_message)})"

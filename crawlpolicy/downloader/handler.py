@@ -26,7 +26,7 @@ from crawlpolicy.downloader.context import context_of, web_url_of
 from crawlpolicy.downloader.errors import CrawlStoppingIgnored
 from crawlpolicy.downloader.http1.connection import Connection
 from crawlpolicy.downloader.http1.dialing import Endpoint, Route, dial
-from crawlpolicy.downloader.http1.errors import CutOff, Dropped, Stale, WireError
+from crawlpolicy.downloader.http1.errors import CutOff, Dropped, Http1Error, Stale
 from crawlpolicy.downloader.http1.parser import encode_request
 from crawlpolicy.downloader.http1.pool import Pool
 from crawlpolicy.urls import host_of, origin_of, resolve, split_origin
@@ -55,7 +55,7 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
             return _unless_cut_off(await self._download_patiently(request), most_bytes)
         except asyncio.CancelledError:
             raise CrawlStoppingIgnored from None
-        except (OSError, WireError) as error:
+        except (OSError, Http1Error) as error:
             raise _in_scrapys_terms(error) from error
         finally:
             self._downloads.remove(download)
@@ -95,7 +95,7 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
             async with asyncio.timeout(timeout):
                 connection = kept or await dial(route, self._resolver, self._tls)
                 try:
-                    await connection.ask(message, has_body=request.method != "HEAD")
+                    await connection.send(message, has_body=request.method != "HEAD")
                 except Dropped:
                     if kept:
                         raise Stale from None
@@ -130,18 +130,18 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
     @staticmethod
     def _extract_headers(response: Connection) -> Headers:
         headers = Headers()
-        dict.update(headers, response.answer.fields)  # They have the form that Headers keeps.
+        dict.update(headers, response.parser.fields)  # They have the form that Headers keeps.
         return headers
 
     @staticmethod
     def _build_base_response_args(response: Connection, request: Request, headers: Headers) -> Any:
         return {
-            "status": response.answer.status,
+            "status": response.parser.status,
             "url": request.url.partition("#")[0],
             "headers": headers,
             "certificate": response.certificate,
             "ip_address": response.peer,
-            "protocol": response.answer.version,
+            "protocol": response.parser.version,
         }
 
     @staticmethod

@@ -56,7 +56,7 @@ class Session:
         self.role = role
         self.scope = RoleScope(role)
         self.logins = 0
-        self.turn = asyncio.Lock()
+        self.lock = asyncio.Lock()
         """It is held while the session is checked or renewed."""
         self._client = client
         self._secrets = secrets
@@ -93,13 +93,13 @@ class Session:
         return page.status == HTTPStatus.UNAUTHORIZED or is_members is False
 
     async def open(self) -> None:
-        async with self.turn:
+        async with self.lock:
             await self._establish()
 
     async def renew_if_lost(self, logins_at_request: int) -> bool:
         """Log in again if the session is lost. Return whether to request the page again."""
         suspected_at = time.monotonic()
-        async with self.turn:
+        async with self.lock:
             if logins_at_request != self.logins:
                 return True
             if self._alive_at >= suspected_at or not (self.role.check or self.role.login):

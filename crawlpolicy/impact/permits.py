@@ -172,7 +172,7 @@ class Slots:
         slots: tuple[Slot, ...] = (host,)
         if host.limit.shared:
             slots = (self._slot(self._rules.written_for(host.name), host), host)
-        if path_limit := self._rules.for_block(url):
+        if path_limit := self._rules.for_path(url):
             slots += (self._slot(path_limit, host),)
         return Permit(url, host, slots)
 

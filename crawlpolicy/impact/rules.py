@@ -109,7 +109,7 @@ class ImpactRules:
         """Return the name of the host's lease. Hosts under one shared rule have the same lease."""
         return self.written_for(host).shared_name or host
 
-    def for_block(self, url: str) -> Limit | None:
+    def for_path(self, url: str) -> Limit | None:
         """Return the most specific rule with a path that covers the URL."""
         for host, path, limit in self._path_rules:
             if host.match(host_of(url)) and path.match(split_origin(url)[1]):

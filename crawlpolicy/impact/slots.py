@@ -4,10 +4,12 @@ from collections import deque
 from dataclasses import dataclass, field
 from math import ceil, inf
 
-from crawlpolicy.impact.breaker import Breaker
+from crawlpolicy.impact.breaker import Breaker, Trip
 from crawlpolicy.impact.outcomes import Outcome
 from crawlpolicy.impact.rules import Limit
 from crawlpolicy.policy.sections.breaker import BreakerRules
+
+REMEMBERED_TRIPS = 200
 
 
 class Slot:
@@ -58,7 +60,7 @@ class Slot:
 
     def wait_reason(self, _now: float) -> str:
         if not self.is_owned:
-            return f"its turn at {self.name}"
+            return f"the lease on {self.name}"
         return f"the delay of {self.delay:g} s at {self.name}"
 
     def take_lease(self, others_ended_at: float | None) -> None:
@@ -163,6 +165,11 @@ class HostSlot(Slot):
         stats.bytes += outcome.size
         stats.total_latency += outcome.latency
         stats.slowest = max(stats.slowest, outcome.latency)
+
+    def record_trip(self, trip: Trip, wall_time: float) -> None:
+        trips = self.stats.trips
+        trips.append((wall_time, trip.cause, round(trip.hold, 3) if trip.hold < inf else None))
+        del trips[:-REMEMBERED_TRIPS]
 
     def _count_time(self, now: float) -> None:
         if self._counted_to is not None:

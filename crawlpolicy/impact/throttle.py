@@ -19,8 +19,6 @@ from crawlpolicy.urls import host_of
 
 logger = logging.getLogger(__name__)
 
-REMEMBERED_TRIPS = 200
-
 
 class GlobalLimits:
     """The limits on all hosts at once: the load, the schedule and the expiry of leases."""
@@ -248,9 +246,7 @@ class Throttle:
             self._lease_listener.on_unowned_slot()
 
     def _record_trip(self, host: HostSlot, trip: Trip) -> None:
-        trips = host.stats.trips
-        trips.append((time.time(), trip.cause, round(trip.hold, 3) if trip.hold < inf else None))
-        del trips[:-REMEMBERED_TRIPS]
+        host.record_trip(trip, time.time())
         if self._lease_listener:
             self._lease_listener.on_trip(host, trip)
         if not trip.is_retry_after:

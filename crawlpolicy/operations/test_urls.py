@@ -84,7 +84,7 @@ def _trial(verdict: Verdict, rules: ImpactRules, robots: "RobotsEntry | None") -
     impact = None
     if is_web(verdict.url):
         limit = rules.for_host(host_of(verdict.url))
-        block = rules.for_block(verdict.url) or limit
+        block = rules.for_path(verdict.url) or limit
         delay = max(limit.delay, block.delay)
         impact = Impact(block.site, min(limit.concurrency, block.concurrency), delay)
         if robots and robots.crawl_delay:

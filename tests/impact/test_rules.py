@@ -20,7 +20,7 @@ from crawlpolicy.policy.sections.impact import ImpactRule
 def test_a_path_covers_its_block_and_no_near_miss(site, covered, near_misses):
     rules = ImpactRules([ImpactRule(site=site, delay=1)], Operator())
 
-    assert [p for p in covered + near_misses if rules.for_block(f"http://a.test{p}")] == covered
+    assert [p for p in covered + near_misses if rules.for_path(f"http://a.test{p}")] == covered
     assert rules.for_host("a.test").concurrency == 3
 
 

@@ -125,11 +125,10 @@ class SubRequestFetcher:
         verdict = self._components.network.scope.judge_by_patterns(sub_request.url, Source.LISTED)
         if not verdict.admitted:
             return BlockedError(verdict.reason)
-        context = RequestContext(RequestKind.RESOURCE)
+        page = None
         if self.is_own(sub_request.url):
-            context.part_of = replace(
-                self._task, cookies={**self._task.cookies, **sub_request.cookies}
-            )
+            page = replace(self._task, cookies={**self._task.cookies, **sub_request.cookies})
+        context = RequestContext(RequestKind.RESOURCE, part_of=page)
         request = context.request(
             sub_request.url,
             method=sub_request.method,
@@ -141,8 +140,9 @@ class SubRequestFetcher:
             response = await self._components.crawler.engine.download_async(request)
         except Exception as error:  # noqa: BLE001 - it is raised by whoever still waits for it
             cause = explain(error)
-            cause.is_host_failure = context.is_host_failure
-            return cause
+            return FetchError(
+                str(cause), transient=cause.transient, is_host_failure=context.is_host_failure
+            )
         finally:
             del self._contexts[request]
         if is_transient(response.status):

@@ -1,11 +1,11 @@
-"""One connection, which carries one exchange at a time."""
+"""The asyncio protocol that sends a request and reads its response."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from ipaddress import ip_address
 from typing import cast
 
-from crawlpolicy.downloader.http1.errors import WireError
+from crawlpolicy.downloader.http1.errors import Http1Error
 from crawlpolicy.downloader.http1.parser import ResponseParser
 from crawlpolicy.downloader.resolver import Address
 
@@ -14,7 +14,7 @@ class Connection(asyncio.Protocol):
     """A connection to a server or a proxy. It carries one request at a time."""
 
     transport: asyncio.Transport
-    answer: ResponseParser
+    parser: ResponseParser
 
     def __init__(self) -> None:
         self.peer: Address | None = None
@@ -26,24 +26,24 @@ class Connection(asyncio.Protocol):
     @property
     def is_reusable(self) -> bool:
         return (
-            self.answer.is_complete and self.answer.keeps_alive and not self.transport.is_closing()
+            self.parser.is_complete and self.parser.keeps_alive and not self.transport.is_closing()
         )
 
-    async def ask(self, request: bytes, *, has_body: bool) -> None:
+    async def send(self, request: bytes, *, has_body: bool) -> None:
         """Send a request, and wait for the headers of its response."""
-        self.answer, self._is_busy = ResponseParser(has_body=has_body), True
+        self.parser, self._is_busy = ResponseParser(has_body=has_body), True
         if not self.transport.is_closing():
             self.transport.write(request)
         elif not self._error:
             self.connection_lost(None)
-        while not self.answer.status:
+        while not self.parser.status:
             await self._wait()
 
     async def body(self) -> AsyncIterator[bytes]:
-        answer = self.answer
-        while answer.pieces or not answer.is_complete:
-            if answer.pieces:
-                yield answer.take_body()
+        parser = self.parser
+        while parser.pieces or not parser.is_complete:
+            if parser.pieces:
+                yield parser.take_body()
             else:
                 await self._wait()
 
@@ -64,18 +64,18 @@ class Connection(asyncio.Protocol):
             self.close()  # Unrequested data, such as a 408, must not become the next response.
             return
         try:
-            self.answer.feed(data)
-        except WireError as failure:
+            self.parser.feed(data)
+        except Http1Error as failure:
             self._error = failure
             self.close()
-        self._is_busy &= not self.answer.is_complete
+        self._is_busy &= not self.parser.is_complete
         self._changed.set()
 
     def connection_lost(self, error: Exception | None) -> None:
         if self._is_busy:
             try:
-                self.answer.close(is_clean=error is None)
-            except WireError as failure:
+                self.parser.close(is_clean=error is None)
+            except Http1Error as failure:
                 self._error, failure.__cause__ = failure, error
         self._is_busy = False
         self._changed.set()

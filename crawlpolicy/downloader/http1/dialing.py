@@ -9,7 +9,7 @@ from typing import NamedTuple
 from aiohappyeyeballs import addr_to_addr_infos, start_connection
 
 from crawlpolicy.downloader.http1.connection import Connection
-from crawlpolicy.downloader.http1.errors import ProxyFault, WireError
+from crawlpolicy.downloader.http1.errors import Http1Error, ProxyFault
 from crawlpolicy.downloader.http1.parser import ResponseParser, encode_request
 from crawlpolicy.downloader.resolver import Resolver
 
@@ -86,7 +86,7 @@ async def _open_tunnel(stream: socket.socket, to: Endpoint, credentials: bytes |
                 response.feed(data)
             else:
                 response.close(is_clean=True)
-    except WireError as error:
+    except Http1Error as error:
         raise ProxyFault(str(error)) from None
     if not 200 <= response.status < 300:
         raise ProxyFault(f"it refused the tunnel with HTTP {response.status}")

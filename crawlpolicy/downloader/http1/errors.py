@@ -1,13 +1,13 @@
-"""The ways in which an exchange fails, besides the socket's own errors."""
+"""The ways in which a request fails, besides the socket's own errors."""
 
 from crawlpolicy.causes import Cause
 
 
-class WireError(Exception):
-    """An HTTP exchange failed. The message is the reason that the map shows."""
+class Http1Error(Exception):
+    """A request failed at the level of HTTP. The message is the reason that the map shows."""
 
 
-class BadResponse(WireError):
+class BadResponse(Http1Error):
     """The server sent something that is not a valid response."""
 
     def __init__(self, detail: str) -> None:
@@ -21,7 +21,7 @@ class CutOff(BadResponse):
         super().__init__("the connection closed before its end")
 
 
-class Dropped(WireError):
+class Dropped(Http1Error):
     """The connection closed before any byte of a response arrived."""
 
     def __init__(self) -> None:
@@ -32,7 +32,7 @@ class Stale(Dropped):
     """A reused connection was dropped. The server may just have closed it for being idle."""
 
 
-class ProxyFault(WireError):
+class ProxyFault(Http1Error):
     """The proxy could not be reached, or did not open a tunnel."""
 
     def __init__(self, detail: str) -> None:

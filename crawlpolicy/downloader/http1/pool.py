@@ -26,7 +26,7 @@ class Pool:
         return None
 
     def give_back(self, route: Route, connection: Connection) -> None:
-        """Keep a connection, or close it if its exchange has not ended cleanly."""
+        """Keep a connection, or close it if its last response has not ended cleanly."""
         if not connection.is_reusable:
             connection.close()
             return

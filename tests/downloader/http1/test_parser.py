@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawlpolicy.downloader.http1.errors import WireError
+from crawlpolicy.downloader.http1.errors import Http1Error
 from crawlpolicy.downloader.http1.parser import MAX_HEAD_BYTES, ResponseParser, encode_request
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -78,12 +78,12 @@ def test_sloppy_responses_are_read_as_a_browser_reads_them(case):
     ],
 )
 def test_a_broken_response_is_never_taken_for_a_whole_one(sent, fault):
-    with pytest.raises(WireError, match=fault):
+    with pytest.raises(Http1Error, match=fault):
         read(sent)
 
 
 def test_a_body_without_a_length_is_not_whole_after_a_reset():
-    with pytest.raises(WireError, match="before its end"):
+    with pytest.raises(Http1Error, match="before its end"):
         read(OK + b"\r\nhi", is_clean=False)
 
 
@@ -92,7 +92,7 @@ def test_a_body_without_a_length_is_not_whole_after_a_reset():
     [(OK, b"A: b\r\n"), (b"", b"HTTP/1.1 100 Go\r\n\r\n"), (CHUNKED + b"0\r\nA: ", b"b")],
 )
 def test_headers_cannot_go_on_for_ever(start, more):
-    with pytest.raises(WireError, match="bytes of headers"):
+    with pytest.raises(Http1Error, match="bytes of headers"):
         read(start, *[more * 1000] * (MAX_HEAD_BYTES // len(more) // 1000 + 1))
 
 
@@ -122,7 +122,7 @@ def test_how_the_bytes_are_cut_makes_no_difference(pieces):
     def outcome(*pieces):
         try:
             return read(*pieces)[:2]
-        except WireError:
+        except Http1Error:
             return None
 
     assert outcome(*pieces) == outcome(b"".join(pieces))
