@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -53,17 +54,21 @@ def map_(
 def _refresh(store: "Store", policy: str, source: str, given: dict[str, str]) -> None:
     from crawlpolicy.operations.runs import refresh_map
     from crawlpolicy.runs.lookup import latest_run
-    from crawlpolicy.runs.processes import crawl_command
     from crawlpolicy.runs.stored_policy import arguments_for
 
-    if refresh_map(store, policy):
+    def arguments() -> dict[str, str]:
+        with store.read() as connection:
+            run = latest_run(connection, policy)
+        return (arguments_for(run) if run else {"policy": source}) | given
+
+    if refresh_map(store, policy, arguments, _run_in_foreground):
         print("The running crawl is reading its seeds again.", file=sys.stderr)
-        return
-    with store.read() as connection:
-        run = latest_run(connection, policy)
-    arguments = arguments_for(run) if run else {"policy": source}
-    command = crawl_command({**arguments, **given, "seeds_only": "true"})
-    if code := subprocess.run(command, check=False).returncode:
+
+
+def _run_in_foreground(arguments: Mapping[str, str]) -> None:
+    from crawlpolicy.runs.processes import crawl_command
+
+    if code := subprocess.run(crawl_command(arguments), check=False).returncode:
         raise typer.Exit(code)
 
 

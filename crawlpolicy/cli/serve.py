@@ -54,16 +54,15 @@ def serve(
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger(RunScheduler.__module__).setLevel(logging.INFO)
     with server.listen(host, port) as listener, open_store(create=True) as store:
-        service = PolicyService(
-            store, policy_folder, operator, RunScheduler(store, policy_folder, operator)
-        )
+        scheduler = RunScheduler(store, policy_folder, operator)
+        service = PolicyService(store, policy_folder, operator, scheduler.start_in_background)
         greeting = (
             f"Serving the policies in {printable(str(policy_folder.folder))}. Open:\n\n"
             f"  {server.origin_of(listener)}/?token={quote(token, safe='')}\n\n"
             "Ctrl-C ends the dashboard and the schedule. Runs that have started go on."
         )
         app = create_app(service, token, listener.getsockname()[1])
-        server.run(app, service.scheduler, listener, greeting)
+        server.run(app, scheduler, listener, greeting)
 
 
 def _checked(token: str) -> str:

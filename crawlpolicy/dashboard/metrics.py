@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
-from crawlpolicy.dashboard.service import ServiceDep
+from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.reports.policies import PolicyCard
 from crawlpolicy.reports.records import RunReport, VariantReport
 from crawlpolicy.store.states import UNFINISHED, RunStatus

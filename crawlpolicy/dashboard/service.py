@@ -2,9 +2,6 @@
 
 import os
 from dataclasses import dataclass
-from typing import Annotated
-
-from fastapi import Depends, Request
 
 from crawlpolicy.dashboard.redaction import redact_unchecked
 from crawlpolicy.errors import Conflict, NotFound
@@ -22,7 +19,6 @@ from crawlpolicy.runs.lookup import latest_run
 from crawlpolicy.runs.options import RunOptions, read_options, require_enabled
 from crawlpolicy.runs.policy_folder import PolicyFile, PolicyFolder
 from crawlpolicy.runs.stored_policy import arguments_for
-from crawlpolicy.scheduler.scheduler import RunScheduler
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs.runs import RunRow
 from crawlpolicy.text import quoted
@@ -35,7 +31,8 @@ class PolicyService:
     store: Store
     policy_folder: PolicyFolder
     operator: Operator
-    scheduler: RunScheduler
+    start_process: control.StartProcess
+    """Starts a crawl in the background, without waiting for it."""
 
     def policies(self) -> list[PolicyCard]:
         return load_cards(self.store, self.policy_folder, self.operator)
@@ -55,8 +52,7 @@ class PolicyService:
 
     def refresh_map(self, name: str) -> None:
         _, arguments = self._startable(name)
-        if not control.refresh_map(self.store, name):
-            self.scheduler.read_seeds(arguments)
+        control.refresh_map(self.store, name, lambda: arguments, self.start_process)
 
     def clean_map(self, name: str) -> None:
         control.clean_map(self.store, name)
@@ -107,11 +103,3 @@ class PolicyService:
         if policy.name != name:
             raise Conflict(f"the policy of {quoted(name)} is now named {quoted(policy.name)}")
         return policy, arguments
-
-
-async def _service_of(request: Request) -> PolicyService:
-    service: PolicyService = request.app.state.service
-    return service
-
-
-ServiceDep = Annotated[PolicyService, Depends(_service_of)]

@@ -1,5 +1,7 @@
 """What an operator can do to a run from any process."""
 
+from collections.abc import Callable, Mapping
+
 from crawlpolicy.errors import Conflict
 from crawlpolicy.runs.lifecycle import RunOutcome, end_run, queue_run, unregister
 from crawlpolicy.runs.lookup import latest_run, require_latest_run, run_numbered, unfinished_run
@@ -9,6 +11,9 @@ from crawlpolicy.runs.stored_policy import check_can_start_again
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs import runs
 from crawlpolicy.store.states import UNFINISHED, RunStatus
+
+StartProcess = Callable[[Mapping[str, str]], None]
+"""Starts `crawlpolicy run` with these spider arguments."""
 
 
 def enqueue(store: Store, options: RunOptions) -> int:
@@ -57,12 +62,21 @@ def clean_map(store: Store, policy: str) -> None:
         (runs.clear_position if run.status in UNFINISHED else runs.drop_map)(connection, run.id)
 
 
-def refresh_map(store: Store, policy: str) -> bool:
-    """Have the seeds read again. Return whether a running worker will see to it."""
+def refresh_map(
+    store: Store, policy: str, arguments: Callable[[], Mapping[str, str]], start: StartProcess
+) -> bool:
+    """Have the seeds read again, and return whether a running worker will do it.
+
+    With no such worker, start a process that reads the seeds and fetches no page. `arguments`
+    gives the spider arguments that load the policy, and is called only then.
+    """
     with store.write() as connection:
         if run := unfinished_run(connection, policy):
             runs.ask_for_review(connection, run.id)
-        return bool(run and RunQueue(store, connection).living[run.id])
+        has_worker = bool(run and RunQueue(store, connection).living[run.id])
+    if not has_worker:
+        start({**arguments(), "seeds_only": "true"})
+    return has_worker
 
 
 def trim_old_maps(store: Store, policy: str, keep: int) -> None:

@@ -6,6 +6,7 @@ All that it goes by is in the store, so a new one picks up where the last has st
 import logging
 import time
 from collections import Counter
+from collections.abc import Mapping
 from threading import Event
 
 from crawlpolicy.errors import Conflict, StoreError
@@ -67,9 +68,9 @@ class RunScheduler:
         with self._store.write() as connection:
             unregister(self._store, connection, worker_id)
 
-    def read_seeds(self, arguments: dict[str, str]) -> None:
-        """Start a process that reads a policy's seeds and fetches no page."""
-        self._errands.append(LocalLaunch({**arguments, "seeds_only": "true"}, self._environment))
+    def start_in_background(self, arguments: Mapping[str, str]) -> None:
+        """Start a crawl process that the queue does not track, such as one that reads seeds."""
+        self._errands.append(LocalLaunch(arguments, self._environment))
 
     def tick(self) -> None:
         for errand in [each for each in self._errands if each.exit_message()]:

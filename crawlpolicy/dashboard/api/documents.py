@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 
 from crawlpolicy.dashboard.api.marks import Urls
 from crawlpolicy.dashboard.api.shapes import Count, Page, PagingDep, PolicyName
-from crawlpolicy.dashboard.service import ServiceDep
+from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.errors import NotFound
 from crawlpolicy.operations import documents
 from crawlpolicy.operations.documents import DocumentReport

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends
 
 from crawlpolicy.dashboard.api.shapes import Body, Count, Page, PagingDep, PolicyName
-from crawlpolicy.dashboard.service import ServiceDep
+from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.operations import blocklist, labels
 from crawlpolicy.operations.blocklist import BlockReport
 from crawlpolicy.operations.labels import LabelReport

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fastapi import APIRouter
 
 from crawlpolicy.dashboard.api.shapes import Body, PagingDep
-from crawlpolicy.dashboard.service import ServiceDep
+from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.operations.plan.plan import Effect, Total, make_plan
 from crawlpolicy.operations.test_urls import UrlTest
 from crawlpolicy.reports.policies import PolicyCard

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 
 from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.dashboard.api.shapes import LONGEST_PAGE, Page, PagingDep, PolicyName
-from crawlpolicy.dashboard.service import ServiceDep
+from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.operations import runs as control
 from crawlpolicy.reports import log
 from crawlpolicy.reports import runs as reports

@@ -4,10 +4,11 @@ from http import HTTPStatus
 
 from fastapi import APIRouter, Request, Response
 
+from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.choice import Choice, ChoiceDep, PageNumber, rows_for, slice_of
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
 from crawlpolicy.dashboard.pages.wording import counted, href
-from crawlpolicy.dashboard.service import PolicyService, ServiceDep
+from crawlpolicy.dashboard.service import PolicyService
 from crawlpolicy.errors import UsageError
 from crawlpolicy.operations.blocklist import block, list_blocked, unblock
 

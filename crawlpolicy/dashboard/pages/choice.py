@@ -7,7 +7,7 @@ from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Query
 
-from crawlpolicy.dashboard.service import ServiceDep
+from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.errors import NotFound
 from crawlpolicy.reports.policies import PolicyCard
 from crawlpolicy.text import quoted, suggestion

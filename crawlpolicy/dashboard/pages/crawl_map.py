@@ -12,10 +12,10 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from crawlpolicy.content.headers.cache import CacheStatus
+from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.choice import ChoiceDep
 from crawlpolicy.dashboard.pages.rendering import done, render
 from crawlpolicy.dashboard.pages.wording import href
-from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.errors import NotFound
 from crawlpolicy.reports.csv import csv_rows
 from crawlpolicy.reports.map import list_map, map_filter, page_of_map

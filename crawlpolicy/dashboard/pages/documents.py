@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.choice import ChoiceDep, PageNumber, rows_for, slice_of
 from crawlpolicy.dashboard.pages.rendering import render
-from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.operations.documents import list_changes, list_documents
 from crawlpolicy.store.site.documents import count_changes
 

@@ -7,9 +7,9 @@ from http import HTTPStatus
 
 from fastapi import APIRouter, Request, Response
 
+from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
 from crawlpolicy.dashboard.pages.wording import href
-from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.errors import Conflict, UsageError
 from crawlpolicy.operations.test_urls import UrlTest
 from crawlpolicy.policy.errors import PolicyError, Problem

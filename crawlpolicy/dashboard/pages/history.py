@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, Request, Response
 
+from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.choice import ChoiceDep, PageNumber, rows_for, slice_of
 from crawlpolicy.dashboard.pages.rendering import render
-from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.reports.runs import list_runs
 
 router = APIRouter()

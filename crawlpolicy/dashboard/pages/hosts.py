@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Request, Response
 
+from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.choice import (
     PAGE_SIZE,
     ChoiceDep,
@@ -14,7 +15,6 @@ from crawlpolicy.dashboard.pages.choice import (
     slice_of,
 )
 from crawlpolicy.dashboard.pages.rendering import render
-from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.reports.records import HostReport
 from crawlpolicy.reports.runs import report_host
 from crawlpolicy.store.database import Connection

@@ -5,8 +5,9 @@ from http import HTTPStatus
 
 from fastapi import APIRouter, Request, Response
 
+from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.rendering import Fields, FormDep, done, render
-from crawlpolicy.dashboard.service import PolicyService, ServiceDep
+from crawlpolicy.dashboard.service import PolicyService
 from crawlpolicy.errors import Conflict, UsageError
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.runs.lookup import url_named

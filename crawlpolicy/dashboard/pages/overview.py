@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Request, Response
 
+from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
-from crawlpolicy.dashboard.service import ServiceDep
 
 router = APIRouter()
 

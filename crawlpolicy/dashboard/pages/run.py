@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Request, Response
 
+from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.plot import POINTS, plots_of
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
-from crawlpolicy.dashboard.service import ServiceDep
 from crawlpolicy.operations import runs as control
 from crawlpolicy.reports.log import read_log
 from crawlpolicy.reports.runs import detail_run
