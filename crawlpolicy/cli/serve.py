@@ -35,7 +35,7 @@ def serve(
     """Start due and queued runs, and serve the dashboard, the API and the metrics."""
     from crawlpolicy.dashboard import server
     from crawlpolicy.dashboard.app import create_app
-    from crawlpolicy.dashboard.service import PolicyService
+    from crawlpolicy.operations.policies import PolicyService
     from crawlpolicy.policy.operator import read_operator
     from crawlpolicy.runs.policy_folder import PolicyFolder
     from crawlpolicy.scheduler.scheduler import RunScheduler

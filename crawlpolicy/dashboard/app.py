@@ -13,8 +13,8 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from crawlpolicy import __version__
 from crawlpolicy.dashboard import api, metrics, pages
 from crawlpolicy.dashboard.security import HEALTH_PATH, Guard, is_for_programs
-from crawlpolicy.dashboard.service import PolicyService
 from crawlpolicy.errors import Conflict, NotFound, StoreError, UsageError
+from crawlpolicy.operations.policies import PolicyService
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
 

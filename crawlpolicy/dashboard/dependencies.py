@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from crawlpolicy.dashboard.service import PolicyService
+from crawlpolicy.operations.policies import PolicyService
 
 
 async def _service_of(request: Request) -> PolicyService:

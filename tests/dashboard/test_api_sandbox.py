@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from crawlpolicy.dashboard.redaction import redact_unchecked
+from crawlpolicy.operations.redaction import redact_unchecked
 from crawlpolicy.policy.source.sandbox import MARK
 from tests.support import kind, page
 

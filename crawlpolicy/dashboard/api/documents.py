@@ -5,7 +5,7 @@ from dataclasses import replace
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 
-from crawlpolicy.dashboard.api.marks import Urls
+from crawlpolicy.dashboard.api.blocklist_and_labels import Urls
 from crawlpolicy.dashboard.api.shapes import Count, Page, PagingDep, PolicyName
 from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.errors import NotFound

@@ -8,9 +8,9 @@ from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.choice import Choice, ChoiceDep, PageNumber, rows_for, slice_of
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
 from crawlpolicy.dashboard.pages.wording import counted, href
-from crawlpolicy.dashboard.service import PolicyService
 from crawlpolicy.errors import UsageError
 from crawlpolicy.operations.blocklist import block, list_blocked, unblock
+from crawlpolicy.operations.policies import PolicyService
 
 router = APIRouter()
 

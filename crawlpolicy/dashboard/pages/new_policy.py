@@ -7,8 +7,8 @@ from fastapi import APIRouter, Request, Response
 
 from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.rendering import Fields, FormDep, done, render
-from crawlpolicy.dashboard.service import PolicyService
 from crawlpolicy.errors import Conflict, UsageError
+from crawlpolicy.operations.policies import PolicyService
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.runs.lookup import url_named
 from crawlpolicy.text import quoted

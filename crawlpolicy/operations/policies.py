@@ -3,9 +3,9 @@
 import os
 from dataclasses import dataclass
 
-from crawlpolicy.dashboard.redaction import redact_unchecked
 from crawlpolicy.errors import Conflict, NotFound
 from crawlpolicy.operations import runs as control
+from crawlpolicy.operations.redaction import redact_unchecked
 from crawlpolicy.operations.test_urls import UrlTest, judge_urls
 from crawlpolicy.policy.errors import PolicyError, Problem
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
