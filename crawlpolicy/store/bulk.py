@@ -1,4 +1,4 @@
-"""Many rows in one step, passed as one JSON value.
+"""Reads and writes many rows in one statement, by passing them as one JSON value.
 
 SQLite's driver gives up the GIL for every row that it binds or fetches, and beside a busy event
 loop it waits milliseconds to get it back each time. One value in and one value out costs one
@@ -90,17 +90,20 @@ def fetch(connection: Connection, query: Select[Any], **parameters: Any) -> list
 def upsert(
     connection: Connection,
     table: Table,
+    columns: tuple[str, ...],
     rows: Iterable[Sequence[Any]],
     *,
     keep: bool = False,
     add: bool = False,
+    **shared: Any,
 ) -> None:
-    """Insert rows, given in the table's column order, without an id that counts up by itself.
+    """Insert rows that hold the values of `columns`. `shared` are columns with one value for all.
 
-    A row that exists is replaced; with `keep` it stays, and with `add` the values are summed.
+    A row that exists is updated; with `keep` it stays, and with `add` the values are summed.
     """
-    if packed := list(rows):
-        statement = _upsert(connection.dialect, table, keep, add)
+    common = tuple(shared.values())
+    if packed := [(*row, *common) for row in rows] if common else list(rows):
+        statement = _upsert(connection.dialect, table, (*columns, *shared), keep, add)
         connection.execute(statement, {"rows": pack(packed)})
 
 
@@ -116,9 +119,11 @@ def insert_into(dialect: Any, table: Table) -> Any:
 
 
 @cache
-def _upsert(dialect: Any, table: Table, keep: bool, add: bool) -> Executable:
+def _upsert(
+    dialect: Any, table: Table, names: tuple[str, ...], keep: bool, add: bool
+) -> Executable:
     spelling = "json_extract(value, '$[{0}]')" if dialect.name == "sqlite" else "(value->>{0})::{1}"
-    columns = [column for column in table.c if column is not table.autoincrement_column]
+    columns = [table.c[name] for name in names]
     values: list[ColumnElement[Any]] = [
         literal_column(spelling.format(index, column.type.compile(dialect)))
         for index, column in enumerate(columns)
@@ -128,7 +133,7 @@ def _upsert(dialect: Any, table: Table, keep: bool, add: bool) -> Executable:
     insert = insert_into(dialect, table).from_select(columns, rows)
     changes = {
         column.key: column + insert.excluded[column.key] if add else insert.excluded[column.key]
-        for column in table.c
+        for column in columns
         if not column.primary_key
     }
     statement: Executable = (

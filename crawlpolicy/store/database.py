@@ -16,7 +16,7 @@ from crawlpolicy.store.migrations import upgrade as formats
 
 
 class Locks(Protocol):
-    """Signs of life: a worker holds a lock that dies with its process, so no time-out is needed."""
+    """Locks that show which workers are alive. A lock dies with its process, with no time-out."""
 
     def hold(self, worker_id: int) -> None: ...
 
@@ -32,8 +32,10 @@ class Locks(Protocol):
 
 
 class Backend(Protocol):
+    """What the store needs from one kind of database."""
+
     name: str
-    """For messages: it holds no password."""
+    """The name for messages, which holds no password."""
     address: str
     engine: Engine
 
@@ -47,7 +49,7 @@ class Backend(Protocol):
     def prepare(self) -> None:
         """Do what a new store needs outside any transaction."""
 
-    def is_passing(self, error: DBAPIError) -> bool: ...
+    def is_transient(self, error: DBAPIError) -> bool: ...
 
 
 class Store:
@@ -67,17 +69,17 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """A consistent view, which holds up no writer."""
+        """Open a consistent view, which blocks no writer."""
         with self._explained(), self._backend.engine.begin() as connection:
             connection.exec_driver_sql(self._backend.begin_reading())
             yield connection
 
     @contextmanager
     def write(self, *, is_exclusive: bool = True, is_long: bool = False) -> Iterator[Connection]:
-        """A transaction that is committed when the block ends well.
+        """Open a transaction, which is committed unless the block raises.
 
-        Exclusive ones take turns. Unless it is long, one that stalls is ended by a server, so that
-        a frozen process cannot hold up the others.
+        Exclusive transactions run one at a time. PostgreSQL ends one that stalls, unless it is
+        long, so that a frozen process cannot block the others.
         """
         opening = self._backend.begin_writing(is_exclusive=is_exclusive, is_long=is_long)
         with self._explained(), self._backend.engine.begin() as connection:
@@ -93,7 +95,7 @@ class Store:
         try:
             yield
         except DBAPIError as error:
-            kind = StoreAway if self._backend.is_passing(error) else StoreError
+            kind = StoreAway if self._backend.is_transient(error) else StoreError
             cause = str(error.orig).strip().partition("\n")[0]
             raise kind(f"the store {self.name} failed: {cause}") from error
 

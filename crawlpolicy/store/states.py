@@ -18,6 +18,8 @@ VISITED = frozenset({Status.FETCHED, Status.REDIRECTED, Status.FAILED})
 
 
 class RunStatus(StrEnum):
+    """Where a run stands in its life cycle."""
+
     PENDING = "pending"
     PROCESSING = "processing"
     PAUSED = "paused"

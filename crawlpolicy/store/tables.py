@@ -1,4 +1,8 @@
-"""The tables. Times are seconds since the epoch; ids of type `Key` come from `keys.key_of`."""
+"""The tables. Times are seconds since the epoch; ids of type `Key` come from `keys.key_of`.
+
+Released stores fix the stored names. Where the code uses another word, the table's variable or the
+column's `key` has it.
+"""
 
 from typing import Any
 
@@ -63,7 +67,7 @@ lease_waiters = Table(
     _key("worker_id", Integer),
     Column("gate_id", Key, key="slot_id", primary_key=True, autoincrement=False),
     _required("name", Text),
-    _required("place", BigInteger),
+    Column("place", BigInteger, key="position", nullable=False),
 )
 
 pages = Table(

@@ -12,8 +12,8 @@ from crawlpolicy.store.database import Connection, Store
 
 logger = logging.getLogger(__name__)
 
-PATIENCE = 600.0
-LAST_PATIENCE = 5.0
+OUTAGE_SECONDS = 600.0
+OUTAGE_SECONDS_AT_EXIT = 5.0
 RETRY_SECONDS = 0.25
 
 P = ParamSpec("P")
@@ -21,15 +21,15 @@ T = TypeVar("T")
 
 
 class StoreThread:
-    """Work runs in the order given, and runs to its end even if its caller is cancelled."""
+    """Runs work on the store in the order given, and to its end even if the caller is cancelled."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
         self._executor = ThreadPoolExecutor(1, "store")
-        self._patience = PATIENCE
+        self._outage_seconds = OUTAGE_SECONDS
 
     async def run(self, work: Callable[[], T]) -> T:
-        outcome = asyncio.wrap_future(self._executor.submit(self._insist, work))
+        outcome = asyncio.wrap_future(self._executor.submit(self._run_with_retries, work))
         # If the caller is cancelled nobody takes the error, and asyncio would print it.
         outcome.add_done_callback(lambda done: done.cancelled() or done.exception())
         return await asyncio.shield(outcome)
@@ -57,10 +57,10 @@ class StoreThread:
         await self.run(lambda: None)
 
     def hurry(self) -> None:
-        """The process is ending: wait only a little longer for a store that is away."""
-        self._patience = LAST_PATIENCE
+        """Shorten the wait for an unreachable store, since the process is ending."""
+        self._outage_seconds = OUTAGE_SECONDS_AT_EXIT
 
-    def _insist(self, work: Callable[[], T]) -> T:
+    def _run_with_retries(self, work: Callable[[], T]) -> T:
         failed_at = None
         while True:
             try:
@@ -69,8 +69,8 @@ class StoreThread:
                 if failed_at is None:
                     failed_at = time.monotonic()
                     logger.warning("%s; the crawl waits for it", error)
-                if time.monotonic() - failed_at >= self._patience:
-                    self._patience = 0
+                if time.monotonic() - failed_at >= self._outage_seconds:
+                    self._outage_seconds = 0
                     raise
                 time.sleep(RETRY_SECONDS)
                 self.store.locks.keep()

@@ -41,13 +41,13 @@ def test_a_row_comes_back_as_it_was_written(batch):
     assert again.get(5) is None
 
 
-def test_a_head_holds_the_best_rows_that_are_not_taken(batch):
+def test_the_best_waiting_rows_leave_out_those_that_are_taken(batch):
     rows = [waiting(batch, f"https://shop.test/{n}", n % 3) for n in range(9)]
     rows[3].status = "fetched"
     batch.save()
 
-    head = batch.best_waiting(7, [rows[0].url_id], 3)
-    assert sorted(row.url[-1] for row in head) == ["1", "4", "6"]
+    best = batch.best_waiting(7, [rows[0].url_id], 3)
+    assert sorted(row.url[-1] for row in best) == ["1", "4", "6"]
     assert batch.best_waiting(8, [], 3) == []
 
 

@@ -29,11 +29,13 @@ _IS_HELD = text(
     f" OR now() < pg_postmaster_start_time() + interval '{RESTART_GRACE_SECONDS} s'"
 )
 # Connection faults, deadlocks, a server that is stopping or full of clients, a stalled transaction.
-_PASSING = ("08", "40", "57P", "53300", "25P03")
-_LASTING = ("authentication failed", "does not exist", "no pg_hba.conf entry", "no password")
+_TRANSIENT = ("08", "40", "57P", "53300", "25P03")
+_PERMANENT = ("authentication failed", "does not exist", "no pg_hba.conf entry", "no password")
 
 
 class Postgres:
+    """The backend for a PostgreSQL database."""
+
     def __init__(self, url: URL) -> None:
         self.name = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
         self.address = url.render_as_string(hide_password=False)
@@ -63,15 +65,15 @@ class Postgres:
     def prepare(self) -> None:
         """A database needs nothing but its tables."""
 
-    def is_passing(self, error: DBAPIError) -> bool:
+    def is_transient(self, error: DBAPIError) -> bool:
         if state := getattr(error.orig, "sqlstate", None):
-            return str(state).startswith(_PASSING)
+            return str(state).startswith(_TRANSIENT)
         is_lost = error.connection_invalidated or type(error).__name__ == "OperationalError"
-        return is_lost and not any(words in str(error.orig) for words in _LASTING)
+        return is_lost and not any(words in str(error.orig) for words in _PERMANENT)
 
 
 class AdvisoryLocks:
-    """A worker's lock lives on a connection of its own, which the server ends when it dies."""
+    """Worker locks in PostgreSQL. Each has its own connection, which ends with its process."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine

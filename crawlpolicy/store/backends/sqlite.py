@@ -17,6 +17,8 @@ BUSY_SECONDS = 30
 
 
 class Sqlite:
+    """The backend for a SQLite file."""
+
     def __init__(self, url: URL) -> None:
         if sqlite3.sqlite_version_info < OLDEST_VERSION:
             raise StoreError(f"SQLite {sqlite3.sqlite_version} is too old: the store needs 3.35")
@@ -33,7 +35,7 @@ class Sqlite:
             max_overflow=-1,
             hide_parameters=True,
         )
-        event.listen(self.engine, "connect", _tune)
+        event.listen(self.engine, "connect", _set_pragmas)
         self.locks = FileLocks(path.with_name(f"{path.name}-locks"))
 
     def begin_reading(self) -> str:
@@ -52,16 +54,16 @@ class Sqlite:
                     return
             except DBAPIError as error:
                 # This one statement does not wait for others, such as runs that start together.
-                if not self.is_passing(error) or time.monotonic() > deadline:
+                if not self.is_transient(error) or time.monotonic() > deadline:
                     raise
                 time.sleep(0.02)
 
-    def is_passing(self, error: DBAPIError) -> bool:
+    def is_transient(self, error: DBAPIError) -> bool:
         return getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 
 
 class FileLocks:
-    """One file a worker, beside the store."""
+    """Worker locks for SQLite: one locked file for each worker, in a folder beside the store."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -82,7 +84,7 @@ class FileLocks:
     def is_held(self, _connection: Connection, worker_id: int) -> bool:
         try:
             with self._path(worker_id).open("rb") as file:
-                # Shared, so that two who ask do not take each other for the worker.
+                # The lock is shared, so that two checks do not mistake each other for the worker.
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             return True
@@ -102,7 +104,7 @@ class FileLocks:
         return self._folder / f"worker-{worker_id}"
 
 
-def _tune(connection: sqlite3.Connection, _record: Any) -> None:
+def _set_pragmas(connection: sqlite3.Connection, _record: Any) -> None:
     # In WAL mode NORMAL loses nothing to a crash, and only the last commits to a power cut.
     connection.execute("PRAGMA synchronous = NORMAL")
     connection.execute("PRAGMA cache_size = -16000")

@@ -1,18 +1,19 @@
 """The rows of a crawl map that one transaction reads and changes.
 
-Every change of the map goes through a batch, which keeps the status_counts in step with the rows.
+Every change of the map goes through a batch, which keeps the status counts in step with the rows.
 """
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, fields
-from operator import attrgetter
+from dataclasses import dataclass
+from operator import attrgetter, itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Select, bindparam, select
+from sqlalchemy import Connection, Select, bindparam, null, select
 
 from crawlpolicy.store import bulk
 from crawlpolicy.store.map.seeds import count_pages
+from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.site.urls import URL_TEXT, save_urls, url_text_of, with_url
 from crawlpolicy.store.states import VISITED, Status
 from crawlpolicy.store.tables import IS_WAITING, crawl_map, status_counts
@@ -20,7 +21,7 @@ from crawlpolicy.store.tables import IS_WAITING, crawl_map, status_counts
 
 @dataclass(slots=True)
 class MapRow:
-    """One URL under one variant. The fields up to `url` are the table's columns, in order."""
+    """One URL under one variant. Each field but `url` and `found_on` is a column of the map."""
 
     run_id: int
     url_id: int
@@ -49,10 +50,14 @@ class MapRow:
     found_on: str | None = None
 
 
-_columns_of = attrgetter(*(field.name for field in fields(MapRow)[: len(crawl_map.c)]))
 _map = crawl_map.c
+_MAPPER = RowMapper(MapRow, crawl_map, url=URL_TEXT, found_on=url_text_of(_map.found_on_id))
+_values_of = _MAPPER.values_of
+_counted_in = itemgetter(
+    *map(_MAPPER.stored.index, ("status", "cache", "reason", "rule", "seed_id"))
+)
 _ROWS = (
-    select(crawl_map, URL_TEXT, url_text_of(_map.found_on_id).label("found_on"))
+    _MAPPER.select()
     .select_from(with_url(crawl_map, _map.url_id))
     .where(_map.run_id == bindparam("run_id"), _map.variant_id == bindparam("variant_id"))
 )
@@ -70,7 +75,8 @@ _IN_ORDER = bulk.gathered(
     .limit(bindparam("size"))
 )
 _OF_OTHERS = bulk.gathered(
-    select(crawl_map, URL_TEXT)
+    RowMapper(MapRow, crawl_map, url=URL_TEXT, found_on=null())
+    .select()
     .select_from(with_url(crawl_map, _map.url_id))
     .where(_map.run_id == bindparam("run_id"), bulk.among(_map.variant_id, "variant_ids"))
     .where(_map.status == bindparam("status"), _map.seq > bindparam("after"))
@@ -85,6 +91,8 @@ _CHARGED = bulk.gathered(
 
 
 class MapBatch:
+    """A unit of work: it holds the rows that were loaded, and saves those that have changed."""
+
     def __init__(self, connection: Connection, run_id: int, variant_id: int, next_seq: int) -> None:
         self.connection = connection
         self.run_id = run_id
@@ -94,7 +102,7 @@ class MapBatch:
         self._stored: dict[int, tuple[Any, ...]] = {}
 
     def load(self, url_ids: Iterable[int]) -> None:
-        """Bring these rows in, as far as they exist, so that `get` finds them."""
+        """Load those of these rows that exist, so that `get` finds them."""
         if missing := [url_id for url_id in url_ids if url_id not in self._rows]:
             self._select(_BY_ID, ids=bulk.pack(missing))
 
@@ -103,8 +111,17 @@ class MapBatch:
 
     def add(self, url_id: int, url: str, source: str, depth: int, seed_id: int) -> MapRow:
         self.next_seq += 1
-        place = (self.run_id, url_id, self.variant_id, self.next_seq)
-        row = self._rows[url_id] = MapRow(*place, Status.SKIPPED, source, depth, seed_id, url=url)
+        row = self._rows[url_id] = MapRow(
+            run_id=self.run_id,
+            url_id=url_id,
+            variant_id=self.variant_id,
+            seq=self.next_seq,
+            status=Status.SKIPPED,
+            source=source,
+            depth=depth,
+            seed_id=seed_id,
+            url=url,
+        )
         return row
 
     def best_waiting(self, queue_id: int, taken: Collection[int], size: int) -> list[MapRow]:
@@ -119,10 +136,10 @@ class MapBatch:
     def of_others(
         self, variant_ids: Iterable[int], status: str, after: int, size: int
     ) -> list[MapRow]:
-        """As `in_order`, but other variants' rows, to be read only."""
+        """Return other variants' rows as `in_order` does. Changes to them are not saved."""
         where = {"run_id": self.run_id, "variant_ids": bulk.pack(variant_ids), "status": status}
         rows = bulk.fetch(self.connection, _OF_OTHERS, **where, after=after, size=size)
-        return sorted((MapRow(*values) for values in rows), key=attrgetter("seq"))
+        return sorted(_MAPPER.read_all(rows), key=attrgetter("seq"))
 
     def charged_in_any_variant(self, url_ids: Iterable[int]) -> set[int]:
         rows = bulk.fetch(self.connection, _CHARGED, run_id=self.run_id, ids=bulk.pack(url_ids))
@@ -131,22 +148,22 @@ class MapBatch:
     def save(self) -> None:
         changed, new_urls, counts = [], {}, _Counts()
         for url_id, row in self._rows.items():
-            now, before = _columns_of(row), self._stored.get(url_id)
+            now, before = _values_of(row), self._stored.get(url_id)
             if now == before:
                 continue
             if before is None:
                 new_urls[url_id] = row.url
             else:
-                counts.add(MapRow(*before), -1)
-            counts.add(row, 1)
+                counts.add(before, -1)
+            counts.add(now, 1)
             changed.append(now)
             self._stored[url_id] = now
         save_urls(self.connection, new_urls)
-        bulk.upsert(self.connection, crawl_map, changed)
+        bulk.upsert(self.connection, crawl_map, _MAPPER.stored, changed)
         counts.save(self.connection, self.run_id, self.variant_id)
 
     def flush(self) -> None:
-        """Save, and forget all rows, before a statement that changes them behind our back."""
+        """Save and forget all rows. Call this before a statement that changes the map directly."""
         self.save()
         self._rows.clear()
         self._stored.clear()
@@ -154,36 +171,38 @@ class MapBatch:
     def _select(self, query: Select[Any], **parameters: Any) -> list[MapRow]:
         found = []
         owner = {"run_id": self.run_id, "variant_id": self.variant_id}
-        for values in bulk.fetch(self.connection, query, **owner, **parameters):
-            row = self._rows.get(values[1])
-            if row is None:
-                row = MapRow(*values)
-                self._rows[row.url_id], self._stored[row.url_id] = row, _columns_of(row)
+        for loaded in _MAPPER.read_all(bulk.fetch(self.connection, query, **owner, **parameters)):
+            # A row that is already here may hold changes that are not saved yet.
+            row = self._rows.setdefault(loaded.url_id, loaded)
+            if row is loaded:
+                self._stored[row.url_id] = _values_of(row)
             found.append(row)
         return found
 
 
 class _Counts:
-    """By how much the changed rows move the run's status_counts and their seeds' progress."""
+    """The amounts by which changed rows move the status counts and the seeds' progress."""
 
     def __init__(self) -> None:
         self._status_counts: Counter[tuple[str, str, str, str]] = Counter()
         self._visited: Counter[int] = Counter()
         self._queued: Counter[int] = Counter()
 
-    def add(self, row: MapRow, step: int) -> None:
-        cause = rule = ""
-        if row.status in (Status.SKIPPED, Status.FAILED) or row.cache == "uncacheable":
-            cause, rule = row.reason.partition(":")[0], row.rule or ""
-        self._status_counts[row.status, row.cache or "", cause, rule] += step
-        if row.status == Status.WAITING:
-            self._queued[row.seed_id] += step
-        elif row.status in VISITED:
-            self._visited[row.seed_id] += step
+    def add(self, values: tuple[Any, ...], step: int) -> None:
+        status, cache, reason, rule, seed_id = _counted_in(values)
+        if status in (Status.SKIPPED, Status.FAILED) or cache == "uncacheable":
+            self._status_counts[status, cache or "", reason.partition(":")[0], rule or ""] += step
+        else:
+            self._status_counts[status, cache or "", "", ""] += step
+        if status == Status.WAITING:
+            self._queued[seed_id] += step
+        elif status in VISITED:
+            self._visited[seed_id] += step
 
     def save(self, connection: Connection, run_id: int, variant_id: int) -> None:
-        rows = (
-            (run_id, variant_id, *key, step) for key, step in self._status_counts.items() if step
+        columns = ("status", "cache", "cause", "rule", "count")
+        rows = ((*key, step) for key, step in self._status_counts.items() if step)
+        bulk.upsert(
+            connection, status_counts, columns, rows, add=True, run_id=run_id, variant_id=variant_id
         )
-        bulk.upsert(connection, status_counts, rows, add=True)
         count_pages(connection, run_id, self._visited, self._queued)

@@ -19,7 +19,7 @@ def load_used(connection: Connection, run_id: int, names: Collection[str]) -> Co
 
 
 def save_used(connection: Connection, run_id: int, used: Counter[str]) -> None:
-    bulk.upsert(connection, budgets, ((run_id, *entry) for entry in used.items()))
+    bulk.upsert(connection, budgets, ("name", "used"), used.items(), run_id=run_id)
 
 
 def clear_charges(connection: Connection, run_id: int, *, keep_prefix: str) -> None:

@@ -20,6 +20,8 @@ _row = crawl_map.c
 
 
 class SortOrder(StrEnum):
+    """The order of a listing: as the URLs were met, or by their ids."""
+
     MET = "m"
     ID = "i"
 
@@ -35,7 +37,7 @@ class Cursor:
 def next_urls(
     connection: Connection, run_id: int, only: MapFilter, after: Cursor | None, size: int
 ) -> dict[int, Cursor]:
-    """Return the ids of the next URLs, in order, each with its place."""
+    """Return the ids of the next URLs, in order, each with its cursor."""
     everything = load_status_counts(connection, run_id)
     status_counts = [counted for counted in everything if _may_match(counted, only)]
     if not status_counts:
@@ -56,7 +58,7 @@ def next_urls(
 
 
 def _may_match(counted: StatusCount, only: MapFilter) -> bool:
-    """A counted without a cause says nothing of its rows' reasons and rules."""
+    """A count without a cause says nothing of its rows' reasons and rules."""
     cause = (only.cause or "").partition(":")[0].lower()
     return (
         (not only.status or counted.status == only.status)

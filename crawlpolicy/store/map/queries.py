@@ -1,4 +1,4 @@
-"""Reading a crawl map and its status_counts. `batch` writes them."""
+"""Reading a crawl map and its status counts. `batch` writes them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,12 +7,15 @@ from typing import Any
 from sqlalchemy import BindParameter, ColumnElement, Connection, Select, and_, bindparam, select
 
 from crawlpolicy.store.map.ranks import RANK_OF_ROW
+from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.site.urls import URL_TEXT, url_text_of, with_url
 from crawlpolicy.store.tables import crawl_map, status_counts, variants
 
 
 @dataclass(frozen=True, slots=True)
 class MapFilter:
+    """The conditions that select rows of a map. One that is not set matches every row."""
+
     status: str | None = None
     cause: str | None = None
     rule: str | None = None
@@ -24,6 +27,8 @@ class MapFilter:
 
 @dataclass(frozen=True, slots=True)
 class MapEntry:
+    """A row of the map as reports read it, with URLs and names in place of ids."""
+
     url: str
     variant: str
     status: str
@@ -51,6 +56,18 @@ class StatusCount:
     count: int
 
 
+_ENTRY = RowMapper(
+    MapEntry,
+    crawl_map,
+    url=URL_TEXT,
+    variant=variants.c.name,
+    found_on=url_text_of(crawl_map.c.found_on_id),
+    redirect_to=url_text_of(crawl_map.c.redirect_id),
+    rank=RANK_OF_ROW,
+)
+_COUNT = RowMapper(StatusCount, status_counts)
+
+
 def map_entries(
     connection: Connection, run_id: int, only: MapFilter, limit: int | None = None
 ) -> Iterator[MapEntry]:
@@ -65,13 +82,13 @@ def map_entries(
     if only.search:
         query = query.where(URL_TEXT.icontains(only.search, autoescape=True))
     for values in connection.execute(query.execution_options(yield_per=1000)):
-        yield MapEntry(*values)
+        yield _ENTRY.read(values)
 
 
 def entries_of(connection: Connection, run_id: int, url_id: int) -> list[MapEntry]:
     """Return a URL's entries, in the order of the variants."""
     rows = connection.execute(_OF_URL, {"run_id": run_id, "url_id": url_id})
-    return [MapEntry(*values) for values in rows]
+    return _ENTRY.read_all(rows)
 
 
 def conditions(only: MapFilter, *, by_index: bool = True) -> Iterator[ColumnElement[bool]]:
@@ -95,11 +112,7 @@ def _entries(run_id: int | BindParameter[int]) -> Select[*tuple[Any, ...]]:
     row = crawl_map.c
     its_variant = and_(variants.c.run_id == row.run_id, variants.c.id == row.variant_id)
     return (
-        select(
-            *(URL_TEXT, variants.c.name, row.status, row.http_status, row.cache, row.depth),
-            *(row.reason, row.rule, url_text_of(row.found_on_id), url_text_of(row.redirect_id)),
-            *(row.elapsed, row.fetched_at, RANK_OF_ROW),
-        )
+        _ENTRY.select()
         .select_from(with_url(crawl_map, row.url_id).join(variants, its_variant))
         .where(row.run_id == run_id)
     )
@@ -113,10 +126,8 @@ _OF_URL = (
 
 
 def load_status_counts(connection: Connection, run_id: int) -> list[StatusCount]:
-    query = select(status_counts).where(
-        status_counts.c.run_id == run_id, status_counts.c["count"] > 0
-    )
-    return [StatusCount(*row[1:]) for row in connection.execute(query)]
+    query = _COUNT.select().where(status_counts.c.run_id == run_id, status_counts.c["count"] > 0)
+    return _COUNT.read_all(connection.execute(query))
 
 
 def listed_urls(connection: Connection, run_id: int) -> set[str]:

@@ -1,4 +1,4 @@
-"""Queues: the queues that a run's waiting URLs stand in."""
+"""A run's origin queues, and the worker that has each."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, bindparam, select
 
 from crawlpolicy.store import bulk
+from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.tables import IS_WAITING, crawl_map, queues
 
 
@@ -19,6 +20,7 @@ class QueueRow:
     """Queues with one lease have one worker: a host's name, or the site of a shared rule."""
 
 
+_QUEUE = RowMapper(QueueRow, queues)
 _QUEUED = select(crawl_map.c.seq).where(
     IS_WAITING,
     crawl_map.c.queue_id == queues.c.id,
@@ -27,9 +29,9 @@ _QUEUED = select(crawl_map.c.seq).where(
 )
 _NEXT_SEQ = _QUEUED.order_by(crawl_map.c.priority, crawl_map.c.seq).limit(1).scalar_subquery()
 _WAITING = bulk.gathered(
-    select(
-        _NEXT_SEQ.label("seq"), queues.c.id, queues.c.origin, queues.c.lease, queues.c.worker_id
-    ).where(queues.c.run_id == bindparam("run_id"), _QUEUED.exists())
+    _QUEUE.select(_NEXT_SEQ.label("seq"), queues.c.worker_id).where(
+        queues.c.run_id == bindparam("run_id"), _QUEUED.exists()
+    )
 )
 _OWNERS = bulk.gathered(
     select(queues.c.id, queues.c.worker_id).where(
@@ -43,7 +45,7 @@ LEASES_AT_ONCE = 5000
 def hold_queues(
     connection: Connection, run_id: int, ids: Iterable[int], me: int, worker_ids: Collection[int]
 ) -> set[int]:
-    """Return those of the queues that no other worker has. They are then ours."""
+    """Assign to the worker `me` those of the queues that no other has, and return them."""
     owners = bulk.fetch(connection, _OWNERS, run_id=run_id, ids=bulk.pack(ids))
     if free := [queue_id for queue_id, worker_id in owners if worker_id not in worker_ids]:
         connection.execute(_TAKE, {"run": run_id, "ids": bulk.pack(free), "worker_id": me})
@@ -62,8 +64,7 @@ def assign_queues(
 
 
 def save_queues(connection: Connection, run_id: int, rows: Iterable[QueueRow]) -> None:
-    values = ((run_id, queue.id, queue.origin, queue.lease, None) for queue in rows)
-    bulk.upsert(connection, queues, values, keep=True)
+    _QUEUE.save(connection, rows, keep=True, run_id=run_id)
 
 
 def waiting_queues(
@@ -74,7 +75,7 @@ def waiting_queues(
     They come in the order in which their next URLs were met.
     """
     rows = bulk.fetch(connection, _WAITING, run_id=run_id, variant_id=variant_id)
-    return [(QueueRow(*values), worker_id) for _, *values, worker_id in sorted(rows)]
+    return [(_QUEUE.read(values), worker_id) for _, worker_id, *values in sorted(rows)]
 
 
 def queue_origins(connection: Connection, run_id: int) -> set[str]:

@@ -17,7 +17,9 @@ RANK_OF_ROW: ColumnElement[float] = (
 def save_ranks(
     connection: Connection, run_id: int, variant_id: int, by_url: Mapping[int, float]
 ) -> None:
-    bulk.upsert(connection, ranks, ((run_id, variant_id, *each) for each in by_url.items()))
+    bulk.upsert(
+        connection, ranks, ("url_id", "rank"), by_url.items(), run_id=run_id, variant_id=variant_id
+    )
 
 
 def rank_the_queue(connection: Connection, run_id: int, variant_id: int) -> None:

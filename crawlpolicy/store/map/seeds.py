@@ -2,19 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, and_, bindparam, func, select
 
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.states import Stage
 from crawlpolicy.store.tables import seed_progress, seeds, sitemaps_read
 
 
 @dataclass(slots=True)
 class SeedRow:
+    """One URL that a seed lists, and the stage that loading it has reached."""
+
     run_id: int
     id: int
     kind: str
@@ -26,16 +29,17 @@ class SeedRow:
     limit_reached: bool = False
 
 
-_SEEDS = bulk.gathered(select(seeds).where(seeds.c.run_id == bindparam("run_id")))
+_SEED = RowMapper(SeedRow, seeds)
+_SEEDS = bulk.gathered(_SEED.select().where(seeds.c.run_id == bindparam("run_id")))
 
 
 def load_seeds(connection: Connection, run_id: int) -> list[SeedRow]:
-    rows = (SeedRow(*values) for values in bulk.fetch(connection, _SEEDS, run_id=run_id))
+    rows = _SEED.read_all(bulk.fetch(connection, _SEEDS, run_id=run_id))
     return sorted(rows, key=lambda row: row.id)
 
 
 def save_seeds(connection: Connection, rows: Iterable[SeedRow]) -> None:
-    bulk.upsert(connection, seeds, map(astuple, rows))
+    _SEED.save(connection, rows)
 
 
 def update_seeds(connection: Connection, run_id: int, ids: Iterable[int], **values: Any) -> None:
@@ -47,8 +51,10 @@ def count_pages(
     connection: Connection, run_id: int, visited: Counter[int], queued: Counter[int]
 ) -> None:
     moved = (id_ for id_ in visited.keys() | queued.keys() if visited[id_] or queued[id_])
-    rows = ((run_id, id_, visited[id_], queued[id_]) for id_ in moved)
-    bulk.upsert(connection, seed_progress, rows, add=True)
+    rows = ((id_, visited[id_], queued[id_]) for id_ in moved)
+    bulk.upsert(
+        connection, seed_progress, ("seed_id", "visited", "queued"), rows, add=True, run_id=run_id
+    )
 
 
 def seeds_with_progress(
@@ -58,17 +64,19 @@ def seeds_with_progress(
     progress = seed_progress.c
     same_seed = and_(progress.run_id == seeds.c.run_id, progress.seed_id == seeds.c.id)
     query = (
-        select(seeds, func.coalesce(progress.visited, 0), func.coalesce(progress.queued, 0))
+        _SEED.select(func.coalesce(progress.visited, 0), func.coalesce(progress.queued, 0))
+        .select_from(seeds)
         .outerjoin(seed_progress, same_seed)
         .where(seeds.c.run_id == run_id)
         .order_by(seeds.c.id)
         .limit(limit)
     )
-    return [(SeedRow(*row[:-2]), row[-2], row[-1]) for row in connection.execute(query)]
+    rows = connection.execute(query)
+    return [(_SEED.read(values), visited, queued) for visited, queued, *values in rows]
 
 
 def mark_sitemap_read(connection: Connection, run_id: int, url: str) -> None:
-    bulk.upsert(connection, sitemaps_read, [(run_id, key_of(url))])
+    bulk.upsert(connection, sitemaps_read, ("url_id",), [(key_of(url),)], run_id=run_id)
 
 
 def is_sitemap_read(connection: Connection, run_id: int, url: str) -> bool:
@@ -77,7 +85,7 @@ def is_sitemap_read(connection: Connection, run_id: int, url: str) -> bool:
 
 
 def unread_seeds(connection: Connection, run_id: int) -> None:
-    """Have every seed and sitemap read again."""
+    """Mark every seed and sitemap as unread, so that the run loads them again."""
     connection.execute(sitemaps_read.delete().filter_by(run_id=run_id))
     connection.execute(
         seeds.update()

@@ -1,4 +1,4 @@
-"""What processes tell each other about hosts, and what a run has seen of each."""
+"""Leases on slots, the workers that wait for them, and each run's figures for its hosts."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,10 +8,11 @@ from sqlalchemy import Connection, bindparam, select
 
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.tables import lease_waiters, run_hosts, slots
 
 _WAITERS = bulk.gathered(
-    select(lease_waiters.c.place, lease_waiters.c.worker_id, lease_waiters.c.name)
+    select(lease_waiters.c.position, lease_waiters.c.worker_id, lease_waiters.c.name)
 )
 _REMOVE_WAITERS = lease_waiters.delete().where(
     lease_waiters.c.worker_id == bindparam("worker"), bulk.among(lease_waiters.c.slot_id, "ids")
@@ -19,9 +20,11 @@ _REMOVE_WAITERS = lease_waiters.delete().where(
 
 
 class SlotRow(NamedTuple):
+    """The state of a slot that all processes share: its lease, last request and breaker."""
+
     name: str
     worker_id: int | None = None
-    """Who has it. A worker that ends cleanly gives it back."""
+    """The worker that holds the lease. One that ends cleanly gives it back."""
     last_end: float = 0.0
     hold_until: float = 0.0
     cooldown: float = 0.0
@@ -29,6 +32,8 @@ class SlotRow(NamedTuple):
 
 
 class HostRow(NamedTuple):
+    """A host's limits in one run, and the figures of the requests that it got."""
+
     host: str
     site: str | None
     rule: str | None
@@ -43,12 +48,14 @@ class HostRow(NamedTuple):
     slowest: float
     seconds: float
     trips: str
-    """JSON."""
+    """The breaker's trips, as JSON."""
 
 
-_SLOTS = bulk.gathered(select(slots).where(bulk.among(slots.c.id, "ids")))
+_SLOT = RowMapper(SlotRow, slots)
+_HOST = RowMapper(HostRow, run_hosts)
+_SLOTS = bulk.gathered(_SLOT.select().where(bulk.among(slots.c.id, "ids")))
 _HOSTS = bulk.gathered(
-    select(run_hosts).where(
+    _HOST.select().where(
         run_hosts.c.run_id == bindparam("run_id"), bulk.among(run_hosts.c.id, "ids")
     )
 )
@@ -56,42 +63,44 @@ _HOSTS = bulk.gathered(
 
 def load_slots(connection: Connection, names: Iterable[str]) -> dict[str, SlotRow]:
     rows = bulk.fetch(connection, _SLOTS, ids=bulk.pack(map(key_of, names)))
-    return {row[1]: SlotRow(*row[1:]) for row in rows}
+    return {row.name: row for row in _SLOT.read_all(rows)}
 
 
 def save_slots(connection: Connection, rows: Iterable[SlotRow]) -> None:
-    bulk.upsert(connection, slots, ((key_of(row.name), *row) for row in rows))
+    values = ((key_of(row.name), *_SLOT.values_of(row)) for row in rows)
+    bulk.upsert(connection, slots, ("id", *_SLOT.stored), values)
 
 
 def load_hosts(connection: Connection, run_id: int, names: Iterable[str]) -> dict[str, HostRow]:
     rows = bulk.fetch(connection, _HOSTS, run_id=run_id, ids=bulk.pack(map(key_of, names)))
-    return {row[2]: HostRow(*row[2:]) for row in rows}
+    return {row.host: row for row in _HOST.read_all(rows)}
 
 
 def save_hosts(connection: Connection, run_id: int, rows: Iterable[HostRow]) -> None:
-    bulk.upsert(connection, run_hosts, ((run_id, key_of(row.host), *row) for row in rows))
+    values = ((key_of(row.host), *_HOST.values_of(row)) for row in rows)
+    bulk.upsert(connection, run_hosts, ("id", *_HOST.stored), values, run_id=run_id)
 
 
 def busiest_hosts(connection: Connection, run_id: int, limit: int | None = None) -> list[HostRow]:
     busiest = (run_hosts.c.requests.desc(), run_hosts.c.host)
-    query = select(run_hosts).filter_by(run_id=run_id).order_by(*busiest).limit(limit)
-    return [HostRow(*row[2:]) for row in connection.execute(query)]
+    query = _HOST.select().filter_by(run_id=run_id).order_by(*busiest).limit(limit)
+    return _HOST.read_all(connection.execute(query))
 
 
 def load_lease_waiters(connection: Connection) -> dict[str, list[tuple[int, int]]]:
-    """Return each slot's line, as places and workers, from its front."""
-    lines: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
-    for place, worker_id, name in sorted(bulk.fetch(connection, _WAITERS)):
-        lines[name].append((place, worker_id))
-    return dict(lines)
+    """Return the position and id of the workers that wait for each slot, the first one first."""
+    waiters: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+    for position, worker_id, name in sorted(bulk.fetch(connection, _WAITERS)):
+        waiters[name].append((position, worker_id))
+    return dict(waiters)
 
 
 def add_lease_waiters(
-    connection: Connection, worker_id: int, place: int, names: Iterable[str]
+    connection: Connection, worker_id: int, position: int, names: Iterable[str]
 ) -> None:
-    bulk.upsert(
-        connection, lease_waiters, ((worker_id, key_of(n), n, place) for n in names), keep=True
-    )
+    rows = ((key_of(name), name, worker_id, position) for name in names)
+    columns = ("slot_id", "name", "worker_id", "position")
+    bulk.upsert(connection, lease_waiters, columns, rows, keep=True)
 
 
 def remove_lease_waiters(connection: Connection, worker_id: int, names: Iterable[str]) -> None:

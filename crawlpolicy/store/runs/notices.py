@@ -1,4 +1,4 @@
-"""What a run's closing report must say, each thing once."""
+"""The notices in a run's closing report, one for each topic."""
 
 from collections.abc import Mapping
 
@@ -11,7 +11,9 @@ MOST_SHOWN = 50
 
 
 def save_notices(connection: Connection, run_id: int, by_topic: Mapping[str, str]) -> None:
-    bulk.upsert(connection, notices, ((run_id, *each) for each in by_topic.items()), keep=True)
+    bulk.upsert(
+        connection, notices, ("topic", "message"), by_topic.items(), keep=True, run_id=run_id
+    )
 
 
 def load_notices(connection: Connection, run_id: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""Runs."""
+"""Adding, reading, changing and deleting runs."""
 
 import time
 from collections.abc import Collection
@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, func, select
 
 from crawlpolicy.store import tables
+from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.states import UNFINISHED, RunStatus
 from crawlpolicy.store.tables import runs
 
@@ -16,6 +17,8 @@ LARGEST_ID = 2**31 - 1
 
 @dataclass(frozen=True, slots=True)
 class RunRow:
+    """One run of a policy, as it is stored."""
+
     id: int
     policy: str
     status: str
@@ -34,7 +37,7 @@ class RunRow:
     queued_at: float
     max_parallel: int
     is_scheduled: bool
-    """Whether the window binds it."""
+    """Whether it may work only inside the schedule's window."""
     working_since: float | None
     paused_for: str | None
     resume_at: float | None
@@ -62,12 +65,14 @@ _FIGURES = (
     tables.seed_progress,
     tables.notices,
 )
-_RUN = select(runs).where(runs.c.id == bindparam("run_id"))
+_ROW = RowMapper(RunRow, runs)
+_SNAPSHOT = RowMapper(RunSnapshot, runs)
+_RUN = _ROW.select().where(runs.c.id == bindparam("run_id"))
 _TOUCH = (
     runs.update()
     .where(runs.c.id == bindparam("run_id"))
     .values(last_activity_at=bindparam("now"))
-    .returning(runs.c.status, runs.c.epoch, runs.c.next_seq)
+    .returning(*_SNAPSHOT.select().selected_columns)
 )
 _UPDATE = runs.update().where(runs.c.id == bindparam("run_id"))
 
@@ -99,31 +104,31 @@ def update_run(connection: Connection, run_id: int, **values: Any) -> None:
 
 
 def touch_run(connection: Connection, run_id: int) -> RunSnapshot | None:
-    """Note that the run is active. This locks its row: its writers take turns until they commit."""
+    """Note that the run is active. This locks its row, so other writers wait for the commit."""
     row = connection.execute(_TOUCH, {"run_id": run_id, "now": time.time()}).first()
-    return RunSnapshot(*row) if row else None
+    return _SNAPSHOT.read(row) if row else None
 
 
 def load_run(connection: Connection, run_id: int) -> RunRow | None:
     if not 0 < run_id <= LARGEST_ID:
         return None
     row = connection.execute(_RUN, {"run_id": run_id}).first()
-    return RunRow(*row) if row else None
+    return _ROW.read(row) if row else None
 
 
 def load_runs(
     connection: Connection, policy: str | None = None, limit: int | None = None
 ) -> list[RunRow]:
     """Return runs, newest first."""
-    query = select(runs).order_by(runs.c.id.desc()).limit(limit)
+    query = _ROW.select().order_by(runs.c.id.desc()).limit(limit)
     if policy is not None:
         query = query.filter_by(policy=policy)
-    return [RunRow(*row) for row in connection.execute(query)]
+    return _ROW.read_all(connection.execute(query))
 
 
 def load_runs_in(connection: Connection, statuses: Collection[str] = UNFINISHED) -> list[RunRow]:
-    query = select(runs).where(runs.c.status.in_(sorted(statuses))).order_by(runs.c.id)
-    return [RunRow(*row) for row in connection.execute(query)]
+    query = _ROW.select().where(runs.c.status.in_(sorted(statuses))).order_by(runs.c.id)
+    return _ROW.read_all(connection.execute(query))
 
 
 def policy_names(connection: Connection, path: str | None = None) -> list[str]:
@@ -148,7 +153,7 @@ def drop_map(connection: Connection, run_id: int) -> None:
 
 
 def ask_for_review(connection: Connection, run_id: int) -> None:
-    """Have the run's workers, present or next, read the seeds again."""
+    """Make the run's present or next workers load the seeds again."""
     changes = {"epoch": runs.c.epoch + 1, "fingerprint": None}
     connection.execute(runs.update().filter_by(id=run_id).values(changes))
 

@@ -6,14 +6,17 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
+from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.tables import lease_waiters, workers
 
 NO_RUN = 0
-"""What a `serve` process has for a run."""
+"""The `run_id` of a `serve` process."""
 
 
 @dataclass(frozen=True, slots=True)
 class WorkerRow:
+    """A process that has registered to work on a run, or to serve."""
+
     id: int
     run_id: int
     process: str
@@ -21,10 +24,11 @@ class WorkerRow:
     in_flight: int
     waiting_for: str | None
     seen_at: float
-    """By its own clock: others only look whether it changes."""
+    """The time by the worker's own clock. Others only check whether it changes."""
 
 
-_ALL = select(workers).order_by(workers.c.id)
+_WORKER = RowMapper(WorkerRow, workers)
+_ALL = _WORKER.select().order_by(workers.c.id)
 _OF_RUN = select(workers.c.id).where(workers.c.run_id == bindparam("run_id"))
 _UPDATE = workers.update().where(workers.c.id == bindparam("worker_id"))
 
@@ -36,13 +40,13 @@ def add_worker(connection: Connection, run_id: int, process: str, job: str | Non
 
 
 def update_worker(connection: Connection, worker_id: int, /, **values: Any) -> bool:
-    """Return whether the worker is still on the list."""
+    """Return whether the worker is still registered."""
     return connection.execute(_UPDATE, {"worker_id": worker_id, **values}).rowcount > 0
 
 
 def load_workers(connection: Connection) -> list[WorkerRow]:
-    """Return all that have not signed off, alive or dead, oldest first."""
-    return [WorkerRow(*row) for row in connection.execute(_ALL)]
+    """Return all registered workers, alive or dead, oldest first."""
+    return _WORKER.read_all(connection.execute(_ALL))
 
 
 def worker_ids_of(connection: Connection, run_id: int) -> set[int]:

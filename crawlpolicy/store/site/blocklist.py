@@ -1,12 +1,13 @@
 """The blocklist, with the streaks of failures that lead to it."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 from sqlalchemy import Connection, and_, bindparam, exists, or_, select
 
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.site.urls import URL_TEXT, with_url
 from crawlpolicy.store.states import Status
 from crawlpolicy.store.tables import blocklist, crawl_map, variants
@@ -16,7 +17,7 @@ ALL_VARIANTS = 0
 
 @dataclass(frozen=True, slots=True)
 class FailureStreak:
-    """A URL's streak under one variant. It is on the blocklist once `added_at` is set."""
+    """A URL's failures in a row under one variant. It is blocklisted once `added_at` is set."""
 
     url_id: int
     variant_id: int
@@ -30,6 +31,8 @@ class FailureStreak:
 
 @dataclass(frozen=True, slots=True)
 class UrlFailure:
+    """A URL that failed, or was uncacheable, under one variant of a run."""
+
     url_id: int
     variant_id: int
     variant: str
@@ -37,6 +40,8 @@ class UrlFailure:
     http_status: int | None
 
 
+_STREAK = RowMapper(FailureStreak, blocklist)
+_FAILURE = RowMapper(UrlFailure, crawl_map, variant=variants.c.name)
 _entry = blocklist.c
 _IN_FORCE = and_(
     _entry.added_at.is_not(None),
@@ -64,22 +69,23 @@ def load_blocklist(
     connection: Connection, policy: str, now: float, limit: int | None = None
 ) -> list[tuple[str, FailureStreak]]:
     query = (
-        select(URL_TEXT, blocklist)
+        _STREAK.select(URL_TEXT)
         .select_from(with_url(blocklist, _entry.url_id))
         .where(_entry.policy_id == key_of(policy), _IN_FORCE)
         .order_by(_entry.added_at.desc(), URL_TEXT)
         .limit(limit)
     )
-    return [(row[0], FailureStreak(*row[2:])) for row in connection.execute(query, {"now": now})]
+    rows = connection.execute(query, {"now": now})
+    return [(url, _STREAK.read(values)) for url, *values in rows]
 
 
 def load_streaks(connection: Connection, policy: str) -> list[FailureStreak]:
-    rows = connection.execute(select(blocklist).filter_by(policy_id=key_of(policy)))
-    return [FailureStreak(*row[1:]) for row in rows]
+    rows = connection.execute(_STREAK.select().filter_by(policy_id=key_of(policy)))
+    return _STREAK.read_all(rows)
 
 
 def save_streaks(connection: Connection, policy: str, streaks: Iterable[FailureStreak]) -> None:
-    bulk.upsert(connection, blocklist, ((key_of(policy), *astuple(each)) for each in streaks))
+    _STREAK.save(connection, streaks, policy_id=key_of(policy))
 
 
 def remove_streaks(connection: Connection, policy: str, url_ids: Collection[int] | None) -> None:
@@ -94,7 +100,7 @@ def remove_streaks(connection: Connection, policy: str, url_ids: Collection[int]
 
 
 def end_streaks(connection: Connection, policy: str, run_id: int, now: float) -> None:
-    """Drop the entries that have expired, and the streaks of URLs that this run found well."""
+    """Drop the entries that have expired, and the streaks of URLs that succeeded in this run."""
     row = crawl_map.c
     went_well = exists().where(
         and_(
@@ -112,7 +118,8 @@ def load_failures(connection: Connection, run_id: int) -> list[UrlFailure]:
     row, other = crawl_map.c, crawl_map.alias().c
     well = select(other.queue_id).where(other.run_id == run_id, other.status == Status.FETCHED)
     query = (
-        select(row.url_id, row.variant_id, variants.c.name, row.reason, row.http_status)
+        _FAILURE.select()
+        .select_from(crawl_map)
         .join(variants, and_(variants.c.run_id == row.run_id, variants.c.id == row.variant_id))
         .where(row.run_id == run_id, row.queue_id.in_(well))
         .where(
@@ -120,4 +127,4 @@ def load_failures(connection: Connection, run_id: int) -> list[UrlFailure]:
             or_(row.status == Status.FAILED, row.cache == "uncacheable"),
         )
     )
-    return [UrlFailure(*values) for values in connection.execute(query)]
+    return _FAILURE.read_all(connection.execute(query))

@@ -2,18 +2,21 @@
 
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, and_, bindparam, exists, func, or_, select
 
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.tables import changes, contents, crawl_map, documents
 
 
 @dataclass(slots=True)
 class DocumentRow:
+    """A synced document, without its content, and the state of its file."""
+
     url_id: int
     url: str
     path: str
@@ -22,7 +25,7 @@ class DocumentRow:
     size: int
     updated_at: float
     settings_hash: str = ""
-    """The settings that it was made under. Under others, the server must be asked for it anew."""
+    """A hash of the settings that made it. Under other settings it is fetched in full again."""
     etag: str | None = None
     last_modified: str | None = None
     folder: str | None = None
@@ -35,11 +38,13 @@ class DocumentRow:
     is_removed: bool = False
     """Whether only its file is left, to be deleted."""
     former_path: str | None = None
-    """A file of another type that it has had, to be deleted."""
+    """The file that it had before its type changed, which is still to be deleted."""
 
 
 @dataclass(frozen=True, slots=True)
 class ChangeRow:
+    """A document that a run added, changed or removed."""
+
     url: str
     change: str
     path: str
@@ -48,7 +53,9 @@ class ChangeRow:
 
 
 _doc = documents.c
-_OURS = select(*list(_doc)[1:]).where(_doc.policy_id == bindparam("policy_id"))
+_DOCUMENT = RowMapper(DocumentRow, documents)
+_CHANGE = RowMapper(ChangeRow, changes)
+_OURS = _DOCUMENT.select().where(_doc.policy_id == bindparam("policy_id"))
 _BY_ID = bulk.gathered(_OURS.where(bulk.among(_doc.url_id, "ids")))
 
 
@@ -61,10 +68,10 @@ class Documents:
 
     def load(self, url_ids: Iterable[int]) -> dict[int, DocumentRow]:
         rows = bulk.fetch(self._connection, _BY_ID, policy_id=self._id, ids=bulk.pack(url_ids))
-        return {row[0]: DocumentRow(*row) for row in rows}
+        return {row.url_id: row for row in _DOCUMENT.read_all(rows)}
 
     def save(self, rows: Iterable[DocumentRow]) -> None:
-        bulk.upsert(self._connection, documents, ((self._id, *astuple(row)) for row in rows))
+        _DOCUMENT.save(self._connection, rows, policy_id=self._id)
 
     def all(self, limit: int | None = None) -> Iterator[DocumentRow]:
         return self._select(_OURS.where(~_doc.is_removed).order_by(_doc.url).limit(limit))
@@ -115,27 +122,27 @@ class Documents:
             self._connection.execute(ours.where(bulk.among(table.c.url_id, "ids")), ids)
 
     def _select(self, query: Any) -> Iterator[DocumentRow]:
-        return (
-            DocumentRow(*row) for row in self._connection.execute(query, {"policy_id": self._id})
-        )
+        return map(_DOCUMENT.read, self._connection.execute(query, {"policy_id": self._id}))
 
 
 def save_changes(connection: Connection, run_id: int, rows: Collection[ChangeRow]) -> None:
     """A page that changes twice in one run keeps its first entry, unless it is then removed."""
     for keep in (True, False):
         chosen = (row for row in rows if (row.change != "removed") == keep)
-        values = ((run_id, key_of(row.url), *astuple(row)) for row in chosen)
-        bulk.upsert(connection, changes, values, keep=keep)
+        values = ((key_of(row.url), *_CHANGE.values_of(row)) for row in chosen)
+        bulk.upsert(
+            connection, changes, ("url_id", *_CHANGE.stored), values, keep=keep, run_id=run_id
+        )
 
 
 def load_changes(
     connection: Connection, run_id: int, limit: int | None = None
 ) -> Iterator[ChangeRow]:
-    query = select(changes).filter_by(run_id=run_id).order_by(changes.c.change, changes.c.url)
-    return (ChangeRow(*row[2:]) for row in connection.execute(query.limit(limit)))
+    query = _CHANGE.select().filter_by(run_id=run_id).order_by(changes.c.change, changes.c.url)
+    return map(_CHANGE.read, connection.execute(query.limit(limit)))
 
 
 def count_changes(connection: Connection, run_id: int) -> dict[str, int]:
     query = select(changes.c.change, func.count()).where(changes.c.run_id == run_id)
-    counted = {row[0]: row[1] for row in connection.execute(query.group_by(changes.c.change))}
+    counted = dict(connection.execute(query.group_by(changes.c.change)).all())
     return {change: counted.get(change, 0) for change in ("added", "changed", "removed")}

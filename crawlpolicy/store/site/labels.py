@@ -22,7 +22,7 @@ def save_labels(connection: Connection, by_target: Mapping[str, Mapping[str, str
         for target, pairs in by_target.items()
         for key, value in pairs.items()
     )
-    bulk.upsert(connection, labels, rows)
+    bulk.upsert(connection, labels, ("target_id", "key", "value", "target", "is_host"), rows)
 
 
 def remove_labels(connection: Connection, target: str, keys: Collection[str]) -> int:

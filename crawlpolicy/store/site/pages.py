@@ -48,7 +48,7 @@ class Pages:
         """With `is_global`, links that any policy has read will do."""
         self._links = _ANYONES_LINKS if is_global else _OUR_LINKS
         self._owner = {"policy_id": key_of(policy), "variant_id": key_of(variant)}
-        # Most links stand on many pages: these are known to be stored.
+        # Most links appear on many pages. These are known to be stored already.
         self._ids: dict[str, int] = {}
 
     def save(self, connection: Connection, fetched: Mapping[int, tuple[Outlinks, float]]) -> None:
@@ -57,21 +57,24 @@ class Pages:
         new: dict[int, str] = {}
         rows = [
             # A redirect has no time, so that it is always due.
-            (
-                url_id,
-                *self._owner.values(),
-                self._pack(links, new),
-                0 if links.redirect else fetched_at,
-            )
+            (url_id, self._pack(links, new), 0 if links.redirect else fetched_at)
             for url_id, (links, fetched_at) in fetched.items()
         ]
         save_urls(connection, new)
-        bulk.upsert(connection, pages, rows)
+        bulk.upsert(
+            connection,
+            pages,
+            ("url_id", "links", "fetched_at"),
+            rows,
+            keep=False,
+            add=False,
+            **self._owner,
+        )
 
     def links_of(self, connection: Connection, url_ids: Iterable[int]) -> dict[int, Outlinks]:
         rows = bulk.fetch(connection, self._links, ids=bulk.pack(url_ids), **self._owner)
-        newest_last = sorted(rows, key=lambda row: row[2])
-        groups = {url_id: unpack_links(packed) for url_id, packed, _ in newest_last}
+        newest_last = sorted((fetched_at, url_id, packed) for url_id, packed, fetched_at in rows)
+        groups = {url_id: unpack_links(packed) for _, url_id, packed in newest_last}
         names = load_urls(connection, {i for page in groups.values() for ids in page for i in ids})
         return {
             url_id: Outlinks(*(tuple(names[i] for i in ids) for ids in page))
@@ -81,7 +84,7 @@ class Pages:
     def confirm(self, connection: Connection, url_ids: Collection[int], now: float) -> None:
         """Note that the server has said these pages are as they were."""
         if url_ids:
-            owner = dict(zip(("policy", "variant"), self._owner.values(), strict=True))
+            owner = {"policy": self._owner["policy_id"], "variant": self._owner["variant_id"]}
             connection.execute(_CONFIRM, {**owner, "ids": bulk.pack(url_ids), "fetched_at": now})
 
     def fetched_at(
@@ -93,7 +96,7 @@ class Pages:
         )
 
     def graph(self, connection: Connection) -> Iterator[tuple[int, tuple[int, ...]]]:
-        """Yield each page with the ids that its redirect, or its links but nofollow, lead to."""
+        """Yield each page with the ids of its plain links and of its redirect's target."""
         query = select(pages.c.url_id, pages.c.links).filter_by(**self._owner)
         for url_id, packed in bulk.fetch(connection, bulk.gathered(query)):
             plain, _, _, redirect = unpack_links(packed)
@@ -103,7 +106,7 @@ class Pages:
         self._ids.clear()
 
     def _pack(self, links: Outlinks, new: dict[int, str]) -> str:
-        """Each group of links as the base64 of its ids, with commas between the groups."""
+        """Encode each group of links as the base64 of its ids, with commas between the groups."""
         known, packed = self._ids, []
         for group in (links.plain, links.nofollow, links.embedded, links.redirect):
             for url in group:

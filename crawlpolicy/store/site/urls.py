@@ -24,7 +24,7 @@ def with_url(source: FromClause, url_id: ColumnElement[Any]) -> FromClause:
 
 
 def url_text_of(url_id: ColumnElement[Any]) -> ColumnElement[str]:
-    """A column with the URL that an id column names, or null."""
+    """Return a column with the URL that an id column names, or null."""
     url, origin = urls.alias(), origins.alias()
     return (
         select(origin.c.origin + url.c.path)
@@ -42,8 +42,8 @@ def save_urls(connection: Connection, by_id: Mapping[int, str]) -> None:
         if origin not in origin_ids:
             origin_ids[origin] = key_of(origin)
         rows.append((url_id, origin_ids[origin], path))
-    bulk.upsert(connection, origins, ((id_, name) for name, id_ in origin_ids.items()), keep=True)
-    bulk.upsert(connection, urls, rows, keep=True)
+    bulk.upsert(connection, origins, ("origin", "id"), origin_ids.items(), keep=True)
+    bulk.upsert(connection, urls, ("id", "origin_id", "path"), rows, keep=True)
 
 
 def load_urls(connection: Connection, ids: Iterable[int]) -> dict[int, str]:
