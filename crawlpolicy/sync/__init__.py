@@ -1,1 +1,1 @@
-"""Synced documents on disk: their names, and the folder that holds them."""
+"""Synced documents: storing, naming and pruning them, and sending them to a destination."""

@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from difflib import unified_diff
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from crawlpolicy.content.documents.convert import Document
 from crawlpolicy.errors import StoreError
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.site.documents import ChangeRow, DocumentRow, Documents, save_changes
+from crawlpolicy.sync.destination import Destination
 from crawlpolicy.sync.folder import Folder
 from crawlpolicy.sync.names import path_for
 from crawlpolicy.sync.updates import DocumentUpdate
@@ -22,6 +24,13 @@ FILES_AT_ONCE = 200
 
 
 class DocumentStore:
+    """Keeps one policy's documents in the store, and sends committed changes to their folder.
+
+    `apply_updates` and `remove` change rows inside the caller's transaction, and `write_files`
+    follows the commit. A row is marked as written only after its file is, so `find_stale_files`
+    finds whatever a crash has left unwritten.
+    """
+
     def __init__(self, store: Store, policy: str, folder: Path | None) -> None:
         """Without a folder, each file stays in the one that it was last written to."""
         self._store = store
@@ -42,11 +51,11 @@ class DocumentStore:
         for update in updates:
             row, document = rows.get(update.url_id), update.document
             kept = row if row and not row.is_removed else None
-            is_other = document is not None and (kept is None or kept.hash != document.hash)
-            if kept and is_other and update.is_blank:
+            is_changed = document is not None and (kept is None or kept.hash != document.hash)
+            if kept and is_changed and update.is_blank:
                 logger.warning("%s answered with an empty page; its document is kept", kept.url)
                 document = None
-            if document and is_other:
+            if document and is_changed:
                 before = documents.content(kept.url_id) if kept else None
                 row = rows[update.url_id] = self._revised(row, update, document)
                 changes.append(_change(row, before, document))
@@ -76,7 +85,7 @@ class DocumentStore:
         self._unwritten.update(row.url_id for row in rows)
 
     def find_stale_files(self) -> None:
-        """Find the files that a crash, a person or a new `dir` has left out of step."""
+        """Have `write_files` mend what a crash, a person or a new `dir` has left out of date."""
         if self._folder:
             folder = Folder(self._folder)
             with self._store.read() as connection:
@@ -87,62 +96,87 @@ class DocumentStore:
                 )
 
     def write_files(self) -> None:
-        """Call this outside any transaction, after each that has changed documents."""
+        """Send committed changes to the destination. Call this outside any transaction."""
         while self._unwritten:
             ids = list(self._unwritten)[:FILES_AT_ONCE]
+            with self._store.read() as connection:
+                sent = self._send(Documents(connection, self._policy), ids)
             with self._store.write(is_exclusive=False) as connection:
-                documents = Documents(connection, self._policy)
-                self._write(documents, documents.load(ids).values())
-            self._unwritten.difference_update(ids)
+                outdated = self._mark_sent(Documents(connection, self._policy), sent)
+            self._unwritten.difference_update(set(ids) - outdated)
 
-    def _write(self, documents: Documents, rows: Collection[DocumentRow]) -> None:
-        written, deleted = [], []
+    def _send(self, documents: Documents, ids: list[int]) -> list[DocumentRow]:
+        """Put or delete each document, and return the rows for which that was done."""
+        rows, sent = documents.load(ids).values(), []
         removed = [row.url_id for row in rows if row.is_removed]
         shared = documents.files_of_others(removed) if removed else set()
         for row in rows:
             try:
                 if row.is_removed:
                     if row.folder and (row.folder, row.path) not in shared:
-                        Folder(Path(row.folder)).delete(
-                            row.path, row.url, content=documents.content(row.url_id)
-                        )
-                    deleted.append(row.url_id)
+                        _destination_at(row.folder).delete(row, documents.content(row.url_id))
+                    sent.append(row)
                 elif self._put(row, documents.content(row.url_id)):
-                    written.append(row)
+                    sent.append(row)
             except OSError as error:
                 raise StoreError(
-                    f"cannot write {row.path} in {self._folder or row.folder}: {error.strerror}"
+                    f"cannot write {row.path} in {self._folder_of(row)}: {error.strerror}"
                 ) from error
-        documents.save(written)
-        documents.delete(deleted)
+        return sent
 
     def _put(self, row: DocumentRow, content: bytes) -> bool:
-        where = str(self._folder or row.folder)
-        folder = Folder(Path(where))
-        if not folder.may_write(row.path, row.url, content, was_ours=row.folder == where):
+        folder = self._folder_of(row)
+        destination = _destination_at(folder)
+        if not destination.put(row, content):
             logger.warning(
-                "%s is someone else's file, and is left as it is", folder.root / row.path
+                "%s is someone else's file, and is left as it is", Path(folder, row.path)
             )
             return False
-        folder.write(row.path, content)
-        if row.former_path and row.folder == where:
-            folder.delete(row.former_path, row.url)
-        row.folder, row.is_written, row.former_path = where, True, None
+        if row.former_path and row.folder == folder:
+            destination.delete(replace(row, path=row.former_path), None)
         return True
+
+    def _mark_sent(self, documents: Documents, sent: list[DocumentRow]) -> set[int]:
+        """Record what was sent. Return the ids that another worker has changed in the meantime."""
+        versions = {row.url_id: _version_of(row) for row in sent}
+        saved, deleted, outdated = [], [], set()
+        for row in documents.load(versions).values():
+            if _version_of(row) != versions[row.url_id]:
+                outdated.add(row.url_id)
+                saved.append(replace(row, is_written=False))
+            elif row.is_removed:
+                deleted.append(row.url_id)
+            else:
+                folder = self._folder_of(row)
+                saved.append(replace(row, folder=folder, is_written=True, former_path=None))
+        documents.save(saved)
+        documents.delete(deleted)
+        return outdated
+
+    def _folder_of(self, row: DocumentRow) -> str:
+        return str(self._folder or row.folder)
 
     def _revised(
         self, row: DocumentRow | None, update: DocumentUpdate, document: Document
     ) -> DocumentRow:
-        facts = (document.title, document.hash, len(document.content), time.time())
         if row and row.path.endswith(document.suffix):
-            return DocumentRow(row.url_id, row.url, row.path, *facts, folder=row.folder)
-        path = self._free_path(update.url, document)
-        revised = DocumentRow(update.url_id, update.url, path, *facts)
-        if row:
-            revised.folder, revised.former_path = row.folder, row.path
-        return revised
+            path, former_path = row.path, None
+        else:
+            path, former_path = self._new_path(update.url, document), row.path if row else None
+        return DocumentRow(
+            url_id=update.url_id,
+            url=update.url,
+            path=path,
+            title=document.title,
+            hash=document.hash,
+            size=len(document.content),
+            updated_at=time.time(),
+            folder=row.folder if row else None,
+            former_path=former_path,
+        )
 
-    def _free_path(self, url: str, document: Document) -> str:
+    def _new_path(self, url: str, document: Document) -> str:
+        """Name a new document. The folder is only read, to keep clear of someone else's file."""
         path = path_for(url, document.suffix)
         if self._folder and not Folder(self._folder).may_write(
             path, url, document.content, was_ours=False
@@ -150,6 +184,14 @@ class DocumentStore:
             logger.warning("%s is not known to be ours, so %s gets another name", path, url)
             return path_for(url, document.suffix, unique=True)
         return path
+
+
+def _destination_at(folder: str) -> Destination:
+    return Folder(Path(folder))
+
+
+def _version_of(row: DocumentRow) -> tuple[str, str, bool]:
+    return row.path, row.hash, row.is_removed
 
 
 def _change(row: DocumentRow, before: bytes | None, document: Document) -> ChangeRow:

@@ -1,18 +1,36 @@
 """The folder of synced documents. Each file in it is whole, and nothing outside it is touched."""
 
 import errno
+import fcntl
 import hashlib
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from crawlpolicy.content.documents.convert import MARKDOWN, source_of
+from crawlpolicy.store.site.documents import DocumentRow
 
 
 @dataclass(frozen=True, slots=True)
 class Folder:
+    """The destination that keeps each document as a file below `root`."""
+
     root: Path
+
+    def put(self, document: DocumentRow, content: bytes) -> bool:
+        was_ours = document.folder == str(self.root)
+        self.root.mkdir(parents=True, exist_ok=True)
+        with self._locked():
+            if not self.may_write(document.path, document.url, content, was_ours=was_ours):
+                return False
+            self.write(document.path, content)
+        return True
+
+    def delete(self, document: DocumentRow, content: bytes | None) -> None:
+        with self._locked():
+            self.remove(document.path, document.url, content=content)
 
     def has(self, path: str) -> bool:
         return os.path.isfile(self.root / path)  # noqa: PTH113 - Path.is_file can raise
@@ -41,7 +59,7 @@ class Folder:
         finally:
             draft.unlink(missing_ok=True)
 
-    def delete(self, path: str, url: str, *, content: bytes | None = None) -> None:
+    def remove(self, path: str, url: str, *, content: bytes | None = None) -> None:
         """Remove a document's file, unless it is Markdown that somebody else has put there.
 
         Markdown that the site served as such has no front matter of ours: `content` identifies it.
@@ -56,6 +74,17 @@ class Folder:
             _draft_of(file).unlink(missing_ok=True)
             for folder in file.relative_to(self._real_root()).parents[:-1]:
                 (self.root / folder).rmdir()
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Keep out other workers, which may write the same file through the same draft."""
+        with ExitStack() as stack:
+            # The folder may be gone, and some network file systems cannot lock one.
+            with suppress(OSError):
+                descriptor = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
+                stack.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
 
     def _real_root(self) -> Path:
         return Path(os.path.realpath(self.root))
@@ -77,7 +106,7 @@ def _read(file: Path) -> bytes | None:
 
 
 def _draft_of(file: Path) -> Path:
-    """Always the same for one file, so that the next write clears what a kill has left."""
+    """Return the temporary name. It is fixed, so the next write clears what a kill has left."""
     return file.with_name(f".{hashlib.sha256(os.fsencode(file.name)).hexdigest()[:12]}.tmp")
 
 

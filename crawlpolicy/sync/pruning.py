@@ -19,6 +19,8 @@ NEVER_HELD = 5
 
 @dataclass(frozen=True, slots=True)
 class Pruning:
+    """The outcome of pruning: what to tell the user, and whether the removal was held."""
+
     notice: str | None = None
     is_held: bool = False
 
@@ -28,12 +30,12 @@ def _is_respelt(row: DocumentRow) -> bool:
 
 
 def rests_on_policy(row: DocumentRow) -> bool:
-    """Whether a document counts as gone for what the policy says, not for what the site said."""
+    """Tell whether a document counts as gone because of the policy, and not of the site."""
     return _is_respelt(row) or Cause.of(row.gone_for).is_pattern
 
 
 def still_holds(scope: Scope, row: DocumentRow) -> bool:
-    """A pattern or a mutator that has left the policy since the run is no ground any more."""
+    """Tell whether a document is still gone. The policy may have lost the rule that said so."""
     if _is_respelt(row):
         return scope.judge(row.url).url != row.url
     return not rests_on_policy(row) or not scope.judge_by_patterns(row.url, Source.LINK).admitted
@@ -88,7 +90,10 @@ def prune(
 
 
 def _mark_respelt(documents: Documents, policy: Policy, run_id: int) -> int:
-    """No run asks for such a URL again, so no evidence will come: a person must decide."""
+    """Mark and count the documents whose URL a mutator now changes.
+
+    No run requests such a URL again, so no evidence will come and a person must decide.
+    """
     if not policy.mutators:
         return 0
     scope, marked = Scope(policy), []

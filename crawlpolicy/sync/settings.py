@@ -14,7 +14,7 @@ def folder_of(policy: Policy, sync: Sync) -> Path:
 
 
 def settings_hash_of(policy: Policy) -> str:
-    """Sum up the settings that decide what is read from a page's body. A 304 has no body."""
+    """Hash the settings that decide what is read from a page's body. A 304 has no body."""
     parts = {
         "sync": {"select", "drop"},
         "links": {"assets"},

@@ -7,12 +7,12 @@ from crawlpolicy.content.documents.convert import Document
 
 @dataclass(frozen=True, slots=True)
 class DocumentUpdate:
-    """What one answer says about a URL's document."""
+    """What one response says about a URL's document."""
 
     url: str
     url_id: int
     document: Document | None = None
-    """Left out if the server says that it has not changed, or that it is gone."""
+    """It is None if the server says that it has not changed, or that it is gone."""
     etag: str | None = None
     last_modified: str | None = None
     gone_for: str | None = None

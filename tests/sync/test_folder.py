@@ -83,26 +83,26 @@ def test_nothing_outside_the_root_is_touched(folder, tmp_path, path):
     with pytest.raises(OSError, match="leads out"):
         folder.write(path, b"new")
     with pytest.raises(OSError, match="leads out"):
-        folder.delete(path, URL)
+        folder.remove(path, URL)
     assert [file.read_bytes() for file in outside.iterdir()] == [OURS]
 
 
 def test_deleting_removes_the_folders_that_it_empties_but_not_the_root(folder):
     folder.write("x/y/a.md", OURS)
     folder.write("x/a.pdf", b"%PDF-")
-    folder.delete("x/y/a.md", URL)
+    folder.remove("x/y/a.md", URL)
     assert [file.name for file in folder.root.rglob("*")] == ["x", "a.pdf"]
 
-    folder.delete("x/a.pdf", URL)
-    folder.delete("x/a.pdf", URL)
+    folder.remove("x/a.pdf", URL)
+    folder.remove("x/a.pdf", URL)
     assert list(folder.root.iterdir()) == []
 
 
 def test_markdown_without_our_front_matter_is_deleted_only_if_the_site_served_it(folder):
     folder.write("a.md", b"# Notes")
-    folder.delete("a.md", URL)
-    folder.delete("a.md", URL, content=b"# Served")
+    folder.remove("a.md", URL)
+    folder.remove("a.md", URL, content=b"# Served")
     assert folder.has("a.md")
 
-    folder.delete("a.md", URL, content=b"# Notes")
+    folder.remove("a.md", URL, content=b"# Notes")
     assert not folder.has("a.md")
