@@ -12,8 +12,8 @@ from crawlpolicy.policy.loading import parse_policy
 from crawlpolicy.policy.operator import read_operator
 from crawlpolicy.runs.lifecycle import RunOutcome, begin_session, end_session
 from crawlpolicy.runs.options import read_options
+from crawlpolicy.runs.transitions import RunEvent
 from crawlpolicy.scope.pagerank import page_rank
-from crawlpolicy.store.states import RunStatus
 from crawlpolicy.sync.pruning import is_held
 
 
@@ -92,8 +92,8 @@ def test_only_if_due_waits_for_the_interval_and_restart_leaves_the_paused_run(st
         end_session(store, worker_session, RunOutcome(then))
         return worker_session.run_id
 
-    assert run(RunStatus.COMPLETED, if_due="true") == 1
+    assert run(RunEvent.COMPLETE, if_due="true") == 1
     with pytest.raises(NothingToDo):
-        run(RunStatus.COMPLETED, if_due="true")
-    assert [run(RunStatus.PAUSED), run(RunStatus.PAUSED)] == [2, 2]
-    assert run(RunStatus.COMPLETED, restart="true") == 3
+        run(RunEvent.COMPLETE, if_due="true")
+    assert [run(RunEvent.INTERRUPT), run(RunEvent.INTERRUPT)] == [2, 2]
+    assert run(RunEvent.COMPLETE, restart="true") == 3

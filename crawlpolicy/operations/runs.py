@@ -3,14 +3,15 @@
 from collections.abc import Callable, Mapping
 
 from crawlpolicy.errors import Conflict
-from crawlpolicy.runs.lifecycle import RunOutcome, end_run, queue_run, unregister
+from crawlpolicy.runs.lifecycle import queue_run, unregister
 from crawlpolicy.runs.lookup import latest_run, require_latest_run, run_numbered, unfinished_run
 from crawlpolicy.runs.options import RunOptions
 from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.runs.stored_policy import check_can_start_again
+from crawlpolicy.runs.transitions import RunEvent, apply_event
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs import runs
-from crawlpolicy.store.states import UNFINISHED, RunStatus
+from crawlpolicy.store.states import UNFINISHED
 
 StartProcess = Callable[[Mapping[str, str]], None]
 """Starts `crawlpolicy run` with these spider arguments."""
@@ -27,9 +28,8 @@ def enqueue(store: Store, options: RunOptions) -> int:
 def cancel(store: Store, run_id: int) -> None:
     with store.write() as connection:
         run = run_numbered(connection, run_id)
-        if run.status not in UNFINISHED:
+        if not apply_event(connection, run_id, RunEvent.CANCEL, "stopped by hand"):
             raise Conflict(f"run {run_id} has already ended: {run.status}")
-        end_run(connection, run_id, RunOutcome(RunStatus.CANCELLED, "stopped by hand"))
 
 
 def delete(store: Store, run_id: int) -> None:

@@ -11,10 +11,11 @@ from crawlpolicy.policy.sections.schedule import Schedule
 from crawlpolicy.runs.lookup import latest_run
 from crawlpolicy.runs.options import RunOptions
 from crawlpolicy.runs.queue import RunQueue
+from crawlpolicy.runs.transitions import TRANSITIONS, RunEvent, apply_event
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs import runs, workers
 from crawlpolicy.store.runs.runs import RunRow
-from crawlpolicy.store.states import UNFINISHED, Pause, RunStatus
+from crawlpolicy.store.states import UNFINISHED, RunStatus
 from crawlpolicy.text import iso
 
 
@@ -40,10 +41,15 @@ class WorkerSession:
 
 @dataclass(frozen=True, slots=True)
 class RunOutcome:
-    status: RunStatus
+    """The event that a worker's session ends with."""
+
+    event: RunEvent
     reason: str | None = None
-    paused_for: Pause | None = None
     resume_at: float | None = None
+
+    @property
+    def status(self) -> RunStatus:
+        return TRANSITIONS[self.event].target
 
 
 def begin_session(store: Store, options: RunOptions) -> WorkerSession:
@@ -78,7 +84,7 @@ def queue_run(
     for worker in run_queue.dead[run.id] if run else ():
         unregister(store, connection, worker.id)
     if run and options.restart:
-        end_run(connection, run.id, RunOutcome(RunStatus.CANCELLED, "restarted from the top"))
+        apply_event(connection, run.id, RunEvent.CANCEL, "restarted from the top")
         run = None
     values: dict[str, Any] = {"max_parallel": options.operator.max_parallel_runs, "is_reset": False}
     if options.run_id is None:
@@ -89,40 +95,25 @@ def queue_run(
         values["priority"] = options.priority
     run_id = run.id if run else runs.add_run(connection, name, **values)
     if not (run and run.status == RunStatus.PENDING):
-        make_pending(connection, run_id)
+        apply_event(connection, run_id, RunEvent.QUEUE)
     runs.update_run(connection, run_id, **values, job=options.job)
     return run_id
 
 
-def make_pending(connection: Connection, run_id: int) -> None:
-    end_run(connection, run_id, RunOutcome(RunStatus.PENDING))
-    runs.update_run(connection, run_id, queued_at=time.time())
-
-
-def end_session(store: Store, worker_session: WorkerSession, outcome: RunOutcome) -> None:
-    """Sign off. The ending is the run's, unless someone else has given it one meanwhile."""
+def end_session(store: Store, session: WorkerSession, outcome: RunOutcome) -> None:
+    """Unregister the worker, and apply its outcome unless the run has ended meanwhile."""
     with store.write() as connection:
-        pulse = runs.touch_run(connection, worker_session.run_id)
-        crew = {worker.id for worker in RunQueue(store, connection).living[worker_session.run_id]}
-        # A pause is the worker's own, while others go on.
-        is_ours = outcome.status != RunStatus.PAUSED or crew <= {worker_session.worker_id}
-        if pulse and pulse.status in UNFINISHED and is_ours:
-            end_run(connection, worker_session.run_id, outcome)
-        workers.remove_worker(connection, worker_session.worker_id)
+        runs.touch_run(connection, session.run_id)
+        living = RunQueue(store, connection).living[session.run_id]
+        is_last = all(worker.id == session.worker_id for worker in living)
+        # A worker that pauses does not pause the run while other workers go on.
+        if is_last or outcome.status != RunStatus.PAUSED:
+            apply_event(
+                connection, session.run_id, outcome.event, outcome.reason, outcome.resume_at
+            )
+        workers.remove_worker(connection, session.worker_id)
     # Only now, or a reader would find the worker listed but without its lock.
-    store.locks.discard(worker_session.worker_id)
-
-
-def end_run(connection: Connection, run_id: int, outcome: RunOutcome) -> None:
-    runs.update_run(
-        connection,
-        run_id,
-        status=outcome.status,
-        reason=outcome.reason,
-        paused_for=outcome.paused_for,
-        resume_at=outcome.resume_at,
-        finished_at=None if outcome.status in UNFINISHED else time.time(),
-    )
+    store.locks.discard(session.worker_id)
 
 
 def register(store: Store, connection: Connection, run_id: int, job: str | None = None) -> int:

@@ -4,10 +4,11 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
 
+from crawlpolicy.runs.transitions import RunEvent, changes_after
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs.runs import RunRow, load_runs_in
 from crawlpolicy.store.runs.workers import NO_RUN, WorkerRow, load_workers
-from crawlpolicy.store.states import Pause, RunStatus
+from crawlpolicy.store.states import RunStatus
 
 DIED = "its process died; the same command resumes it"
 
@@ -35,7 +36,7 @@ class RunQueue:
             run.status == RunStatus.PENDING and self.dead[run.id]
         )
         if had_worker and not self.living[run.id]:
-            return replace(run, status=RunStatus.PAUSED, reason=DIED, paused_for=Pause.CRASH)
+            return replace(run, **changes_after(run, RunEvent.CRASH, DIED))
         return run
 
     @cached_property

@@ -13,19 +13,13 @@ from crawlpolicy.errors import Conflict, StoreError
 from crawlpolicy.operations import runs as control
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.runs.lifecycle import (
-    RunOutcome,
-    due_at,
-    end_run,
-    make_pending,
-    register,
-    unregister,
-)
+from crawlpolicy.runs.lifecycle import due_at, register, unregister
 from crawlpolicy.runs.lookup import latest_run
 from crawlpolicy.runs.options import RunOptions
 from crawlpolicy.runs.policy_folder import PolicyFolder
 from crawlpolicy.runs.processes import Launch, LocalLaunch
 from crawlpolicy.runs.queue import RunQueue
+from crawlpolicy.runs.transitions import RunEvent, apply_event
 from crawlpolicy.scheduler.scrapyd import Cluster, Job, NodesAway
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs.runs import RunRow
@@ -125,7 +119,7 @@ class RunScheduler:
         if is_due:
             for worker in run_queue.dead[run.id]:
                 unregister(self._store, connection, worker.id)
-            make_pending(connection, run.id)
+            apply_event(connection, run.id, RunEvent.QUEUE)
             # Its last process may only now be seen to end, which is no failure to start.
             if last := self._launches.pop(run.id, None):
                 self._errands.append(last)
@@ -150,6 +144,5 @@ class RunScheduler:
 def _fail_to_start(connection: Connection, run: RunRow, why: str) -> None:
     """A run that has begun keeps its place, for whoever mends the cause."""
     logger.error("run %d could not be started: %s", run.id, why)
-    reason = f"it could not be started: {why}"
-    paused = RunOutcome(RunStatus.PAUSED, reason, paused_for=Pause.FAULT)
-    end_run(connection, run.id, paused if run.started_at else RunOutcome(RunStatus.ERROR, reason))
+    event = RunEvent.FAULT if run.started_at else RunEvent.FAIL
+    apply_event(connection, run.id, event, f"it could not be started: {why}")

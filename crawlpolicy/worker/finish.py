@@ -11,12 +11,13 @@ from crawlpolicy.reports.map import list_map
 from crawlpolicy.reports.records import RunReport
 from crawlpolicy.reports.runs import report_run
 from crawlpolicy.runs.lifecycle import RunOutcome, due_at
+from crawlpolicy.runs.transitions import RunEvent
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.map.queries import MapFilter, listed_urls, load_status_counts
 from crawlpolicy.store.map.seeds import load_seeds
 from crawlpolicy.store.runs.notices import save_notices
 from crawlpolicy.store.runs.runs import load_runs, update_run
-from crawlpolicy.store.states import Pause, RunStatus, Status
+from crawlpolicy.store.states import Status
 from crawlpolicy.sync.documents import DocumentStore
 from crawlpolicy.sync.pruning import Pruning, discard_evidence, prune
 
@@ -43,22 +44,22 @@ def wind_up(
         document_store.write_files()
     if not (run.pages[Status.FETCHED] or is_any_not_due):
         why = "; ".join(filter(None, [_why_nothing(store, run_id), pruning.notice]))
-        return RunOutcome(RunStatus.ERROR, f"no page was fetched: {why}")
+        return RunOutcome(RunEvent.FAIL, f"no page was fetched: {why}")
     shortfall = _shortfall(policy, run) or (pruning.notice if pruning.is_held else None)
-    return RunOutcome(RunStatus.COMPLETED, shortfall)
+    return RunOutcome(RunEvent.COMPLETE, shortfall)
 
 
 def after_seeds(store: Store, policy: Policy, run_id: int) -> RunOutcome:
     """End a shift that was only to read the seeds. That must neither hasten nor halt a schedule."""
     if policy.schedule.crawl_interval is None:
         reason = "only its seeds were to be read; run the policy to go on"
-        return RunOutcome(RunStatus.PAUSED, reason, paused_for=Pause.PERSON)
+        return RunOutcome(RunEvent.INTERRUPT, reason)
     with store.write() as connection:
         before = next(iter(load_runs(connection, policy.name, 2)[1:]), None)
         update_run(connection, run_id, is_scheduled=True)
     due = due_at(policy.schedule, before, time.time())
     reason = "only its seeds were to be read; it goes on when the policy is due"
-    return RunOutcome(RunStatus.PAUSED, reason, paused_for=Pause.REST, resume_at=due)
+    return RunOutcome(RunEvent.REST, reason, resume_at=due)
 
 
 def _why_nothing(store: Store, run_id: int) -> str:

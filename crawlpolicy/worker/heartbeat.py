@@ -7,13 +7,14 @@ from collections.abc import Callable
 from crawlpolicy.crawl.cluster.liveness import WorkerFenced
 from crawlpolicy.crawl.frontier.writer import RunEnded
 from crawlpolicy.impact.throttle import Throttle
-from crawlpolicy.runs.lifecycle import RunOutcome, WorkerSession, end_run, make_pending
+from crawlpolicy.runs.lifecycle import RunOutcome, WorkerSession
 from crawlpolicy.runs.options import RunOptions
 from crawlpolicy.runs.queue import RunQueue
+from crawlpolicy.runs.transitions import RunEvent, apply_event
 from crawlpolicy.store.database import Connection
-from crawlpolicy.store.runs.runs import RunRow, load_run, update_run
+from crawlpolicy.store.runs.runs import RunRow, load_run
 from crawlpolicy.store.runs.workers import update_worker
-from crawlpolicy.store.states import UNFINISHED, Pause, RunStatus
+from crawlpolicy.store.states import UNFINISHED, RunStatus
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.text import iso
 
@@ -60,7 +61,8 @@ class Heartbeat:
             if is_working:
                 self.has_begun.set()
             elif run.status == RunStatus.PAUSED and self._options.exit_on_pause:
-                raise Resting(self._rest(run.resume_at or 0.0))
+                until = run.resume_at or 0.0
+                raise Resting(RunOutcome(RunEvent.REST, _resting_until(until), until))
             wait = min(self._time_left(run), BEAT_SECONDS) if is_working else BEAT_SECONDS
             await self._throttle.sleep(max(wait, 0))
             if is_working and self._time_left(run) <= 0:
@@ -99,7 +101,7 @@ class Heartbeat:
         if run.status == RunStatus.PAUSED:
             if (run.resume_at or now) > now:
                 return run.reason
-            make_pending(connection, run.id)
+            apply_event(connection, run.id, RunEvent.QUEUE)
             run, run_queue = (
                 load_run(connection, run.id) or run,
                 RunQueue(self._thread.store, connection),
@@ -110,12 +112,11 @@ class Heartbeat:
                 until = (
                     opens_at if opens_at > now else self._open_from(run, now + self._schedule.rest)
                 )
-                end_run(connection, run.id, self._rest(until))
+                apply_event(connection, run.id, RunEvent.REST, _resting_until(until), until)
         elif opens_at > now:
-            end_run(connection, run.id, self._rest(opens_at))
+            apply_event(connection, run.id, RunEvent.REST, _resting_until(opens_at), opens_at)
         elif run_queue.may_start(run.id, limit):
-            began = {"started_at": run.started_at or now, "working_since": now}
-            update_run(connection, run.id, status=RunStatus.PROCESSING, **began)
+            apply_event(connection, run.id, RunEvent.START)
         else:
             return f"pending: {run_queue.describe_place(run.id, limit)}"
         return None
@@ -129,6 +130,6 @@ class Heartbeat:
     def _open_from(self, run: RunRow, moment: float) -> float:
         return self._schedule.open_from(moment) if run.is_scheduled else moment
 
-    def _rest(self, until: float) -> RunOutcome:
-        reason = f"resting until {iso(until)}"
-        return RunOutcome(RunStatus.PAUSED, reason, paused_for=Pause.REST, resume_at=until)
+
+def _resting_until(moment: float) -> str:
+    return f"resting until {iso(moment)}"

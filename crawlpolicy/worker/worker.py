@@ -16,19 +16,20 @@ from crawlpolicy.errors import CannotGoOn, Exit, StoreError
 from crawlpolicy.fetch.services import Network
 from crawlpolicy.impact.throttle import CrawlStopping
 from crawlpolicy.operations.runs import trim_old_maps
-from crawlpolicy.reports.log import RunLog
 from crawlpolicy.reports.records import RunReport
 from crawlpolicy.reports.runs import report_run
 from crawlpolicy.reports.summary import progress_line, summarize
 from crawlpolicy.runs.lifecycle import RunOutcome, begin_session, end_session
 from crawlpolicy.runs.options import RunOptions
+from crawlpolicy.runs.transitions import RunEvent
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs.logs import LogLine, append_log, trim_log
-from crawlpolicy.store.states import Pause, RunStatus
+from crawlpolicy.store.states import RunStatus
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.text import printable
 from crawlpolicy.worker.finish import after_seeds, wind_up
 from crawlpolicy.worker.heartbeat import Heartbeat, Resting
+from crawlpolicy.worker.log import RunLog
 from crawlpolicy.worker.progress import open_display
 from crawlpolicy.worker.subprocesses import WorkerProcesses
 
@@ -98,7 +99,7 @@ class Worker:
         outcome = self._outcome
         if outcome is None:
             return None if self._throttle.stopped_by is None else RunStatus.PAUSED
-        if outcome.paused_for is Pause.FAULT:
+        if outcome.event is RunEvent.FAULT:
             return RunStatus.ERROR
         return None if outcome.status is RunStatus.COMPLETED else outcome.status
 
@@ -138,11 +139,11 @@ class Worker:
         if isinstance(error, Resting):
             return error.outcome
         if isinstance(error, CannotGoOn):
-            return RunOutcome(RunStatus.ERROR, str(error))
+            return RunOutcome(RunEvent.FAIL, str(error))
         logger.error("%s", error, exc_info=None if isinstance(error, StoreError) else error)
         # Paused rather than ended: what was done is kept for when the fault is mended.
         reason = printable(self.network.identity.secrets.redact(str(error)))
-        return RunOutcome(RunStatus.PAUSED, reason, paused_for=Pause.FAULT)
+        return RunOutcome(RunEvent.FAULT, reason)
 
     def _pause(self, closed_for: str) -> RunOutcome:
         remedy = "the same command resumes it"
@@ -151,9 +152,9 @@ class Worker:
                 f"stopped by the breaker ({trip}); {remedy}",
                 time.time() + self.policy.schedule.rest,
             )
-            return RunOutcome(RunStatus.PAUSED, reason, paused_for=Pause.REST, resume_at=until)
+            return RunOutcome(RunEvent.REST, reason, resume_at=until)
         cause = "by a signal" if closed_for in ("shutdown", "finished") else f"({closed_for})"
-        return RunOutcome(RunStatus.PAUSED, f"stopped {cause}; {remedy}", paused_for=Pause.PERSON)
+        return RunOutcome(RunEvent.INTERRUPT, f"stopped {cause}; {remedy}")
 
     def _wind_up(self) -> RunOutcome:
         if self._options.seeds_only:
@@ -184,7 +185,7 @@ class Worker:
         self.report = run = report_run(store, run_id)
         self._announce(summarize(store, run_id))
         is_well = run.status not in (RunStatus.ERROR, RunStatus.CANCELLED)
-        is_well &= outcome.paused_for is not Pause.FAULT
+        is_well &= outcome.event is not RunEvent.FAULT
         level = "INFO" if is_well or run.status == RunStatus.CANCELLED else "ERROR"
         text = "; ".join(filter(None, [f"{run.status}: {progress_line(run)}", run.reason]))
         with store.write() as connection:

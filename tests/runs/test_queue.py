@@ -2,8 +2,8 @@
 
 from crawlpolicy.runs.lifecycle import RunOutcome, WorkerSession, end_session, register
 from crawlpolicy.runs.queue import RunQueue
+from crawlpolicy.runs.transitions import RunEvent
 from crawlpolicy.store.runs.runs import add_run, load_run
-from crawlpolicy.store.states import RunStatus
 
 
 def test_a_run_that_ends_while_it_is_being_read_is_not_taken_for_a_crash(store):
@@ -13,7 +13,7 @@ def test_a_run_that_ends_while_it_is_being_read_is_not_taken_for_a_crash(store):
 
     with store.read() as connection:
         run = load_run(connection, run_id)
-        end_session(store, worker_session, RunOutcome(RunStatus.COMPLETED))
+        end_session(store, worker_session, RunOutcome(RunEvent.COMPLETE))
         store.locks.release()
 
         assert RunQueue(store, connection).as_it_is(run).status == "processing"

@@ -3,7 +3,7 @@
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.reports.runs import report_run
 from crawlpolicy.runs.policy_folder import PolicyFolder
-from crawlpolicy.scheduler import scheduler as scheduler
+from crawlpolicy.scheduler import scheduler
 from crawlpolicy.store.runs.runs import add_run, update_run
 
 
@@ -20,7 +20,7 @@ def test_a_process_that_is_seen_to_end_late_is_no_failure_to_start(store, tmp_pa
             return self.words
 
     monkeypatch.setattr(scheduler, "LocalLaunch", Launch)
-    serve = scheduler.Dispatcher(store, PolicyFolder(tmp_path, {}), Operator())
+    serve = scheduler.RunScheduler(store, PolicyFolder(tmp_path, {}), Operator())
     with store.write() as connection:
         run_id = add_run(connection, "shop", policy_text="", arguments={})
     serve.tick()
