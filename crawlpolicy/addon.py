@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 
 class Addon:
+    """The Scrapy add-on. It loads the policy and adds our middlewares to the project."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._watch: asyncio.Task[None] | None = None
@@ -54,7 +56,7 @@ class Addon:
         self._watch = asyncio.ensure_future(self._stop_on_trip())
 
     async def _stop_on_trip(self) -> None:
-        throttle = Components.of(self._crawler).throttle
+        throttle = Components.from_crawler(self._crawler).throttle
         with suppress(CrawlStopping):
             await throttle.watch()
         if throttle.stopped_by:

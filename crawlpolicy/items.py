@@ -1,6 +1,7 @@
 """The item that the `site` spider yields for each URL that it has visited."""
 
-from dataclasses import InitVar, dataclass, field
+from dataclasses import dataclass
+from typing import Self
 
 from crawlpolicy.crawl.visits import Visit
 from crawlpolicy.text import iso
@@ -8,29 +9,31 @@ from crawlpolicy.text import iso
 
 @dataclass
 class PageItem:
-    """The fields are those of the crawl map. `visit`, which feeds leave out, is for pipelines."""
+    """One visited URL. The fields are those of the crawl map."""
 
-    of: InitVar[Visit]
-    url: str = field(init=False)
-    variant: str = field(init=False)
-    status: str = field(init=False)
-    http_status: int | None = field(init=False)
-    cache: str | None = field(init=False)
-    depth: int = field(init=False)
-    reason: str = field(init=False)
-    found_on: str | None = field(init=False)
-    labels: dict[str, str] = field(init=False)
-    fetched_at: str | None = field(init=False)
+    url: str
+    variant: str
+    status: str
+    http_status: int | None
+    cache: str | None
+    depth: int
+    reason: str
+    found_on: str | None
+    labels: dict[str, str]
+    fetched_at: str | None
 
-    def __post_init__(self, of: Visit) -> None:
-        self.visit = of
-        self.refresh()
-
-    def refresh(self) -> None:
-        """Take the fields from the visit as it now stands."""
-        visit, task = self.visit, self.visit.task
-        self.url, self.variant, self.depth = task.url, task.variant, task.depth
-        self.status, self.http_status = visit.status.value, visit.http_status
-        self.reason, self.found_on = visit.reason or task.admitted_for, task.found_on
-        self.cache = visit.cache.value if visit.cache else None
-        self.labels, self.fetched_at = visit.labels.get(task.url, {}), iso(visit.fetched_at)
+    @classmethod
+    def from_visit(cls, visit: Visit) -> Self:
+        task = visit.task
+        return cls(
+            url=task.url,
+            variant=task.variant,
+            status=visit.status.value,
+            http_status=visit.http_status,
+            cache=visit.cache.value if visit.cache else None,
+            depth=task.depth,
+            reason=visit.reason or task.admitted_for,
+            found_on=task.found_on,
+            labels={},
+            fetched_at=iso(visit.fetched_at),
+        )

@@ -7,7 +7,7 @@ from scrapy import Request
 from scrapy.exceptions import CannotResolveHostError
 
 from crawlpolicy.causes import Cause
-from crawlpolicy.downloader.components import Components, Middleware
+from crawlpolicy.downloader.components import Adapter, Components
 from crawlpolicy.downloader.context import web_url_of
 from crawlpolicy.downloader.errors import RequestBlocked
 from crawlpolicy.downloader.resolver import is_private
@@ -15,11 +15,13 @@ from crawlpolicy.impact.rules import SiteTable
 from crawlpolicy.urls import host_of
 
 
-class AddressMiddleware(Middleware):
+class AddressMiddleware(Adapter):
+    """Chooses the address or proxy for a request, and refuses a private address."""
+
     def __init__(self, components: Components) -> None:
         super().__init__(components)
         self._fetch = components.policy.fetch
-        self._scope = components.network.scope
+        self._scope = components.scope
         self._resolver = components.resolver
         self._proxied_schemes = getproxies().keys()
         by_site = self._fetch.server_ip if isinstance(self._fetch.server_ip, dict) else {}

@@ -1,12 +1,12 @@
-"""The circuit breaker's eyes: it reports how each request went, before its place is given back."""
+"""The circuit breaker's input: how each request went."""
 
 from dataclasses import replace
 
 from scrapy import Request
 from scrapy.http import Response
 
-from crawlpolicy.downloader.components import Middleware
-from crawlpolicy.downloader.context import context_of, void_permit
+from crawlpolicy.downloader.components import Adapter
+from crawlpolicy.downloader.context import context_of, take_permit
 from crawlpolicy.downloader.errors import CrawlStoppingIgnored, explain
 from crawlpolicy.downloader.headers import retry_after
 from crawlpolicy.fetch.client import RequestKind
@@ -14,7 +14,9 @@ from crawlpolicy.impact.outcomes import Outcome, outcome_of
 from crawlpolicy.impact.permits import Permit
 
 
-class BreakerMiddleware(Middleware):
+class BreakerMiddleware(Adapter):
+    """Reports each response to the host's circuit breaker, before its permit is released."""
+
     def process_response(self, request: Request, response: Response) -> Response | Request:
         permit = _sent_with(request)
         if permit is None:
@@ -45,16 +47,16 @@ class BreakerMiddleware(Middleware):
         """Return another spider's request, to be sent again, if its failure was the host's."""
         throttle, context = self.components.throttle, context_of(request)
         assert context is not None
-        if context.purpose is RequestKind.ROBOTS and outcome.retry_after is None:
+        if context.kind is RequestKind.ROBOTS and outcome.retry_after is None:
             # robots.txt has its own three tries.
             outcome = replace(outcome, throttled=False)
         context.is_host_failure = throttle.report(permit, outcome)
         if (
-            context.purpose is RequestKind.EXTERNAL
+            context.kind is RequestKind.EXTERNAL
             and context.is_host_failure
             and self._may_repeat(request)
         ):
-            void_permit(request)
+            take_permit(request)
             throttle.release(permit)
             return request.replace(dont_filter=True)
         return None

@@ -1,15 +1,17 @@
-"""The impact rules: no request leaves without a permit, and its place rests after it."""
+"""The impact rules: no request is sent without a permit."""
 
 from scrapy import Request
 from scrapy.http import Response
 
-from crawlpolicy.downloader.components import Middleware
-from crawlpolicy.downloader.context import context_of, issue_context, void_permit, web_url_of
+from crawlpolicy.downloader.components import Adapter
+from crawlpolicy.downloader.context import add_context, context_of, take_permit, web_url_of
 from crawlpolicy.downloader.errors import HostGaveUpIgnored, put_back
 from crawlpolicy.impact.throttle import CrawlStopping, HostGaveUp
 
 
-class ImpactMiddleware(Middleware):
+class ImpactMiddleware(Adapter):
+    """Waits for a permit before each request, and releases it when the response ends."""
+
     async def process_request(self, request: Request) -> Request | None:
         if url := web_url_of(request):
             context = context_of(request)
@@ -21,7 +23,7 @@ class ImpactMiddleware(Middleware):
                 return put_back(request)
             except HostGaveUp as error:
                 raise HostGaveUpIgnored(str(error)) from None
-            (context or issue_context(request)).permit = permit
+            (context or add_context(request)).permit = permit
         return None
 
     def process_response(self, request: Request, response: Response) -> Response:
@@ -32,5 +34,5 @@ class ImpactMiddleware(Middleware):
         self._release(request)
 
     def _release(self, request: Request) -> None:
-        if permit := void_permit(request):
+        if permit := take_permit(request):
             self.components.throttle.release(permit)

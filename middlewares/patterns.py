@@ -6,7 +6,7 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
-from crawlpolicy.downloader.components import Components, Middleware
+from crawlpolicy.downloader.components import Adapter, Components
 from crawlpolicy.downloader.context import context_of, web_url_of
 from crawlpolicy.downloader.errors import RequestBlocked
 from crawlpolicy.scope.verdict import Source
@@ -14,23 +14,29 @@ from crawlpolicy.scope.verdict import Source
 logger = logging.getLogger(__name__)
 
 
-class PatternsMiddleware(Middleware):
+class PatternsMiddleware(Adapter):
+    """Refuses an external request that the pattern filters deny."""
+
     def process_request(self, request: Request) -> None:
         if context_of(request) or not (url := web_url_of(request)):
             return
         source = Source.LISTED if request.meta.get("is_start_request") else Source.LINK
-        verdict = self.components.network.scope.judge_by_patterns(url, source)
+        verdict = self.components.scope.judge_by_patterns(url, source)
         if not verdict.admitted:
             logger.debug("%s is refused (%s, at %s)", url, verdict.reason, verdict.rule)
             raise RequestBlocked(verdict.reason)
 
 
-class FrontierMiddleware(BaseSpiderMiddleware):
-    """The spider's side of the same filters: a page on the frontier leads nowhere."""
+class NoFollowMiddleware(BaseSpiderMiddleware):
+    """A spider middleware that drops the requests from a page whose links are not followed."""
 
     def get_processed_request(self, request: Request, response: Response | None) -> Request | None:
         url = web_url_of(response.request) if response and response.request else None
         if url is None:
             return request
-        verdict = Components.of(self.crawler).network.scope.judge_by_patterns(url, Source.LISTED)
+        verdict = Components.from_crawler(self.crawler).scope.judge_by_patterns(url, Source.LISTED)
         return request if verdict.follow else None
+
+
+FrontierMiddleware = NoFollowMiddleware
+"""Its other name, which users' settings may have."""

@@ -1,4 +1,4 @@
-"""Rendering: a page that has come through the slot is loaded in Chromium, and read from there."""
+"""Rendering: a fetched page is loaded in Chromium, and read from there."""
 
 import asyncio
 from typing import cast
@@ -7,11 +7,11 @@ from scrapy import Request, signals
 from scrapy.http import HtmlResponse, Response
 
 from crawlpolicy.content.html.links import is_html
-from crawlpolicy.crawl.visits import Task
+from crawlpolicy.crawl.visits import Phase, Task
 from crawlpolicy.downloader.browser.page import PageRenderer, Snapshot
 from crawlpolicy.downloader.browser.pool import SharedBrowser
 from crawlpolicy.downloader.browser.subrequests import CodeCache, SubRequestFetcher
-from crawlpolicy.downloader.components import Components, Middleware
+from crawlpolicy.downloader.components import Adapter, Components
 from crawlpolicy.downloader.context import RequestContext, context_of
 from crawlpolicy.downloader.errors import CrawlStoppingIgnored, RenderFailed, brief
 from crawlpolicy.downloader.headers import header
@@ -21,7 +21,9 @@ from crawlpolicy.policy.sections.fetch import Render
 from crawlpolicy.urls import origin_of
 
 
-class RenderMiddleware(Middleware):
+class RenderMiddleware(Adapter):
+    """Replaces a fetched page with what the browser makes of it."""
+
     def __init__(self, components: Components) -> None:
         super().__init__(components)
         self._fetch = components.policy.fetch
@@ -50,7 +52,9 @@ class RenderMiddleware(Middleware):
 
     def _task_to_render(self, context: RequestContext | None) -> Task | None:
         task = context.task if context else None
-        return task if task and task.first is None and self._render.matches(task.url) else None
+        return (
+            task if task and task.phase is Phase.FETCH and self._render.matches(task.url) else None
+        )
 
     async def _unless_stopped(self, request: Request, response: Response, task: Task) -> Snapshot:
         throttle = self.components.throttle
@@ -74,13 +78,13 @@ class RenderMiddleware(Middleware):
     async def _load(self, request: Request, response: Response, task: Task) -> Snapshot:
         user_agent = (request.headers.get("User-Agent") or b"").decode(errors="replace")
         async with self._browser.context(user_agent) as context:
-            for name, value in self.components.network.identity.variant.cookies.items():
+            for name, value in self.components.identity.variant.cookies.items():
                 if value is not None and not looks_secret(name):
                     url = f"{origin_of(task.url)}/"
                     await context.add_cookies([{"name": name, "value": value, "url": url}])
-            tab = PageRenderer(self._render.wait_for, self._fetch.timeout)
+            renderer = PageRenderer(self._render.wait_for, self._fetch.timeout)
             resources = SubRequestFetcher(self.components, task, self._cache)
-            return await tab.load(context, response.replace(url=task.url), resources)
+            return await renderer.load(context, response.replace(url=task.url), resources)
 
     def _rendered(self, response: Response, snapshot: Snapshot) -> Response:
         body = snapshot.html.encode(errors="replace")

@@ -4,9 +4,9 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlpolicy.causes import Cause
-from crawlpolicy.downloader.client import reply_of
-from crawlpolicy.downloader.components import Components, Middleware
-from crawlpolicy.downloader.context import RequestContext, context_of, void_permit, web_url_of
+from crawlpolicy.downloader.client import result_of
+from crawlpolicy.downloader.components import Adapter, Components
+from crawlpolicy.downloader.context import RequestContext, context_of, take_permit, web_url_of
 from crawlpolicy.downloader.errors import CrawlStoppingIgnored, HostGaveUpIgnored, RequestBlocked
 from crawlpolicy.downloader.headers import header_lines
 from crawlpolicy.fetch.client import RequestKind
@@ -16,10 +16,12 @@ from crawlpolicy.impact.throttle import CrawlStopping
 MOST_RENEWALS = 5
 
 
-class SimulationMiddleware(Middleware):
+class SimulationMiddleware(Adapter):
+    """Gives each request the headers and cookies of the current variant."""
+
     def __init__(self, components: Components) -> None:
         super().__init__(components)
-        self._identity = components.network.identity
+        self._identity = components.identity
 
     async def process_request(self, request: Request) -> None:
         url, context = web_url_of(request), context_of(request)
@@ -30,7 +32,7 @@ class SimulationMiddleware(Middleware):
         task = (context.task or context.part_of) if context else None
         if context and context.is_anonymous:
             headers = self._identity.plain_headers(
-                url, is_trusted=context.purpose is RequestKind.ROBOTS
+                url, is_trusted=context.kind is RequestKind.ROBOTS
             )
         else:
             chain, as_guest = (task.cookies, task.as_guest) if task else ({}, False)
@@ -43,16 +45,16 @@ class SimulationMiddleware(Middleware):
 
     async def process_response(self, request: Request, response: Response) -> Response | Request:
         context, session = context_of(request), self._identity.session
-        if session is None or context is None or context.purpose is RequestKind.ROBOTS:
+        if session is None or context is None or context.kind is RequestKind.ROBOTS:
             return response
         is_member = self._session_for(context) is not None
-        # A late answer under the old session must not spoil the new one.
+        # A late response under the old session must not spoil the new one.
         is_current = context.logins == session.logins and not session.lock.locked()
-        if is_member and (is_current or context.purpose is RequestKind.LOGIN):
+        if is_member and (is_current or context.kind is RequestKind.LOGIN):
             session.take_cookies(request.url, header_lines(response, b"Set-Cookie"))
         if context.task is None:
             return response
-        page = reply_of(response)
+        page = result_of(response)
         context.is_members = session.recognises(page) if session.covers(page.url) else None
         if (
             is_member
@@ -69,12 +71,12 @@ class SimulationMiddleware(Middleware):
 
     async def _join(self, session: Session, request: Request, url: str) -> None:
         context = context_of(request)
-        if not (context and context.purpose is RequestKind.LOGIN):
+        if not (context and context.kind is RequestKind.LOGIN):
             if reason := session.scope.refusal_of(url):
                 raise RequestBlocked(reason)
             if session.lock.locked():
-                # The login needs a place at the slot, and this request may hold the only one.
-                if permit := void_permit(request):
+                # The login needs a permit, and this request may hold the only one.
+                if permit := take_permit(request):
                     self.components.throttle.release(permit)
                 async with session.lock:
                     pass

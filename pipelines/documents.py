@@ -3,15 +3,13 @@
 import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self
+from typing import Any
 
-from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from crawlpolicy.content.documents.convert import make_document
 from crawlpolicy.crawl.visits import PageContent, Visit
-from crawlpolicy.downloader.components import Components
-from crawlpolicy.items import PageItem
+from crawlpolicy.downloader.components import Adapter, Components
 from crawlpolicy.policy.variants import variants_of
 from crawlpolicy.store.states import Status
 from crawlpolicy.sync.updates import DocumentUpdate
@@ -22,26 +20,26 @@ _MOVED = (301, 308)
 _BLANK = re.compile(rb"(?:\s|\xef\xbb\xbf|</?(?:!doctype|html|head|body)\b[^>]*>)*+", re.IGNORECASE)
 
 
-class DocumentsPipeline:
+class DocumentsPipeline(Adapter):
+    """Converts the first variant's pages on its own thread, and adds the result to the visit."""
+
     def __init__(self, components: Components) -> None:
         if components.policy.sync is None:
             raise NotConfigured
+        super().__init__(components)
         self._sync = components.policy.sync
         self._variant = variants_of(components.policy)[0].name
-        self._secrets = components.network.identity.secrets
+        self._secrets = components.identity.secrets
         self._converter = ThreadPoolExecutor(1, "markdown")
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(Components.of(crawler))
-
     async def process_item(self, item: Any) -> Any:
-        if isinstance(item, PageItem) and item.variant == self._variant and item.visit.page:
-            work = self._converter.submit(self._read, item.visit, item.visit.page)
-            item.visit.reading = await asyncio.wrap_future(work)
+        page = self.components.open_pages.find(item)
+        if page and page.visit.task.variant == self._variant and page.visit.page:
+            work = self._converter.submit(self._update_for, page.visit, page.visit.page)
+            page.amend(update=await asyncio.wrap_future(work))
         return item
 
-    def _read(self, visit: Visit, page: PageContent) -> DocumentUpdate | None:
+    def _update_for(self, visit: Visit, page: PageContent) -> DocumentUpdate | None:
         url, url_id, code = visit.task.url, visit.task.url_id, visit.http_status or 0
         if code in _GONE:
             return DocumentUpdate(url, url_id, gone_for=_GONE[code])

@@ -1,33 +1,33 @@
-"""Applies the policy's label rules to each answer."""
+"""Applies the policy's label rules to each response."""
 
-from typing import Any, Self
+from typing import Any
 
-from scrapy.crawler import Crawler
+from itemadapter import ItemAdapter
 from scrapy.exceptions import NotConfigured
 
 from crawlpolicy.content.headers.cache import read_cache
 from crawlpolicy.content.labels import LabelInput, labels_for
-from crawlpolicy.downloader.components import Components
-from crawlpolicy.items import PageItem
-from crawlpolicy.policy.schema import Policy
+from crawlpolicy.downloader.components import Adapter, Components
 
 
-class LabelsPipeline:
-    def __init__(self, policy: Policy) -> None:
-        if not policy.labels:
+class LabelsPipeline(Adapter):
+    """Puts a page's labels on its item and on its visit."""
+
+    def __init__(self, components: Components) -> None:
+        if not components.policy.labels:
             raise NotConfigured
-        self._rules = policy.labels
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(Components.of(crawler).policy)
+        super().__init__(components)
 
     def process_item(self, item: Any) -> Any:
-        if isinstance(item, PageItem) and (page := item.visit.page) and item.http_status:
-            cache = item.cache or read_cache(page.headers, None).status
+        page = self.components.open_pages.find(item)
+        if page and (content := page.visit.page) and (code := page.visit.http_status):
+            url, cache = page.visit.task.url, page.visit.cache
+            cache = cache or read_cache(content.headers, None).status
             # A 304 stands for the 200 that it confirms.
-            status = 200 if item.http_status == 304 else item.http_status
-            answer = LabelInput(item.url, status, page.headers, page.body, cache)
-            item.visit.labels = labels_for(self._rules, answer)
-            item.refresh()
+            given = LabelInput(
+                url, 200 if code == 304 else code, content.headers, content.body, cache
+            )
+            labels = labels_for(self.components.policy.labels, given)
+            page.amend(labels=labels)
+            ItemAdapter(item)["labels"] = dict(labels.get(url, {}))
         return item

@@ -1,6 +1,7 @@
-"""The `site` spider: it asks for what the frontier releases, and reads each answer into an item."""
+"""The `site` spider: it requests what the frontier schedules, and makes an item of each result."""
 
 from collections.abc import AsyncIterator, Iterator
+from dataclasses import replace
 from functools import partial
 from inspect import isasyncgen, isawaitable
 from typing import Any, Self
@@ -13,6 +14,8 @@ from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
+from crawlpolicy.crawl.crawl import StoredRobots
+from crawlpolicy.crawl.frontier.frontier import Frontier
 from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.downloader._scrapy_private import Signals
 from crawlpolicy.downloader.components import Components, variables_of
@@ -25,6 +28,8 @@ from crawlpolicy.errors import Exit
 from crawlpolicy.fetch.client import RequestKind
 from crawlpolicy.items import PageItem
 from crawlpolicy.runs.options import read_options
+from crawlpolicy.store.database import Store
+from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.worker.worker import Worker
 
 
@@ -32,7 +37,9 @@ class SiteSpider(Spider):
     """`scrapy crawl site -a policy=POLICY [-a NAME=VALUE ...]`"""
 
     name = "site"
+    components: Components
     worker: Worker
+    frontier: Frontier
     exit_code = Exit.ERROR
 
     @classmethod
@@ -43,9 +50,10 @@ class SiteSpider(Spider):
         # Scrapy makes an attribute of each argument, and a variable may have any name.
         harmless = {name: value for name, value in kwargs.items() if not hasattr(cls, name)}
         spider = super().from_crawler(crawler, *args, **harmless)
-        network = Components(crawler, options.policy, options.operator).network
-        say = partial(announce, crawler.settings)
-        spider.worker = Worker(options, network, say)
+        thread = StoreThread(Store(options.operator.db))
+        components = Components(crawler, options.policy, options.operator, StoredRobots(thread))
+        worker = Worker(options, thread, components, partial(announce, crawler.settings))
+        spider.components, spider.worker, spider.frontier = components, worker, worker.frontier
         return spider
 
     @classmethod
@@ -54,13 +62,13 @@ class SiteSpider(Spider):
 
     async def start(self) -> AsyncIterator[Request]:
         self.worker.start()
-        async for release in self.worker.crawl.releases():
-            context = RequestContext(RequestKind.PAGE, release.task, release.permit)
+        async for scheduled in self.frontier.next_requests():
+            context = RequestContext(RequestKind.PAGE, scheduled.task, scheduled.permit)
             yield context.request(
-                release.task.url,
-                headers={k: v.encode("latin-1") for k, v in release.task.conditions.items()},
-                callback=self._read,
-                errback=self._miss,
+                scheduled.task.url,
+                headers={k: v.encode("latin-1") for k, v in scheduled.task.conditions.items()},
+                callback=self._on_response,
+                errback=self._on_error,
             )
         if outcome := self.worker.ended_as:
             # Scrapy's finish reason is all that its hosts show of how a job went.
@@ -69,11 +77,10 @@ class SiteSpider(Spider):
     def parse_page(self, response: Response) -> Any:
         """Override this to yield items of your own from each fetched page. It may be async."""
 
-    async def _read(self, response: Response) -> AsyncIterator[Any]:
+    async def _on_response(self, response: Response) -> AsyncIterator[Any]:
         context, task = _context_and_task(response.request)
-        self.worker.crawl.note_answer(task)
         try:
-            visit = await read_visit(task, response, self.worker.policy, self.worker.network)
+            visit = await read_visit(task, response, self.components)
         except Exception as error:
             self.logger.exception("%s could not be read", response.url)
             visit = visit_of_error(task, error)
@@ -90,15 +97,18 @@ class SiteSpider(Spider):
             ):
                 yield each
 
-    def _miss(self, failure: Failure) -> Iterator[PageItem]:
+    def _on_error(self, failure: Failure) -> Iterator[PageItem]:
         if failure.value and not isinstance(failure.value, CrawlStoppingIgnored):
             context, task = _context_and_task(getattr(failure, "request", None))
             yield from self._items(context, visit_of_error(task, failure.value))
 
     def _items(self, context: RequestContext, visit: Visit) -> Iterator[PageItem]:
-        visit.is_host_failure = context.is_host_failure
-        if final := self.worker.crawl.conclude(visit):
-            yield PageItem(final)
+        if context.is_host_failure:
+            visit = replace(visit, is_host_failure=True)
+        if result := self.frontier.reschedule(visit):
+            item = PageItem.from_visit(result)
+            self.components.open_pages.open(item, result)
+            yield item
 
     async def closed(self, reason: str) -> None:
         self.exit_code = await self.worker.finish(reason)

@@ -11,7 +11,7 @@ from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.settings import SETTINGS_PRIORITIES
 
-from crawlpolicy.downloader.components import abort_downloads
+from crawlpolicy.downloader.extensions import abort_downloads
 from crawlpolicy.downloader.logs import announce
 from crawlpolicy.errors import Exit, ExpectedError
 

@@ -28,6 +28,8 @@ NO_WORKER = 0
 
 
 class CrawlConfig:
+    """What stays the same for one worker on one run: its policy, seeds, scope and budgets."""
+
     def __init__(
         self,
         run: RunRow,
@@ -42,7 +44,7 @@ class CrawlConfig:
         self.epoch = run.epoch
         self.started_at = run.started_at or run.created_at
         self.policy = policy
-        self.recipe = settings_hash_of(policy) if policy.sync else ""
+        self.settings_hash = settings_hash_of(policy) if policy.sync else ""
         self.seeds = seeds
         self.scope = scope
         scope.add_seed_hosts(host_of(seed.listed.url) for seed in seeds.values())

@@ -1,7 +1,8 @@
-"""A URL on its way out of the frontier, and what came of it."""
+"""A URL that has left the queue, and the result of requesting it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from crawlpolicy.content.headers.cache import CacheSignal, CacheStatus
 from crawlpolicy.content.html.links import Links
@@ -9,9 +10,19 @@ from crawlpolicy.store.states import Status
 from crawlpolicy.sync.updates import DocumentUpdate
 
 
+class Phase(Enum):
+    """What a task's next request is for."""
+
+    FETCH = auto()
+    VERIFY = auto()
+    """To see whether the first request has warmed the cache."""
+    GUEST_CHECK = auto()
+    """To see whether a member's page has leaked into the guests' cache."""
+
+
 @dataclass(slots=True, eq=False)
 class Task:
-    """A URL that has left the queue. Until its visit is written, the store has it as waiting."""
+    """A URL that has left the queue. Until its visit is committed, the store has it as waiting."""
 
     url: str
     url_id: int
@@ -27,9 +38,15 @@ class Task:
     not_before: float = 0.0
     """On the monotonic clock: the end of the wait that a redirect to it has asked for."""
     failures: int = 0
-    first: "Visit | None" = None
-    """The visit that this request only verifies."""
-    as_guest: bool = False
+    phase: Phase = Phase.FETCH
+
+    @property
+    def as_guest(self) -> bool:
+        return self.phase is Phase.GUEST_CHECK
+
+    @property
+    def has_begun(self) -> bool:
+        return self.failures > 0 or self.phase is not Phase.FETCH
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,19 +64,23 @@ class CacheObservation:
 
 @dataclass(frozen=True, slots=True)
 class PageContent:
-    """An answer, for the pipelines. Header names are in lower case."""
+    """A response's headers and body, for the pipelines. Header names are in lower case."""
 
     headers: Mapping[str, str] = field(repr=False)
     body: bytes = field(repr=False)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False)
 class Visit:
+    """The result of requesting a URL. A later step that learns more makes a copy."""
+
     task: Task
     status: Status
     reason: str | None = None
     """Left out when the reason for which the URL was admitted says it all."""
     transient: bool = False
+    is_host_failure: bool = False
+    """Whether the breaker blames the host, so that the failure uses up no retry."""
     http_status: int | None = None
     elapsed: float | None = None
     fetched_at: float | None = None
@@ -70,12 +91,10 @@ class Visit:
     retry_after: float = 0.0
     """How long a redirect asks us to wait."""
     page: PageContent | None = None
-    labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By origin or URL."""
-    reading: DocumentUpdate | None = None
+    update: DocumentUpdate | None = None
     observation: CacheObservation | None = None
     cache: CacheStatus | None = None
-    notices: dict[str, str] = field(default_factory=dict)
+    notices: Mapping[str, str] = field(default_factory=dict)
     """For the closing report, by topic."""
-    is_host_failure: bool = False
-    is_recorded: bool = False

@@ -1,4 +1,4 @@
-"""The crawl's errands, sent through Scrapy's downloader middlewares like any other request."""
+"""Auxiliary requests (robots.txt, sitemaps, logins), sent through the downloader middlewares."""
 
 import asyncio
 from collections.abc import Sequence
@@ -28,17 +28,19 @@ _OWN_LIMITS = {
 
 
 class EngineClient:
+    """The `Client` that sends its requests through Scrapy's engine."""
+
     def __init__(self, crawler: Crawler, policy: Policy) -> None:
         self._crawler = crawler
         self._policy = policy
 
-    async def get(self, url: str, purpose: RequestKind) -> FetchResult:
-        context = RequestContext(purpose)
+    async def get(self, url: str, kind: RequestKind) -> FetchResult:
+        context = RequestContext(kind)
         request = context.request(url)
         request.meta["allow_offsite"] = True
-        if purpose not in _OWN_LIMITS:
+        if kind not in _OWN_LIMITS:
             return await self._send(request, context)
-        size, files = _OWN_LIMITS[purpose]
+        size, files = _OWN_LIMITS[kind]
         request.meta["download_maxsize"] = size
         try:
             return await self._send(request, context)
@@ -70,11 +72,11 @@ class EngineClient:
             CacheStatus.STALE,
         )
         return replace(
-            reply_of(response), is_host_failure=context.is_host_failure, is_cached=is_cached
+            result_of(response), is_host_failure=context.is_host_failure, is_cached=is_cached
         )
 
 
-def reply_of(response: Response) -> FetchResult:
+def result_of(response: Response) -> FetchResult:
     content_type = header(response, b"Content-Type")
     return FetchResult(
         response.url, response.status, response.body, content_type, redirect_of(response)

@@ -15,7 +15,9 @@ _KEY = "crawlpolicy"
 
 @dataclass(slots=True)
 class RequestContext:
-    purpose: RequestKind
+    """What a request is for, its permit, and what the middlewares have learnt about it."""
+
+    kind: RequestKind
     task: Task | None = None
     permit: Permit | None = None
     is_host_failure: bool = False
@@ -29,8 +31,8 @@ class RequestContext:
 
     @property
     def is_anonymous(self) -> bool:
-        is_third_party = self.purpose is RequestKind.RESOURCE and self.part_of is None
-        return is_third_party or self.purpose is RequestKind.ROBOTS
+        is_third_party = self.kind is RequestKind.RESOURCE and self.part_of is None
+        return is_third_party or self.kind is RequestKind.ROBOTS
 
     def request(self, url: str, **options: Any) -> Request:
         """Build a request for exactly this URL, whose retries and redirects are left to us."""
@@ -44,18 +46,18 @@ def context_of(request: Request) -> RequestContext | None:
     return context
 
 
-def issue_context(request: Request) -> RequestContext:
+def add_context(request: Request) -> RequestContext:
     """Give other code's request a context for the time that it holds a permit."""
     context = request.meta[_KEY] = RequestContext(RequestKind.EXTERNAL)
     return context
 
 
-def void_permit(request: Request) -> Permit | None:
+def take_permit(request: Request) -> Permit | None:
     """Take the permit off a request, so that no copy of the request can use it again."""
     context = context_of(request)
     if context is None:
         return None
-    if context.purpose is RequestKind.EXTERNAL:
+    if context.kind is RequestKind.EXTERNAL:
         del request.meta[_KEY]
     permit, context.permit = context.permit, None
     return permit

@@ -1,4 +1,4 @@
-"""Why a request got no answer, in the words that the crawl map uses."""
+"""Why a request got no response, in the words that the crawl map uses."""
 
 import os
 import ssl
@@ -6,6 +6,7 @@ import ssl
 from scrapy import Request, exceptions
 
 from crawlpolicy.causes import Cause
+from crawlpolicy.downloader._scrapy_private import is_too_large_unpacked
 from crawlpolicy.downloader.context import context_of
 from crawlpolicy.downloader.http1.errors import Http1Error
 from crawlpolicy.fetch.client import BlockedError, FetchError, TooLarge
@@ -34,7 +35,7 @@ class HostGaveUpIgnored(exceptions.IgnoreRequest):
 
 
 class RenderFailed(exceptions.IgnoreRequest):
-    """The browser could not make a whole page of an answer."""
+    """The browser could not make a whole page of a response."""
 
     def __init__(self, reason: str, *, transient: bool = False) -> None:
         super().__init__(f"{Cause.RENDER}: {reason}")
@@ -56,7 +57,7 @@ def explain(error: BaseException) -> FetchError:
         return FetchError(str(error), transient=error.transient)
     if isinstance(error, RequestBlocked):
         return BlockedError(str(error))
-    if isinstance(error, exceptions.DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error):
+    if isinstance(error, exceptions.DownloadCancelledError) or is_too_large_unpacked(error):
         return TooLarge()
     for kind, reason in _TRANSIENT:
         if isinstance(error, kind):

@@ -1,8 +1,4 @@
-"""The download handler: Scrapy's requests, carried by `crawlpolicy.wire`.
-
-It builds on the base of Scrapy's own asyncio handlers, for their size limits, signals and TLS
-settings. That base is private, and this module alone reaches for it.
-"""
+"""The download handler: Scrapy's requests, carried by our own HTTP/1.1 client."""
 
 import asyncio
 import socket
@@ -15,15 +11,18 @@ from typing import Any
 from weakref import WeakSet
 
 from scrapy import Request, exceptions
-from scrapy.core.downloader.handlers._base_streaming import BaseStreamingDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
-from scrapy.utils._download_handlers import normalize_bind_address
-from scrapy.utils.ssl import _make_ssl_context
 
-from crawlpolicy.downloader.components import Components, abort_downloads
+from crawlpolicy.downloader._scrapy_private import (
+    StreamingHandler,
+    make_ssl_context,
+    normalize_bind_address,
+)
+from crawlpolicy.downloader.components import Components
 from crawlpolicy.downloader.context import context_of, web_url_of
 from crawlpolicy.downloader.errors import CrawlStoppingIgnored
+from crawlpolicy.downloader.extensions import abort_downloads
 from crawlpolicy.downloader.http1.connection import Connection
 from crawlpolicy.downloader.http1.dialing import Endpoint, Route, dial
 from crawlpolicy.downloader.http1.errors import CutOff, Dropped, Http1Error, Stale
@@ -35,13 +34,15 @@ from crawlpolicy.urls import host_of, origin_of, resolve, split_origin
 _LEGACY_SERVER_CONNECT = 0x4
 
 
-class Handler(BaseStreamingDownloadHandler[Connection]):
+class Handler(StreamingHandler[Connection]):
+    """The default download handler for http and https."""
+
     supports_per_request_bindaddress = True
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._resolver = Components.of(crawler).resolver
-        self._throttle = Components.of(crawler).throttle
+        self._resolver = Components.from_crawler(crawler).resolver
+        self._throttle = Components.from_crawler(crawler).throttle
         self._pool = Pool()
         self._repeats: WeakSet[Request] = WeakSet()
         self._tls = cache(self._make_tls)
@@ -52,7 +53,7 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
         self._downloads.add(download := asyncio.current_task())
         try:
             most_bytes = request.meta.get("download_maxsize", self._default_maxsize)
-            return _unless_cut_off(await self._download_patiently(request), most_bytes)
+            return _unless_cut_off(await self._download_with_one_repeat(request), most_bytes)
         except asyncio.CancelledError:
             raise CrawlStoppingIgnored from None
         except (OSError, Http1Error) as error:
@@ -63,14 +64,14 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
     async def close(self) -> None:
         self._pool.close()
 
-    async def _download_patiently(self, request: Request) -> Response:
+    async def _download_with_one_repeat(self, request: Request) -> Response:
         """Ask again if a kept connection was stale: that is no fault of the host's."""
         try:
             return await super().download_request(request)
         except Stale:
             if request.method not in ("GET", "HEAD"):
                 raise
-        # The server may have seen the request after all, so its rest is due.
+        # The server may have seen the request after all, so the delay is due.
         if (context := context_of(request)) and (permit := context.permit):
             await asyncio.sleep(max(slot.delay for slot in permit.slots))
             if not self._throttle.is_still_good(permit):
@@ -83,7 +84,7 @@ class Handler(BaseStreamingDownloadHandler[Connection]):
             download.cancel()
 
     def _make_tls(self) -> ssl.SSLContext:
-        context = _make_ssl_context(self.crawler.settings)
+        context = make_ssl_context(self.crawler.settings)
         context.options |= _LEGACY_SERVER_CONNECT
         return context
 

@@ -14,13 +14,13 @@ from crawlpolicy.causes import Cause
 from crawlpolicy.content.headers.cache import likely_cause, varies_on
 from crawlpolicy.content.headers.cookies import cookies_set_by
 from crawlpolicy.content.html.links import MAX_LINKS, Links, is_html, read_links, redirect_target
-from crawlpolicy.crawl.visits import CacheObservation, PageContent, Task, Visit
+from crawlpolicy.crawl.visits import CacheObservation, PageContent, Phase, Task, Visit
 from crawlpolicy.downloader.client import redirect_of, signal_of
 from crawlpolicy.downloader.context import context_of
 from crawlpolicy.downloader.errors import explain
 from crawlpolicy.downloader.headers import all_headers, header, header_lines, retry_after
 from crawlpolicy.fetch.client import REDIRECT_CODES, BlockedError, is_transient, status_reason
-from crawlpolicy.fetch.services import Network
+from crawlpolicy.fetch.services import Services
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.secrets import Secrets
 from crawlpolicy.scope.scope import Scope
@@ -35,28 +35,37 @@ _READER = ThreadPoolExecutor(1, "links")
 _REFRESH = re.compile(rb"""[\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 
 
-async def read_visit(task: Task, response: Response, policy: Policy, network: Network) -> Visit:
-    code, secrets = response.status, network.identity.secrets
-    visit = Visit(task, Status.FETCHED, http_status=code, fetched_at=time.time())
-    visit.elapsed = response.meta.get("download_latency")
-    if (policy.sync or policy.labels) and task.first is None:
-        visit.page = PageContent(all_headers(response), response.body)
+async def read_visit(task: Task, response: Response, services: Services) -> Visit:
+    code, policy, secrets = response.status, services.policy, services.identity.secrets
+    is_first = task.phase is Phase.FETCH
+    needs_content = is_first and (policy.sync or policy.labels)
+    visit = partial(
+        Visit,
+        task,
+        http_status=code,
+        fetched_at=time.time(),
+        elapsed=response.meta.get("download_latency"),
+        page=PageContent(all_headers(response), response.body) if needs_content else None,
+    )
     if 200 <= code < 300 or code == 304:
-        if task.first is None:
-            visit.links = _scrubbed(await _links_of(response, policy, network.scope), secrets)
-        if policy.cache:
-            visit.observation = _observation(response, policy)
-    elif target := redirect_of(response):
+        links = await _links_of(response, policy, services.scope) if is_first else None
+        return visit(
+            Status.FETCHED,
+            links=links and _scrubbed(links, secrets),
+            observation=_observation(response, policy) if policy.cache else None,
+        )
+    if target := redirect_of(response):
         (target,) = secrets.scrub((target,))
-        visit.status, visit.redirect = Status.REDIRECTED, target
-        visit.reason = f"HTTP {code}: to {target[:2000]}"
-        visit.cookies = cookies_set_by(header_lines(response, b"Set-Cookie"))
-        visit.retry_after = retry_after(response) or 0.0
-    else:
-        visit.status, visit.transient = Status.FAILED, is_transient(code)
-        no_target = f"{Cause.BAD_RESPONSE}: HTTP {code} without a valid Location"
-        visit.reason = no_target if code in REDIRECT_CODES else status_reason(code, response.body)
-    return visit
+        return visit(
+            Status.REDIRECTED,
+            f"HTTP {code}: to {target[:2000]}",
+            redirect=target,
+            cookies=cookies_set_by(header_lines(response, b"Set-Cookie")),
+            retry_after=retry_after(response) or 0.0,
+        )
+    no_target = f"{Cause.BAD_RESPONSE}: HTTP {code} without a valid Location"
+    reason = no_target if code in REDIRECT_CODES else status_reason(code, response.body)
+    return visit(Status.FAILED, reason, is_transient(code))
 
 
 def visit_of_error(task: Task, error: BaseException) -> Visit:

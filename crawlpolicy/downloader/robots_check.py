@@ -13,7 +13,7 @@ from crawlpolicy.policy.operator import read_operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.sections.breaker import BreakerRules
 
-PATIENCE = 5.0
+GIVE_UP_SECONDS = 5.0
 
 
 def ask_robots(policy: Policy, origins: Iterable[str]) -> dict[str, RobotsEntry]:
@@ -21,25 +21,28 @@ def ask_robots(policy: Policy, origins: Iterable[str]) -> dict[str, RobotsEntry]
     operator = read_operator()
     # The load limit is for a crawl: a question should not wait for it.
     operator = operator.model_copy(update={"max_load": None})
-    policy = policy.model_copy(update={"breaker": BreakerRules(give_up_after=PATIENCE)})
-    answers: dict[str, RobotsEntry] = {}
+    policy = policy.model_copy(update={"breaker": BreakerRules(give_up_after=GIVE_UP_SECONDS)})
+    entries: dict[str, RobotsEntry] = {}
 
     class RobotsCheckSpider(Spider):
-        name = "inquiry"
+        """Requests each origin's robots.txt, and nothing else."""
+
+        name = "robots_check"
 
         @classmethod
         def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
             apply_settings(crawler.settings, policy, renders=False)
             crawler.settings["ITEM_PIPELINES"].clear()
-            Components(crawler, policy, operator).network.robots.waits = ()
+            Components(crawler, policy, operator, robots_waits=())
             return super().from_crawler(crawler, *args, **kwargs)
 
         async def start(self) -> AsyncIterator[None]:
+            robots = Components.from_crawler(self.crawler).robots
             for origin in origins:
-                answers[origin] = await Components.of(self.crawler).network.robots.answer(origin)
+                entries[origin] = await robots.fresh_entry(origin)
                 yield None
 
     process = AsyncCrawlerProcess({"LOG_LEVEL": "ERROR", "LOG_VERSIONS": []})
     process.crawl(RobotsCheckSpider)
     process.start()
-    return answers
+    return entries

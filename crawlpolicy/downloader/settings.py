@@ -5,6 +5,7 @@ from typing import Any
 
 from scrapy.settings import BaseSettings
 
+from crawlpolicy.downloader._scrapy_private import STREAMING_LOGGER
 from crawlpolicy.downloader.browser.launch import launch_options
 from crawlpolicy.policy.schema import Policy
 
@@ -15,14 +16,18 @@ _HANDLER = "crawlpolicy.downloader.handler.Handler"
 
 _MIDDLEWARES = {
     "crawlpolicy.middlewares.robots.RobotsMiddleware": 100,
-    # Nearest to the network, so that a rest begins when the response ends.
+    # Nearest to the network, so that the delay begins when the response ends.
     "crawlpolicy.middlewares.impact.ImpactMiddleware": 950,
     "crawlpolicy.middlewares.breaker.BreakerMiddleware": 960,
+}
+_EXTENSIONS = {
+    "crawlpolicy.downloader.extensions.LoadExtension": 0,
+    "crawlpolicy.downloader.extensions.ShutdownExtension": 0,
 }
 # For requests that other code makes.
 _FOR_EXTERNAL: dict[str, dict[str, Any]] = {
     "DOWNLOADER_MIDDLEWARES": {"crawlpolicy.middlewares.patterns.PatternsMiddleware": 60},
-    "SPIDER_MIDDLEWARES": {"crawlpolicy.middlewares.patterns.FrontierMiddleware": 510},
+    "SPIDER_MIDDLEWARES": {"crawlpolicy.middlewares.patterns.NoFollowMiddleware": 510},
 }
 _OURS: dict[str, dict[str, Any]] = {
     "DOWNLOADER_MIDDLEWARES": {
@@ -31,6 +36,7 @@ _OURS: dict[str, dict[str, Any]] = {
         "crawlpolicy.middlewares.simulation.SimulationMiddleware": 400,
     },
     "DOWNLOAD_HANDLERS": {"http": _HANDLER, "https": _HANDLER},
+    "EXTENSIONS": _EXTENSIONS,
     "ITEM_PIPELINES": {
         "crawlpolicy.pipelines.labels.LabelsPipeline": 10,
         "crawlpolicy.pipelines.documents.DocumentsPipeline": 20,
@@ -52,7 +58,7 @@ _STOCK = {
 _STOCK_FOR_SUBCLASSES = ("retry", "redirect", "referer")
 # They warn of what the map reports, and advise settings that the policy overrules.
 _MISLEADING_LOGGERS = (
-    "scrapy.core.downloader.handlers._base_streaming",
+    STREAMING_LOGGER,
     "scrapy.downloadermiddlewares.httpcompression",
 )
 
@@ -61,7 +67,7 @@ def apply_addon_settings(settings: BaseSettings) -> None:
     """Add our middlewares to another project. Its own settings stay above the ones set here."""
     stock_robots = {"scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None}
     _add(settings, {"DOWNLOADER_MIDDLEWARES": {**_MIDDLEWARES, **stock_robots}})
-    _add(settings, _FOR_EXTERNAL)
+    _add(settings, {**_FOR_EXTERNAL, "EXTENSIONS": _EXTENSIONS})
     # Scrapy counts the requests that wait at a slot, so a slow host must not fill its limit.
     lifted = {"CONCURRENT_REQUESTS": 1024, "CONCURRENT_REQUESTS_PER_DOMAIN": 1024}
     settings.setdict(lifted, "addon")

@@ -57,43 +57,52 @@ class RobotsEntry:
 
 
 class Robots:
-    def __init__(self, policy: Policy, client: Client, throttle: Throttle) -> None:
-        self.copies: RobotsCopies | None = None
-        haste = min(policy.breaker.give_up_after / sum(WAITS_BETWEEN_TRIES), 1.0)
-        self.waits: Sequence[float] = [wait * haste for wait in WAITS_BETWEEN_TRIES]
+    """The robots.txt rules of each origin that a crawl has met."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        client: Client,
+        throttle: Throttle,
+        copies: RobotsCopies | None = None,
+        waits: Sequence[float] = WAITS_BETWEEN_TRIES,
+    ) -> None:
+        self._copies = copies
+        scale = min(policy.breaker.give_up_after / sum(WAITS_BETWEEN_TRIES), 1.0)
+        self._waits = [wait * scale for wait in waits]
         self._agent = policy.fetch.agent
         self._ttl = min(
             entry.cache_ttl for entry in policy.filters_of(RobotsTxt.Params) or [RobotsTxt.Params()]
         )
         self._client = client
         self._throttle = throttle
-        self._answers: dict[str, RobotsEntry] = {}
-        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._entries: dict[str, RobotsEntry] = {}
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    def last_answer(self, origin: str) -> RobotsEntry | None:
+    def last_entry(self, origin: str) -> RobotsEntry | None:
         """Return what is known, however old, with no request."""
-        return self._answers.get(origin)
+        return self._entries.get(origin)
 
-    async def answer(self, origin: str) -> RobotsEntry:
-        """Return a fresh answer. The caller must hold no permit, since this may need one."""
+    async def fresh_entry(self, origin: str) -> RobotsEntry:
+        """Renew the entry if it has expired. That needs a permit, so the caller must hold none."""
         if not self._is_fresh(origin):
-            async with self._turns[origin]:
+            async with self._locks[origin]:
                 if not self._is_fresh(origin):
-                    self._answers[origin] = await self._renew(origin)
-        return self._answers[origin]
+                    self._entries[origin] = await self._renew(origin)
+        return self._entries[origin]
 
     def _is_fresh(self, origin: str) -> bool:
-        return origin in self._answers and self._answers[origin].expires_at > time.time()
+        return origin in self._entries and self._entries[origin].expires_at > time.time()
 
     async def _renew(self, origin: str) -> RobotsEntry:
-        known = self._answers.get(origin)
-        if known is None and self.copies and (copy := await self.copies.load(origin)):
+        known = self._entries.get(origin)
+        if known is None and self._copies and (copy := await self._copies.load(origin)):
             # Even a stale copy's Crawl-delay holds for the request that renews it.
             known = self._adopt(origin, copy[0], copy[1] + self._ttl)
             if known.expires_at > time.time():
                 return known
         try:
-            body = await self._fetch_patiently(f"{origin}/robots.txt")
+            body = await self._fetch_with_retries(f"{origin}/robots.txt")
         except FetchError as error:
             return self._after_failure(origin, error, known)
         if len(body) > MAX_ROBOTS_BYTES:
@@ -101,23 +110,23 @@ class Robots:
             logger.warning(
                 "%s/robots.txt is over %s; the rules past that are ignored", origin, limit
             )
-        if self.copies:
-            await self.copies.save(origin, body, time.time())
+        if self._copies:
+            await self._copies.save(origin, body, time.time())
         return self._adopt(origin, body, time.time() + max(self._ttl, SHORTEST_LIFETIME))
 
     def _adopt(self, origin: str, body: bytes, expires_at: float) -> RobotsEntry:
-        answer = RobotsEntry(RobotsRules(body, self._agent), expires_at)
-        if answer.crawl_delay > LONGEST_DELAY:
+        entry = RobotsEntry(RobotsRules(body, self._agent), expires_at)
+        if entry.crawl_delay > LONGEST_DELAY:
             asked = f"{origin}/robots.txt asks for more than a day between requests"
             logger.warning("%s; no page there is fetched", asked)
             return RobotsEntry(f"{Cause.ROBOTS_TXT}: {asked}", expires_at)
-        self._throttle.obey_crawl_delay(origin, answer.crawl_delay)
-        if answer.crawl_delay:
-            level = logging.WARNING if answer.crawl_delay >= NOTABLE_DELAY else logging.INFO
+        self._throttle.obey_crawl_delay(origin, entry.crawl_delay)
+        if entry.crawl_delay:
+            level = logging.WARNING if entry.crawl_delay >= NOTABLE_DELAY else logging.INFO
             logger.log(
-                level, "%s/robots.txt asks for %g s between requests", origin, answer.crawl_delay
+                level, "%s/robots.txt asks for %g s between requests", origin, entry.crawl_delay
             )
-        return answer
+        return entry
 
     def _after_failure(
         self, origin: str, error: FetchError, known: RobotsEntry | None
@@ -133,8 +142,8 @@ class Robots:
             f"{Cause.ROBOTS_TXT}: {origin}/robots.txt could not be read ({error})", expires_at
         )
 
-    async def _fetch_patiently(self, url: str) -> bytes:
-        for wait in self.waits:
+    async def _fetch_with_retries(self, url: str) -> bytes:
+        for wait in self._waits:
             try:
                 return await self._fetch(url)
             except FetchError as error:
@@ -145,8 +154,8 @@ class Robots:
         return await self._fetch(url)
 
     async def _fetch(self, url: str) -> bytes:
-        reply = await get_following(self._client, url, RequestKind.ROBOTS)
-        if reply.status == 429 or reply.status >= 500:
-            raise FetchError(status_reason(reply.status), transient=True)
+        result = await get_following(self._client, url, RequestKind.ROBOTS)
+        if result.status == 429 or result.status >= 500:
+            raise FetchError(status_reason(result.status), transient=True)
         # One byte over the limit tells the parser that the last line may be cut.
-        return reply.body[: MAX_ROBOTS_BYTES + 1] if 200 <= reply.status < 300 else b""
+        return result.body[: MAX_ROBOTS_BYTES + 1] if 200 <= result.status < 300 else b""

@@ -1,18 +1,35 @@
-"""The outside world as a crawl sees it. The downloader middlewares use the very same objects."""
+"""What a crawl uses to reach the outside world. The downloader middlewares use the same objects."""
 
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Sequence
 
 from crawlpolicy.fetch.client import Client
 from crawlpolicy.fetch.identity import Identity
-from crawlpolicy.fetch.robots import Robots
+from crawlpolicy.fetch.robots import WAITS_BETWEEN_TRIES, Robots, RobotsCopies
+from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.impact.throttle import Throttle
+from crawlpolicy.policy.operator import Operator
+from crawlpolicy.policy.schema import Policy
 from crawlpolicy.scope.scope import Scope
 
 
-@dataclass(frozen=True, slots=True)
-class Network:
-    client: Client
-    throttle: Throttle
-    robots: Robots
-    scope: Scope
-    identity: Identity
+class Services:
+    """The part of `Components` that knows nothing of Scrapy, which is all that the crawl sees."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        operator: Operator,
+        client: Client,
+        robots_copies: RobotsCopies | None = None,
+        robots_waits: Sequence[float] = WAITS_BETWEEN_TRIES,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.policy = policy
+        self.operator = operator
+        self.client = client
+        rules = ImpactRules(policy.impact, operator)
+        self.throttle = Throttle(rules, policy.breaker, policy.fetch.concurrency, clock)
+        self.robots = Robots(policy, client, self.throttle, robots_copies, robots_waits)
+        self.scope = Scope(policy)
+        self.identity = Identity(policy, client)

@@ -13,7 +13,7 @@ from crawlpolicy.crawl.cluster.liveness import WorkerFenced
 from crawlpolicy.crawl.crawl import Crawl, first_cause
 from crawlpolicy.crawl.frontier.writer import RunEnded
 from crawlpolicy.errors import CannotGoOn, Exit, StoreError
-from crawlpolicy.fetch.services import Network
+from crawlpolicy.fetch.services import Services
 from crawlpolicy.impact.throttle import CrawlStopping
 from crawlpolicy.operations.runs import trim_old_maps
 from crawlpolicy.reports.records import RunReport
@@ -22,7 +22,6 @@ from crawlpolicy.reports.summary import progress_line, summarize
 from crawlpolicy.runs.lifecycle import RunOutcome, begin_session, end_session
 from crawlpolicy.runs.options import RunOptions
 from crawlpolicy.runs.transitions import RunEvent
-from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs.logs import LogLine, append_log, trim_log
 from crawlpolicy.store.states import RunStatus
 from crawlpolicy.store.thread import StoreThread
@@ -40,16 +39,22 @@ REPORTS_BETWEEN_TRIMS = 20
 
 
 class Worker:
-    def __init__(self, options: RunOptions, network: Network, say: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        options: RunOptions,
+        thread: StoreThread,
+        services: Services,
+        say: Callable[[str], None],
+    ) -> None:
         self.policy = options.policy
-        self.network = network
+        self._services = services
         self.report: RunReport | None = None
         """How the run stood when this worker left it."""
         self._options = options
-        self._store = Store(options.operator.db)
+        self._store = thread.store
         self._worker_session = worker_session = begin_session(self._store, options)
-        self._thread = StoreThread(self._store)
-        self._throttle = network.throttle
+        self._thread = thread
+        self._throttle = services.throttle
         self._announce = say
         self._log = RunLog()
         self._tasks: list[asyncio.Task[None]] = []
@@ -65,7 +70,8 @@ class Worker:
                 self._store.name,
             )
         ids = (worker_session.run_id, worker_session.worker_id)
-        self.crawl = Crawl(*ids, self.policy, options.operator, self._thread, network)
+        self.crawl = Crawl(*ids, thread, services)
+        self.frontier = self.crawl.frontier
 
     def start(self) -> None:
         self._say(
@@ -122,7 +128,7 @@ class Worker:
             self._throttle.close()
             self._thread.hurry()
         finally:
-            self.crawl.end_releases()
+            self.frontier.close()
 
     async def _keep_leases(self) -> None:
         """A subclass's own requests may outlast the crawl, and need leases like any other."""
@@ -142,7 +148,7 @@ class Worker:
             return RunOutcome(RunEvent.FAIL, str(error))
         logger.error("%s", error, exc_info=None if isinstance(error, StoreError) else error)
         # Paused rather than ended: what was done is kept for when the fault is mended.
-        reason = printable(self.network.identity.secrets.redact(str(error)))
+        reason = printable(self._services.identity.secrets.redact(str(error)))
         return RunOutcome(RunEvent.FAULT, reason)
 
     def _pause(self, closed_for: str) -> RunOutcome:

@@ -46,27 +46,27 @@ def begin_on_paper(store, urls, **sections):
     discoveries = [
         Discovery(url, Source.LISTED, 0, number, True) for number, url in enumerate(urls, 1)
     ]
-    return transaction, transaction.transact(
+    return transaction, transaction.run(
         lambda batch: transaction.admission.admit(batch, discoveries)
-    ).notified
+    ).enqueued_in
 
 
 def crawl_on_paper(store, graph, at_once=1, **sections):
     """Crawl `{page: [linked pages]}` from page 0, and return the pages in the order fetched."""
     transaction, [queue] = begin_on_paper(store, [f"{ORIGIN}/0"], **sections)
     robots = RobotsEntry(RobotsRules(b"", "crawlpolicy"), math.inf)
-    claim = DequeueRequest(queue.id, at_once, [], robots, 1000)
+    request = DequeueRequest(queue.id, at_once, [], robots, 1000)
     fetched, visits = [], []
     while True:
-        [supply] = transaction.transact(
-            partial(transaction.exchange, visits=visits, claims=[claim])
+        _, [result] = transaction.run(
+            partial(transaction.commit_and_dequeue, visits=visits, requests=[request])
         ).result
-        if not supply.tasks:
+        if not result.tasks:
             return fetched
-        pages = [int(task.url.rpartition("/")[2]) for task in supply.tasks]
+        pages = [int(task.url.rpartition("/")[2]) for task in result.tasks]
         links = [Links(tuple(f"{ORIGIN}/{to}" for to in graph.get(page, ()))) for page in pages]
         visits = [
             Visit(task, Status.FETCHED, links=found, fetched_at=1.0)
-            for task, found in zip(supply.tasks, links, strict=True)
+            for task, found in zip(result.tasks, links, strict=True)
         ]
         fetched += pages

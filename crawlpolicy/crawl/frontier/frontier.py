@@ -1,27 +1,30 @@
-"""The frontier: each queue draws its best URLs from the store and lets them go at its own pace."""
+"""The frontier: it takes each origin's best URLs from the store, and sends them at their pace."""
 
 import asyncio
-import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 
 from crawlpolicy.crawl.cluster.balance import Assignment, rebalance
-from crawlpolicy.crawl.cluster.liveness import Liveness
-from crawlpolicy.crawl.frontier.queues import OriginQueue, QueueSet
+from crawlpolicy.crawl.cluster.liveness import Liveness, WorkerFenced
+from crawlpolicy.crawl.config import CrawlConfig
+from crawlpolicy.crawl.frontier.queues import OriginQueue, QueueSet, QueueState
 from crawlpolicy.crawl.frontier.retries import HealthProbe, Retries
-from crawlpolicy.crawl.frontier.warming import Warmer
-from crawlpolicy.crawl.frontier.writer import BatchWriter
+from crawlpolicy.crawl.frontier.warming import CacheVerifier
+from crawlpolicy.crawl.frontier.writer import BatchWriter, RunEnded
 from crawlpolicy.crawl.map.dequeue import DequeueRequest
-from crawlpolicy.crawl.map.transaction import MapTransaction
+from crawlpolicy.crawl.map.transaction import MapTransaction, RunReset
 from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.crawl.waiting import wait_at_most
-from crawlpolicy.fetch.services import Network
+from crawlpolicy.errors import StoreError
+from crawlpolicy.fetch.services import Services
 from crawlpolicy.impact.breaker import Trip
 from crawlpolicy.impact.permits import Permit
 from crawlpolicy.impact.slots import HostSlot
 from crawlpolicy.impact.throttle import HostGaveUp
+from crawlpolicy.policy.variants import Variant
 from crawlpolicy.store.map.queues import QueueRow
 from crawlpolicy.store.states import Status
 from crawlpolicy.store.thread import StoreThread
@@ -30,206 +33,257 @@ from crawlpolicy.urls import host_of
 LONGEST_BUFFER = 128
 ALL_BUFFERS = 8192
 REFUSALS_AT_ONCE = 2000
+# With the writer's batches, this keeps a crash from repeating more than 100 pages.
+MOST_UNCOMMITTED = 80
 TICK = 0.02
 REBALANCE_SECONDS = 0.2
 
 
 @dataclass(frozen=True, slots=True)
 class ScheduledTask:
-    """A URL whose host may be asked now."""
+    """A task with the permit to request it now."""
 
     task: Task
     permit: Permit
 
 
 class Frontier:
-    """Serves one variant."""
+    """Decides which URL is requested next, and takes each result back. It lasts for the run.
 
-    def __init__(
-        self,
-        thread: StoreThread,
-        transaction: MapTransaction,
-        network: Network,
-        liveness: Liveness,
-        release: Callable[[ScheduledTask], None],
-    ) -> None:
-        self.writer = BatchWriter(thread, transaction, self)
+    The spider and the pipeline use `next_requests`, `reschedule`, `mark_done` and `flush`. The
+    other methods are for `Crawl`, which takes it through the variants.
+    """
+
+    _config: CrawlConfig
+
+    def __init__(self, thread: StoreThread, services: Services) -> None:
+        self.writer = BatchWriter(thread, self)
         self._thread = thread
-        self._config = transaction.config
-        self._throttle = network.throttle
-        self._robots = network.robots
-        self._release = release
-        self._held = QueueSet()
-        self._retries = Retries(transaction.config.policy.fetch.retries)
-        self._witnesses = HealthProbe(network.client)
-        self._warmer = Warmer(transaction.config.policy, transaction.variant)
-        self._liveness = liveness
-        self._served = 0
-        self._news = asyncio.Event()
+        self._services = services
+        self._throttle = services.throttle
+        self._scheduled: asyncio.Queue[ScheduledTask | None] = asyncio.Queue()
+        self._changed = asyncio.Event()
         self._group: asyncio.TaskGroup | None = None
+        self._reset(Variant())
 
-    async def drain(self, sow: Callable[[], Awaitable[None]]) -> None:
-        """Release URLs while `sow` adds the seeds, and until none is left."""
-        async with asyncio.TaskGroup() as group:
-            self._group = group
-            chores = [
-                group.create_task(chore)
-                for chore in (self.writer.keep_writing(), self._throttle.watch())
-            ]
-            try:
-                await self.take_share()
-                sowing = group.create_task(self._sow(sow))
-                await self._tend(sowing)
-            finally:
-                self._group = None
-                for chore in chores:
-                    chore.cancel()
+    async def next_requests(self) -> AsyncIterator[ScheduledTask]:
+        """Yield each task as soon as its host may be asked, until the crawl ends."""
+        while scheduled := await self._scheduled.get():
+            while self._has_too_many_uncommitted():
+                await self.writer.next_commit()
+            self._open[scheduled.task] = scheduled.permit
+            yield scheduled
 
-    def note_answer(self, task: Task) -> None:
-        if self._held.queue_of(task):
-            self.writer.unwritten.add(task)
-
-    def conclude(self, visit: Visit) -> Visit | None:
-        """Return the visit to record, or nothing if its URL has been taken back for another."""
-        queue = self._held.queue_of(visit.task)
+    def reschedule(self, visit: Visit) -> Visit | None:
+        """Queue the URL again if it needs a retry or a verification. Else return its result."""
+        task = visit.task
+        queue = self._queues.queue_of(task)
         if queue is None:
             return visit
-        self._held.charge(queue, visit.elapsed or 0.0)
+        self._queues.count_response(queue, visit.elapsed or 0.0)
         if (wait := self._retries.wait_before_next_try(visit)) is not None:
-            queue.retry(visit.task, wait)
-        elif final := self._warmer.conclude(visit):
-            return final
+            queue.retry(task, wait)
+        elif result := self._verifier.advance(visit):
+            return result
         else:
-            queue.repeat(visit.task)
-        self.writer.unwritten.discard(visit.task)
-        self._rouse(queue)
+            queue.push_front(task)
+        self._open.pop(task, None)
+        self._start(queue)
         return None
 
-    def after_trip(self, host: HostSlot, trip: Trip) -> None:
-        for visit in self._retries.pardon(trip.host_failures):
-            self.writer.revive(visit)
-        if trip.is_doubtful and self._group:
-            self._group.create_task(self._witnesses.call(host.name))
+    async def mark_done(self, visit: Visit) -> Visit:
+        """Have a result committed, and return it as the map will show it.
 
-    def record(self, visit: Visit) -> None:
-        self._witnesses.note(visit)
-        if queue := self._held.queue_of(visit.task):
-            self.writer.record(visit)
-            if queue.is_starved:
-                self.writer.hurry()
+        Only a redirect waits for its commit, since only the map can tell that it closes a loop.
+        """
+        task = visit.task
+        self._open.pop(task, None)
+        self._probe.note(visit)
+        queue = self._queues.queue_of(task)
+        if queue is None:
+            return visit
+        if task in self._to_requeue:
+            self._to_requeue.remove(task)
+            self.writer.requeue(task.url_id)
+        if visit.redirect:
+            return await self.writer.add_and_wait(visit)
+        self.writer.add(replace(visit, page=None) if visit.page else visit)
+        if queue.state in (QueueState.SNOOZED, QueueState.DRAINING):
+            self.writer.flush_now()
+        return visit
 
-    def settle(self, visits: Sequence[Visit]) -> None:
-        for visit in visits:
-            self._held.settle(visit.task)
-        if not self._held.taken:
-            self._news.set()
+    async def flush(self) -> None:
+        """Commit the visits that ended after the crawl did."""
+        # What cannot be written now is fetched again, and the worker says why.
+        with suppress(RunReset, RunEnded, WorkerFenced, StoreError):
+            await self.writer.flush()
 
-    def stir(self, queues: Iterable[QueueRow]) -> None:
-        # With company, a queue that is new to us is not ours until the hosts are shared out.
-        is_alone = self.writer.worker_count == 1
-        self._take_up(row for row in queues if is_alone or row.id in self._held.queues)
+    def begin(self, transaction: MapTransaction) -> None:
+        """Turn to a variant. Tasks from before are ignored when they come back."""
+        self._config = transaction.config
+        self._reset(transaction.variant)
+        self.writer.begin(transaction)
 
-    async def take_share(self) -> Assignment:
-        me, drained = self._config.worker_id, self._held.drop_drained()
-        share = await self.writer.transact(
-            partial(rebalance, me=me, liveness=self._liveness, passed_on=drained)
+    async def crawl(self, load_seeds: Callable[[], Awaitable[None]], liveness: Liveness) -> None:
+        """Schedule URLs while the seeds are loaded, and until none is left."""
+        async with asyncio.TaskGroup() as group:
+            self._group = group
+            background = [
+                group.create_task(self.writer.keep_writing()),
+                group.create_task(self._throttle.watch()),
+            ]
+            try:
+                await self.rebalance(liveness)
+                loading = group.create_task(self._load(load_seeds))
+                await self._schedule_loop(loading, liveness)
+            finally:
+                self._group = None
+                for each in background:
+                    each.cancel()
+
+    def close(self) -> None:
+        """End `next_requests`."""
+        self._scheduled.put_nowait(None)
+
+    async def rebalance(self, liveness: Liveness) -> Assignment:
+        """Take our part of the run's queues, and begin to pass on the rest."""
+        drained = self._queues.drop_drained()
+        assignment = await self.writer.transact(
+            partial(rebalance, me=self._config.worker_id, liveness=liveness, passed_on=drained)
         )
-        self._take_up(share.queues)
-        self._held.drain_surplus(share)
-        return share
+        self._notify(assignment.queues)
+        self._queues.drain_surplus(assignment)
+        return assignment
 
-    def _take_up(self, queues: Iterable[QueueRow]) -> None:
-        for row in queues:
-            self._rouse(self._held.take_up(row))
-        if self._held.line:
-            self._news.set()
+    def on_trip(self, host: HostSlot, trip: Trip) -> None:
+        for task in self._retries.reset_retries(trip.host_failures):
+            if task in self._open:
+                self._to_requeue.add(task)
+            else:
+                self.writer.requeue(task.url_id)
+        if trip.is_doubtful and self._group:
+            self._group.create_task(self._probe.probe(host.name))
 
-    async def _sow(self, sow: Callable[[], Awaitable[None]]) -> None:
-        await sow()
-        self._news.set()
+    def on_committed(self, visits: Sequence[Visit]) -> None:
+        for visit in visits:
+            self._queues.remove(visit.task)
+        if not self._queues.task_count:
+            self._changed.set()
 
-    async def _tend(self, sowing: asyncio.Task[None]) -> None:
-        """Give queues their turns as there is room for them, until all is done."""
-        shared_at, worker_count = time.monotonic(), self.writer.worker_count
+    def on_enqueued(self, queues: Iterable[QueueRow]) -> None:
+        # With other workers, a queue that is new to us is not ours until the next rebalance.
+        is_alone = self.writer.worker_count == 1
+        self._notify(row for row in queues if is_alone or row.id in self._queues.queues)
+
+    def _reset(self, variant: Variant) -> None:
+        policy = self._services.policy
+        self._queues = QueueSet(self._throttle.clock)
+        self._retries = Retries(policy.fetch.retries)
+        self._probe = HealthProbe(self._services.client)
+        self._verifier = CacheVerifier(policy, variant)
+        self._open: dict[Task, Permit] = {}
+        """The tasks that the spider has, until it reschedules them or marks them as done."""
+        self._to_requeue: set[Task] = set()
+
+    def _has_too_many_uncommitted(self) -> bool:
+        """A page counts from the end of its response, however long it takes to process."""
+        room = MOST_UNCOMMITTED - self.writer.uncommitted
+        if len(self._open) < room or not self.writer.is_writing:
+            return False
+        return sum(p.sent_at is not None and not p.is_held for p in self._open.values()) >= room
+
+    def _notify(self, rows: Iterable[QueueRow]) -> None:
+        for row in rows:
+            self._start(self._queues.notify(row))
+        if self._queues.ready:
+            self._changed.set()
+
+    async def _load(self, load_seeds: Callable[[], Awaitable[None]]) -> None:
+        await load_seeds()
+        self._changed.set()
+
+    async def _schedule_loop(self, loading: asyncio.Task[None], liveness: Liveness) -> None:
+        """Give ready queues their time slices as there is room for them, until all is done."""
+        queues, throttle = self._queues, self._throttle
+        balanced_at, workers = throttle.clock(), self.writer.worker_count
         while True:
-            self._news.clear()
-            is_idle = not (self._held.line or self._served or self._held.taken) and sowing.done()
-            has_company = max(worker_count, self.writer.worker_count) > 1
-            if is_idle or (has_company and time.monotonic() - shared_at >= REBALANCE_SECONDS):
-                share = await self.take_share()
-                shared_at, worker_count = time.monotonic(), self.writer.worker_count
-                if is_idle and not share.is_any_waiting:
+            self._changed.clear()
+            is_idle = not (queues.ready or queues.running or queues.task_count) and loading.done()
+            is_shared = max(workers, self.writer.worker_count) > 1
+            if is_idle or (is_shared and throttle.clock() - balanced_at >= REBALANCE_SECONDS):
+                assignment = await self.rebalance(liveness)
+                balanced_at, workers = throttle.clock(), self.writer.worker_count
+                if is_idle and not assignment.is_any_waiting:
                     return
-            # A queue takes a while to use its turn, so only half of the room goes in one tick.
-            room = max(ceil(self._throttle.room / 2), self._throttle.capacity - self._served)
-            for _ in range(min(room, len(self._held.line))):
-                self._rouse(self._held.give_turn())
-            if not self._held.line:
-                await wait_at_most(self._news, REBALANCE_SECONDS)
+            # A queue takes a while to ask for permits, so only half of the room goes in one tick.
+            room = max(ceil(throttle.room / 2), throttle.capacity - len(queues.running))
+            for _ in range(min(room, len(queues.ready))):
+                self._start(queues.start_slice())
+            if not queues.ready:
+                await wait_at_most(self._changed, REBALANCE_SECONDS)
             elif room > 0:
                 await asyncio.gather(asyncio.sleep(TICK), self._thread.catch_up())
             else:
                 await asyncio.sleep(TICK)
 
-    def _rouse(self, queue: OriginQueue) -> None:
-        queue.wake()
-        if self._group and queue.has_work and not queue.is_served:
-            queue.is_served = True
-            self._served += 1
-            self._group.create_task(self._serve(queue))
+    def _start(self, queue: OriginQueue) -> None:
+        queue.notify()
+        if self._group and queue.has_work and queue not in self._queues.running:
+            self._queues.running.add(queue)
+            self._group.create_task(self._run(queue))
 
-    async def _serve(self, queue: OriginQueue) -> None:
+    async def _run(self, queue: OriginQueue) -> None:
+        queues = self._queues
         while queue.has_work:
-            if task := queue.pop():
-                queue.is_starved = False
-                await self._let_go(task)
-            elif not (queue.may_claim and (size := self._appetite(queue))):
-                self._starve(queue)
-                await queue.doze()
-            # Under a budget a turn is one claim, so that seeds get their turns before links do.
-            elif self._held.line and queue.taken_in_turn >= (
-                1 if self._config.is_limited else size
-            ):
-                self._held.end_turn(queue)
+            if task := queues.next_task(queue):
+                await self._dispatch(task)
+            elif not (queue.may_dequeue and (size := self._prefetch_size(queue))):
+                self._snooze(queue)
+                await queue.wait()
+            # Under a budget a slice is one dequeue, so that all seeds are served before any link.
+            elif queues.ready and queue.tasks_in_slice >= (1 if self._config.is_limited else size):
+                queues.end_slice(queue)
             else:
                 await self._refill(queue, size)
-        if not queue.taken:
-            self._held.end_turn(queue)
+        if not queue.tasks:
+            queues.end_slice(queue)
         elif not queue.more:
-            self._starve(queue)
-        queue.is_served = False
-        self._served -= 1
-        self._news.set()
+            self._snooze(queue)
+        queues.running.remove(queue)
+        self._changed.set()
 
-    async def _let_go(self, task: Task) -> None:
+    async def _dispatch(self, task: Task) -> None:
+        """Here a URL waits for its host."""
         try:
-            self._release(ScheduledTask(task, await self._throttle.acquire(task.url)))
+            permit = await self._throttle.acquire(task.url)
         except HostGaveUp as error:
-            self.record(Visit(task, Status.FAILED, str(error), is_recorded=True))
+            await self.mark_done(Visit(task, Status.FAILED, str(error)))
+        else:
+            self._scheduled.put_nowait(ScheduledTask(task, permit))
 
-    def _starve(self, queue: OriginQueue) -> None:
-        queue.is_starved = True
-        self.writer.hurry()
+    def _snooze(self, queue: OriginQueue) -> None:
+        self._queues.snooze(queue)
+        self.writer.flush_now()
 
-    def _appetite(self, queue: OriginQueue) -> int:
+    def _prefetch_size(self, queue: OriginQueue) -> int:
         """How many URLs a queue may take ahead, without taking the choice from the ranker."""
-        places = self._throttle.slots.host(host_of(queue.row.origin)).concurrency
+        concurrency = self._throttle.slots.host(host_of(queue.row.origin)).concurrency
         # A browser is slower than the network, and pages must not pile up before it.
         if not self._config.ranker.stable or self._config.policy.fetch.render:
-            return max(places - queue.unsettled, 0)
+            return max(concurrency - queue.under_way, 0)
         if self._config.is_limited:
-            return places
-        return max(places, min(LONGEST_BUFFER, ALL_BUFFERS // self._served))
+            return concurrency
+        return max(concurrency, min(LONGEST_BUFFER, ALL_BUFFERS // len(self._queues.running)))
 
     async def _refill(self, queue: OriginQueue, size: int) -> None:
         look_ahead = size
         while True:
-            robots = await self._robots.answer(queue.row.origin)
+            robots = await self._services.robots.fresh_entry(queue.row.origin)
             queue.more = False
-            claim = DequeueRequest(queue.row.id, size, list(queue.taken), robots, look_ahead)
-            supply = await self.writer.claim(claim)
-            self._held.fill(queue, supply.tasks)
-            queue.more |= supply.more
-            if supply.tasks or not supply.more:
+            request = DequeueRequest(queue.row.id, size, list(queue.tasks), robots, look_ahead)
+            result = await self.writer.dequeue(request)
+            self._queues.fill(queue, result.tasks)
+            queue.more |= result.more
+            if result.tasks or not result.more:
                 return
             look_ahead = max(size, min(look_ahead * 8, REFUSALS_AT_ONCE))

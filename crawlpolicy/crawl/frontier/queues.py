@@ -1,10 +1,14 @@
-"""The head of one queue, held in memory."""
+"""The origin queues that one worker holds, and the state of each.
+
+With more hosts than requests in flight, a queue gets a time slice of one buffer, and then the next
+queue starts. So connections are used again, and memory holds the buffers of only a few.
+"""
 
 import asyncio
 import heapq
-import time
 from collections import OrderedDict, deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from enum import Enum, auto
 from itertools import islice
 
 from crawlpolicy.crawl.cluster.balance import Assignment
@@ -15,153 +19,186 @@ from crawlpolicy.store.map.queues import QueueRow
 QUEUE_SLICE_SECONDS = 15.0
 
 
+class QueueState(Enum):
+    """Whether a queue may dequeue more URLs. In every state it finishes the tasks that it has."""
+
+    INACTIVE = auto()
+    """The store has no more URLs for it."""
+    READY = auto()
+    """It has URLs in the store, and waits for a time slice."""
+    ACTIVE = auto()
+    """It has a time slice."""
+    SNOOZED = auto()
+    """It has a time slice, but nothing to send before the next commit or retry."""
+    DRAINING = auto()
+    """It goes to another worker once its tasks are done."""
+
+
+_WITH_SLICE = (QueueState.ACTIVE, QueueState.SNOOZED)
+
+
 class OriginQueue:
-    def __init__(self, row: QueueRow) -> None:
+    """The buffer of one origin's best URLs, and its retries. `QueueSet` changes its state."""
+
+    def __init__(self, row: QueueRow, clock: Callable[[], float]) -> None:
         self.row = row
-        self.taken: dict[int, Task] = {}
-        """Every task from its claim until its visit is written."""
+        self.state = QueueState.INACTIVE
+        self.tasks: dict[int, Task] = {}
+        """Every task from its dequeue until its visit is committed, by URL id."""
         self.more = False
-        """Whether the store may hold URLs that are not taken."""
-        self.is_leaving = False
-        """Whether it is draining, to be passed on to another worker."""
-        self.has_turn = False
-        self.taken_in_turn = 0
-        self.seconds_in_turn = 0.0
-        """How long its answers have taken, all together."""
-        self.is_served = False
-        self.is_starved = True
-        self._head: deque[Task] = deque()
+        """Whether the store may hold further URLs for it."""
+        self.tasks_in_slice = 0
+        self.seconds_in_slice = 0.0
+        """The sum of its response times."""
+        self._clock = clock
+        self._buffer: deque[Task] = deque()
         self._retries: list[tuple[float, int, Task]] = []
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
 
     @property
-    def unsettled(self) -> int:
+    def under_way(self) -> int:
         """How many tasks may still add links soon."""
-        return len(self.taken) - len(self._retries)
+        return len(self.tasks) - len(self._retries)
 
     @property
-    def may_claim(self) -> bool:
-        return self.more and self.has_turn and not self.is_leaving
+    def may_dequeue(self) -> bool:
+        return self.more and self.state in _WITH_SLICE
 
     @property
     def has_work(self) -> bool:
-        return self.may_claim or bool(self._head or self._retries)
+        return self.may_dequeue or bool(self._buffer or self._retries)
 
-    def fill(self, tasks: list[Task]) -> None:
-        now = time.monotonic()
-        for task in tasks:
-            if task.not_before > now:
-                self.retry(task, task.not_before - now)
-            else:
-                self._head.append(task)
-        self.taken_in_turn += len(tasks)
-        self.taken.update((task.url_id, task) for task in tasks)
+    def add(self, task: Task) -> None:
+        self.tasks[task.url_id] = task
+        if (wait := task.not_before - self._clock()) > 0:
+            self.retry(task, wait)
+        else:
+            self._buffer.append(task)
 
     def put_back(self) -> int:
-        """Leave the URLs that are not begun to the store. Return how many."""
-        untouched = [task for task in self._head if not (task.first or task.failures)]
-        self._head = deque(task for task in self._head if task.first or task.failures)
+        """Leave the buffered URLs that are not begun to the store. Return how many."""
+        untouched = [task for task in self._buffer if not task.has_begun]
+        self._buffer = deque(task for task in self._buffer if task.has_begun)
         for task in untouched:
-            del self.taken[task.url_id]
+            del self.tasks[task.url_id]
         self.more |= bool(untouched)
         return len(untouched)
 
     def retry(self, task: Task, after: float) -> None:
-        heapq.heappush(self._retries, (time.monotonic() + after, task.url_id, task))
+        heapq.heappush(self._retries, (self._clock() + after, task.url_id, task))
 
-    def repeat(self, task: Task) -> None:
-        self._head.appendleft(task)
+    def push_front(self, task: Task) -> None:
+        self._buffer.appendleft(task)
 
     def pop(self) -> Task | None:
-        # At the back, so that a host in trouble is judged by other URLs too.
-        while self._retries and self._retries[0][0] <= time.monotonic():
-            self._head.append(heapq.heappop(self._retries)[2])
-        return self._head.popleft() if self._head else None
+        # A retry goes to the back, so that a host in trouble is judged by other URLs too.
+        while self._retries and self._retries[0][0] <= self._clock():
+            self._buffer.append(heapq.heappop(self._retries)[2])
+        return self._buffer.popleft() if self._buffer else None
 
-    def wake(self) -> None:
-        self._news.set()
+    def notify(self) -> None:
+        self._changed.set()
 
-    async def doze(self) -> None:
-        """Wait for news, or until a retry is due."""
-        self._news.clear()
+    async def wait(self) -> None:
+        """Wait until the queue is notified, or a retry is due."""
+        self._changed.clear()
         if self._retries:
-            await wait_at_most(self._news, max(self._retries[0][0] - time.monotonic(), 0.001))
+            await wait_at_most(self._changed, max(self._retries[0][0] - self._clock(), 0.001))
         else:
-            await self._news.wait()
+            await self._changed.wait()
 
 
 class QueueSet:
-    def __init__(self) -> None:
+    """All of a worker's queues. Every change of a queue's state is made here."""
+
+    def __init__(self, clock: Callable[[], float]) -> None:
         self.queues: dict[int, OriginQueue] = {}
-        self.line: OrderedDict[OriginQueue, None] = OrderedDict()
-        """Those that wait for a turn."""
-        self.taken = 0
-        """How many tasks all queues have between their claim and the writing of their visit."""
+        self.ready: OrderedDict[OriginQueue, None] = OrderedDict()
+        self.running: set[OriginQueue] = set()
+        """The queues whose tasks a coroutine is dispatching."""
+        self.task_count = 0
+        self._clock = clock
 
-    def take_up(self, row: QueueRow) -> OriginQueue:
+    def notify(self, row: QueueRow) -> OriginQueue:
         """Note that the store has URLs for a queue."""
-        queue = self.queues.get(row.id) or self.queues.setdefault(row.id, OriginQueue(row))
+        if row.id not in self.queues:
+            self.queues[row.id] = OriginQueue(row, self._clock)
+        queue = self.queues[row.id]
         queue.more = True
-        if not queue.has_turn:
-            self.line[queue] = None
+        if queue.state is QueueState.INACTIVE:
+            self.end_slice(queue)
         return queue
 
-    def give_turn(self) -> OriginQueue:
-        queue, _ = self.line.popitem(last=False)
-        queue.has_turn, queue.taken_in_turn, queue.seconds_in_turn = True, 0, 0.0
+    def start_slice(self) -> OriginQueue:
+        queue, _ = self.ready.popitem(last=False)
+        queue.state, queue.tasks_in_slice, queue.seconds_in_slice = QueueState.ACTIVE, 0, 0.0
         return queue
 
-    def charge(self, queue: OriginQueue, seconds: float) -> None:
-        """Count an answer's time. A slow host's turn ends before its head does."""
-        queue.seconds_in_turn += seconds
-        if self.line and queue.has_turn and queue.seconds_in_turn > QUEUE_SLICE_SECONDS:
-            self.taken -= queue.put_back()
-            self.end_turn(queue)
+    def end_slice(self, queue: OriginQueue) -> None:
+        if queue.state is not QueueState.DRAINING:
+            queue.state = QueueState.READY if queue.more else QueueState.INACTIVE
+            if queue.more:
+                self.ready[queue] = None
 
-    def end_turn(self, queue: OriginQueue) -> None:
-        queue.has_turn = False
-        if queue.more:
-            self.line[queue] = None
+    def snooze(self, queue: OriginQueue) -> None:
+        if queue.state is QueueState.ACTIVE:
+            queue.state = QueueState.SNOOZED
+
+    def next_task(self, queue: OriginQueue) -> Task | None:
+        task = queue.pop()
+        if task and queue.state is QueueState.SNOOZED:
+            queue.state = QueueState.ACTIVE
+        return task
+
+    def count_response(self, queue: OriginQueue, seconds: float) -> None:
+        """A slow host's time slice ends before its buffer does."""
+        queue.seconds_in_slice += seconds
+        is_over = queue.seconds_in_slice > QUEUE_SLICE_SECONDS
+        if is_over and self.ready and queue.state in _WITH_SLICE:
+            self.task_count -= queue.put_back()
+            self.end_slice(queue)
 
     def queue_of(self, task: Task) -> OriginQueue | None:
         """Return nothing for a task from before a reset."""
         queue = self.queues.get(task.queue_id)
-        return queue if queue and queue.taken.get(task.url_id) is task else None
+        return queue if queue and queue.tasks.get(task.url_id) is task else None
 
-    def fill(self, queue: OriginQueue, tasks: list[Task]) -> None:
-        queue.fill(tasks)
-        self.taken += len(tasks)
+    def fill(self, queue: OriginQueue, tasks: Collection[Task]) -> None:
+        for task in tasks:
+            queue.add(task)
+        queue.tasks_in_slice += len(tasks)
+        self.task_count += len(tasks)
 
-    def settle(self, task: Task) -> None:
+    def remove(self, task: Task) -> None:
+        """Forget a task whose visit is committed."""
         queue = self.queues[task.queue_id]
-        del queue.taken[task.url_id]
-        self.taken -= 1
-        if not (queue.taken or queue.is_served):
-            self.end_turn(queue)
-        queue.wake()
+        del queue.tasks[task.url_id]
+        self.task_count -= 1
+        if not (queue.tasks or queue in self.running):
+            self.end_slice(queue)
+        queue.notify()
 
-    def drop_drained(self) -> Collection[str]:
-        """Forget the leases that were being passed on and are quiet now, and return them."""
-        busy = {queue.row.lease for queue in self.queues.values() if queue.taken or queue.is_served}
-        if drained := self._leaving() - busy:
-            self.queues = {
-                id_: queue for id_, queue in self.queues.items() if queue.row.lease not in drained
-            }
-        return drained
-
-    def drain_surplus(self, share: Assignment) -> None:
-        """Begin to pass on what we hold beyond our share."""
-        leaving = self._leaving()
-        ours = {row.lease for row in share.queues} - leaving
-        # The last to have been taken up have come least far.
+    def drain_surplus(self, assignment: Assignment) -> None:
+        """Begin to pass on the leases that we hold beyond our assignment."""
+        draining = self._draining_leases()
+        ours = {row.lease for row in assignment.queues} - draining
+        # The queues that came last have made the least progress.
         newest = dict.fromkeys(queue.row.lease for queue in reversed(self.queues.values()))
         spare = (lease for lease in newest if lease in ours)
-        leaving.update(islice(spare, max(share.surplus - len(leaving), 0)))
+        draining.update(islice(spare, max(assignment.surplus - len(draining), 0)))
         for queue in self.queues.values():
-            if queue.row.lease in leaving:
-                queue.is_leaving = True
-                self.taken -= queue.put_back()
-                queue.wake()
+            if queue.row.lease in draining:
+                queue.state = QueueState.DRAINING
+                self.ready.pop(queue, None)
+                self.task_count -= queue.put_back()
+                queue.notify()
 
-    def _leaving(self) -> set[str]:
-        return {queue.row.lease for queue in self.queues.values() if queue.is_leaving}
+    def drop_drained(self) -> Collection[str]:
+        """Forget the draining leases that have no task left, and return them."""
+        busy = {q.row.lease for q in self.queues.values() if q.tasks or q in self.running}
+        if drained := self._draining_leases() - busy:
+            self.queues = {id_: q for id_, q in self.queues.items() if q.row.lease not in drained}
+        return drained
+
+    def _draining_leases(self) -> set[str]:
+        return {q.row.lease for q in self.queues.values() if q.state is QueueState.DRAINING}

@@ -1,7 +1,9 @@
 """Proving that a page is warm, and that a member's page has not leaked to the guests."""
 
+from dataclasses import replace
+
 from crawlpolicy.content.headers.cache import CacheStatus
-from crawlpolicy.crawl.visits import CacheObservation, Visit
+from crawlpolicy.crawl.visits import CacheObservation, Phase, Task, Visit
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.store.states import Status
@@ -11,13 +13,15 @@ SPOT_CHECKS = 3
 _CACHED = (CacheStatus.HIT, CacheStatus.WARMED, CacheStatus.STALE)
 
 
-class Warmer:
-    """Each request for a URL passes here, until one settles its cache status."""
+class CacheVerifier:
+    """Takes each task through its phases, until the page's cache status is known."""
 
     def __init__(self, policy: Policy, variant: Variant) -> None:
         self._share = policy.cache.verify if policy.cache else 0.0
         self._role = variant.role
         self._spot_checks = SPOT_CHECKS
+        self._fetched: dict[Task, Visit] = {}
+        """The visit to record, for each task that is past its first phase."""
         simulation = policy.simulation
         self._covered = {"accept-encoding", "origin", *map(str.lower, simulation.headers)}
         if simulation.cookies or simulation.roles:
@@ -25,73 +29,72 @@ class Warmer:
         if simulation.devices:
             self._covered.add("user-agent")
 
-    def conclude(self, visit: Visit) -> Visit | None:
-        """Return the visit to record, or nothing if the URL must be asked for once more."""
+    def advance(self, visit: Visit) -> Visit | None:
+        """Return the visit to record, or nothing if the task has entered another phase."""
         task, seen = visit.task, visit.observation
-        first = task.first or visit
+        result = self._fetched.pop(task, visit)
         if seen is None or visit.status is not Status.FETCHED:
-            return first
-        if task.as_guest:
-            self._compare_with_guest(first, seen)
-            return first
-        if first is visit:
-            self._note_first(visit, seen)
-            # By the URL's id, so that every variant and run verifies the same pages.
-            if (
-                seen.signal.status is CacheStatus.MISS
-                and task.url_id % 10_000 < self._share * 10_000
-            ):
-                task.first = visit
-                return None
+            return result
+        if task.phase is Phase.GUEST_CHECK:
+            return self._compared_with_guest(result, seen)
+        if task.phase is Phase.VERIFY:
+            result = _verified(result, seen)
         else:
-            _note_second(first, seen)
-        if self._role and self._may_have_leaked(first, seen):
-            first.observation, task.first, task.as_guest = seen, first, True
+            result = self._with_cache_status(visit, seen)
+            # By the URL's id, so that every variant and run verifies the same pages.
+            if result.cache is CacheStatus.MISS and task.url_id % 10_000 < self._share * 10_000:
+                task.phase, self._fetched[task] = Phase.VERIFY, result
+                return None
+        if self._role is None or seen.signal.is_private or not seen.is_html:
+            return result
+        if result.cache in _CACHED and seen.is_members is False:
+            evidence = "it lacks the role's check. Have members bypass that cache"
+            return self._with_leak(result, "came from", evidence)
+        if result.cache in _CACHED or self._takes_spot_check(seen):
+            task.phase, self._fetched[task] = Phase.GUEST_CHECK, replace(result, observation=seen)
             return None
-        return first
+        return result
 
-    def _may_have_leaked(self, visit: Visit, seen: CacheObservation) -> bool:
-        if seen.signal.is_private or not seen.is_html:
-            return False
-        if visit.cache not in _CACHED:
-            # A cache that members bypass may still store what they get.
-            self._spot_checks -= bool(seen.is_members)
-            return bool(seen.is_members) and self._spot_checks >= 0
-        if seen.is_members is False:
-            self._warn(
-                visit, "came from", "it lacks the role's check. Have members bypass that cache"
-            )
-        return seen.is_members is not False
+    def _takes_spot_check(self, seen: CacheObservation) -> bool:
+        # A cache that members bypass may still store what they get.
+        self._spot_checks -= bool(seen.is_members)
+        return bool(seen.is_members) and self._spot_checks >= 0
 
-    def _note_first(self, visit: Visit, seen: CacheObservation) -> None:
-        visit.cache = seen.signal.status
-        if visit.cache is CacheStatus.UNCACHEABLE:
-            visit.reason = seen.cause
-        for name in sorted(seen.varies_on - self._covered - {"*"}):
-            visit.notices[f"vary {name}"] = (
+    def _with_cache_status(self, visit: Visit, seen: CacheObservation) -> Visit:
+        status = seen.signal.status
+        notices = {
+            f"vary {name}": (
                 f"Pages vary on {name.title()}, which the variants do not cover, so other visitors "
                 f"may still miss; list its values under simulation (e.g. {visit.task.url})"
             )
+            for name in sorted(seen.varies_on - self._covered - {"*"})
+        }
+        reason = seen.cause if status is CacheStatus.UNCACHEABLE else visit.reason
+        return replace(visit, cache=status, reason=reason, notices=notices)
 
-    def _compare_with_guest(self, first: Visit, guests: CacheObservation) -> None:
-        members = first.observation
-        is_same = members is not None and guests.digest == members.digest
+    def _compared_with_guest(self, visit: Visit, guests: CacheObservation) -> Visit:
+        is_same = visit.observation is not None and guests.digest == visit.observation.digest
         if guests.is_members:
-            self._warn(first, "went into", "a guest is served the member's page. Purge it now")
-        elif guests.is_members is None and is_same and guests.signal.status in _CACHED:
+            evidence = "a guest is served the member's page. Purge it now"
+            return self._with_leak(visit, "went into", evidence)
+        if guests.is_members is None and is_same and guests.signal.status in _CACHED:
             doubt = "a guest is served the very same page. Give the role a check to be sure"
-            self._warn(first, "came from" if first.cache is CacheStatus.HIT else "went into", doubt)
+            way = "came from" if visit.cache is CacheStatus.HIT else "went into"
+            return self._with_leak(visit, way, doubt)
+        return visit
 
-    def _warn(self, visit: Visit, way: str, evidence: str) -> None:
+    def _with_leak(self, visit: Visit, way: str, evidence: str) -> Visit:
         role = self._role.name if self._role else ""
-        visit.notices[f"leak {way} {role}"] = (
+        notice = (
             f'A page of role "{role}" {way} the guests\' cache: {evidence} (e.g. {visit.task.url})'
         )
+        return replace(visit, notices={**visit.notices, f"leak {way} {role}": notice})
 
 
-def _note_second(first: Visit, seen: CacheObservation) -> None:
-    status = seen.signal.status
+def _verified(visit: Visit, second: CacheObservation) -> Visit:
+    status = second.signal.status
     if status in (CacheStatus.MISS, CacheStatus.UNCACHEABLE):
-        first.cache, first.reason = CacheStatus.UNCACHEABLE, seen.cause
-    elif status is not CacheStatus.UNKNOWN:
-        first.cache = CacheStatus.WARMED if status is CacheStatus.HIT else status
+        return replace(visit, cache=CacheStatus.UNCACHEABLE, reason=second.cause)
+    if status is CacheStatus.UNKNOWN:
+        return visit
+    return replace(visit, cache=CacheStatus.WARMED if status is CacheStatus.HIT else status)

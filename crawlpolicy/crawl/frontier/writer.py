@@ -1,13 +1,13 @@
-"""Gathering visits and claims into batches, each of which is one transaction."""
+"""Gathering visits and dequeue requests into batches, each of which is one transaction."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Protocol, TypeVar
 
-from crawlpolicy.crawl.map.dequeue import DequeueRequest
-from crawlpolicy.crawl.map.transaction import MapTransaction, Supply
-from crawlpolicy.crawl.visits import Task, Visit
+from crawlpolicy.crawl.map.dequeue import DequeueRequest, DequeueResult
+from crawlpolicy.crawl.map.transaction import MapTransaction
+from crawlpolicy.crawl.visits import Visit
 from crawlpolicy.crawl.waiting import wait_at_most
 from crawlpolicy.store.map.batch import MapBatch
 from crawlpolicy.store.map.queues import QueueRow
@@ -16,9 +16,7 @@ from crawlpolicy.store.thread import StoreThread
 
 T = TypeVar("T")
 
-# Together they keep a crash from repeating more than 100 pages or half a second's worth.
 BATCH_PAGES = 40
-MOST_UNWRITTEN = 80
 BATCH_SECONDS = 0.25
 
 
@@ -27,96 +25,113 @@ class RunEnded(Exception):
 
 
 class CommitListener(Protocol):
-    """Who learns of each commit."""
+    """Learns what each commit has changed."""
 
-    def settle(self, visits: Sequence[Visit]) -> None: ...
+    def on_committed(self, visits: Sequence[Visit]) -> None: ...
 
-    def stir(self, queues: Iterable[QueueRow]) -> None: ...
+    def on_enqueued(self, queues: Iterable[QueueRow]) -> None: ...
+
+
+class _Pending:
+    """What the next commit will write, and who waits for it."""
+
+    def __init__(self) -> None:
+        self.visits: list[Visit] = []
+        self.requeued: list[int] = []
+        self.requests: dict[asyncio.Future[DequeueResult], DequeueRequest] = {}
+        self.stored: Sequence[Visit] = self.visits
+        self.done = asyncio.Event()
 
 
 class BatchWriter:
-    def __init__(
-        self, thread: StoreThread, transaction: MapTransaction, reader: CommitListener
-    ) -> None:
-        self.transaction = transaction
+    """The event loop's one way to the map. It commits batches on the store's thread."""
+
+    def __init__(self, thread: StoreThread, listener: CommitListener) -> None:
         self.worker_count = 1
+        self.is_writing = False
+        self.uncommitted = 0
+        """How many of the visits that it was given are not committed yet."""
         self._thread = thread
-        self._reader = reader
-        self._visits: list[Visit] = []
-        self._claims: list[tuple[DequeueRequest, asyncio.Future[Supply]]] = []
-        self._pardoned: list[Visit] = []
-        self.unwritten: set[Task] = set()
-        """What has been fetched, and would be fetched again after a crash."""
+        self._listener = listener
+        self._transaction: MapTransaction | None = None
+        self._pending = _Pending()
         self._due = asyncio.Event()
-        self._committed = asyncio.Event()
-        self._is_writing = False
 
-    def record(self, visit: Visit) -> None:
-        self._visits.append(visit)
-        self.unwritten.add(visit.task)
-        if len(self._visits) >= BATCH_PAGES:
+    def begin(self, transaction: MapTransaction) -> None:
+        """Write to this variant's map from now on. What a reset has left unwritten is dropped."""
+        self._transaction, self._pending, self.uncommitted = transaction, _Pending(), 0
+
+    def add(self, visit: Visit) -> None:
+        self._pending.visits.append(visit)
+        self.uncommitted += 1
+        if len(self._pending.visits) >= BATCH_PAGES:
             self._due.set()
 
-    def revive(self, visit: Visit) -> None:
-        self._pardoned.append(visit)
+    async def add_and_wait(self, visit: Visit) -> Visit:
+        """Commit a visit now, and return it as it was stored."""
+        pending, index = self._pending, len(self._pending.visits)
+        self.add(visit)
+        self.flush_now()
+        await self.next_commit()
+        return pending.stored[index]
 
-    def hurry(self) -> None:
-        """Write what there is now: someone has nothing to do until then."""
-        if self._visits:
+    def requeue(self, url_id: int) -> None:
+        self._pending.requeued.append(url_id)
+
+    def flush_now(self) -> None:
+        """Do not wait for a full batch: someone has nothing to do until the commit."""
+        if self._pending.visits:
             self._due.set()
 
-    async def claim(self, claim: DequeueRequest) -> Supply:
-        supply: asyncio.Future[Supply] = asyncio.get_running_loop().create_future()
-        self._claims.append((claim, supply))
+    async def dequeue(self, request: DequeueRequest) -> DequeueResult:
+        result: asyncio.Future[DequeueResult] = asyncio.get_running_loop().create_future()
+        self._pending.requests[result] = request
         self._due.set()
-        return await supply
+        return await result
 
-    async def room(self) -> None:
-        """Wait until another page may be fetched without risking too many repeats."""
-        while len(self.unwritten) >= MOST_UNWRITTEN and self._is_writing:
-            await self._committed.wait()
-
-    async def written(self) -> None:
-        """Wait until all that was recorded so far is committed."""
-        done = self._committed
-        self.hurry()
-        if self._is_writing:
-            await done.wait()
+    async def next_commit(self) -> None:
+        """Wait until all that was added so far is committed, or the writer stops."""
+        if self.is_writing:
+            await self._pending.done.wait()
 
     async def transact(self, work: Callable[[MapBatch], T]) -> T:
-        receipt = await self._thread.run(partial(self.transaction.transact, work))
-        if receipt.run_status not in UNFINISHED:
+        assert self._transaction is not None
+        commit = await self._thread.run(partial(self._transaction.run, work))
+        if commit.run_status not in UNFINISHED:
             raise RunEnded
-        self.worker_count = receipt.worker_count
-        self._reader.stir(receipt.notified)
-        return receipt.result
+        self.worker_count = commit.worker_count
+        self._listener.on_enqueued(commit.enqueued_in)
+        return commit.result
 
     async def keep_writing(self) -> None:
-        """Commit batch after batch. An empty one is the run's heartbeat."""
-        self._is_writing = True
+        """Commit batch after batch. An empty one shows that the run is active."""
+        self.is_writing = True
         try:
             while True:
                 await wait_at_most(self._due, BATCH_SECONDS)
                 self._due.clear()
                 await self.flush()
         finally:
-            self._is_writing = False
-            self._committed.set()
+            self.is_writing = False
+            done, self._pending.done = self._pending.done, asyncio.Event()
+            done.set()
 
     async def flush(self) -> None:
-        visits, claims, committed = self._visits, self._claims, self._committed
-        self._visits, self._claims, self._committed = [], [], asyncio.Event()
-        revived = [visit.task.url_id for visit in self._pardoned if visit.is_recorded]
-        self._pardoned = [visit for visit in self._pardoned if not visit.is_recorded]
-        wishes = [claim for claim, _ in claims]
+        if self._transaction is None:
+            return
+        pending, self._pending = self._pending, _Pending()
+        work = partial(
+            self._transaction.commit_and_dequeue,
+            visits=pending.visits,
+            requests=list(pending.requests.values()),
+            requeued=pending.requeued,
+        )
         try:
-            supplies = await self.transact(
-                partial(self.transaction.exchange, visits=visits, claims=wishes, revived=revived)
-            )
+            pending.stored, results = await self.transact(work)
         finally:
-            self.unwritten.difference_update(visit.task for visit in visits)
-            committed.set()
-        self._reader.settle(visits)
-        for (_, waiter), supply in zip(claims, supplies, strict=True):
-            if not waiter.done():
-                waiter.set_result(supply)
+            self.uncommitted -= len(pending.visits)
+            pending.done.set()
+        self._listener.on_committed(pending.visits)
+        for future, result in zip(pending.requests, results, strict=True):
+            if not future.done():
+                future.set_result(result)

@@ -27,7 +27,7 @@ REMEMBERED_LINKS = 20_000
 
 
 class Discovery(NamedTuple):
-    """One meeting with a URL."""
+    """A URL, and how it was found."""
 
     url: str
     source: Source
@@ -39,11 +39,12 @@ class Discovery(NamedTuple):
 
 
 class Admission:
+    """Here a URL is admitted: the scope judges it, and it is queued or stored as skipped."""
+
     def __init__(
         self, config: CrawlConfig, pages: Pages, variant: Variant, ranking: Ranking | None
     ) -> None:
-        self.notified: dict[QueueRow, None] = {}
-        """The queues that gained a waiting URL, in the order in which they did."""
+        self._enqueued_in: dict[QueueRow, None] = {}
         self._config = config
         self._pages = pages
         self._ranking = ranking
@@ -114,7 +115,12 @@ class Admission:
             row.priority = self._ranking.priority(row.url_id)
         else:
             row.priority = self._config.ranker.priority(row.url, row.depth)
-        self.notified[queue] = None
+        self._enqueued_in[queue] = None
+
+    def take_enqueued(self) -> dict[QueueRow, None]:
+        """Return the queues that have gained a waiting URL since the last call, in that order."""
+        queues, self._enqueued_in = self._enqueued_in, {}
+        return queues
 
     def forget(self) -> None:
         self._offered.clear()
@@ -136,16 +142,16 @@ class Admission:
                 row = batch.add(
                     url_id, verdict.url, discovery.source, discovery.depth, discovery.seed_id
                 )
-                self._take(row, discovery, verdict)
+                self._set_discovery(row, discovery, verdict)
             elif not row.admitted:
                 if verdict.admitted or discovery.depth < row.depth:
-                    self._take(row, discovery, verdict)
+                    self._set_discovery(row, discovery, verdict)
             elif verdict.admitted and self._improve(row, discovery, verdict) and _has_links(row):
                 improved.append(row)
             rows.append(row)
         return rows, improved
 
-    def _take(self, row: MapRow, discovery: Discovery, verdict: Verdict) -> None:
+    def _set_discovery(self, row: MapRow, discovery: Discovery, verdict: Verdict) -> None:
         row.source, row.depth, row.seed_id = discovery.source, discovery.depth, discovery.seed_id
         row.found_on_id, row.hops = discovery.found_on_id, discovery.hops
         self.apply(row, verdict, discovery.follow)

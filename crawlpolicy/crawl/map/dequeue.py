@@ -1,12 +1,13 @@
 """Taking the best URLs out of the queue. Here they meet robots.txt and the budgets."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.recrawl import RecrawlState
 from crawlpolicy.crawl.seeds import blame_seed
+from crawlpolicy.crawl.visits import Task
 from crawlpolicy.fetch.robots import RobotsEntry
 from crawlpolicy.scope.budgets import first_spent
 from crawlpolicy.scope.verdict import Source
@@ -18,22 +19,21 @@ from crawlpolicy.store.states import Status
 
 @dataclass(frozen=True, slots=True)
 class DequeueRequest:
-    """A queue's wish for up to `size` URLs, other than those it has `taken`."""
+    """A queue's request for up to `size` URLs, other than those it has `taken`."""
 
     queue_id: int
     size: int
     taken: Collection[int]
     robots: RobotsEntry
     look_ahead: int
-    """How many rows to read. More than `size` makes short work of a run of refusals."""
+    """How many rows to read. More than `size` gets through many refusals at once."""
 
 
 @dataclass(slots=True)
 class DequeueResult:
-    rows: list[tuple[MapRow, dict[str, str]]] = field(default_factory=list)
-    """Each with the conditions for its request."""
-    spared: list[MapRow] = field(default_factory=list)
-    """Rows that need no request, but whose stored links are to be followed."""
+    """The URLs that one queue gets."""
+
+    tasks: list[Task] = field(default_factory=list)
     more: bool = False
     """Whether the queue may have further URLs waiting."""
 
@@ -41,43 +41,47 @@ class DequeueResult:
 def dequeue(
     batch: MapBatch,
     config: CrawlConfig,
-    claims: Sequence[DequeueRequest],
-    recall: Callable[[list[MapRow]], RecrawlState],
-) -> list[DequeueResult]:
-    """Serve the claims together, so that the ranker decides who gets a budget that they share."""
-    grants, candidates = [], []
-    for claim in claims:
-        head = batch.best_waiting(claim.queue_id, claim.taken, claim.look_ahead)
-        grants.append(DequeueResult(more=len(head) == claim.look_ahead > 0))
-        candidates += [(row, claim, grants[-1]) for row in head]
+    requests: Sequence[DequeueRequest],
+    load_state: Callable[[list[MapRow]], RecrawlState],
+    make_task: Callable[[MapRow, int, Mapping[str, str]], Task],
+) -> tuple[list[DequeueResult], list[MapRow]]:
+    """Serve the requests together, so that the ranker decides who gets a budget that they share.
+
+    Also return the rows that need no fetch, but whose stored links are to be followed.
+    """
+    results, candidates = [], []
+    for request in requests:
+        best = batch.best_waiting(request.queue_id, request.taken, request.look_ahead)
+        results.append(DequeueResult(more=len(best) == request.look_ahead > 0))
+        candidates += [(row, request, results[-1]) for row in best]
     candidates.sort(key=lambda candidate: (candidate[0].priority, candidate[0].seq))
     if not (rows := [row for row, _, _ in candidates]):
-        return grants
-    memory = recall(rows)
-    purse = BudgetUsage(batch, config, rows) if config.is_limited else None
-    for row, claim, granted in candidates:
-        if len(granted.rows) == claim.size:
-            granted.more = True
-        elif refusal := claim.robots.refusal_of(row.url):
+        return results, []
+    recrawl, not_fetched = load_state(rows), []
+    usage = BudgetUsage(batch, config, rows) if config.is_limited else None
+    for row, request, result in candidates:
+        if len(result.tasks) == request.size:
+            result.more = True
+        elif refusal := request.robots.refusal_of(row.url):
             skip(row, refusal)
-            if isinstance(claim.robots.rules, str):
+            if isinstance(request.robots.rules, str):
                 blame_seed(batch, row, f"{row.url} was skipped ({refusal})")
-        elif memory.spare(row):
-            granted.spared.append(row)
-        elif purse is None or purse.charge(row):
-            granted.rows.append((row, memory.conditions(row)))
-    if purse:
-        purse.save()
-    return grants
+        elif recrawl.needs_no_fetch(row):
+            not_fetched.append(row)
+        elif usage is None or usage.charge(row):
+            result.tasks.append(make_task(row, request.queue_id, recrawl.conditions(row)))
+    if usage:
+        usage.save()
+    return results, not_fetched
 
 
 def charge_again(batch: MapBatch, config: CrawlConfig, rows: list[MapRow]) -> None:
     """Count pages that were visited under other budgets against the present ones."""
     if config.is_limited:
-        purse = BudgetUsage(batch, config, rows)
+        usage = BudgetUsage(batch, config, rows)
         for row in rows:
-            purse.pay(row)
-        purse.save()
+            usage.pay(row)
+        usage.save()
 
 
 def skip(row: MapRow, reason: str, rule: str | None = None) -> None:

@@ -16,7 +16,7 @@ from crawlpolicy.store.states import Status
 
 
 class RecrawlState:
-    """For the rows of one claim."""
+    """The blocklist, fetch times and documents for the rows of one dequeue."""
 
     def __init__(
         self,
@@ -40,17 +40,17 @@ class RecrawlState:
             self._documents = {
                 row.url_id: row
                 for row in stored
-                if row.settings_hash == config.recipe and not row.is_removed
+                if row.settings_hash == config.settings_hash and not row.is_removed
             }
         self._is_conditional = syncs and policy.cache is None
         self._renders = policy.fetch.render
 
-    def spare(self, row: MapRow) -> bool:
-        """Settle a row that needs no request, and return whether it was one."""
+    def needs_no_fetch(self, row: MapRow) -> bool:
+        """Return whether a row is blocklisted or not due, and if so give it that status."""
         if row.url_id in self._blocked:
             row.status, row.reason, row.rule = Status.BLOCKLISTED, self._blocked[row.url_id], None
             return True
-        if self._documents is not None and not self._is_sound(row):
+        if self._documents is not None and not self._has_current_document(row):
             return False
         for rule, fetched in self._fetched:
             if row.url_id in fetched and (due := fetched[row.url_id] + rule.delay) > self._now:
@@ -71,7 +71,7 @@ class RecrawlState:
         headers = {"If-None-Match": document.etag, "If-Modified-Since": document.last_modified}
         return {name: value for name, value in headers.items() if value}
 
-    def _is_sound(self, row: MapRow) -> bool:
+    def _has_current_document(self, row: MapRow) -> bool:
         """A page is always due while its document is missing, outdated, or thought to be gone."""
         document = (self._documents or {}).get(row.url_id)
         return document is not None and document.gone_in is None

@@ -25,23 +25,25 @@ class RedirectState(NamedTuple):
 
 
 class Redirects:
+    """Follows each redirect by admitting its target."""
+
     def __init__(self, admission: Admission, policy: Policy) -> None:
         self._is_warming = policy.cache is not None
-        self._patience = policy.breaker.give_up_after
+        self._give_up_after = policy.breaker.give_up_after
         self._admission = admission
         # By the URL that they are for. Never stored: a resumed chain earns them again.
-        self._terms: dict[int, RedirectState] = {}
+        self._states: dict[int, RedirectState] = {}
 
-    def terms_for(self, url_id: int) -> RedirectState:
-        return self._terms.get(url_id) or RedirectState()
+    def state_for(self, url_id: int) -> RedirectState:
+        return self._states.get(url_id) or RedirectState()
 
     def follow(self, batch: MapBatch, row: MapRow, visit: Visit, url: str) -> MapRow | None:
         """Admit the target of a redirect and return its row, or fail the chain."""
         if row.hops >= MAX_REDIRECTS:
-            _fail([row], visit, f"{Cause.TOO_MANY_REDIRECTS}: more than {MAX_REDIRECTS} in a row")
+            _fail([row], f"{Cause.TOO_MANY_REDIRECTS}: more than {MAX_REDIRECTS} in a row")
             return None
-        if visit.retry_after > self._patience:
-            _fail([row], visit, f"HTTP {visit.http_status}: its Retry-After passes give_up_after")
+        if visit.retry_after > self._give_up_after:
+            _fail([row], f"HTTP {visit.http_status}: its Retry-After passes give_up_after")
             return None
         discoveries = self._admission.discoveries_on(row, Outlinks(redirect=(url,)))
         (target,) = self._admission.admit(batch, discoveries)
@@ -49,8 +51,8 @@ class Redirects:
         same_host = is_web(target.url) and host_of(target.url) == host_of(row.url)
         jar = {**visit.task.cookies, **visit.cookies} if same_host else {}
         if loop := _loop_through(batch, row, target):
-            if jar.keys() <= self.terms_for(target.url_id).cookies.keys():
-                _fail(loop, visit, f"{Cause.REDIRECT_LOOP}: back to {target.url}")
+            if jar.keys() <= self.state_for(target.url_id).cookies.keys():
+                _fail(loop, f"{Cause.REDIRECT_LOOP}: back to {target.url}")
                 return None
             # A new cookie may be what the page was waiting for.
             target.hops, target.reason = row.hops + 1, "asked again with the cookie that it set"
@@ -58,9 +60,9 @@ class Redirects:
         # A stray cookie would warm another copy than visitors get, so only a loop earns one then.
         jar = jar if loop or not self._is_warming else {}
         if (jar or visit.retry_after) and target.status == Status.WAITING:
-            if len(self._terms) > REMEMBERED_STATES:
-                del self._terms[next(iter(self._terms))]
-            self._terms[target.url_id] = RedirectState(jar, time.monotonic() + visit.retry_after)
+            if len(self._states) > REMEMBERED_STATES:
+                del self._states[next(iter(self._states))]
+            self._states[target.url_id] = RedirectState(jar, time.monotonic() + visit.retry_after)
         return target
 
 
@@ -76,7 +78,6 @@ def _loop_through(batch: MapBatch, start: MapRow, target: MapRow) -> list[MapRow
     return chain
 
 
-def _fail(rows: list[MapRow], visit: Visit, reason: str) -> None:
-    visit.status, visit.reason = Status.FAILED, reason
+def _fail(rows: list[MapRow], reason: str) -> None:
     for row in rows:
         row.status, row.reason, row.rule = Status.FAILED, reason, None

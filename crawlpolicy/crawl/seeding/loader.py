@@ -6,9 +6,10 @@ from functools import partial
 
 from crawlpolicy.crawl.frontier.writer import BatchWriter
 from crawlpolicy.crawl.map.admission import NO_SEED, Discovery
+from crawlpolicy.crawl.map.transaction import MapTransaction
 from crawlpolicy.crawl.seeding.sitemaps import SitemapReader
 from crawlpolicy.crawl.seeds import Seed
-from crawlpolicy.fetch.services import Network
+from crawlpolicy.fetch.services import Services
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.seeds import Sitemap
 from crawlpolicy.scope.verdict import Source
@@ -25,15 +26,19 @@ SITEMAP_READERS = 4
 
 
 class SeedLoader:
-    def __init__(self, writer: BatchWriter, network: Network) -> None:
-        self._writer = writer
-        self._network = network
+    """Admits the URLs at which one variant's crawl starts."""
 
-    async def sow(self) -> None:
+    def __init__(
+        self, writer: BatchWriter, transaction: MapTransaction, services: Services
+    ) -> None:
+        self._writer = writer
+        self._transaction = transaction
+        self._config = transaction.config
+        self._services = services
+
+    async def load_seeds(self) -> None:
         """Read the seeds that are not yet read."""
-        unread = [
-            seed for seed in self._writer.transaction.config.seeds.values() if not seed.is_read
-        ]
+        unread = [seed for seed in self._config.seeds.values() if not seed.is_read]
         pages = [seed for seed in unread if not seed.sitemap]
         for start in range(0, len(pages), SEEDS_AT_ONCE):
             await self._writer.transact(partial(self._admit, pages[start : start + SEEDS_AT_ONCE]))
@@ -42,10 +47,10 @@ class SeedLoader:
             for _ in range(SITEMAP_READERS):
                 group.create_task(self._read(sitemaps))
 
-    async def sow_after(self, earlier: Sequence[Variant]) -> None:
+    async def copy_seeds(self, earlier: Sequence[Variant]) -> None:
         """Take over the seeds from earlier variants; for a member, all that the guests found."""
         guests = [variant for variant in earlier if not variant.role]
-        takes_all = bool(guests and self._writer.transaction.variant.role)
+        takes_all = bool(guests and self._transaction.variant.role)
         ids = [key_of(variant.name) for variant in (guests if takes_all else earlier[:1])]
         for status in Status:
             after: int | None = 0
@@ -57,11 +62,10 @@ class SeedLoader:
     def _copy(
         self, ids: list[int], takes_all: bool, status: Status, after: int, batch: MapBatch
     ) -> int | None:
-        transaction = self._writer.transaction
         rows = batch.of_others(ids, status, after, SEEDS_AT_ONCE)
         discoveries = []
         for row in rows:
-            seed = transaction.config.seeds.get(row.seed_id)
+            seed = self._config.seeds.get(row.seed_id)
             if seed and (row.source == Source.LISTED or row.in_sitemap):
                 source = Source.LISTED if row.source == Source.LISTED else Source.SITEMAP
                 discoveries.append(
@@ -70,12 +74,12 @@ class SeedLoader:
             elif seed and takes_all and row.admitted:
                 way = (row.depth, seed.id, row.follow, row.found_on_id)
                 discoveries.append(Discovery(row.url, Source(row.source), *way))
-        transaction.admission.admit(batch, discoveries)
+        self._transaction.admission.admit(batch, discoveries)
         return rows[-1].seq if rows else None
 
-    async def sow_known(self) -> None:
+    async def load_known_pages(self) -> None:
         """Ask directly for the pages that have a document, but that nothing has led to."""
-        config = self._writer.transaction.config
+        config = self._config
 
         def unmet(batch: MapBatch) -> list[str]:
             documents = Documents(batch.connection, config.policy.name)
@@ -90,19 +94,21 @@ class SeedLoader:
         for start in range(0, len(discoveries), SEEDS_AT_ONCE):
             some = discoveries[start : start + SEEDS_AT_ONCE]
             await self._writer.transact(
-                partial(self._writer.transaction.admission.admit, discoveries=some)
+                partial(self._transaction.admission.admit, discoveries=some)
             )
 
     def _admit(self, seeds: Sequence[Seed], batch: MapBatch) -> None:
         discoveries = [
             Discovery(s.listed.url, Source.LISTED, 0, s.id, s.listed.follow_links) for s in seeds
         ]
-        self._writer.transaction.admission.admit(batch, discoveries)
+        self._transaction.admission.admit(batch, discoveries)
         _mark_read(seeds, None, batch)
 
     async def _read(self, sitemaps: Iterator[tuple[Seed, Sitemap.Params]]) -> None:
         for seed, params in sitemaps:
-            reader = SitemapReader(seed, params, self._writer, self._network)
+            reader = SitemapReader(
+                seed, params, self._writer, self._transaction.admission, self._services
+            )
             await reader.read()
             await self._writer.transact(partial(_mark_read, [seed], _in_short(reader.problems)))
 

@@ -14,15 +14,17 @@ from crawlpolicy.store.states import VISITED, Status
 ROWS_AT_ONCE = 2000
 
 
-async def rejudge_map(writer: BatchWriter) -> None:
+async def rejudge_map(writer: BatchWriter, transaction: MapTransaction) -> None:
     """What was not fetched gets a new verdict, and what was has its links offered again."""
     for status in (Status.SKIPPED, Status.BLOCKLISTED, Status.WAITING, *sorted(VISITED)):
         after: int | None = 0
         while after is not None:
-            after = await writer.transact(partial(_review, writer.transaction, status, after))
+            after = await writer.transact(partial(_rejudge_rows, transaction, status, after))
 
 
-def _review(transaction: MapTransaction, status: Status, after: int, batch: MapBatch) -> int | None:
+def _rejudge_rows(
+    transaction: MapTransaction, status: Status, after: int, batch: MapBatch
+) -> int | None:
     rows = batch.in_order(status, after, ROWS_AT_ONCE)
     if status in VISITED:
         charge_again(batch, transaction.config, rows)

@@ -8,7 +8,7 @@ from itertools import islice
 
 from crawlpolicy.content.sitemaps.parser import ChildSitemap, Finding, PageEntry, read_sitemap
 from crawlpolicy.crawl.frontier.writer import BatchWriter
-from crawlpolicy.crawl.map.admission import Discovery
+from crawlpolicy.crawl.map.admission import Admission, Discovery
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.fetch.client import (
     FetchError,
@@ -18,7 +18,7 @@ from crawlpolicy.fetch.client import (
     require_success,
     with_retries,
 )
-from crawlpolicy.fetch.services import Network
+from crawlpolicy.fetch.services import Services
 from crawlpolicy.scope.seeds import Sitemap
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.keys import key_of
@@ -37,49 +37,58 @@ MAX_SITEMAPS = 50_000
 
 
 class SitemapReader:
+    """Fetches one seed's sitemaps and their indexes, and admits their entries."""
+
     def __init__(
-        self, seed: Seed, params: Sitemap.Params, writer: BatchWriter, network: Network
+        self,
+        seed: Seed,
+        params: Sitemap.Params,
+        writer: BatchWriter,
+        admission: Admission,
+        services: Services,
     ) -> None:
         self.problems: list[str] = []
         """Why each sitemap that gave nothing gave nothing."""
         self._seed = seed
         self._params = params
         self._writer = writer
-        self._client = network.client
-        self._robots = network.robots
-        self._met: set[str] = set()
+        self._admission = admission
+        self._client = services.client
+        self._robots = services.robots
+        self._retries = services.policy.fetch.retries
+        self._seen: set[str] = set()
         self._guess: str | None = None
         self._is_full = False
 
     async def read(self) -> None:
-        for url in await self._entrances():
+        for url in await self._first_sitemaps():
             await self._read(url, 0)
 
-    async def _entrances(self) -> list[str]:
+    async def _first_sitemaps(self) -> list[str]:
         url = self._seed.listed.url
         origin, path = split_origin(url)
         if path not in ("/", "/robots.txt") and not self._params.discover:
             return [url]
-        rules = (await self._robots.answer(origin)).rules
+        rules = (await self._robots.fresh_entry(origin)).rules
         if isinstance(rules, str):
             self.problems.append(rules)
             return []
         named = [resolve(line, f"{origin}/robots.txt") for line in rules.sitemaps]
-        if found := [self._placed(each, url) for each in named if each and is_web(each)]:
+        if found := [self._with_origin(each, url) for each in named if each and is_web(each)]:
             return found
         if self._params.discover:
             self._guess = f"{origin}/sitemap.xml"
         return [f"{origin}/sitemap.xml"]
 
     async def _read(self, url: str, nesting: int) -> None:
-        if url in self._met or self._is_full:
+        if url in self._seen or self._is_full:
             return
-        if nesting > MAX_NESTING or len(self._met) >= MAX_SITEMAPS:
-            self._is_full = len(self._met) >= MAX_SITEMAPS
+        if nesting > MAX_NESTING or len(self._seen) >= MAX_SITEMAPS:
+            self._is_full = len(self._seen) >= MAX_SITEMAPS
             limit = f"{MAX_SITEMAPS:,} sitemaps" if self._is_full else f"{MAX_NESTING} indexes deep"
             self._fail(url, f"it is past the limit of {limit}")
             return
-        self._met.add(url)
+        self._seen.add(url)
         transact = self._writer.transact
         if await transact(lambda batch: is_sitemap_read(batch.connection, batch.run_id, url)):
             return
@@ -97,20 +106,20 @@ class SitemapReader:
         async def once() -> FetchResult:
             return require_success(await get_following(self._client, url, RequestKind.SITEMAP))
 
-        return await with_retries(once, self._writer.transaction.config.policy.fetch.retries)
+        return await with_retries(once, self._retries)
 
-    async def _take_entries(self, url: str, reply: FetchResult) -> list[str]:
+    async def _take_entries(self, url: str, result: FetchResult) -> list[str]:
         """Admit a sitemap's pages, and return the sitemaps that it lists."""
-        self._met.add(reply.url)
-        findings = read_sitemap(reply.body, reply.url)
+        self._seen.add(result.url)
+        findings = read_sitemap(result.body, result.url)
         children = []
         while not self._is_full and (chunk := await asyncio.to_thread(_next_chunk, findings)):
             pages = []
             for finding in chunk:
                 if isinstance(finding, PageEntry):
-                    pages.append(self._placed(finding.url, reply.url))
+                    pages.append(self._with_origin(finding.url, result.url))
                 elif isinstance(finding, ChildSitemap):
-                    children.append(self._placed(finding.url, reply.url))
+                    children.append(self._with_origin(finding.url, result.url))
                 elif finding.fatal:
                     raise FetchError(finding.message, transient=False)
                 else:
@@ -124,13 +133,13 @@ class SitemapReader:
         way = (Source.SITEMAP, 0, seed.id, seed.listed.follow_links, key_of(sitemap))
         discoveries = [Discovery(url, *way) for url in urls]
         if limit is None:
-            for row in self._writer.transaction.admission.admit(batch, discoveries):
+            for row in self._admission.admit(batch, discoveries):
                 row.in_sitemap = True
             return
         name = f"{ENTRY_COUNTER}{seed.first_of_entry}"
         used = load_used(batch.connection, batch.run_id, [name])
         while discoveries and (room := limit - used[name]) > 0:
-            for row in self._writer.transaction.admission.admit(batch, discoveries[:room]):
+            for row in self._admission.admit(batch, discoveries[:room]):
                 if row.admitted and not row.in_sitemap:
                     row.in_sitemap = True
                     used[name] += 1
@@ -140,7 +149,7 @@ class SitemapReader:
             self._is_full = True
             update_seeds(batch.connection, batch.run_id, [seed.id], limit_reached=True)
 
-    def _placed(self, url: str, sitemap: str) -> str:
+    def _with_origin(self, url: str, sitemap: str) -> str:
         if self._params.drop_domain and is_web(url):
             return origin_of(sitemap) + split_origin(url)[1]
         return url

@@ -122,7 +122,7 @@ class SubRequestFetcher:
         raise FetchError("its redirects lead nowhere", transient=False)
 
     async def _send(self, sub_request: SubRequest) -> Response | FetchError:
-        verdict = self._components.network.scope.judge_by_patterns(sub_request.url, Source.LISTED)
+        verdict = self._components.scope.judge_by_patterns(sub_request.url, Source.LISTED)
         if not verdict.admitted:
             return BlockedError(verdict.reason)
         page = None

@@ -18,5 +18,5 @@ def test_hosts_line_up_as_they_were_met_and_after_a_resume_the_unserved_come_fir
         batch.save()
         return waiting_queues(batch.connection, batch.run_id, batch.variant_id)
 
-    line = transaction.transact(serve_five_and_line_up).result
+    line = transaction.run(serve_five_and_line_up).result
     assert [queue.origin for queue, _ in line] == ORIGINS[5:] + ORIGINS[:5]

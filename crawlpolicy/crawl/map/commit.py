@@ -1,0 +1,130 @@
+"""Writing visits to the map, with the URLs that they lead to."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from crawlpolicy.causes import Cause
+from crawlpolicy.crawl.config import CrawlConfig
+from crawlpolicy.crawl.map.admission import Admission, Discovery
+from crawlpolicy.crawl.map.redirects import Redirects
+from crawlpolicy.crawl.seeds import blame_seed
+from crawlpolicy.crawl.visits import Visit
+from crawlpolicy.scope.verdict import Source
+from crawlpolicy.store.map.batch import MapBatch, MapRow
+from crawlpolicy.store.runs.logs import LogLine, append_log
+from crawlpolicy.store.runs.notices import save_notices
+from crawlpolicy.store.site.labels import save_labels
+from crawlpolicy.store.site.pages import Outlinks, Pages
+from crawlpolicy.store.states import Status
+from crawlpolicy.sync.documents import DocumentStore
+from crawlpolicy.urls import host_of, is_web
+
+
+class VisitRecorder:
+    """Here a URL is committed: its result, its links, labels and document, in one transaction."""
+
+    def __init__(
+        self,
+        config: CrawlConfig,
+        pages: Pages,
+        admission: Admission,
+        redirects: Redirects,
+        document_store: DocumentStore | None,
+    ) -> None:
+        self._config = config
+        self._pages = pages
+        self._admission = admission
+        self._redirects = redirects
+        self._document_store = document_store
+
+    def record(self, batch: MapBatch, visits: Sequence[Visit]) -> list[Visit]:
+        """Return the visits as the map has them, where a redirect may turn out to be a loop."""
+        batch.load(visit.task.url_id for visit in visits)
+        rows = {visit: row for visit in visits if (row := batch.get(visit.task.url_id))}
+        for visit, row in rows.items():
+            _fill_row(row, visit)
+        # First the links, since a nearer way to one of these pages follows them from the store.
+        self._save_site_data(batch, visits)
+        discoveries: list[Discovery] = []
+        unread = []
+        failed = {}
+        for visit, row in rows.items():
+            if visit.redirect:
+                target = self._redirects.follow(batch, row, visit, visit.redirect)
+                if target is None:
+                    failed[visit] = replace(visit, status=Status.FAILED, reason=row.reason)
+                elif target.source == Source.MOVED and not target.admitted:
+                    blame_seed(batch, row, _moved_away(row, target))
+            elif _is_read(visit):
+                discoveries += self._admission.discoveries_on(row, _outlinks(visit))
+            elif visit.status is Status.FETCHED or (self._document_store and visit.transient):
+                unread.append(row)
+            if row.status == Status.FAILED:
+                blame_seed(batch, row, f"{row.url} failed ({row.reason})")
+        last_seq = batch.next_seq
+        found = self._admission.admit(batch, discoveries)
+        new = {row.url_id: row for row in found if row.seq > last_seq}
+        admitted = Counter(row.found_on_id for row in new.values() if row.admitted)
+        lines = (_log_line(row, failed.get(v, v), admitted[row.url_id]) for v, row in rows.items())
+        append_log(batch.connection, batch.run_id, lines)
+        self._admission.follow_stored_links(batch, unread)
+        return [failed.get(visit, visit) for visit in visits]
+
+    def _save_site_data(self, batch: MapBatch, visits: Sequence[Visit]) -> None:
+        """Store what outlives the map."""
+        connection, run_id, now = batch.connection, batch.run_id, time.time()
+        read = {v.task.url_id: (_outlinks(v), v.fetched_at or now) for v in visits if _is_read(v)}
+        self._pages.save(connection, read)
+        self._pages.confirm(
+            connection, [v.task.url_id for v in visits if v.http_status == 304], now
+        )
+        save_notices(connection, run_id, {k: v for each in visits for k, v in each.notices.items()})
+        labels: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        for target, earned in (each for visit in visits for each in visit.labels.items()):
+            labels[target] |= earned
+        save_labels(connection, labels)
+        if self._document_store:
+            updates = [visit.update for visit in visits if visit.update]
+            self._document_store.apply_updates(
+                connection, run_id, self._config.settings_hash, updates
+            )
+
+
+def _fill_row(row: MapRow, visit: Visit) -> None:
+    row.status, row.http_status, row.cache = visit.status, visit.http_status, visit.cache
+    row.elapsed, row.fetched_at, row.redirect_id = visit.elapsed, visit.fetched_at, None
+    if visit.reason:
+        row.reason, row.rule = visit.reason, None
+
+
+def _log_line(row: MapRow, visit: Visit, admitted: int) -> LogLine:
+    detail = row.reason
+    if visit.status is Status.FETCHED:
+        found = len(visit.links.plain) + len(visit.links.nofollow) if visit.links else 0
+        detail = f"{found} links found, {admitted} admitted" if _is_read(visit) else "not modified"
+        detail += f"; {visit.cache}" if visit.cache else ""
+    level = "WARNING" if visit.status is Status.FAILED else "INFO"
+    return LogLine(
+        visit.fetched_at or time.time(), level, f"{row.status} {row.url[:1000]} ({detail})"
+    )
+
+
+def _is_read(visit: Visit) -> bool:
+    return visit.http_status != 304 and visit.status in (Status.FETCHED, Status.REDIRECTED)
+
+
+def _outlinks(visit: Visit) -> Outlinks:
+    if visit.redirect:
+        return Outlinks(redirect=(visit.redirect,))
+    links = visit.links
+    return Outlinks(links.plain, links.nofollow, links.embedded) if links else Outlinks()
+
+
+def _moved_away(row: MapRow, target: MapRow) -> str:
+    message = f"{row.url} redirects to {target.url}"
+    if not (Cause.of(target.reason) is Cause.OFFSITE and is_web(target.url)):
+        return f"{message}, which is refused ({target.reason})"
+    entry = f'{{kind: url_patterns, params: {{allow: [{{hostname: "{host_of(target.url)}"}}]}}}}'
+    return f"{message}, on another site; start from there, or add the filter {entry}"
