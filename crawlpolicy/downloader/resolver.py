@@ -40,8 +40,8 @@ class Resolver:
         raise socket.gaierror(socket.EAI_NONAME, name)
 
 
-def is_private(each: Address) -> bool:
-    return not (getattr(each, "ipv4_mapped", None) or each).is_global or each.is_multicast
+def is_private(address: Address) -> bool:
+    return not (getattr(address, "ipv4_mapped", None) or address).is_global or address.is_multicast
 
 
 def _addresses_of(name: str) -> list[Address]:

@@ -27,7 +27,7 @@ USER_AGENTS = {
 
 
 def accept_encoding(url: str) -> str:
-    """Browsers offer br and zstd only where nothing on the way can tamper with them."""
+    """Return a browser's Accept-Encoding, which has br and zstd only on https or loopback."""
     host = host_of(url)
     is_local = host in ("localhost", "[::1]") or host.endswith(".localhost")
     is_local |= host.startswith("127.") and host[-1].isdigit()

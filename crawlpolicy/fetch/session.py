@@ -1,4 +1,4 @@
-"""A role's session: opened, checked and renewed. It lives in memory, for one variant."""
+"""Logs a role in, checks its session and renews it. A session is kept only in memory."""
 
 import asyncio
 import logging
@@ -79,7 +79,7 @@ class Session:
             self._secrets.add_cookies(self._jar.items())
 
     def recognises(self, page: FetchResult) -> bool | None:
-        """Say whether a page is a member's, if `check` can tell."""
+        """Return whether the page shows a logged-in user, or None if `check` cannot tell."""
         if not self.role.check or page.redirect or not is_html(page.content_type, page.body):
             return None
         return has_element(page.body, page.content_type, self.role.check.selector)
@@ -141,7 +141,7 @@ class Session:
             )
 
     async def _submit(self, login: Login) -> FetchResult | None:
-        """Return the page that the login leads to, if it is safe to go there."""
+        """Submit the login form. Return the page that it leads to, if that is safe to request."""
         self._jar = Jar()
         page = require_success(await get_following(self._client, login.url, RequestKind.LOGIN))
         form = fill_login_form(page.body, page.content_type, page.url, login.fields)
@@ -188,7 +188,7 @@ class Session:
         )
 
     def _is_login_again(self, url: str) -> bool:
-        """A failed login often leads back to the form, which has the site's complaint."""
+        """Return whether the URL is the login form, where a failed login shows its error."""
         return self._is_login(url) and "action=" not in url and "logout" not in url.lower()
 
 

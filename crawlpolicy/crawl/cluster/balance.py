@@ -46,9 +46,9 @@ def rebalance(
     assign_queues(
         connection, run_id, {queue.lease for queue, worker_id in ours if worker_id != me}, me
     )
-    lacking = sum(
+    shortfall = sum(
         max(int(average) - held[worker_id], 0) for worker_id in workers if worker_id != me
     )
     unowned = len(leases) - len(owners)
-    surplus = max(min(held[me] - int(average), lacking - unowned), 0)
+    surplus = max(min(held[me] - int(average), shortfall - unowned), 0)
     return Assignment([queue for queue, _ in ours], surplus, bool(waiting), workers[0] == me)

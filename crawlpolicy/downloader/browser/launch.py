@@ -1,4 +1,4 @@
-"""Finding Chromium, and the flags that leave it no way to the network."""
+"""Finds Chromium, and sets the flags that cut off its own access to the network."""
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -67,5 +67,5 @@ def _bundled_executable() -> str:
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        playwright.request.new_context().dispose()  # Or the driver's start is left half done.
+        playwright.request.new_context().dispose()  # This lets the driver finish starting.
         return playwright.chromium.executable_path

@@ -26,7 +26,7 @@ class Endpoint(NamedTuple):
 
 
 class Route(NamedTuple):
-    """The way to a server. Requests with the same route may share a connection."""
+    """How a server is reached. Requests with the same route may share a connection."""
 
     first_hop: Endpoint
     is_proxied: bool = False
