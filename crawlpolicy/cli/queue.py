@@ -48,7 +48,7 @@ def enqueue(
     from crawlpolicy.reports.runs import report_run
     from crawlpolicy.runs.lookup import run_numbered
     from crawlpolicy.runs.options import read_options
-    from crawlpolicy.scheduler.scrapyd import Cluster
+    from crawlpolicy.scheduler.scrapyd import ScrapydCluster
 
     arguments = spider_arguments(
         policy, variables, priority=priority, restart=restart, workers=workers
@@ -56,7 +56,7 @@ def enqueue(
     order = read_options(arguments, os.environ)
     with open_store(create=True) as store:
         run_id = control.enqueue(store, order)
-        if cluster := Cluster(order.operator):
+        if cluster := ScrapydCluster(order.operator):
             with store.read() as connection:
                 stored = run_numbered(connection, run_id)
             cluster.send(store, stored, {})

@@ -8,25 +8,25 @@ from crawlpolicy.store.map.queries import StatusCount
 from crawlpolicy.store.states import Status
 
 
-def cache_counts(tallies: Iterable[StatusCount]) -> dict[str, int]:
+def cache_counts(status_counts: Iterable[StatusCount]) -> dict[str, int]:
     counts = {status.value: 0 for status in CacheStatus}
-    for tally in tallies:
-        if tally.cache:
-            counts[tally.cache] += tally.count
+    for each in status_counts:
+        if each.cache:
+            counts[each.cache] += each.count
     return counts
 
 
-def coverage_of(tallies: Collection[StatusCount]) -> float | None:
+def coverage_of(status_counts: Collection[StatusCount]) -> float | None:
     """Return the warm share of the pages that could be warm, if any is known to be cacheable."""
-    counts = cache_counts(tallies)
+    counts = cache_counts(status_counts)
     warm = counts[CacheStatus.HIT] + counts[CacheStatus.WARMED]
     cacheable = warm + counts[CacheStatus.MISS] + counts[CacheStatus.STALE]
-    failed = sum(tally.count for tally in tallies if _should_have_answered(tally))
+    failed = sum(each.count for each in status_counts if _counts_as_cold(each))
     return warm / (cacheable + failed) if cacheable else None
 
 
-def _should_have_answered(tally: StatusCount) -> bool:
-    return tally.status == Status.FAILED and not Cause.of(tally.cause).means_no_page
+def _counts_as_cold(count: StatusCount) -> bool:
+    return count.status == Status.FAILED and not Cause.of(count.cause).means_no_page
 
 
 def percent(share: float | None) -> str:

@@ -12,6 +12,8 @@ PROBLEMS = ("WARNING", "ERROR")
 
 @dataclass(frozen=True, slots=True)
 class LogReport:
+    """One line of a run's log."""
+
     id: int
     at: str | None
     level: str

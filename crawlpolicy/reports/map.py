@@ -57,14 +57,14 @@ def list_map(
 
 
 def slowest_misses(
-    connection: Connection, run_id: int, tallies: Iterable[StatusCount], most: int
+    connection: Connection, run_id: int, status_counts: Iterable[StatusCount], most: int
 ) -> list[MapReport]:
     # The index has each variant's pages of one cache status in order: only their ends are read.
     filters = {
         MapFilter(
             each.status, caches=(each.cache,), variant_ids=(each.variant_id,), slowest_first=True
         )
-        for each in tallies
+        for each in status_counts
         if each.status == Status.FETCHED and each.cache in MISSES
     }
     entries = [entry for only in filters for entry in map_entries(connection, run_id, only, most)]
@@ -86,13 +86,17 @@ def _report(entry: MapEntry, labels: dict[str, str]) -> MapReport:
 
 @dataclass(frozen=True, slots=True)
 class UrlRow:
+    """One URL on a page of the map."""
+
     url: str
     entries: list[MapReport]
-    """Those of all its variants, in their order, whichever the filter matched."""
+    """The entries of all its variants, in order, even those that the filter does not match."""
 
 
 @dataclass(frozen=True, slots=True)
 class MapPage:
+    """One page of the map, with the cursor of the next."""
+
     rows: list[UrlRow]
     next: str | None
     """The `after` of the next page, if there is one."""
@@ -109,20 +113,22 @@ def page_of_map(
     if "\0" in (only.search or ""):
         raise UsageError("a search cannot hold a NUL character")
     with store.read() as connection:
-        places = next_urls(connection, run_id, only, _place(after) if after else None, size + 1)
-        shown = list(places)[:size]
+        cursors = next_urls(
+            connection, run_id, only, _parse_cursor(after) if after else None, size + 1
+        )
+        shown = list(cursors)[:size]
         entries = [entry for url_id in shown for entry in entries_of(connection, run_id, url_id)]
         reports = report_entries(connection, entries)
     rows = [UrlRow(url, list(its)) for url, its in groupby(reports, attrgetter("url"))]
-    return MapPage(rows, _cursor(places[shown[-1]]) if len(places) > size else None)
+    return MapPage(rows, _format_cursor(cursors[shown[-1]]) if len(cursors) > size else None)
 
 
-def _cursor(place: Cursor) -> str:
-    return f"{place.order}{place.key - IDS.start:016x}"
+def _format_cursor(cursor: Cursor) -> str:
+    return f"{cursor.order}{cursor.key - IDS.start:016x}"
 
 
-def _place(cursor: str) -> Cursor:
-    found = _CURSOR.fullmatch(cursor)
+def _parse_cursor(text: str) -> Cursor:
+    found = _CURSOR.fullmatch(text)
     if found is None:
-        raise UsageError(f"{quoted(cursor)} is not a place in the map; start at its first page")
+        raise UsageError(f"{quoted(text)} is not a position in the map; start at its first page")
     return Cursor(SortOrder(found[1]), int(found[2], 16) + IDS.start)

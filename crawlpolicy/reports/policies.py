@@ -21,6 +21,8 @@ from crawlpolicy.text import iso
 
 @dataclass(frozen=True, slots=True)
 class PolicyCard:
+    """The overview of one policy."""
+
     name: str
     file: str | None
     problems: tuple[Problem, ...]
@@ -49,15 +51,15 @@ def _card(
     file: PolicyFile | None,
 ) -> PolicyCard:
     run, policy = latest_run(connection, name), file.policy if file else None
-    tallies = load_status_counts(connection, run.id) if run else []
+    status_counts = load_status_counts(connection, run.id) if run else []
     schedule = policy.schedule if policy else None
-    due = _next_due(policy, run_queue.as_it_is(run) if run else None)
+    due = _next_due(policy, run_queue.with_actual_status(run) if run else None)
     return PolicyCard(
         name=name,
         file=file.path.name if file else None,
         problems=file.problems if file else (),
-        latest=report_of(run_queue, connection, run, tallies) if run else None,
-        variants=report_variants(connection, run.id, tallies) if run else [],
+        latest=report_of(run_queue, connection, run, status_counts) if run else None,
+        variants=report_variants(connection, run.id, status_counts) if run else [],
         next_due_at=iso(due) if operator.enabled else None,
         lacks_interval=bool(schedule and schedule.window and schedule.crawl_interval is None),
     )

@@ -1,10 +1,12 @@
-"""What there is to say about a run. The fields are those of `--format jsonl` and of the API."""
+"""The records of a run's reports. The fields are those of `--format jsonl` and of the API."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
 class QueueReport:
+    """How many runs are pending and running, and how many may run at once."""
+
     waiting: int
     running: int
     limit: int
@@ -12,6 +14,8 @@ class QueueReport:
 
 @dataclass(frozen=True, slots=True)
 class RunReport:
+    """A run's status, times and counts."""
+
     id: int
     policy: str
     status: str
@@ -32,7 +36,7 @@ class RunReport:
     """The requests in flight."""
     waiting_for: str | None
     will_be_started: bool
-    """Whether a `serve` is there that will give it a process."""
+    """Whether a running `serve` will start a process for it."""
     resume_at: str | None
     job: str | None
     has_map: bool
@@ -40,11 +44,13 @@ class RunReport:
     cache: dict[str, int]
     coverage: float | None
     variant: str | None
-    """The one that is running, or that the run would go on with."""
+    """The variant that is being crawled, or that the run would resume with."""
 
 
 @dataclass(frozen=True, slots=True)
 class SeedReport:
+    """One seed's progress in a run."""
+
     id: int
     kind: str
     url: str
@@ -60,6 +66,8 @@ class SeedReport:
 
 @dataclass(frozen=True, slots=True)
 class VariantReport:
+    """One variant's counts and coverage in a run."""
+
     name: str
     done: bool
     pages: dict[str, int]
@@ -79,6 +87,8 @@ class CauseCount:
 
 @dataclass(frozen=True, slots=True)
 class TripReport:
+    """One trip of a host's breaker, and how many seconds it held the host."""
+
     at: str | None
     cause: str
     hold: float | None
@@ -106,6 +116,8 @@ class HostReport:
 
 @dataclass(frozen=True, slots=True)
 class MapReport:
+    """One URL in one variant on a run's map."""
+
     url: str
     variant: str
     status: str
@@ -124,6 +136,8 @@ class MapReport:
 
 @dataclass(frozen=True, slots=True)
 class RunDetails(RunReport):
+    """A run's report with its seeds, variants, hosts, causes and warnings."""
+
     seeds: list[SeedReport]
     variants: list[VariantReport]
     hosts: list[HostReport]

@@ -62,20 +62,25 @@ def report_run(store: Store, run_id: int) -> RunReport:
 
 
 def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails:
-    """`most` bounds the seeds and the hosts."""
+    """Return a run's details, with at most `most` seeds and as many hosts."""
     with store.read() as connection:
-        run, tallies = run_numbered(connection, run_id), load_status_counts(connection, run_id)
-        report = report_of(RunQueue(store, connection), connection, run, tallies)
+        run, status_counts = (
+            run_numbered(connection, run_id),
+            load_status_counts(connection, run_id),
+        )
+        report = report_of(RunQueue(store, connection), connection, run, status_counts)
         seeds = seeds_with_progress(connection, run_id, most)
         warnings = load_log(connection, run_id, PROBLEMS, SHOWN_WARNINGS)
         has_ended = report.status not in UNFINISHED
-        misses = slowest_misses(connection, run_id, tallies, SHOWN_MISSES) if has_ended else []
+        misses = (
+            slowest_misses(connection, run_id, status_counts, SHOWN_MISSES) if has_ended else []
+        )
         return RunDetails(
             **{field.name: getattr(report, field.name) for field in fields(report)},
             seeds=[_seed(report.status, *seed) for seed in seeds],
-            variants=report_variants(connection, run_id, tallies),
+            variants=report_variants(connection, run_id, status_counts),
             hosts=[report_host(row) for row in busiest_hosts(connection, run_id, most)],
-            causes=_causes(tallies),
+            causes=_causes(status_counts),
             warnings=[line.message for line in warnings],
             changes=count_changes(connection, run_id),
             notices=load_notices(connection, run_id),
@@ -87,18 +92,20 @@ def report_of(
     run_queue: RunQueue,
     connection: Connection,
     stored: RunRow,
-    tallies: list[StatusCount] | None = None,
+    status_counts: list[StatusCount] | None = None,
 ) -> RunReport:
-    """A caller that has loaded the run's tallies passes them on."""
-    if tallies is None:
-        tallies = load_status_counts(connection, stored.id)
-    run, crew = run_queue.as_it_is(stored), run_queue.living[stored.id]
+    """Build a run's report. Pass `status_counts` if they are loaded already, to save a query."""
+    if status_counts is None:
+        status_counts = load_status_counts(connection, stored.id)
+    run, workers = run_queue.with_actual_status(stored), run_queue.living[stored.id]
     position = run_queue.position(run.id)
     queue = (
-        QueueReport(len(run_queue.queue), run_queue.running, run.max_parallel) if position else None
+        QueueReport(len(run_queue.pending), run_queue.running, run.max_parallel)
+        if position
+        else None
     )
     wants_process = bool(position) or run.paused_for in (Pause.REST, Pause.CRASH)
-    pages = _pages(tallies)
+    pages = _pages(status_counts)
     variants = load_variants(connection, run.id) if run.status in UNFINISHED else []
     visited, queued = sum(pages[status] for status in VISITED), pages[Status.WAITING]
     end = run.finished_at or run.last_activity_at
@@ -118,25 +125,25 @@ def report_of(
         queue_position=position,
         queue=queue,
         priority=run.priority,
-        workers=len(crew),
-        threads=sum(worker.in_flight for worker in crew),
+        workers=len(workers),
+        threads=sum(worker.in_flight for worker in workers),
         waiting_for=_waiting_for(run_queue, run),
-        will_be_started=run_queue.is_served and wants_process,
+        will_be_started=run_queue.has_scheduler and wants_process,
         resume_at=iso(run.resume_at),
         job=run.job,
         has_map=run.has_map,
         pages=pages,
-        cache=cache_counts(tallies),
-        coverage=coverage_of(tallies),
+        cache=cache_counts(status_counts),
+        coverage=coverage_of(status_counts),
         variant=next((each.name for each in variants if each.stage != Stage.DONE), None),
     )
 
 
 def report_variants(
-    connection: Connection, run_id: int, tallies: Collection[StatusCount]
+    connection: Connection, run_id: int, status_counts: Collection[StatusCount]
 ) -> list[VariantReport]:
     return [
-        _variant(variant, [tally for tally in tallies if tally.variant_id == variant.id])
+        _variant(variant, [each for each in status_counts if each.variant_id == variant.id])
         for variant in load_variants(connection, run_id)
     ]
 
@@ -161,33 +168,33 @@ def report_host(row: HostRow) -> HostReport:
 
 
 def _waiting_for(run_queue: RunQueue, run: RunRow) -> str | None:
-    crew = run_queue.living[run.id]
+    workers = run_queue.living[run.id]
     if run_queue.position(run.id):
-        place = run_queue.describe_place(run.id, run.max_parallel)
-        will_start = crew or run.job or run_queue.is_served
-        return place if will_start else f"{place}; it starts once crawlpolicy serve runs"
+        position = run_queue.describe_position(run.id, run.max_parallel)
+        will_start = workers or run.job or run_queue.has_scheduler
+        return position if will_start else f"{position}; it starts once crawlpolicy serve runs"
     if run.status == RunStatus.PROCESSING:
-        return next((each.waiting_for for each in crew if each.waiting_for), None)
+        return next((each.waiting_for for each in workers if each.waiting_for), None)
     return None
 
 
-def _variant(variant: VariantRow, tallies: Collection[StatusCount]) -> VariantReport:
-    counts = (_pages(tallies), cache_counts(tallies), coverage_of(tallies))
+def _variant(variant: VariantRow, status_counts: Collection[StatusCount]) -> VariantReport:
+    counts = (_pages(status_counts), cache_counts(status_counts), coverage_of(status_counts))
     return VariantReport(variant.name, variant.stage == Stage.DONE, *counts)
 
 
-def _pages(tallies: Iterable[StatusCount]) -> dict[str, int]:
+def _pages(status_counts: Iterable[StatusCount]) -> dict[str, int]:
     pages = {status.value: 0 for status in Status}
-    for tally in tallies:
-        pages[tally.status] += tally.count
+    for each in status_counts:
+        pages[each.status] += each.count
     return pages
 
 
-def _causes(tallies: Iterable[StatusCount]) -> list[CauseCount]:
+def _causes(status_counts: Iterable[StatusCount]) -> list[CauseCount]:
     counts: Counter[tuple[str, str, str | None]] = Counter()
-    for tally in tallies:
-        if tally.cause:
-            counts[tally.cache or tally.status, tally.cause, tally.rule or None] += tally.count
+    for each in status_counts:
+        if each.cause:
+            counts[each.cache or each.status, each.cause, each.rule or None] += each.count
     return [CauseCount(*key, count) for key, count in counts.most_common()]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from shlex import quote
 
 from crawlpolicy.causes import Cause
+from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.policy.sections.simulation import GUEST
 from crawlpolicy.reports.coverage import percent
 from crawlpolicy.reports.map import list_map
@@ -49,7 +50,7 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
     if any(run.changes.values()):
         yield f"Documents: {_counted(run.changes)}; see crawlpolicy changes {run.id}"
     yield from _variant_lines(run)
-    for status in (Status.FAILED, "uncacheable", Status.SKIPPED):
+    for status in (Status.FAILED, CacheStatus.UNCACHEABLE, Status.SKIPPED):
         causes = [cause for cause in run.causes if cause.status == status][:SHOWN_CAUSES]
         if causes:
             yield f"{status.capitalize()}:"
@@ -72,7 +73,7 @@ def _variant_lines(run: RunDetails) -> Iterator[str]:
         yield from (
             f"  {each.name}: {_counted(each.pages) or 'not begun'}" for each in run.variants
         )
-    if run.cache["unknown"] and run.coverage is None:
+    if run.cache[CacheStatus.UNKNOWN] and run.coverage is None:
         yield f"{'':11}the cache gives no signal; have it send one, and name that in cache.header"
     if run.slowest_misses:
         yield "Slowest misses:"

@@ -1,4 +1,4 @@
-"""How a process takes up a run, and how it leaves it."""
+"""When a run is due, how it is queued, and how a worker begins and ends its session on it."""
 
 import os
 import socket
@@ -20,7 +20,7 @@ from crawlpolicy.text import iso
 
 
 def due_at(schedule: Schedule, latest: RunRow | None, now: float) -> float:
-    """Return when to go on with the policy's latest run, or to start the next; `now` at best."""
+    """Return when to resume the policy's latest run or start the next. It is never before `now`."""
     if latest is None or latest.is_reset:
         earliest = now
     elif latest.status in UNFINISHED:
@@ -32,11 +32,12 @@ def due_at(schedule: Schedule, latest: RunRow | None, now: float) -> float:
 
 @dataclass(frozen=True, slots=True)
 class WorkerSession:
-    """One process's time on a run."""
+    """One process's work on a run, from registering to unregistering."""
 
     run_id: int
     worker_id: int
     verb: str
+    """How the log announces it: Starting, Resuming or Joining."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +54,7 @@ class RunOutcome:
 
 
 def begin_session(store: Store, options: RunOptions) -> WorkerSession:
-    """Take up the policy's unfinished run, or else a new one. It then waits for its place."""
+    """Register this process on the policy's unfinished run or a new one, and queue or join it."""
     with store.write() as connection:
         run_queue = RunQueue(store, connection)
         latest = latest_run(connection, options.policy.name)
@@ -77,7 +78,7 @@ def queue_run(
     options: RunOptions,
     run: RunRow | None,
 ) -> int:
-    """Make a run pending under the order's policy: the unfinished one, or a new one."""
+    """Queue the unfinished `run`, or a new one, with these options. Return its id."""
     name, source = options.policy.name, options.policy.source
     if run and (working := run_queue.living[run.id]):
         raise Conflict(f'"{name}" is already running: run {run.id}, {working[0].process}')
@@ -117,6 +118,7 @@ def end_session(store: Store, session: WorkerSession, outcome: RunOutcome) -> No
 
 
 def register(store: Store, connection: Connection, run_id: int, job: str | None = None) -> int:
+    """List this process as a worker, and take the lock that shows it is alive."""
     process = f"process {os.getpid()} on {socket.gethostname()}"
     worker_id = workers.add_worker(connection, run_id, process, job)
     store.locks.hold(worker_id)
@@ -142,6 +144,7 @@ def _check_same_policy(options: RunOptions, run: RunRow) -> None:
 
 
 def _check_wanted(options: RunOptions, latest: RunRow | None) -> None:
+    """Raise if the run that was asked for is unknown or has ended, or the policy is not due."""
     name, now = options.policy.name, time.time()
     if options.run_id is not None:
         if latest is None or latest.id < options.run_id:

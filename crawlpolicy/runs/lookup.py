@@ -15,6 +15,7 @@ from crawlpolicy.text import quoted, suggestion
 
 
 def policy_named(store: Store, name: str, arguments: Mapping[str, str] = {}) -> str:
+    """Return the name of the policy that a name or a path refers to."""
     with store.read() as connection:
         known = policy_names(connection)
         from_file = policy_names(connection, os.path.abspath(name))  # noqa: PTH100
@@ -23,7 +24,7 @@ def policy_named(store: Store, name: str, arguments: Mapping[str, str] = {}) -> 
     try:
         found = load_policy(name, arguments).name
     except PolicyError:
-        # Such as prod.yaml, whose name needs a variable: the one that ran last is meant.
+        # Such as prod.yaml, whose name needs a variable: take the policy that last ran from it.
         if from_file and not arguments:
             return from_file[0]
         if os.path.isfile(name):  # noqa: PTH113

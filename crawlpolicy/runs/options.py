@@ -1,4 +1,4 @@
-"""What a spider's arguments ask for."""
+"""Reading a run's options from spider arguments and settings."""
 
 import logging
 import re
@@ -23,6 +23,8 @@ _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, 
 
 @dataclass(frozen=True, slots=True)
 class RunOptions:
+    """The policy to run, the operator's limits, and how this process is to run it."""
+
     policy: Policy
     operator: Operator
     restart: bool = False
@@ -37,7 +39,7 @@ class RunOptions:
 
     @property
     def exit_on_pause(self) -> bool:
-        """Whether someone else will start a process again after a rest."""
+        """Whether to exit when the run rests, since `serve` or cron will start a new process."""
         return self.if_due or (self.run_id is not None and not self.join)
 
 
@@ -63,7 +65,7 @@ def read_options(spider_arguments: Mapping[str, Any], settings: Mapping[str, Any
 
 
 def _policy_of_run(operator: Operator, run_id: int, settings: Mapping[str, Any]) -> Policy:
-    # Not at the top: the add-on reads its settings here too, and has no store.
+    # Imported late: the add-on reads its settings here too, and has no store.
     from crawlpolicy.runs.lookup import run_numbered
     from crawlpolicy.runs.stored_policy import policy_of
     from crawlpolicy.store.database import existing_store

@@ -21,26 +21,30 @@ _FILE_NAME = re.compile(r"\w[\w. -]{0,100}\.ya?ml")
 
 @dataclass(frozen=True, slots=True)
 class PolicyFile:
+    """A file in the folder, with its policy or the problems that keep it from loading."""
+
     path: Path
     policy: Policy | None
     problems: tuple[Problem, ...] = ()
 
     @property
     def policy_name(self) -> str:
-        """A file that does not load goes by its stem."""
+        """The policy's name, or the file's stem if it does not load."""
         return self.policy.name if self.policy else self.path.stem
 
 
 class PolicyFolder:
+    """Lists, loads and saves the policy files in one folder, and reloads those that change."""
+
     def __init__(self, folder: Path, variables: Mapping[str, str]) -> None:
         self.folder = folder.absolute()
         self.environment = {VARIABLE_PREFIX + name: value for name, value in variables.items()}
-        """What a run's process needs besides ours. A command line would show them to everyone."""
+        """The variables for a run's process. On a command line, every user could read them."""
         self._fallback = ChainMap(self.environment, os.environ)
         self._loaded: dict[Path, tuple[tuple[int, int], PolicyFile]] = {}
 
     def files(self) -> list[PolicyFile]:
-        """Of two files with one name, the second is faulty: runs and maps go by the name."""
+        """Load every file. A repeated policy name is a problem, since runs are stored by name."""
         files, first_with = [], dict[str, str]()
         for path in sorted(self.folder.glob("*.y*ml")):
             if not (_FILE_NAME.fullmatch(path.name) and path.is_file()):
@@ -72,14 +76,14 @@ class PolicyFolder:
         return known[1]
 
     def check(self, file_name: str, text: str) -> Policy:
-        """Judge text from a browser as it would be judged once saved, or raise PolicyError."""
+        """Validate text from a browser as if it were saved, or raise PolicyError."""
         path = self.path_of(file_name)
         policy = parse_policy(with_mark(text), label=file_name, path=path, fallback=self._fallback)
         check_seeds(policy)
         return policy
 
     def save(self, file_name: str, text: str) -> Policy:
-        """Save text from a browser. The policy is confined from then on."""
+        """Save text from a browser. The policy is sandboxed from then on."""
         policy = self.check(file_name, text)
         try:
             self.folder.mkdir(parents=True, exist_ok=True)

@@ -13,20 +13,22 @@ EXIT_MESSAGE_BYTES = 1000
 
 
 class Launch(Protocol):
+    """A process that was started for a run, on this machine or on a Scrapyd node."""
+
     def exit_message(self) -> str | None:
-        """Return nothing while the process may still be alive."""
+        """Say how the process exited, or return None while it may still be alive."""
 
 
 def crawl_command(arguments: Mapping[str, str]) -> list[str]:
     flags = [f"--arg={name}={value}" for name, value in arguments.items() if name != "policy"]
     if "policy" in arguments:
         flags += ["--", arguments["policy"]]
-    # -P: a folder of policies and documents is no place to import from.
+    # -P: never import from the working folder, which holds policies and documents.
     return [sys.executable, "-P", "-m", "crawlpolicy", "run", *flags]
 
 
 class LocalLaunch:
-    """A process of its own, which outlives ours."""
+    """A `crawlpolicy run` process on this machine. It outlives the process that started it."""
 
     def __init__(self, arguments: Mapping[str, str], environment: Mapping[str, str]) -> None:
         self._output = TemporaryFile()  # noqa: SIM115 - closed when the launch is dropped

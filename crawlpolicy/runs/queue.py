@@ -1,4 +1,4 @@
-"""Who is at work on what, and who waits: the store's runs as they really stand."""
+"""The queue of runs: which are running, which are pending, and which may start."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -14,24 +14,25 @@ DIED = "its process died; the same command resumes it"
 
 
 class RunQueue:
-    """Good for one transaction."""
+    """The unfinished runs and their living and dead workers, as one transaction sees them."""
 
     def __init__(self, store: Store, connection: Connection) -> None:
         self._connection = connection
         self.living: defaultdict[int, list[WorkerRow]] = defaultdict(list)
-        """By run, oldest first."""
+        """The workers of each run, oldest first."""
         self.dead: defaultdict[int, list[WorkerRow]] = defaultdict(list)
         for worker in load_workers(connection):
             is_alive = store.locks.is_held(connection, worker.id)
-            is_alive = is_alive or _has_signed_off_since(store, worker)
+            is_alive = is_alive or _has_unregistered_since(store, worker)
             (self.living if is_alive else self.dead)[worker.run_id].append(worker)
 
     @property
-    def is_served(self) -> bool:
+    def has_scheduler(self) -> bool:
+        """Whether a `serve` process is alive."""
         return bool(self.living[NO_RUN])
 
-    def as_it_is(self, run: RunRow) -> RunRow:
-        """A process that is killed cannot say so: its run is paused, whatever is stored."""
+    def with_actual_status(self, run: RunRow) -> RunRow:
+        """Return the run as paused if all its workers have died, which they could not store."""
         had_worker = run.status == RunStatus.PROCESSING or (
             run.status == RunStatus.PENDING and self.dead[run.id]
         )
@@ -41,39 +42,39 @@ class RunQueue:
 
     @cached_property
     def unfinished(self) -> list[RunRow]:
-        return [self.as_it_is(run) for run in load_runs_in(self._connection)]
+        return [self.with_actual_status(run) for run in load_runs_in(self._connection)]
 
     @cached_property
     def running(self) -> int:
-        """A run that was cancelled keeps its place until its last request has ended."""
+        """How many runs count against the limit. A cancelled one does until its workers exit."""
         idle = {run.id for run in self.unfinished if run.status != RunStatus.PROCESSING}
-        return len({run_id for run_id, crew in self.living.items() if crew} - idle - {NO_RUN})
+        return len({run_id for run_id, workers in self.living.items() if workers} - idle - {NO_RUN})
 
     @cached_property
-    def queue(self) -> list[RunRow]:
-        """By priority, then age. A run that has no process, and no `serve` to get one, is last."""
+    def pending(self) -> list[RunRow]:
+        """The pending runs by priority, then age. Those that no process will start come last."""
         pending = (run for run in self.unfinished if run.status == RunStatus.PENDING)
         return sorted(
             pending,
             key=lambda run: (
-                not (self.is_served or self.living[run.id]),
+                not (self.has_scheduler or self.living[run.id]),
                 *(-run.priority, run.queued_at, run.id),
             ),
         )
 
     def position(self, run_id: int) -> int | None:
-        return next((at for at, run in enumerate(self.queue, 1) if run.id == run_id), None)
+        return next((at for at, run in enumerate(self.pending, 1) if run.id == run_id), None)
 
-    def describe_place(self, run_id: int, limit: int) -> str:
-        place = f"position {self.position(run_id)} of {len(self.queue)} waiting"
-        return f"{place}; {self.running} running, limit {limit}"
+    def describe_position(self, run_id: int, limit: int) -> str:
+        position = f"position {self.position(run_id)} of {len(self.pending)} waiting"
+        return f"{position}; {self.running} running, limit {limit}"
 
     def may_start(self, run_id: int, limit: int) -> bool:
         position = self.position(run_id)
         return position is not None and self.running + position <= limit
 
 
-def _has_signed_off_since(store: Store, worker: WorkerRow) -> bool:
-    """A transaction's view may be older than the locks: in that view, such a worker is alive."""
+def _has_unregistered_since(store: Store, worker: WorkerRow) -> bool:
+    """Tell a clean exit from a crash, when the transaction's view is older than the locks."""
     with store.read() as connection:
         return all(each.id != worker.id for each in load_workers(connection))

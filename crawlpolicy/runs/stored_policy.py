@@ -26,7 +26,7 @@ def arguments_for(run: RunRow) -> dict[str, str]:
 
 
 def policy_of(run: RunRow, settings: Mapping[str, Any] = os.environ) -> Policy:
-    """Load its file if this machine has it, and else the stored copy."""
+    """Load the run's policy file if this machine has it, and else the stored copy."""
     arguments = arguments_for(run)
     source = arguments.pop("policy")
     if source == run.policy_path:
@@ -42,6 +42,7 @@ def check_can_start_again(source: PolicySource) -> None:
 
 
 def whole_text(stored: str) -> str:
+    """Return the stored text, or raise Conflict if a credential was redacted from it."""
     if f'"{REDACTED}"' in stored:
         raise Conflict(
             "a credential is written into the policy, and is never stored; "

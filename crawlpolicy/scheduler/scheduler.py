@@ -1,6 +1,6 @@
-"""What `serve` does unasked: it queues what is due, and starts what has come to its turn.
+"""What `serve` does unasked: it queues the runs that are due, and starts those at the front.
 
-All that it goes by is in the store, so a new one picks up where the last has stopped.
+The queue is in the store, so a new `serve` continues where the last one stopped.
 """
 
 import logging
@@ -20,7 +20,7 @@ from crawlpolicy.runs.policy_folder import PolicyFolder
 from crawlpolicy.runs.processes import Launch, LocalLaunch
 from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.runs.transitions import RunEvent, apply_event
-from crawlpolicy.scheduler.scrapyd import Cluster, Job, NodesAway
+from crawlpolicy.scheduler.scrapyd import NodesAway, ScrapydCluster, ScrapydJob
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs.runs import RunRow
 from crawlpolicy.store.runs.workers import NO_RUN
@@ -33,14 +33,17 @@ LONGEST_CRASH_WAIT = 600.0
 
 
 class RunScheduler:
+    """Queues the policies that are due, resumes paused runs, and starts their processes."""
+
     def __init__(self, store: Store, policy_folder: PolicyFolder, operator: Operator) -> None:
         self._store = store
         self._policy_folder = policy_folder
         self._operator = operator
         self._environment = {**policy_folder.environment, "CRAWLPOLICY_DB": store.address}
-        self._cluster = Cluster(operator)
+        self._cluster = ScrapydCluster(operator)
         self._launches: dict[int, Launch] = {}
-        self._errands: list[Launch] = []
+        self._background: list[Launch] = []
+        """Processes that are only waited for, so that they leave no zombies."""
         self._crashes: Counter[int] = Counter()
 
     def serve(self, stop: Event) -> None:
@@ -64,29 +67,31 @@ class RunScheduler:
 
     def start_in_background(self, arguments: Mapping[str, str]) -> None:
         """Start a crawl process that the queue does not track, such as one that reads seeds."""
-        self._errands.append(LocalLaunch(arguments, self._environment))
+        self._background.append(LocalLaunch(arguments, self._environment))
 
     def tick(self) -> None:
-        for errand in [each for each in self._errands if each.exit_message()]:
-            self._errands.remove(errand)
+        for launch in [each for each in self._background if each.exit_message()]:
+            self._background.remove(launch)
         if not self._operator.enabled:
             return
         for file in self._policy_folder.files():
             if file.policy and file.policy.schedule.crawl_interval is not None:
                 self._queue_if_due(file.policy)
         ended = {
-            id_: words for id_, each in self._launches.items() if (words := each.exit_message())
+            run_id: message
+            for run_id, each in self._launches.items()
+            if (message := each.exit_message())
         }
         with self._store.write() as connection:
             run_queue = RunQueue(self._store, connection)
             for run in run_queue.unfinished:
                 if not run_queue.living[run.id]:
-                    self._tend(connection, run_queue, run, ended.get(run.id))
+                    self._resume_or_fail(connection, run_queue, run, ended.get(run.id))
             run_queue, limit = RunQueue(self._store, connection), self._operator.max_parallel_runs
             ready = [
-                r
-                for r in run_queue.queue
-                if not run_queue.living[r.id] and run_queue.may_start(r.id, limit)
+                run
+                for run in run_queue.pending
+                if not run_queue.living[run.id] and run_queue.may_start(run.id, limit)
             ]
         for run_id in ended:
             self._launches.pop(run_id, None)
@@ -101,13 +106,13 @@ class RunScheduler:
         if not is_under_way and due_at(policy.schedule, latest, now) <= now:
             control.enqueue(self._store, RunOptions(policy, self._operator, if_due=True))
 
-    def _tend(
-        self, connection: Connection, run_queue: RunQueue, run: RunRow, words: str | None
+    def _resume_or_fail(
+        self, connection: Connection, run_queue: RunQueue, run: RunRow, message: str | None
     ) -> None:
-        """See to a run that has no process."""
+        """Requeue a run that has no worker if it is due, or record that it failed to start."""
         if run.status == RunStatus.PENDING:
-            if words:
-                _fail_to_start(connection, run, words)
+            if message:
+                _fail_to_start(connection, run, message)
             return
         if run.paused_for == Pause.CRASH:
             # At once the first time; a run that keeps crashing must not keep a core busy.
@@ -120,9 +125,9 @@ class RunScheduler:
             for worker in run_queue.dead[run.id]:
                 unregister(self._store, connection, worker.id)
             apply_event(connection, run.id, RunEvent.QUEUE)
-            # Its last process may only now be seen to end, which is no failure to start.
+            # The exit of its previous process must not be taken for a failure to start.
             if last := self._launches.pop(run.id, None):
-                self._errands.append(last)
+                self._background.append(last)
 
     def _launch(self, run: RunRow) -> None:
         logger.info('starting run %d of "%s"', run.id, run.policy)
@@ -131,7 +136,7 @@ class RunScheduler:
                 arguments = {"run_id": str(run.id), "workers": str(run.workers_wanted)}
                 self._launches[run.id] = LocalLaunch(arguments, self._environment)
             elif run.job and self._cluster.has_under_way(run.job):
-                self._launches[run.id] = Job(self._cluster, run.job)
+                self._launches[run.id] = ScrapydJob(self._cluster, run.job)
             else:
                 self._launches[run.id] = self._cluster.send(self._store, run, self._environment)
         except NodesAway:
@@ -142,7 +147,7 @@ class RunScheduler:
 
 
 def _fail_to_start(connection: Connection, run: RunRow, why: str) -> None:
-    """A run that has begun keeps its place, for whoever mends the cause."""
+    """Pause a run that has begun, so that it can be resumed. Fail one that has not."""
     logger.error("run %d could not be started: %s", run.id, why)
     event = RunEvent.FAULT if run.started_at else RunEvent.FAIL
     apply_event(connection, run.id, event, f"it could not be started: {why}")

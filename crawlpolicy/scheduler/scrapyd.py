@@ -19,14 +19,16 @@ from crawlpolicy.store.runs.runs import RunRow, update_run
 from crawlpolicy.text import printable
 
 TIMEOUT = 30.0
-LOOK_SECONDS = 5.0
+POLL_SECONDS = 5.0
 
 
 class NodesAway(Conflict):
-    """No node answers just now."""
+    """A Scrapyd node that is needed does not respond. The scheduler tries again later."""
 
 
-class Node:
+class ScrapydNode:
+    """A client for one Scrapyd server."""
+
     def __init__(self, url: str) -> None:
         parts = urlsplit(url if "://" in url else f"http://{url}")
         self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
@@ -40,8 +42,8 @@ class Node:
         for name, value in self._headers.items():
             request.add_unredirected_header(name, value)
         try:
-            with urlopen(request, timeout=TIMEOUT) as answer:
-                result = json.load(answer)
+            with urlopen(request, timeout=TIMEOUT) as response:
+                result = json.load(response)
         except (OSError, HTTPException) as error:
             if isinstance(error, HTTPError) and error.code == HTTPStatus.UNAUTHORIZED:
                 raise self._away("wants a password; write user:password@ in its URL") from None
@@ -60,15 +62,19 @@ class Node:
         return NodesAway(f"Scrapyd at {self.url} {why}")
 
 
-class Cluster:
+class ScrapydCluster:
+    """The Scrapyd nodes that the operator has named. It is false if there are none."""
+
     def __init__(self, operator: Operator) -> None:
         self._project = operator.scrapyd_project
-        self._nodes = [Node(url) for url in (operator.scrapyd or "").replace(",", " ").split()]
+        self._nodes = [
+            ScrapydNode(url) for url in (operator.scrapyd or "").replace(",", " ").split()
+        ]
 
     def __bool__(self) -> bool:
         return bool(self._nodes)
 
-    def send(self, store: Store, run: RunRow, environment: Mapping[str, str]) -> "Job":
+    def send(self, store: Store, run: RunRow, environment: Mapping[str, str]) -> "ScrapydJob":
         """Start the run's workers on the least busy nodes. They read its policy from the store."""
         # Scrapyd shows a job's settings to anyone, and logs them.
         settings = {name: value for name, value in environment.items() if not looks_secret(name)}
@@ -85,10 +91,10 @@ class Cluster:
             # At once: if the next node fails, a second try must find that the run is under way.
             with store.write() as connection:
                 update_run(connection, run.id, job=jobs[0])
-        return Job(self, jobs[0])
+        return ScrapydJob(self, jobs[0])
 
     def has_under_way(self, job: str) -> bool:
-        """A node that does not answer may have it."""
+        """Return whether the job is pending or running. If a node fails to say, assume so."""
         # Without the project, which is an error on a node where it is not deployed.
         query = urlencode({"job": job})
         try:
@@ -97,7 +103,7 @@ class Cluster:
             return True
         return "pending" in states or "running" in states
 
-    def _loads(self) -> dict[Node, int]:
+    def _loads(self) -> dict[ScrapydNode, int]:
         loads, faults = {}, []
         for node in self._nodes:
             try:
@@ -110,16 +116,18 @@ class Cluster:
         return loads
 
 
-class Job:
-    def __init__(self, cluster: Cluster, job: str) -> None:
+class ScrapydJob:
+    """A run's process on a Scrapyd node."""
+
+    def __init__(self, cluster: ScrapydCluster, job: str) -> None:
         self._cluster = cluster
         self._job = job
-        self._looked_at = time.monotonic()
+        self._polled_at = time.monotonic()
 
     def exit_message(self) -> str | None:
-        if time.monotonic() - self._looked_at < LOOK_SECONDS:
+        if time.monotonic() - self._polled_at < POLL_SECONDS:
             return None
-        self._looked_at = time.monotonic()
+        self._polled_at = time.monotonic()
         if self._cluster.has_under_way(self._job):
             return None
         return f"Scrapyd's job {self._job} has ended; its log says why"

@@ -1,4 +1,4 @@
-"""Winding up a run that has nothing left to fetch."""
+"""Finishing a run that has nothing left to fetch."""
 
 import time
 
@@ -22,9 +22,10 @@ from crawlpolicy.sync.documents import DocumentStore
 from crawlpolicy.sync.pruning import Pruning, discard_evidence, prune
 
 
-def wind_up(
+def finish_run(
     store: Store, policy: Policy, run_id: int, document_store: DocumentStore | None
 ) -> RunOutcome:
+    """Update the blocklist, prune the documents, and decide whether the run has completed."""
     run = report_run(store, run_id)
     with store.write(is_long=True) as connection:
         is_any_not_due = any(
@@ -50,7 +51,7 @@ def wind_up(
 
 
 def after_seeds(store: Store, policy: Policy, run_id: int) -> RunOutcome:
-    """End a shift that was only to read the seeds. That must neither hasten nor halt a schedule."""
+    """Pause a run that was only to read its seeds. Its schedule stays as it was."""
     if policy.schedule.crawl_interval is None:
         reason = "only its seeds were to be read; run the policy to go on"
         return RunOutcome(RunEvent.INTERRUPT, reason)
@@ -67,8 +68,8 @@ def _why_nothing(store: Store, run_id: int) -> str:
         why = next((seed.reason for seed in load_seeds(connection, run_id) if seed.reason), None)
     for status in (Status.FAILED, Status.BLOCKLISTED, Status.SKIPPED):
         for entry in list_map(store, run_id, MapFilter(status), limit=1):
-            fate = status if status is Status.FAILED else f"was {status}"
-            why = why or f"{entry.url} {fate} ({entry.reason})"
+            happened = status if status is Status.FAILED else f"was {status}"
+            why = why or f"{entry.url} {happened} ({entry.reason})"
     return why or "the seeds gave no URL"
 
 

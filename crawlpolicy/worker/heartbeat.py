@@ -1,4 +1,4 @@
-"""A worker's heartbeat: it takes its run through the queue, its work and its rests."""
+"""A worker's heartbeat, which also moves its run between pending, processing and resting."""
 
 import asyncio
 import time
@@ -22,17 +22,22 @@ BEAT_SECONDS = 0.25
 
 
 class Resting(Exception):
-    """The run rests, and this process is not to wait for that."""
+    """Raised when the run begins to rest and this process is to exit rather than wait."""
 
     def __init__(self, outcome: RunOutcome) -> None:
         self.outcome = outcome
 
 
 class Heartbeat:
+    """Shows that a worker is alive, and starts, rests and requeues its run as the schedule says.
+
+    It holds back all requests while the run is not processing.
+    """
+
     def __init__(
         self,
         options: RunOptions,
-        worker_session: WorkerSession,
+        session: WorkerSession,
         thread: StoreThread,
         throttle: Throttle,
         say: Callable[[str], None],
@@ -40,15 +45,15 @@ class Heartbeat:
         self.has_begun = asyncio.Event()
         self._options = options
         self._schedule = options.policy.schedule
-        self._worker_session = worker_session
+        self._session = session
         self._thread = thread
         self._throttle = throttle
         self._say = say
         self._last_said: str | None = None
         throttle.limits.set_resting(True)
 
-    async def pace(self) -> None:
-        """Raise Recalled if the run is ended from elsewhere, and Resting."""
+    async def run(self) -> None:
+        """Beat until cancelled. Raise RunEnded, WorkerFenced or Resting if the worker must stop."""
         while True:
             run, note = await self._thread.write(
                 self._beat, self._throttle.in_flight, self._throttle.waiting_for
@@ -68,27 +73,25 @@ class Heartbeat:
             if is_working and self._time_left(run) <= 0:
                 self._throttle.limits.set_resting(True)
 
-    async def linger(self) -> None:
-        """Stay alive in others' eyes, though the run has no more work."""
+    async def keep_alive(self) -> None:
+        """Keep showing that this worker is alive, after the run has no more work."""
         while True:
-            await self._thread.write(
-                update_worker, self._worker_session.worker_id, seen_at=time.time()
-            )
+            await self._thread.write(update_worker, self._session.worker_id, seen_at=time.time())
             await asyncio.sleep(BEAT_SECONDS)
 
     def _beat(
         self, connection: Connection, in_flight: int, waiting_for: str | None
     ) -> tuple[RunRow, str | None]:
-        store, run_id = self._thread.store, self._worker_session.run_id
+        store, run_id = self._thread.store, self._session.run_id
         store.locks.keep()
         state = {"in_flight": in_flight, "waiting_for": waiting_for}
-        is_listed = update_worker(
-            connection, self._worker_session.worker_id, seen_at=time.time(), **state
+        is_registered = update_worker(
+            connection, self._session.worker_id, seen_at=time.time(), **state
         )
         run = load_run(connection, run_id)
         if run is None or run.status not in UNFINISHED:
             raise RunEnded
-        if not is_listed:
+        if not is_registered:
             raise WorkerFenced
         if run.status == RunStatus.PROCESSING and self._time_left(run) > 0:
             return run, None
@@ -96,6 +99,7 @@ class Heartbeat:
         return load_run(connection, run_id) or run, note
 
     def _advance(self, connection: Connection, run: RunRow, run_queue: RunQueue) -> str | None:
+        """Apply the event that is due, if any. Otherwise return what the run waits for."""
         now, limit = time.time(), self._options.operator.max_parallel_runs
         opens_at = self._open_from(run, now)
         if run.status == RunStatus.PAUSED:
@@ -107,7 +111,7 @@ class Heartbeat:
                 RunQueue(self._thread.store, connection),
             )
         if run.status == RunStatus.PROCESSING:
-            # The rest, and the next run's turn, begin when the last request has ended.
+            # The rest begins, and the next run may start, only after the last response.
             if not any(worker.in_flight for worker in run_queue.living[run.id]):
                 until = (
                     opens_at if opens_at > now else self._open_from(run, now + self._schedule.rest)
@@ -118,10 +122,11 @@ class Heartbeat:
         elif run_queue.may_start(run.id, limit):
             apply_event(connection, run.id, RunEvent.START)
         else:
-            return f"pending: {run_queue.describe_place(run.id, limit)}"
+            return f"pending: {run_queue.describe_position(run.id, limit)}"
         return None
 
     def _time_left(self, run: RunRow) -> float:
+        """Return the seconds until the run must rest, or one beat if nothing limits it."""
         now, duration = time.time(), self._schedule.run_duration
         if self._open_from(run, now) > now:
             return 0.0

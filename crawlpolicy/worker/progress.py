@@ -15,6 +15,8 @@ RATE_SECONDS = 5.0
 
 
 class Display(Protocol):
+    """Somewhere to show a run's progress."""
+
     def show(self, run: RunReport) -> None: ...
 
     def close(self) -> None: ...
@@ -24,7 +26,9 @@ def open_display(say: Callable[[str], None]) -> Display:
     return _Bar() if sys.stderr.isatty() else _Lines(say)
 
 
-class _Pace:
+class _RateMeter:
+    """Measures the pages per second over the last few seconds."""
+
     def __init__(self) -> None:
         self._samples: deque[tuple[float, int]] = deque()
 
@@ -39,13 +43,15 @@ class _Pace:
 
 
 class _Lines:
+    """Prints a progress line every `LINE_SECONDS`."""
+
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say = say
-        self._pace = _Pace()
+        self._meter = _RateMeter()
         self._due = time.monotonic() + LINE_SECONDS
 
     def show(self, run: RunReport) -> None:
-        line = self._pace.describe(run)
+        line = self._meter.describe(run)
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + LINE_SECONDS
             self._say(f"Run {run.id}: {line}")
@@ -55,12 +61,14 @@ class _Lines:
 
 
 class _Bar:
+    """A live progress bar on a terminal."""
+
     def __init__(self) -> None:
         from rich.console import Console
         from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
         terminal = sys.stderr
-        self._pace = _Pace()
+        self._meter = _RateMeter()
         columns = (SpinnerColumn(), BarColumn(16), TextColumn("{task.description}", markup=False))
         self._bar = Progress(
             *columns, console=Console(file=terminal), transient=True, redirect_stdout=False
@@ -75,7 +83,7 @@ class _Bar:
         ]
 
     def show(self, run: RunReport) -> None:
-        text = self._pace.describe(run)
+        text = self._meter.describe(run)
         self._bar.update(self._task, description=text, completed=run.visited, total=run.total + 1)
 
     def close(self) -> None:

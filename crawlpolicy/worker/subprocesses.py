@@ -1,4 +1,4 @@
-"""The further workers that `--workers N` starts on this machine."""
+"""The extra workers that `--workers N` starts on this machine."""
 
 import asyncio
 import logging
@@ -15,10 +15,12 @@ from crawlpolicy.runs.processes import LocalLaunch
 
 logger = logging.getLogger(__name__)
 
-PATIENCE = 30.0
+EXIT_SECONDS = 30.0
 
 
 class WorkerProcesses:
+    """Starts the extra processes that join a run, and stops them when this worker exits."""
+
     def __init__(self, options: RunOptions, run_id: int, store_address: str) -> None:
         arguments = {"run_id": str(run_id), "join": "true", "if_due": str(options.exit_on_pause)}
         limits = options.operator.model_dump(exclude_defaults=True)
@@ -35,16 +37,16 @@ class WorkerProcesses:
             environment["PYTHONPATH"] = os.pathsep.join(paths)
         self._launches = [LocalLaunch(arguments, environment) for _ in range(options.workers - 1)]
 
-    async def dismiss(self) -> None:
-        """Pause those that are still at work, and wait for them all."""
+    async def stop(self) -> None:
+        """Signal the processes to stop, and wait for them. Kill any that takes too long."""
         for launch in self._launches:
             launch.process.terminate()
         for launch in self._launches:
             try:
-                code = await asyncio.to_thread(launch.process.wait, PATIENCE)
+                code = await asyncio.to_thread(launch.process.wait, EXIT_SECONDS)
             except TimeoutExpired:
                 launch.process.kill()
                 code = await asyncio.to_thread(launch.process.wait)
-            # With any other code it has had its say in the run's log.
+            # With any other code it has written its own reason to the run's log.
             if code == Exit.USAGE:
                 logger.warning("a worker could not start: %s", launch.exit_message())

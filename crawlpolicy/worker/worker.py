@@ -1,4 +1,4 @@
-"""One process at work on a run, from taking it up to the closing summary."""
+"""One process at work on a run, from registering to the closing summary."""
 
 import asyncio
 import logging
@@ -26,7 +26,7 @@ from crawlpolicy.store.runs.logs import LogLine, append_log, trim_log
 from crawlpolicy.store.states import RunStatus
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.text import printable
-from crawlpolicy.worker.finish import after_seeds, wind_up
+from crawlpolicy.worker.finish import after_seeds, finish_run
 from crawlpolicy.worker.heartbeat import Heartbeat, Resting
 from crawlpolicy.worker.log import RunLog
 from crawlpolicy.worker.progress import open_display
@@ -39,6 +39,8 @@ REPORTS_BETWEEN_TRIMS = 20
 
 
 class Worker:
+    """Runs the crawl, the heartbeat and the progress display for one session on a run."""
+
     def __init__(
         self,
         options: RunOptions,
@@ -49,7 +51,7 @@ class Worker:
         self.policy = options.policy
         self._services = services
         self.report: RunReport | None = None
-        """How the run stood when this worker left it."""
+        """The run's report at the end of this worker's session."""
         self._options = options
         self._store = thread.store
         self._worker_session = worker_session = begin_session(self._store, options)
@@ -62,7 +64,7 @@ class Worker:
         self._heartbeat = Heartbeat(
             options, worker_session, self._thread, self._throttle, self._say
         )
-        self._crew = WorkerProcesses(options, worker_session.run_id, self._store.address)
+        self._processes = WorkerProcesses(options, worker_session.run_id, self._store.address)
         if self._store.is_local and os.environ.get("SHUB_JOBKEY"):
             logger.warning(
                 "the store %s is on a disk that ends with this job; to resume, or to keep the "
@@ -80,17 +82,17 @@ class Worker:
         self._tasks = [asyncio.create_task(self._work()), asyncio.create_task(self._report())]
 
     async def finish(self, closed_for: str) -> Exit:
-        """End the shift, once Scrapy has no request in flight. `closed_for` is its reason."""
+        """End the session, once Scrapy has no request in flight. `closed_for` is its reason."""
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self._crew.dismiss()
+        await self._processes.stop()
         with closing(self._thread), closing(self._log):
             try:
                 await self.crawl.leases.give_back()
                 await self._save_log()
                 return await self._thread.run(
-                    partial(self._sign_off, self._outcome or self._pause(closed_for))
+                    partial(self._end_session, self._outcome or self._pause(closed_for))
                 )
             except WorkerFenced as error:
                 logger.error("%s", error)
@@ -116,14 +118,14 @@ class Worker:
     async def _work(self) -> None:
         try:
             async with asyncio.TaskGroup() as group:
-                pacing = group.create_task(self._heartbeat.pace())
+                heartbeat = group.create_task(self._heartbeat.run())
                 await self._heartbeat.has_begun.wait()
                 await self.crawl.run(seeds_only=self._options.seeds_only)
-                pacing.cancel()
-                self._outcome = await self._thread.run(self._wind_up)
+                heartbeat.cancel()
+                self._outcome = await self._thread.run(self._finish_run)
             self._tasks.append(asyncio.create_task(self._keep_leases()))
         except ExceptionGroup as errors:
-            self._outcome = self._ending_after(self._throttle.failure or first_cause(errors))
+            self._outcome = self._outcome_after(self._throttle.failure or first_cause(errors))
             # Not after a whole crawl: a subclass's own requests may still be waiting.
             self._throttle.close()
             self._thread.hurry()
@@ -134,12 +136,12 @@ class Worker:
         """A subclass's own requests may outlast the crawl, and need leases like any other."""
         try:
             async with asyncio.TaskGroup() as group:
-                group.create_task(self._heartbeat.linger())
+                group.create_task(self._heartbeat.keep_alive())
                 await self.crawl.leases.keep()
         finally:
             self._throttle.close()
 
-    def _ending_after(self, error: Exception) -> RunOutcome | None:
+    def _outcome_after(self, error: Exception) -> RunOutcome | None:
         if isinstance(error, CrawlStopping | RunEnded | WorkerFenced):
             return None
         if isinstance(error, Resting):
@@ -162,22 +164,22 @@ class Worker:
         cause = "by a signal" if closed_for in ("shutdown", "finished") else f"({closed_for})"
         return RunOutcome(RunEvent.INTERRUPT, f"stopped {cause}; {remedy}")
 
-    def _wind_up(self) -> RunOutcome:
+    def _finish_run(self) -> RunOutcome:
         if self._options.seeds_only:
             return after_seeds(self._store, self.policy, self._worker_session.run_id)
-        return wind_up(
+        return finish_run(
             self._store, self.policy, self._worker_session.run_id, self.crawl.document_store
         )
 
     async def _report(self) -> None:
         report = partial(report_run, self._store, self._worker_session.run_id)
         with closing(open_display(self._announce)) as display:
-            for turn in count(1):
+            for number in count(1):
                 await asyncio.sleep(REPORT_SECONDS)
                 # If the store has failed, the crawl is about to say so.
                 with suppress(StoreError):
                     await self._save_log()
-                    if turn % REPORTS_BETWEEN_TRIMS == 0:
+                    if number % REPORTS_BETWEEN_TRIMS == 0:
                         await self._thread.write(trim_log, self._worker_session.run_id)
                     display.show(await self._thread.run(report))
 
@@ -185,20 +187,20 @@ class Worker:
         if lines := self._log.take():
             await self._thread.write(append_log, self._worker_session.run_id, lines)
 
-    def _sign_off(self, outcome: RunOutcome) -> Exit:
+    def _end_session(self, outcome: RunOutcome) -> Exit:
         store, run_id = self._store, self._worker_session.run_id
         end_session(store, self._worker_session, outcome)
         self.report = run = report_run(store, run_id)
         self._announce(summarize(store, run_id))
-        is_well = run.status not in (RunStatus.ERROR, RunStatus.CANCELLED)
-        is_well &= outcome.event is not RunEvent.FAULT
-        level = "INFO" if is_well or run.status == RunStatus.CANCELLED else "ERROR"
+        is_ok = run.status not in (RunStatus.ERROR, RunStatus.CANCELLED)
+        is_ok &= outcome.event is not RunEvent.FAULT
+        level = "INFO" if is_ok or run.status == RunStatus.CANCELLED else "ERROR"
         text = "; ".join(filter(None, [f"{run.status}: {progress_line(run)}", run.reason]))
         with store.write() as connection:
             append_log(connection, run_id, [LogLine(time.time(), level, text)])
             trim_log(connection, run_id)
         trim_old_maps(store, self.policy.name, self._options.operator.keep_maps)
-        if not is_well:
+        if not is_ok:
             return Exit.ERROR
         # A completed run has a reason only if something was missed or held.
         return Exit.NEEDS_ATTENTION if run.status == RunStatus.COMPLETED and run.reason else Exit.OK

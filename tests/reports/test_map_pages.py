@@ -91,7 +91,7 @@ def test_a_small_map_is_in_the_order_met_and_keeps_it_as_it_grows(store, run_id,
 
 @pytest.mark.parametrize("cursor", ["7", "m", "x" + "0" * 16, "i" + "f" * 17, "m" + "g" * 16])
 def test_a_bad_cursor_is_refused(store, run_id, cursor):
-    with pytest.raises(UsageError, match="not a place in the map"):
+    with pytest.raises(UsageError, match="not a position in the map"):
         page_of_map(store, run_id, MapFilter(), cursor)
 
 

@@ -1,4 +1,4 @@
-"""Who counts as alive."""
+"""Which workers count as alive."""
 
 from crawlpolicy.runs.lifecycle import RunOutcome, WorkerSession, end_session, register
 from crawlpolicy.runs.queue import RunQueue
@@ -16,4 +16,4 @@ def test_a_run_that_ends_while_it_is_being_read_is_not_taken_for_a_crash(store):
         end_session(store, worker_session, RunOutcome(RunEvent.COMPLETE))
         store.locks.release()
 
-        assert RunQueue(store, connection).as_it_is(run).status == "processing"
+        assert RunQueue(store, connection).with_actual_status(run).status == "processing"

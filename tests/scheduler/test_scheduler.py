@@ -11,13 +11,13 @@ def test_a_process_that_is_seen_to_end_late_is_no_failure_to_start(store, tmp_pa
     launches = []
 
     class Launch:
-        words = None
+        message = None
 
         def __init__(self, arguments, environment):
             launches.append(self)
 
         def exit_message(self):
-            return self.words
+            return self.message
 
     monkeypatch.setattr(scheduler, "LocalLaunch", Launch)
     serve = scheduler.RunScheduler(store, PolicyFolder(tmp_path, {}), Operator())
@@ -27,7 +27,7 @@ def test_a_process_that_is_seen_to_end_late_is_no_failure_to_start(store, tmp_pa
     with store.write() as connection:
         update_run(connection, run_id, status="processing")
     serve.tick()
-    launches[0].words = "killed"
+    launches[0].message = "killed"
     serve.tick()
 
     assert (len(launches), report_run(store, run_id).status) == (2, "pending")

@@ -1,4 +1,4 @@
-"""What is made of the answers of Scrapyd's API. tests/e2e has the real Scrapyd."""
+"""How the responses of Scrapyd's API are read. tests/e2e has the real Scrapyd."""
 
 import json
 
@@ -6,7 +6,7 @@ import pytest
 
 from crawlpolicy.errors import Conflict
 from crawlpolicy.policy.operator import Operator
-from crawlpolicy.scheduler.scrapyd import Cluster, Node, NodesAway
+from crawlpolicy.scheduler.scrapyd import NodesAway, ScrapydCluster, ScrapydNode
 from tests.support import Reply
 
 NO_PROJECT = json.dumps({"status": "error", "message": "project 'crawlpolicy' not found"})
@@ -23,8 +23,8 @@ NO_PROJECT = json.dumps({"status": "error", "message": "project 'crawlpolicy' no
         (Reply('{"status": "error", "message": "OSError: full"}'), Conflict, "OSError: full$"),
     ],
 )
-def test_a_bad_answer_names_its_cause(serve, reply, error, message):
-    node = Node(serve({"/daemonstatus.json": reply}).origin)
+def test_a_bad_response_names_its_cause(serve, reply, error, message):
+    node = ScrapydNode(serve({"/daemonstatus.json": reply}).origin)
     with pytest.raises(Conflict, match=message) as caught:
         node.call("daemonstatus.json")
     assert caught.type is error
@@ -36,5 +36,5 @@ def test_a_node_without_the_project_has_no_say_about_a_job(serve, state, is_unde
     busy.fallback = json.dumps({"status": "ok", "currstate": state})
     no_job = json.dumps({"status": "ok", "currstate": None})
     bare.fallback = lambda hit: NO_PROJECT if "project=" in hit.target else no_job
-    cluster = Cluster(Operator(scrapyd=f"{busy.origin},{bare.origin}"))
+    cluster = ScrapydCluster(Operator(scrapyd=f"{busy.origin},{bare.origin}"))
     assert cluster.has_under_way("1") is is_under_way

@@ -32,6 +32,6 @@ class Runs:
 
     def signal(self, run_id, number):
         with self.store.read() as connection:
-            crew = RunQueue(self.store, connection).living[run_id]
-        for worker in crew:
+            workers = RunQueue(self.store, connection).living[run_id]
+        for worker in workers:
             os.kill(int(worker.process.split()[1]), number)
