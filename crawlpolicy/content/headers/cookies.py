@@ -1,18 +1,21 @@
-"""Cookies, read as leniently as a browser reads them, and kept as it keeps them (RFC 6265)."""
+"""Reading Set-Cookie headers, and a cookie jar for one login session."""
 
 import re
-import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from email.utils import mktime_tz, parsedate_tz
+from email.message import Message
+from http.cookiejar import CookieJar
+from io import BytesIO
 from ipaddress import ip_address
-from math import inf
-from urllib.parse import urlsplit
+from urllib.request import Request
+from urllib.response import addinfourl
 
-from crawlpolicy.content.headers.fields import parameters
-from crawlpolicy.urls import host_of
+from crawlpolicy.urls import host_of, split_origin
 
 _PAIR = re.compile(r"\s*([^=;\x00-\x20\x7f]+)\s*=\s*([^;\x00-\x1f\x7f]*)")
+# A browser ignores a malformed attribute, where `http.cookiejar` would drop the whole cookie.
+_KEPT_ATTRIBUTE = re.compile(
+    r"\s*(secure|path\s*=\s*/.*|expires\s*=.*|max-age\s*=\s*-?[0-9]{1,18})\s*", re.IGNORECASE
+)
 
 
 def cookies_set_by(set_cookie: Iterable[str]) -> dict[str, str]:
@@ -24,69 +27,54 @@ def cookie_header(cookies: Mapping[str, str]) -> str:
     return "; ".join(f"{name}={value}" for name, value in cookies.items())
 
 
-@dataclass(frozen=True, slots=True)
-class _Cookie:
-    name: str
-    value: str = field(repr=False)
-    path: str
-    is_secure: bool
-    expires: float
-
-    def goes_to(self, url: str) -> bool:
-        path = urlsplit(url).path
-        is_below = path == self.path or path.startswith(self.path.removesuffix("/") + "/")
-        return is_below and (not self.is_secure or _is_trustworthy(url))
-
-
 class Jar:
-    """The cookies of one origin. Its owner keeps other origins away, so Domain is not read."""
+    """The cookies of one session, kept by `http.cookiejar`.
+
+    The session checks each URL's origin before it calls the jar, so Domain is not read.
+    """
 
     def __init__(self) -> None:
-        self._cookies: dict[tuple[str, str], _Cookie] = {}
+        self._cookies = _RedactedCookieJar()
 
     def take(self, set_cookie_lines: Iterable[str], url: str) -> None:
         """Keep, replace or delete cookies, as the response to `url` says."""
+        # One line at a time: given several, the library deletes first and sets afterwards.
         for line in set_cookie_lines:
-            if cookie := _read_cookie(line, url):
-                self._cookies[cookie.name, cookie.path] = cookie
-        self._cookies = {(cookie.name, cookie.path): cookie for cookie in self._live()}
+            if pair := _PAIR.match(line):
+                attributes = filter(_KEPT_ATTRIBUTE.fullmatch, line.split(";")[1:])
+                headers = Message()
+                headers["Set-Cookie"] = ";".join([pair[0], *attributes])
+                response = addinfourl(BytesIO(), headers, url)
+                self._cookies.extract_cookies(response, _request_for(url))  # type: ignore[arg-type]
 
     def for_url(self, url: str) -> dict[str, str]:
-        """Longer paths come first, and of two cookies with one name the first is sent."""
+        """Return the cookies to send. Of two with one name, that with the longer path wins."""
+        request = _request_for(url)
+        self._cookies.add_cookie_header(request)
         sent: dict[str, str] = {}
-        for cookie in sorted(self._live(), key=lambda cookie: -len(cookie.path)):
-            if cookie.goes_to(url):
-                sent.setdefault(cookie.name, cookie.value)
+        for pair in filter(None, request.get_header("Cookie", "").split("; ")):
+            name, _, value = pair.partition("=")
+            sent.setdefault(name, value)
         return sent
 
     def items(self) -> list[tuple[str, str]]:
-        """Every name and value, whatever its path."""
-        return [(cookie.name, cookie.value) for cookie in self._live()]
-
-    def _live(self) -> list[_Cookie]:
-        now = time.time()
-        return [cookie for cookie in self._cookies.values() if cookie.expires > now]
+        """Return every name and value, whatever its path."""
+        return [(each.name, each.value or "") for each in self._cookies if not each.is_expired()]
 
 
-def _read_cookie(line: str, url: str) -> _Cookie | None:
-    pair = _PAIR.match(line)
-    if pair is None:
-        return None
-    said = {name.lower(): value for name, value in parameters(line.split(";")[1:]).items()}
-    path = said.get("path", "")
-    if not path.startswith("/"):
-        path = urlsplit(url).path.rpartition("/")[0] or "/"
-    return _Cookie(pair[1], pair[2].strip(), path, "secure" in said, _expiry(said))
+class _RedactedCookieJar(CookieJar):
+    """A cookie jar whose repr shows no cookie, since their values are secrets."""
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} cookies>"
+
+    __str__ = __repr__
 
 
-def _expiry(attributes: Mapping[str, str]) -> float:
-    if re.fullmatch(r"-?[0-9]+", max_age := attributes.get("max-age", "")):
-        return time.time() + float(max_age)
-    try:
-        date = parsedate_tz(attributes.get("expires", ""))
-        return mktime_tz(date) if date else inf
-    except (ValueError, OverflowError):
-        return inf
+def _request_for(url: str) -> Request:
+    """Describe a URL to the library, with one host name for all the session's origins."""
+    scheme = "https" if _is_trustworthy(url) else "http"
+    return Request(f"{scheme}://session.invalid{split_origin(url)[1]}")
 
 
 def _is_trustworthy(url: str) -> bool:

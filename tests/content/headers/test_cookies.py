@@ -29,6 +29,10 @@ SITE = "https://shop.test"
             {"a": "1"},
         ),
         (["a=1; Path=/; Expires=Fri, 31 Dec 9999 23:59:59 GMT"], f"{SITE}/", {"a": "1"}),
+        (["a=1; Path=/; Domain=other.test; Version=1; Port=1"], f"{SITE}/", {"a": "1"}),
+        (["a=1; Path=/", "a=; Path=/; Domain=.shop.test; Max-Age=0"], f"{SITE}/", {}),
+        (["a=; Path=/; Max-Age=0", "a=2; Path=/", "b=; Path=/"], f"{SITE}/", {"a": "2", "b": ""}),
+        (["a=é b ; Path=/"], f"{SITE}/", {"a": "é b"}),
         (['a="b=c"; Path=/; Expires=soon; Max-Age=x', "junk"], f"{SITE}/", {"a": '"b=c"'}),
     ],
 )
