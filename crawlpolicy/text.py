@@ -1,4 +1,4 @@
-"""Values as text for people: safe for a terminal, short, and in familiar units."""
+"""Text helpers: values made safe, short and familiar for people, and telling wide encodings."""
 
 import difflib
 import re
@@ -7,6 +7,18 @@ from datetime import UTC, datetime
 
 _LONGEST_QUOTE = 120
 _USER_INFO = re.compile(r"^(\s*\w+://)?.*:.*@|^(\s*\w+://)[^/]*@", re.DOTALL)
+# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
+_WIDE = (
+    (re.compile(rb"\xff\xfe\0\0|[^\0]\0\0\0"), "utf-32-le"),
+    (re.compile(rb"\0\0\xfe\xff|\0\0\0[^\0]"), "utf-32-be"),
+    (re.compile(rb"\xff\xfe|[^\0]\0"), "utf-16-le"),
+    (re.compile(rb"\xfe\xff|\0[^\0]"), "utf-16-be"),
+)
+
+
+def wide_encoding(head: bytes) -> str | None:
+    """Return the codec that a byte order mark or an ASCII start shows. The codec keeps the mark."""
+    return next((encoding for start, encoding in _WIDE if start.match(head)), None)
 
 
 def printable(text: str) -> str:

@@ -70,7 +70,8 @@ policy and arguments with `***` in their place, so keep credentials in the envir
 A seed's `file` has one URL a line, or is a table whose columns are separated by commas, semicolons,
 tabs or `|`. If several columns hold URLs, head the one to crawl `url`. Title rows, blank lines and
 lines that start with `#` are passed over. Outside a table, write a space in a URL's path as `%20`.
-Like a policy, the file may be UTF-8, UTF-16, UTF-32 or Windows-1252.
+Like a policy, the file may be UTF-8, UTF-16, UTF-32 or Windows-1252. A file in another
+8-bit encoding, or in a mix of two, is misread as Windows-1252 or refused; save it as UTF-8.
 
 [Guarantees and limits](limits.md#policies-and-url-lists) says how large both may be.
 

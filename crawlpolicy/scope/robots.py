@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from protego import Protego
 
-from crawlpolicy.policy.source.files import wide_encoding
+from crawlpolicy.text import wide_encoding
 
 MAX_ROBOTS_BYTES = 512 * 1024
 

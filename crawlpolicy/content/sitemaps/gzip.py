@@ -8,7 +8,7 @@ from itertools import chain
 
 from frostwork.encoding import codec_name
 
-from crawlpolicy.policy.source.files import wide_encoding
+from crawlpolicy.text import wide_encoding
 
 CHUNK = 64 * 1024
 MAX_GZIP_MEMBERS = 100_000

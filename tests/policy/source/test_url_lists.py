@@ -48,7 +48,6 @@ def read(tmp_path):
         f'url,note\n{A},"one\n# two\n"\n{B},"three\n"\n',
         f"title,url,note\na\tb,{A},see\tx.com\nb,{B},\n",
         f"title,url\nБюро,{A}\nя,{B}\n".encode("cp1251"),
-        f"title,url\n日本、語,{A}\nb,{B}\n".encode("cp932"),
         pytest.param(f"text,url\n{'x' * 9000},{A}\nb,{B}\n", id="long cell"),
     ],
 )
@@ -95,7 +94,8 @@ def test_the_fingerprint_follows_the_list(read):
         (f"{A}\nhttps://me:pw@a.com/\n", "urls.csv:2: a URL must not hold a user name"),
         (f"{A}\n{B} Page B\n", "urls.csv:2: .* has a space; write it as %20"),
         (f"{A}\n{A};{B}\n", "urls.csv:2: .* more than one URL"),
-        (f"{A}бюро\n".encode("cp1251"), "urls.csv:1: .* save the file as UTF-8"),
+        (f"{A}caf\ufffd\n", "urls.csv:1: .* save the file as UTF-8"),
+        (f"title,url\n日本、語,{A}\nb,{B}\n".encode("cp932"), "p.yaml:4: .* save it as UTF-8"),
         pytest.param(
             f"url,text\n{A},{'x' * 200_000}", "urls.csv:2: a cell has over", id="huge cell"
         ),
