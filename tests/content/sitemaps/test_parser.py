@@ -2,11 +2,11 @@
 
 import gzip
 from unittest.mock import patch
-from xml.etree import ElementTree as ET
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from lxml import etree
 
 from crawlpolicy.content.sitemaps import gzip as unpacking
 from crawlpolicy.content.sitemaps import parser as sitemaps
@@ -238,8 +238,35 @@ ENTRIES = st.builds(
     st.sampled_from([bytes, gzip.compress]),
     st.integers(1, 50),
 )
-def test_well_formed_xml_is_read_as_a_parser_reads_it_in_any_chunks(entries, codec, pack, chunk):
+def test_well_formed_xml_is_read_as_lxml_reads_it_in_any_chunks(entries, codec, pack, chunk):
     xml = f'<urlset xmlns:i="urn:i">{" " * 1024}{"".join(entries)}</urlset>'
-    expected = [PageEntry(resolve(loc.text, SITE)) for loc in ET.fromstring(xml).iter("loc")]
+    locs = etree.fromstring(xml).iter("loc")
+    expected = [PageEntry(resolve(loc.xpath("string()"), SITE)) for loc in locs]
     with patch.object(unpacking, "CHUNK", chunk), patch.object(sitemaps, "CHUNK", 50):
         assert list(read_sitemap(pack(xml.encode(codec)), f"{SITE}/")) == expected
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(
+    st.lists(st.text("aé語😀/?&<>'\"=;%", max_size=8), min_size=1, max_size=10),
+    st.sampled_from([("urlset", "url", PageEntry), ("sitemapindex", "sitemap", ChildSitemap)]),
+    st.sampled_from([None, "sm"]),
+    st.sampled_from(["utf-8", "utf-16", "iso-8859-1", "ascii"]),
+    st.sampled_from([str, etree.CDATA]),
+)
+def test_a_sitemap_or_index_that_lxml_wrote_is_read_as_lxml_reads_it(
+    paths, form, prefix, codec, wrap
+):
+    namespace = "http://www.sitemaps.org/schemas/sitemap/0.9"
+    root_tag, entry_tag, finding = form
+    root = etree.Element(f"{{{namespace}}}{root_tag}", nsmap={prefix: namespace})
+    for path in paths:
+        entry = etree.SubElement(root, f"{{{namespace}}}{entry_tag}")
+        # CDATA has no character references, so it can hold only what the encoding can.
+        text = wrap(f"{SITE}/{path}") if codec.startswith("utf") else f"{SITE}/{path}"
+        etree.SubElement(entry, f"{{{namespace}}}loc").text = text
+    body = etree.tostring(root, encoding=codec, xml_declaration=True, pretty_print=True)
+
+    locs = etree.fromstring(body).iter(f"{{{namespace}}}loc")
+    expected = [finding(resolve(loc.text, SITE)) for loc in locs]
+    assert list(read_sitemap(body, f"{SITE}/")) == expected
