@@ -1,1 +1,1 @@
-"""Facts from bytes: headers, HTML, documents and sitemaps."""
+"""Parsers for what a server sends: headers, HTML, documents and sitemaps."""

@@ -1,4 +1,4 @@
-"""The labels that a response earns."""
+"""Applies a policy's label rules to a response."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ from crawlpolicy.urls import origin_of
 
 @dataclass(frozen=True)
 class LabelInput:
+    """The parts of a response that label rules can test."""
+
     url: str
     status: int
     headers: Mapping[str, str]
@@ -27,23 +29,27 @@ class LabelInput:
         return parse_html(self.body, content_type) if is_html(content_type, self.body) else None
 
 
-def labels_for(rules: Sequence[LabelRule], answer: LabelInput) -> dict[str, dict[str, str]]:
+def labels_for(rules: Sequence[LabelRule], response: LabelInput) -> dict[str, dict[str, str]]:
     """Return the labels by origin or URL. Of two values for one key, the later rule's counts."""
     earned: dict[str, dict[str, str]] = {}
     for rule in rules:
-        if _holds(rule.when, answer):
-            target = origin_of(answer.url) if rule.target == "host" else answer.url
+        if _holds(rule.when, response):
+            target = origin_of(response.url) if rule.target == "host" else response.url
             earned.setdefault(target, {}).update(rule.set)
     return earned
 
 
-def _holds(when: When, answer: LabelInput) -> bool:
+def _holds(when: When, response: LabelInput) -> bool:
     return (
-        (not when.status or answer.status in when.status)
-        and (not when.cache or answer.cache in when.cache)
-        and (when.url is None or re2.search(when.url, answer.url) is not None)
-        and all(_has(answer.headers.get(name.lower()), text) for name, text in when.header.items())
-        and (when.selector is None or bool(answer.tree and answer.tree.css_first(when.selector)))
+        (not when.status or response.status in when.status)
+        and (not when.cache or response.cache in when.cache)
+        and (when.url is None or re2.search(when.url, response.url) is not None)
+        and all(
+            _has(response.headers.get(name.lower()), text) for name, text in when.header.items()
+        )
+        and (
+            when.selector is None or bool(response.tree and response.tree.css_first(when.selector))
+        )
     )
 
 

@@ -27,7 +27,7 @@ from crawlpolicy.policy.fields import check_regex
 from crawlpolicy.policy.messages import NOT_A_SECTION, explain, unknown_key
 from crawlpolicy.policy.secrets import Credential
 from crawlpolicy.policy.secrets import Secret as Secret
-from crawlpolicy.policy.source.lines import FAULTY, PlacedMap, SourceLine, Step, place_of
+from crawlpolicy.policy.source.lines import FAULTY, SourceLine, SourceMap, Step, line_of
 from crawlpolicy.policy.source.sandbox import check_inside
 from crawlpolicy.text import quoted
 
@@ -39,7 +39,7 @@ class LoadContext:
     """What validators share while one policy loads."""
 
     folder: Path = field(default_factory=Path.cwd)
-    is_confined: bool = False
+    is_sandboxed: bool = False
     credentials: list[Credential] = field(default_factory=list)
 
     @classmethod
@@ -48,7 +48,7 @@ class LoadContext:
 
 
 class Section(BaseModel):
-    """A mapping in a policy. It knows where it was written, and words its own errors."""
+    """A mapping in a policy. It records its source lines and writes its own error messages."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", defer_build=True, hide_input_in_errors=True
@@ -59,16 +59,16 @@ class Section(BaseModel):
     # Sections that turn something on, even with nothing written under them.
     switches: ClassVar[frozenset[str]] = frozenset()
 
-    _place: SourceLine = PrivateAttr(default_factory=SourceLine)
+    _source_line: SourceLine = PrivateAttr(default_factory=SourceLine)
 
     @property
     def at(self) -> str:
         """The file and line, as in `prod.yaml:14`."""
-        return self._place.at
+        return self._source_line.at
 
     def where(self, *path: Step) -> str:
         """The file and line of a key or list item below this section, or of the nearest above."""
-        return self._place.find(*path).at
+        return self._source_line.find(*path).at
 
     @model_validator(mode="wrap")
     @classmethod
@@ -80,36 +80,38 @@ class Section(BaseModel):
         if not isinstance(data, Mapping):
             raise PydanticCustomError(NOT_A_SECTION, "not a mapping", {"example": cls._example()})
         values = cls._respelled(data)
-        place = values.place
+        source_line = values.source_line
         # Noted first, so that they are known also when validation fails.
         for key, value in values.items():
             if secret := cls._secret(key):
-                LoadContext.of(info).credentials.extend(secret.credentials(value, place.find(key)))
+                LoadContext.of(info).credentials.extend(
+                    secret.credentials(value, source_line.find(key))
+                )
         try:
             section = handler(values)
         except ValidationError as error:
-            raise SectionError(cls.problems_in(error, place)) from None
-        section._place = place
+            raise SectionError(cls.problems_in(error, source_line)) from None
+        section._source_line = source_line
         return section
 
     @classmethod
-    def _respelled(cls, data: Mapping[str, Any]) -> PlacedMap:
-        """Resolve synonyms, and leave a key without a value to its default."""
-        place = place_of(data)
-        values, children = dict(data), dict(place.children)
+    def _respelled(cls, data: Mapping[str, Any]) -> SourceMap:
+        """Replace synonyms with their keys, and let a key without a value take its default."""
+        source_line = line_of(data)
+        values, children = dict(data), dict(source_line.children)
         for synonym, name in cls.synonyms.items():
             if synonym in values:
                 if name in values:
                     message = f'"{synonym}" is another spelling of "{name}"; keep one'
-                    raise SectionError([Problem(place.find(synonym).at, message)])
-                values[name], children[name] = values.pop(synonym), place.find(synonym)
+                    raise SectionError([Problem(source_line.find(synonym).at, message)])
+                values[name], children[name] = values.pop(synonym), source_line.find(synonym)
         for name in cls.switches & values.keys():
             if values[name] is None:
-                values[name] = PlacedMap({}, place.find(name))
+                values[name] = SourceMap({}, source_line.find(name))
         for name, declared in cls.model_fields.items():
             if values.get(name) is None and not declared.is_required():
                 values.pop(name, None)
-        return PlacedMap(values, replace(place, children=children))
+        return SourceMap(values, replace(source_line, children=children))
 
     @classmethod
     def _secret(cls, key: Step) -> Secret | None:
@@ -119,14 +121,14 @@ class Section(BaseModel):
         return next((mark for mark in found if isinstance(mark, Secret)), None)
 
     @classmethod
-    def problems_in(cls, error: ValidationError, place: SourceLine) -> Iterator[Problem]:
-        """Give each error of this section its line and its wording."""
+    def problems_in(cls, error: ValidationError, source_line: SourceLine) -> Iterator[Problem]:
+        """Turn each validation error of this section into a message with its line."""
         for detail in error.errors(include_url=False):
             path, cause = detail["loc"], detail.get("ctx", {}).get("error")
             if isinstance(cause, SectionError):
                 yield from cause.problems
                 continue
-            at, key = place.find(*path).at, str(path[0]) if path else ""
+            at, key = source_line.find(*path).at, str(path[0]) if path else ""
             if detail["type"] == "extra_forbidden":
                 yield Problem(at, unknown_key(key, cls.model_fields, cls._homes_of(key)))
             elif detail["input"] is not FAULTY:
@@ -157,6 +159,8 @@ def _sections_in(annotation: object) -> Iterator[type[Section]]:
 
 
 class _OneOrList:
+    """Marks a list field whose JSON Schema also accepts a single value."""
+
     def __get_pydantic_json_schema__(
         self, schema: CoreSchema, handler: GetJsonSchemaHandler
     ) -> dict[str, Any]:
@@ -196,15 +200,15 @@ def _selector(text: str) -> str:
     return text
 
 
-def confined_path(path: str, info: ValidationInfo) -> str:
+def sandboxed_path(path: str, info: ValidationInfo) -> str:
     context = LoadContext.of(info)
-    if context.is_confined:
+    if context.is_sandboxed:
         check_inside(context.folder, path)
     return path
 
 
 def _program(name: str, info: ValidationInfo) -> str:
-    if LoadContext.of(info).is_confined:
+    if LoadContext.of(info).is_sandboxed:
         raise ValueError("a policy from the dashboard cannot name a program; leave this out")
     return name
 
@@ -217,5 +221,5 @@ WebUrl = Annotated[str, AfterValidator(clean_url)]
 HeaderName = Annotated[str, AfterValidator(_header_name)]
 HeaderValue = Annotated[str, AfterValidator(_header_value)]
 Selector = Annotated[str, AfterValidator(_selector)]
-FilePath = Annotated[str, Field(min_length=1), AfterValidator(confined_path)]
+FilePath = Annotated[str, Field(min_length=1), AfterValidator(sandboxed_path)]
 Program = Annotated[str, Field(min_length=1), AfterValidator(_program)]

@@ -8,6 +8,8 @@ from crawlpolicy.errors import Exit, ExpectedError
 
 @dataclass(frozen=True, slots=True)
 class Problem:
+    """One fault in a policy: its `file:line` and a message."""
+
     at: str
     message: str
 
@@ -16,7 +18,7 @@ class Problem:
 
 
 class PolicyError(ExpectedError):
-    """All that is wrong with one policy."""
+    """Raised with every problem that was found in one policy."""
 
     exit_code = Exit.USAGE
 

@@ -11,7 +11,7 @@ from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, mod
 from crawlpolicy.policy.base import Section
 from crawlpolicy.policy.errors import SectionError
 from crawlpolicy.policy.seeds import SeedParams
-from crawlpolicy.policy.source.lines import PlacedMap, place_of
+from crawlpolicy.policy.source.lines import SourceMap, line_of
 from crawlpolicy.text import quoted, suggestion
 
 # Each line is what another package would write as an entry point. A class is imported on first use.
@@ -115,8 +115,8 @@ class Entry(Section):
     @classmethod
     def _params_may_be_omitted(cls, data: Any) -> Any:
         if isinstance(data, dict) and data.get("params") is None:
-            place = place_of(data)
-            return PlacedMap({**data, "params": PlacedMap({}, place)}, place)
+            source_line = line_of(data)
+            return SourceMap({**data, "params": SourceMap({}, source_line)}, source_line)
         return data
 
     @field_validator("kind")

@@ -1,4 +1,4 @@
-"""The bounds on a policy and its files. Input past one is refused before it costs much."""
+"""Size limits for a policy and its files, checked early so that huge input stays cheap."""
 
 MAX_POLICY_BYTES = 512_000
 MAX_NESTING = 20

@@ -19,8 +19,8 @@ from crawlpolicy.policy.kinds import A_SEED
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
 from crawlpolicy.policy.schema import Policy, PolicySource
 from crawlpolicy.policy.source.files import plain_lines, read_text, too_large
-from crawlpolicy.policy.source.lines import FAULTY, PlacedMap, SourceLine
-from crawlpolicy.policy.source.sandbox import granted, is_confined
+from crawlpolicy.policy.source.lines import FAULTY, SourceLine, SourceMap
+from crawlpolicy.policy.source.sandbox import granted, is_sandboxed
 from crawlpolicy.policy.source.variables import REDACTED, Variables
 from crawlpolicy.policy.source.yaml import DocumentReader
 from crawlpolicy.text import printable, suggestion
@@ -66,8 +66,8 @@ def parse_policy(
     if len(text) > MAX_POLICY_BYTES:
         raise PolicyError([Problem(label, too_large(MAX_POLICY_BYTES, _IF_TOO_LARGE))])
     path = path.absolute() if path else None
-    context = LoadContext(path.parent if path else Path.cwd(), is_confined(text))
-    others = {} if context.is_confined else fallback
+    context = LoadContext(path.parent if path else Path.cwd(), is_sandboxed(text))
+    others = {} if context.is_sandboxed else fallback
     variables = Variables(arguments, ChainMap(granted(fallback), others))  # type: ignore[arg-type]
     reader = DocumentReader(plain_lines(text), label, variables)
     try:
@@ -136,25 +136,27 @@ def _validate(
 ) -> Policy:
     data = reader.read()
     problems = reader.problems
-    if isinstance(data, PlacedMap) and "config" in data:
+    if isinstance(data, SourceMap) and "config" in data:
         beside = "stands beside config; put all sections under it, or none"
         problems += [
-            Problem(data.place.find(key).at, f"this key {beside}")
+            Problem(data.source_line.find(key).at, f"this key {beside}")
             for key in data
             if key != "config"
         ]
         data = data["config"]
     if data is None:
-        data = PlacedMap({}, SourceLine(f"{label}:1"))
-    if not isinstance(data, PlacedMap):
+        data = SourceMap({}, SourceLine(f"{label}:1"))
+    if not isinstance(data, SourceMap):
         wrong = Problem(f"{label}:1", f"a policy is a mapping of sections, such as {_A_SEED}")
         raise PolicyError(problems if data is FAULTY else [*problems, wrong])
     if need_seeds and not data.get("seeds"):
-        problems.append(Problem(data.place.find("seeds").at, f"a seed is needed, as in {_A_SEED}"))
+        problems.append(
+            Problem(data.source_line.find("seeds").at, f"a seed is needed, as in {_A_SEED}")
+        )
     try:
         policy = Policy.model_validate(data, context=context)
     except ValidationError as error:
-        raise PolicyError([*problems, *Policy.problems_in(error, data.place)]) from None
+        raise PolicyError([*problems, *Policy.problems_in(error, data.source_line)]) from None
     if problems:
         raise PolicyError(problems)
     return policy
@@ -178,7 +180,7 @@ def _named(policy: Policy, label: str) -> Policy:
 def _secrets(
     context: LoadContext, variables: Variables, arguments: Mapping[str, str]
 ) -> frozenset[str]:
-    fillers = {name for found in context.credentials for name in found.place.variables}
+    fillers = {name for found in context.credentials for name in found.source_line.variables}
     values = [found.value for found in context.credentials]
     values += [
         value

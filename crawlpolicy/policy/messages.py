@@ -1,4 +1,4 @@
-"""Pydantic's findings, in the words of someone who writes YAML."""
+"""Rewrites Pydantic's validation errors for someone who writes YAML."""
 
 from collections.abc import Iterable, Sequence
 
@@ -29,7 +29,7 @@ _DEMANDS = {
 
 
 def explain(error: ErrorDetails, *, is_secret: bool, is_switch: bool) -> str:
-    """Word an error in a key's value. A secret is not shown."""
+    """Return the message for an error in a key's value. A secret is not shown."""
     key = str(error["loc"][0]) if error["loc"] else "this"
     kind, context, value = error["type"], error.get("ctx", {}), error["input"]
     if kind == "missing":
@@ -56,7 +56,7 @@ def explain(error: ErrorDetails, *, is_secret: bool, is_switch: bool) -> str:
 
 
 def unknown_key(key: str, keys: Iterable[str], homes: Sequence[str]) -> str:
-    """`keys` are those that the section takes, and `homes` the ones under which this one fits."""
+    """Return the message for an unknown key, given the valid `keys` and the sections it fits."""
     if key[:1].isdigit():
         return "a comma ends a value inside { }; write numbers as 1.5 or 1000, not 1,5 or 1,000"
     if ":" in key:

@@ -1,4 +1,4 @@
-"""The operator's settings, which stand above every policy."""
+"""The operator's settings, which override every policy."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -15,7 +15,7 @@ PREFIX = "CRAWLPOLICY_"
 
 
 class Operator(Section):
-    """Each field is the setting `CRAWLPOLICY_` and its name in capitals."""
+    """The operator's settings. Each field is read from `CRAWLPOLICY_` and its name in capitals."""
 
     db: str = Field(default="sqlite:///.crawlpolicy/store.db", repr=False)
     enabled: bool = True

@@ -32,8 +32,10 @@ _DISTINCT, _DISTINCT_WITHOUT_A_NAME = 8, 20
 
 @dataclass(frozen=True, slots=True)
 class Credential:
+    """A secret value in a policy, and where it was written."""
+
     value: str
-    place: SourceLine
+    source_line: SourceLine
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,18 +49,18 @@ class Secret:
     but_user_name: bool = False
     """For a form: every field holds one, but those that plainly do not."""
 
-    def credentials(self, value: object, place: SourceLine) -> Iterator[Credential]:
+    def credentials(self, value: object, source_line: SourceLine) -> Iterator[Credential]:
         if isinstance(value, str):
-            yield Credential(value, place)
+            yield Credential(value, source_line)
         elif isinstance(value, list):
             for index, item in enumerate(value):
-                yield from self.credentials(item, place.find(index))
+                yield from self.credentials(item, source_line.find(index))
         elif isinstance(value, Mapping):
             for key, item in value.items():
                 if self.but_user_name and _PLAIN_FIELD.fullmatch(key):
                     continue
                 if not self.by_name or looks_secret(key):
-                    yield from Secret().credentials(item, place.find(key))
+                    yield from Secret().credentials(item, source_line.find(key))
 
 
 def looks_secret(name: str) -> bool:
@@ -88,13 +90,15 @@ def redact_argument(value: str, secrets: Iterable[str]) -> str:
 
 def redact_yaml(text: str, credentials: Collection[Credential]) -> str:
     """Remove literal credentials. Every line keeps its number, and variables stay to be filled."""
-    for start, end in sorted({credential.place.span for credential in credentials}, reverse=True):
+    for start, end in sorted(
+        {credential.source_line.span for credential in credentials}, reverse=True
+    ):
         written = text[start:end]
         anchor = "".join(re.findall(r"^&\S+ ", written))
         if written and not _ONLY_VARIABLES.fullmatch(written.removeprefix(anchor)):
             breaks = "\n" * written.count("\n")
             text = f'{text[:start]}{anchor}"{REDACTED}"{breaks}{text[end:]}'
-    names = {name for credential in credentials for name in credential.place.variables}
+    names = {name for credential in credentials for name in credential.source_line.variables}
 
     def without_default(reference: re.Match[str]) -> str:
         name = reference["name"]
@@ -113,6 +117,8 @@ def _without_commented_value(line: re.Match[str]) -> str:
 
 
 class Secrets:
+    """The secrets to redact in a run: the policy's credentials and its sessions' cookies."""
+
     def __init__(self, given: Iterable[str]) -> None:
         self._given = {spelling for secret in given for spelling in _spellings(secret)}
         self._earned: dict[str, None] = {}

@@ -12,6 +12,8 @@ from crawlpolicy.policy.sections.simulation import GUEST, Role
 
 @dataclass(frozen=True, slots=True)
 class Variant:
+    """One way to request every page: a role, cookies, headers and a device."""
+
     name: str = GUEST
     role: Role | None = None
     cookies: Mapping[str, str | None] = field(default_factory=dict)
@@ -20,7 +22,7 @@ class Variant:
 
 
 def variants_of(policy: Policy) -> list[Variant]:
-    """Return them in the order in which they run: guests first."""
+    """Return a policy's variants in the order in which they run: guests first."""
     simulation = policy.simulation
     roles = (None, *simulation.roles) if simulation.guest else simulation.roles
     devices = dict.fromkeys(simulation.devices or (None,))

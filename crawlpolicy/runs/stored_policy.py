@@ -8,7 +8,7 @@ from typing import Any
 from crawlpolicy.errors import Conflict
 from crawlpolicy.policy.loading import INLINE, load_policy, parse_policy
 from crawlpolicy.policy.schema import Policy, PolicySource
-from crawlpolicy.policy.source.sandbox import is_confined
+from crawlpolicy.policy.source.sandbox import is_sandboxed
 from crawlpolicy.policy.source.variables import REDACTED
 from crawlpolicy.store.runs.runs import RunRow
 
@@ -17,7 +17,7 @@ def arguments_for(run: RunRow) -> dict[str, str]:
     """Return spider arguments. Credentials were not stored: they come from the environment."""
     if run.policy_path and Path(run.policy_path).is_file():
         source = run.policy_path
-    elif is_confined(run.policy_text):
+    elif is_sandboxed(run.policy_text):
         raise Conflict(f"the policy file {run.policy_path} is gone")
     else:
         source = whole_text(run.policy_text)

@@ -57,6 +57,8 @@ _KEYS: Mapping[str, Callable[[str, int], str]] = {
 
 
 class Budgets:
+    """Works out which of a policy's page limits apply to a URL."""
+
     def __init__(self, policy: Policy) -> None:
         lowest: dict[str, Budget.Params] = {}
         for budget in sorted(policy.filters_of(Budget.Params), key=lambda budget: budget.limit):

@@ -15,11 +15,11 @@ def page_rank(
     import numpy as np
 
     ends = np.concatenate([np.frombuffer(sources, np.int64), np.frombuffer(targets, np.int64)])
-    nodes, places = np.unique(ends, return_inverse=True)
+    nodes, indexes = np.unique(ends, return_inverse=True)
     count = len(nodes)
     if not count:
         return {}
-    links = np.sort(places[: len(sources)] * count + places[len(sources) :])
+    links = np.sort(indexes[: len(sources)] * count + indexes[len(sources) :])
     source, target = np.divmod(links[np.diff(links, prepend=-1) != 0], count)
     degree = np.bincount(source, minlength=count)
     damping, ranks = params.damping_factor, np.full(count, 1 / count)

@@ -27,6 +27,8 @@ class HostPattern:
 
 
 class PatternList(Protocol):
+    """A list of patterns that can match a URL and name the hosts that it covers."""
+
     def first_match(self, url: str) -> int | None:
         """Return the index of the first entry that matches."""
 
@@ -34,6 +36,8 @@ class PatternList(Protocol):
 
 
 class RegexList:
+    """A pattern list of RE2 regexes."""
+
     def __init__(self, patterns: Sequence[str]) -> None:
         import re2
 
@@ -109,6 +113,8 @@ def compile_url_pattern(entry: str | UrlPattern) -> "URLPattern":
 
 
 class UrlPatternList:
+    """A pattern list of WHATWG URL patterns."""
+
     def __init__(self, entries: Sequence[str | UrlPattern]) -> None:
         self._patterns = [compile_url_pattern(entry) for entry in entries]
 

@@ -18,6 +18,8 @@ _US, _OTHER = "us", "other"
 
 
 class RobotsRules:
+    """A parsed robots.txt, as it applies to one user agent."""
+
     def __init__(self, body: bytes, agent: str) -> None:
         token = re.compile(rf"{re.escape(agent)}(?![\w-])", re.IGNORECASE)
         lines = (_for_protego(line, token) for line in _lines(body))

@@ -1,4 +1,4 @@
-"""A URL in, a verdict out. The crawl and every command that explains it ask this one class."""
+"""Decides whether a policy admits a URL, for the crawl and for the commands that explain it."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -37,6 +37,8 @@ _ON_ANY_HOST = {
 
 
 class Hosts:
+    """The hosts in scope: those of the seeds, and those that allow entries name."""
+
     def __init__(self, seed_hosts: Iterable[str], allowed: Iterable[HostPattern]) -> None:
         self._seeds = set(map(without_www, seed_hosts))
         self._named = [part for part in allowed if not any(map(part.matches, _STRANGERS))]
@@ -56,12 +58,16 @@ class Hosts:
 
 
 class _Check(NamedTuple):
+    """A built filter, with the kind and source line of its entry."""
+
     kind: str
     at: str
     filter: Filter
 
 
 class Scope:
+    """Applies a policy's mutators, built-in checks and filters to a URL, and gives a verdict."""
+
     def __init__(self, policy: Policy) -> None:
         self._links = policy.links
         self._mutators: list[tuple[MutatorEntry, Mutator]] = [
@@ -121,7 +127,7 @@ class Scope:
         return self._judge_web_url(url, depth, source)
 
     def judge_by_patterns(self, url: str, source: Source) -> Verdict:
-        """Judge for a spider that has its own idea of hosts, depth and assets."""
+        """Judge a URL for a spider that checks hosts, depth and assets itself."""
         verdict = Verdict(url, True, True, "no pattern refuses it")
         return _apply(self._pattern_filters, Candidate(url, 0, source), verdict)
 

@@ -122,6 +122,8 @@ def _has_nonce(query: _Query) -> bool:
 
 
 class RoleScope:
+    """Decides which URLs a logged-in role must not request."""
+
     def __init__(self, role: Role) -> None:
         self._allowed = RegexList(role.allow_unsafe) if role.allow_unsafe else None
 

@@ -1,11 +1,11 @@
-"""What the scope is asked, and what it answers."""
+"""The input and the results of a scope check."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 
 
 class Source(StrEnum):
-    """How a URL was met, which decides the checks that it must pass."""
+    """How a URL was found, which decides the checks that it must pass."""
 
     LISTED = "listed"  # A static_list URL.
     MOVED = "moved"  # Where a LISTED or MOVED URL redirects to.
@@ -23,6 +23,8 @@ SEED_SOURCES = (Source.LISTED, Source.MOVED)
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
+    """A URL to be judged, with its depth and how it was found."""
+
     url: str
     depth: int
     source: Source
@@ -30,7 +32,10 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """`url` is the URL after mutators, and `rule` the `file:line` that decided, if a line did."""
+    """The scope's decision on a URL.
+
+    `url` is the URL after mutators, and `rule` the `file:line` that decided, if a line did.
+    """
 
     url: str
     admitted: bool
@@ -47,7 +52,7 @@ class Verdict:
 
 @dataclass(frozen=True, slots=True)
 class Ruling:
-    """One filter's word on a URL. The scope puts the filter's kind before `detail`."""
+    """One filter's decision on a URL. The scope puts the filter's kind before `detail`."""
 
     admit: bool
     detail: str

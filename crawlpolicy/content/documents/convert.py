@@ -36,6 +36,8 @@ _FIELD = re.compile(rb"^(url|hash): +(\S.*?)\s*?$", re.MULTILINE)
 
 @dataclass(frozen=True, slots=True)
 class Document:
+    """The file that a sync keeps for one URL, with its title and content hash."""
+
     title: str
     hash: str
     content: bytes

@@ -1,4 +1,4 @@
-"""The part of a page that is its own, without what the site repeats around every page."""
+"""Finds a page's main content, without the menus, headers and footers around it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING

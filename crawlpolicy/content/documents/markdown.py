@@ -31,6 +31,8 @@ _ENDS_A_DESTINATION = {ord(mark): f"%{ord(mark):02X}" for mark in "() |`\\"}
 
 @dataclass(frozen=True, slots=True)
 class Markdown:
+    """A converted page. `without_fragments` is the form of its text that is hashed."""
+
     title: str
     text: str
     # Generators renumber their anchors with each build, which is no change to the page.

@@ -12,6 +12,8 @@ from crawlpolicy.content.headers.fields import members, parameters
 
 
 class CacheStatus(StrEnum):
+    """How a cache handled a request."""
+
     HIT = "hit"
     MISS = "miss"
     WARMED = "warmed"
@@ -22,7 +24,10 @@ class CacheStatus(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class CacheSignal:
-    """Only an uncacheable page has a `cause`. A private hit is one user's own copy."""
+    """The cache status that a response's headers report.
+
+    Only an uncacheable page has a `cause`. A private hit is one user's own copy.
+    """
 
     status: CacheStatus
     cause: str | None = None
@@ -59,7 +64,7 @@ _X_CACHE = _NGINX | _words(
 def read_cache(
     headers: Mapping[str, str], custom: tuple[str, Sequence[str], Sequence[str]] | None
 ) -> CacheSignal:
-    """`custom` is a header's name, its hit words and its miss words. Where it speaks, it decides.
+    """Read the cache status. `custom` (a header's name, hit words, miss words) is tried first.
 
     A cache replays the headers that the caches behind it once gave, so the outermost decides.
     """
@@ -155,7 +160,7 @@ def _rfc_9211(headers: _Headers) -> CacheSignal | None:
 
 
 def _reverse_proxy(headers: _Headers) -> CacheSignal | None:
-    """These stand in any order. Whichever is outermost, a hit in one spared the origin."""
+    """Read the headers of reverse proxies. In any order, a hit in one spared the origin."""
     found = (
         _litespeed(headers, "x-lsadc-cache"),
         _varnish(headers),

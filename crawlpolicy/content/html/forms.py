@@ -1,4 +1,4 @@
-"""Login pages: their form, filled in as a browser would submit it, and what they complain of."""
+"""Fills in a login form as a browser would, and reads a login page's error message."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -25,6 +25,8 @@ _UNSEEN = 'script, style, noscript, [hidden], [style*="display:none"], [style*="
 
 @dataclass(frozen=True, slots=True)
 class Form:
+    """A filled-in form: the URL to post to, and the fields to send."""
+
     action: str
     fields: list[tuple[str, str]] = field(repr=False)
 
@@ -88,7 +90,7 @@ def _ancestors(node: LexborNode) -> Iterator[LexborNode]:
 
 
 def _fitness(controls: list[LexborNode], given: Mapping[str, str]) -> tuple[int, float]:
-    """A form that asks for the password twice is for signing up, so it comes second."""
+    """Score a form as a login form. One with two password fields is for signing up."""
     passwords = sum(_type(control) == "password" for control in controls)
     return len(given.keys() & map(_name, controls)), 1 / passwords if passwords else 0
 

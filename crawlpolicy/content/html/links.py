@@ -60,6 +60,8 @@ _NOT_LINKS = ("javascript:", "data:", "about:", "blob:")
 
 @dataclass(frozen=True, slots=True)
 class Directives:
+    """The robots directives of a page, from its meta tags and X-Robots-Tag headers."""
+
     noindex: bool
     nofollow: bool
 
@@ -92,7 +94,7 @@ def _words_for(agent: str, text: str) -> Iterator[str]:
 
 @dataclass(frozen=True, slots=True)
 class Links:
-    """Distinct absolute URLs in document order. Each stands in one of the three groups."""
+    """A page's links as distinct absolute URLs in document order, each in one of three groups."""
 
     plain: tuple[str, ...] = ()
     nofollow: tuple[str, ...] = ()

@@ -12,7 +12,7 @@ _BARE_URL = re.compile(r"\s*(https?://[^<]*)</")
 
 @dataclass(frozen=True, slots=True)
 class Format:
-    """`start_tag` begins an entry, and `url_in` finds its URL, still escaped."""
+    """An XML format: `start_tag` begins an entry, and `url_in` finds its URL, still escaped."""
 
     start_tag: re.Pattern[str]
     url_in: Callable[[str], str | None]

@@ -24,7 +24,7 @@ _LONGEST_DECLARATION = 1024
 
 
 class _EndsEarly(Exception):
-    """The message says why."""
+    """Raised when a body cannot be unpacked to its end. The message says why."""
 
 
 class Unpacked:

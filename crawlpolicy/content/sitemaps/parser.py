@@ -24,11 +24,15 @@ _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 @dataclass(frozen=True, slots=True)
 class PageEntry:
+    """A page that a sitemap lists."""
+
     url: str
 
 
 @dataclass(frozen=True, slots=True)
 class ChildSitemap:
+    """A sitemap that a sitemap index lists."""
+
     url: str
 
 

@@ -1,4 +1,4 @@
-"""The policies in `serve`'s folder. Text that is sent is always judged as confined."""
+"""The policies in `serve`'s folder. Text that is sent is always judged as sandboxed."""
 
 from dataclasses import dataclass
 
@@ -55,7 +55,7 @@ def read_policy(service: ServiceDep, file: str) -> PolicyText:
 
 @router.put("/{file}")
 def save_policy(service: ServiceDep, file: str, draft: Draft) -> Accepted:
-    """Create or replace a file. It is confined from then on."""
+    """Create or replace a file. It is sandboxed from then on."""
     return Accepted(service.save_policy(file, draft.text).name)
 
 

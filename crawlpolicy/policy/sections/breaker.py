@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, ValidationInfo
 
 from crawlpolicy.policy.addresses import clean_url
-from crawlpolicy.policy.base import Section, Text, confined_path
+from crawlpolicy.policy.base import Section, Text, sandboxed_path
 from crawlpolicy.policy.fields import Duration, Limit, Share
 
 LOCAL = "local"
@@ -15,7 +15,7 @@ LOCAL = "local"
 def _source(text: str, info: ValidationInfo) -> str:
     if text != LOCAL and text.isalpha() and get_close_matches(text.lower(), [LOCAL], cutoff=0.7):
         raise ValueError(f'did you mean "{LOCAL}"? For a file of this name, write ./{text}')
-    return clean_url(text) if "://" in text else confined_path(text.strip(), info)
+    return clean_url(text) if "://" in text else sandboxed_path(text.strip(), info)
 
 
 class Load(Section):

@@ -26,7 +26,7 @@ class ImpactRule(Section):
     )
     delay: Duration | None = Field(
         default=None,
-        description="The rest after a response ends, before the next request takes its place. "
+        description="The wait after a response ends, before the next request replaces it. "
         "Without `concurrency`, it means one request at a time.",
     )
     shared: bool = Field(

@@ -1,4 +1,4 @@
-"""When a policy runs, and when it rests."""
+"""When a policy runs, and the time window that it must keep to."""
 
 import re
 from datetime import datetime, time

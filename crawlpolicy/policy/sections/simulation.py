@@ -1,4 +1,4 @@
-"""As whom a crawl visits."""
+"""The roles, cookies, headers and devices that a crawl simulates."""
 
 import re
 from math import prod

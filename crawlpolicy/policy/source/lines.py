@@ -9,9 +9,9 @@ Step = str | int
 
 @dataclass(frozen=True, slots=True)
 class SourceLine:
-    """A value's line, and the places of what it holds.
+    """The line of a YAML value, and the lines of the values inside it.
 
-    All places compare equal, so that sections compare by what they say.
+    All instances compare equal, so that sections are compared by their values alone.
     """
 
     at: str = field(default="<default>", compare=False)
@@ -22,22 +22,22 @@ class SourceLine:
 
     def find(self, *path: Step) -> "SourceLine":
         """Go down a path, passing over steps that were not written, as in a list of one."""
-        place = self
+        source_line = self
         for step in path:
-            place = place.children.get(step, place)
-        return place
+            source_line = source_line.children.get(step, source_line)
+        return source_line
 
 
-class PlacedMap(dict[str, Any]):
-    """A YAML mapping that carries its place through validation."""
+class SourceMap(dict[str, Any]):
+    """A YAML mapping that carries its source line through validation."""
 
-    def __init__(self, items: Mapping[str, Any], place: SourceLine) -> None:
+    def __init__(self, items: Mapping[str, Any], source_line: SourceLine) -> None:
         super().__init__(items)
-        self.place = place
+        self.source_line = source_line
 
 
-def place_of(data: object) -> SourceLine:
-    return data.place if isinstance(data, PlacedMap) else SourceLine()
+def line_of(data: object) -> SourceLine:
+    return data.source_line if isinstance(data, SourceMap) else SourceLine()
 
 
 # Stands for a value whose fault is already reported. No field accepts it, and none reports it.

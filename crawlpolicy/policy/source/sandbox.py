@@ -1,7 +1,7 @@
-"""The bounds on a policy that was saved from a browser.
+"""The sandbox for a policy that was saved from a browser: it limits variables and files.
 
-The mark is a line of the file, so that the bounds hold whoever runs it. Only someone who can edit
-the file in another way can lift them.
+The mark is a line of the file, so the sandbox applies whoever runs the policy. Only someone who can
+edit the file in another way can remove it.
 """
 
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ MARK = "# confined: saved from the dashboard, so it may use only serve's variabl
 VARIABLE_PREFIX = "CRAWLPOLICY_VAR_"
 
 
-def is_confined(text: str) -> bool:
+def is_sandboxed(text: str) -> bool:
     return MARK in text
 
 

@@ -41,6 +41,8 @@ _CLOSERS = {'"': '"', "'": "'", "<": ">", "“": "”"}
 
 @dataclass(frozen=True, slots=True)
 class _Layout:
+    """Where a file's URLs are: the first line, and for a table its delimiter and column."""
+
     first_line: int
     delimiter: str | None = None
     column: int = 0

@@ -16,7 +16,7 @@ from ruamel.yaml.reader import ReaderError
 from crawlpolicy.policy import limits
 from crawlpolicy.policy.errors import PolicyError, Problem
 from crawlpolicy.policy.source.files import SAVE_AS_UTF8, UNREADABLE
-from crawlpolicy.policy.source.lines import FAULTY, PlacedMap, SourceLine, Step
+from crawlpolicy.policy.source.lines import FAULTY, SourceLine, SourceMap, Step
 from crawlpolicy.policy.source.variables import Variables
 from crawlpolicy.text import quoted
 
@@ -53,6 +53,8 @@ _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 
 
 class NotYaml(Exception):
+    """Raised for text that the YAML parser cannot read."""
+
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self.problem = problem
@@ -65,7 +67,7 @@ def parse_events(text: str, label: str) -> Iterator[Any]:
     except YAMLError as error:
         raise NotYaml(_problem(error, text, label)) from None
     except (AssertionError, OverflowError, ValueError):
-        # It gives no place for an unknown version, or for an escape beyond Unicode.
+        # It gives no line for an unknown version, or for an escape beyond Unicode.
         found = _BEYOND_THE_PARSER.search(text)
         number = text.count("\n", 0, found.start() if found else 0) + 1
         remedy = _REMOVE_DIRECTIVE if found and found[0] == "%YAML" else _SINGLE_QUOTES
@@ -96,8 +98,10 @@ def _problem(error: YAMLError, text: str, label: str) -> Problem:
 
 @dataclass(frozen=True, slots=True)
 class _Anchor:
+    """An anchored YAML value, with the size that each alias of it adds to the document."""
+
     value: object
-    place: SourceLine
+    source_line: SourceLine
     values: int
     characters: int
 
@@ -123,11 +127,13 @@ class DocumentReader:
             for event in self._events:
                 if not isinstance(event, events.NodeEvent):
                     continue
-                value, place = self._node(event, 0)
+                value, source_line = self._node(event, 0)
                 if document is None:
                     document = value
                 elif value is not None:
-                    self._stop(place.at, "a second document starts here; remove the --- above")
+                    self._stop(
+                        source_line.at, "a second document starts here; remove the --- above"
+                    )
         except NotYaml as error:
             self._stop(error.problem.at, error.problem.message)
         return document
@@ -143,20 +149,20 @@ class DocumentReader:
         values, characters = self._values, self._characters
         self._count(1, 0, at)
         if isinstance(event, events.ScalarEvent):
-            value, place = self._scalar(event, at)
+            value, source_line = self._scalar(event, at)
         elif isinstance(event, events.SequenceStartEvent):
-            value, place = self._list(at, depth)
+            value, source_line = self._list(at, depth)
         else:
-            value, place = self._map(at, depth)
+            value, source_line = self._map(at, depth)
         if event.anchor:
             size = self._values - values, self._characters - characters
-            self._anchors[event.anchor] = _Anchor(value, place, *size)
-        return value, place
+            self._anchors[event.anchor] = _Anchor(value, source_line, *size)
+        return value, source_line
 
     def _alias(self, name: str, at: str) -> tuple[object, SourceLine]:
         if anchor := self._anchors.get(name):
             self._count(anchor.values, anchor.characters, at)
-            return anchor.value, anchor.place
+            return anchor.value, anchor.source_line
         self.problems.append(Problem(at, QUOTE_THE_STAR))
         return FAULTY, SourceLine(at)
 
@@ -180,38 +186,40 @@ class DocumentReader:
 
     def _list(self, at: str, depth: int) -> tuple[object, SourceLine]:
         items: list[object] = []
-        places: dict[Step, SourceLine] = {}
+        source_lines: dict[Step, SourceLine] = {}
         while not isinstance(event := next(self._events), events.SequenceEndEvent):
-            value, places[len(items)] = self._node(event, depth + 1)
+            value, source_lines[len(items)] = self._node(event, depth + 1)
             items.append(value)
-        return items, SourceLine(at, places)
+        return items, SourceLine(at, source_lines)
 
     def _map(self, at: str, depth: int) -> tuple[object, SourceLine]:
         items: dict[str, object] = {}
-        places: dict[Step, SourceLine] = {}
+        source_lines: dict[Step, SourceLine] = {}
         while not isinstance(event := next(self._events), events.MappingEndEvent):
-            key, key_place = self._node(event, depth + 1)
-            value, place = self._node(next(self._events), depth + 1)
+            key, key_source_line = self._node(event, depth + 1)
+            value, source_line = self._node(next(self._events), depth + 1)
             if isinstance(key, str) and key in items:
-                message = f"{quoted(key)} is already given at {places[key].at}; keep one"
-                self.problems.append(Problem(key_place.at, message))
+                message = f"{quoted(key)} is already given at {source_lines[key].at}; keep one"
+                self.problems.append(Problem(key_source_line.at, message))
             elif isinstance(key, str):
-                items[key], places[key] = value, replace(place, at=key_place.at)
+                items[key], source_lines[key] = value, replace(source_line, at=key_source_line.at)
             elif key is not FAULTY:
-                self._stop(key_place.at, "a key must be a word; a variable is written ${NAME}")
+                self._stop(
+                    key_source_line.at, "a key must be a word; a variable is written ${NAME}"
+                )
         if "<<" in items:
-            self._merge(items, places)
-        place = SourceLine(at, places)
-        return PlacedMap(items, place), place
+            self._merge(items, source_lines)
+        source_line = SourceLine(at, source_lines)
+        return SourceMap(items, source_line), source_line
 
-    def _merge(self, items: dict[str, object], places: dict[Step, SourceLine]) -> None:
-        merged, at = items.pop("<<"), places.pop("<<").at
+    def _merge(self, items: dict[str, object], source_lines: dict[Step, SourceLine]) -> None:
+        merged, at = items.pop("<<"), source_lines.pop("<<").at
         for other in merged if isinstance(merged, list) else [merged]:
-            if not isinstance(other, PlacedMap):
+            if not isinstance(other, SourceMap):
                 self._stop(at, "<< takes the alias of a mapping, as in <<: *defaults")
             for key, value in other.items():
                 items.setdefault(key, value)
-                places.setdefault(key, other.place.children[key])
+                source_lines.setdefault(key, other.source_line.children[key])
 
     def _count(self, values: int, characters: int, at: str) -> None:
         self._values += values
