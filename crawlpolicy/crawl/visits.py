@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from crawlpolicy.content.headers.cache import CacheSignal, CacheStatus
+from crawlpolicy.content.headers.cache import CacheResult, CacheStatus
 from crawlpolicy.content.html.links import Links
 from crawlpolicy.store.states import Status
 from crawlpolicy.sync.updates import DocumentUpdate
@@ -53,7 +53,7 @@ class Task:
 class CacheObservation:
     """What one response shows of the cache that it came through."""
 
-    signal: CacheSignal
+    signal: CacheResult
     cause: str
     """Why it would not be cached."""
     varies_on: set[str]

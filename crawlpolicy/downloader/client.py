@@ -9,7 +9,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlpolicy.content.headers.cache import CacheSignal, CacheStatus, read_cache
+from crawlpolicy.content.headers.cache import CacheResult, CacheStatus, read_cache
 from crawlpolicy.content.html.links import redirect_target
 from crawlpolicy.content.sitemaps.parser import MAX_SITEMAP_BYTES
 from crawlpolicy.downloader.context import RequestContext
@@ -89,6 +89,6 @@ def redirect_of(response: Response) -> str | None:
     return None
 
 
-def signal_of(headers: dict[str, str], policy: Policy) -> CacheSignal:
+def signal_of(headers: dict[str, str], policy: Policy) -> CacheResult:
     own = policy.cache.header if policy.cache else None
     return read_cache(headers, (own.name.lower(), own.hit, own.miss) if own else None)

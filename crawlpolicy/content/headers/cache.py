@@ -23,7 +23,7 @@ class CacheStatus(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class CacheSignal:
+class CacheResult:
     """The cache status that a response's headers report.
 
     Only an uncacheable page has a `cause`. A private hit is one user's own copy.
@@ -37,14 +37,14 @@ class CacheSignal:
 _Headers = Mapping[str, str]
 
 
-def _words(hit: str, miss: str, stale: str = "", uncacheable: str = "") -> dict[str, CacheSignal]:
+def _words(hit: str, miss: str, stale: str = "", uncacheable: str = "") -> dict[str, CacheResult]:
     said = {
         CacheStatus.HIT: hit,
         CacheStatus.MISS: miss,
         CacheStatus.STALE: stale,
         CacheStatus.UNCACHEABLE: uncacheable,
     }
-    return {word: CacheSignal(status) for status, words in said.items() for word in words.split()}
+    return {word: CacheResult(status) for status, words in said.items() for word in words.split()}
 
 
 _NGINX = _words("hit revalidated", "miss expired", "stale updating", "bypass")
@@ -63,12 +63,12 @@ _X_CACHE = _NGINX | _words(
 
 def read_cache(
     headers: Mapping[str, str], custom: tuple[str, Sequence[str], Sequence[str]] | None
-) -> CacheSignal:
+) -> CacheResult:
     """Read the cache status. `custom` (a header's name, hit words, miss words) is tried first.
 
     A cache replays the headers that the caches behind it once gave, so the outermost decides.
     """
-    signal = (
+    result = (
         (_custom(headers, *custom) if custom else None)
         or _last_word(headers, "cf-cache-status", _CLOUDFLARE)
         or _litespeed(headers, "x-qc-cache")
@@ -81,9 +81,9 @@ def read_cache(
         or _last_word(headers, "x-drupal-cache", _DRUPAL)
         or _age(headers)
     )
-    if signal.status is CacheStatus.UNCACHEABLE:
-        return CacheSignal(CacheStatus.UNCACHEABLE, likely_cause(headers))
-    return signal
+    if result.status is CacheStatus.UNCACHEABLE:
+        return CacheResult(CacheStatus.UNCACHEABLE, likely_cause(headers))
+    return result
 
 
 def likely_cause(headers: Mapping[str, str]) -> str:
@@ -113,7 +113,7 @@ def varies_on(headers: Mapping[str, str]) -> set[str]:
 
 def _custom(
     headers: _Headers, name: str, hit: Sequence[str], miss: Sequence[str]
-) -> CacheSignal | None:
+) -> CacheResult | None:
     value = headers.get(name.lower())
     if value is None:
         return None
@@ -123,43 +123,43 @@ def _custom(
     for member in reversed(members(value)):
         for word, status in told:
             if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", member, re.IGNORECASE):
-                return CacheSignal(status)
+                return CacheResult(status)
     if hit and not miss:
-        return CacheSignal(CacheStatus.MISS)
+        return CacheResult(CacheStatus.MISS)
     return _last_word(headers, name.lower(), _NGINX)
 
 
 def _last_word(
-    headers: _Headers, name: str, words: Mapping[str, CacheSignal]
-) -> CacheSignal | None:
+    headers: _Headers, name: str, words: Mapping[str, CacheResult]
+) -> CacheResult | None:
     """Each cache of a chain appends to the list, so the last member is the outermost."""
     listed = members(headers.get(name, "").lower())
     return words.get(listed[-1].split()[0]) if listed else None
 
 
-def _x_cache(headers: _Headers) -> CacheSignal | None:
-    signal = _last_word(headers, "x-cache", _X_CACHE)
+def _x_cache(headers: _Headers) -> CacheResult | None:
+    result = _last_word(headers, "x-cache", _X_CACHE)
     refused = headers.get("x-check-cacheable", "").strip().lower() == "no"
-    if refused and (signal is None or signal.status is CacheStatus.MISS):
-        return CacheSignal(CacheStatus.UNCACHEABLE)
-    return signal
+    if refused and (result is None or result.status is CacheStatus.MISS):
+        return CacheResult(CacheStatus.UNCACHEABLE)
+    return result
 
 
-def _rfc_9211(headers: _Headers) -> CacheSignal | None:
+def _rfc_9211(headers: _Headers) -> CacheResult | None:
     caches = members(headers.get("cache-status", "").lower())
     if not caches:
         return None
     said = parameters(members(caches[-1], ";")[1:])
     if said.get("hit") in ("", "?1"):
-        return CacheSignal(
+        return CacheResult(
             CacheStatus.STALE if said.get("ttl", "").startswith("-") else CacheStatus.HIT
         )
     if said.get("fwd") in ("bypass", "method") or said.get("stored") == "?0":
-        return CacheSignal(CacheStatus.UNCACHEABLE)
-    return CacheSignal(CacheStatus.MISS) if "fwd" in said else None
+        return CacheResult(CacheStatus.UNCACHEABLE)
+    return CacheResult(CacheStatus.MISS) if "fwd" in said else None
 
 
-def _reverse_proxy(headers: _Headers) -> CacheSignal | None:
+def _reverse_proxy(headers: _Headers) -> CacheResult | None:
     """Read the headers of reverse proxies. In any order, a hit in one spared the origin."""
     found = (
         _litespeed(headers, "x-lsadc-cache"),
@@ -171,29 +171,29 @@ def _reverse_proxy(headers: _Headers) -> CacheSignal | None:
     )
 
 
-def _varnish(headers: _Headers) -> CacheSignal | None:
+def _varnish(headers: _Headers) -> CacheResult | None:
     """A hit has two ids: this request's, and that of the request which filled the cache."""
     ids = headers.get("x-varnish", "").rpartition(",")[2].split()
     if not ids or not all(map(str.isdecimal, ids)):
         return None
-    return CacheSignal(CacheStatus.HIT if len(ids) > 1 else CacheStatus.MISS)
+    return CacheResult(CacheStatus.HIT if len(ids) > 1 else CacheStatus.MISS)
 
 
-def _litespeed(headers: _Headers, name: str) -> CacheSignal | None:
+def _litespeed(headers: _Headers, name: str) -> CacheResult | None:
     words = members(headers.get(name, "").lower())
-    signal = _LITESPEED.get(words[0]) if words else None
-    if signal is None:
+    result = _LITESPEED.get(words[0]) if words else None
+    if result is None:
         return None
-    if signal.status is CacheStatus.HIT:
-        return CacheSignal(CacheStatus.HIT, is_private="private" in words)
-    return _litespeed_refusal(headers) or signal
+    if result.status is CacheStatus.HIT:
+        return CacheResult(CacheStatus.HIT, is_private="private" in words)
+    return _litespeed_refusal(headers) or result
 
 
-def _litespeed_refusal(headers: _Headers) -> CacheSignal | None:
+def _litespeed_refusal(headers: _Headers) -> CacheResult | None:
     control = members(headers.get("x-litespeed-cache-control", "").lower())
-    return CacheSignal(CacheStatus.UNCACHEABLE) if "no-cache" in control else None
+    return CacheResult(CacheStatus.UNCACHEABLE) if "no-cache" in control else None
 
 
-def _age(headers: _Headers) -> CacheSignal:
+def _age(headers: _Headers) -> CacheResult:
     is_aged = re.match(r"\s*0*[1-9]", headers.get("age", ""))
-    return CacheSignal(CacheStatus.HIT if is_aged else CacheStatus.UNKNOWN)
+    return CacheResult(CacheStatus.HIT if is_aged else CacheStatus.UNKNOWN)

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawlpolicy.content.headers.cache import (
-    CacheSignal,
+    CacheResult,
     CacheStatus,
     likely_cause,
     read_cache,
@@ -121,7 +121,7 @@ def test_only_the_last_cache_of_a_cache_status_counts_whatever_the_strings_hold(
 
 def test_a_users_own_copy_is_a_private_hit():
     signal = read_cache({"x-litespeed-cache": "hit,private"}, None)
-    assert signal == CacheSignal(CacheStatus.HIT, is_private=True)
+    assert signal == CacheResult(CacheStatus.HIT, is_private=True)
 
 
 @pytest.mark.parametrize(
