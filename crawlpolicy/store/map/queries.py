@@ -46,7 +46,7 @@ class MapEntry:
 
 @dataclass(frozen=True, slots=True)
 class StatusCount:
-    """How many URLs of a variant ended alike. `cause` is a reason up to its colon."""
+    """How many URLs of a variant share an outcome. `cause` is a reason up to its colon."""
 
     variant_id: int
     status: str
@@ -127,7 +127,7 @@ _OF_URL = (
 
 def load_status_counts(connection: Connection, run_id: int) -> list[StatusCount]:
     query = _COUNT.select().where(status_counts.c.run_id == run_id, status_counts.c["count"] > 0)
-    return _COUNT.read_all(connection.execute(query))
+    return _COUNT.read_all(connection.execute(query.order_by(*status_counts.primary_key)))
 
 
 def listed_urls(connection: Connection, run_id: int) -> set[str]:
