@@ -1,4 +1,4 @@
-"""Removing documents, on evidence only."""
+"""Removes the documents that a run has shown to be gone. A failed request shows nothing."""
 
 from dataclasses import dataclass
 from shlex import quote
@@ -66,7 +66,7 @@ def prune(
     run_id: int,
     listed: set[str],
 ) -> Pruning:
-    """Remove what a run has found to be gone. `listed` holds the URLs that need match no allow."""
+    """Remove what a run has found to be gone. The URLs in `listed` need match no allow pattern."""
     documents = Documents(connection, policy.name)
     refused = refused_documents(connection, policy, listed)
     for row, verdict in refused:

@@ -43,7 +43,7 @@ class Postgres:
         try:
             self.engine = create_engine(
                 url.set(drivername="postgresql+psycopg"),
-                # A plan that was made for a run's first rows is ruinous for its millionth.
+                # A query plan cached while the map was small is far too slow once it is large.
                 connect_args={**options, "prepare_threshold": None},
                 max_overflow=-1,
                 hide_parameters=True,
@@ -105,7 +105,7 @@ class AdvisoryLocks:
         return bool(connection.scalar(_IS_HELD, {"worker_id": worker_id}))
 
     def discard(self, _worker_id: int) -> None:
-        """The server leaves nothing behind."""
+        """Do nothing: an advisory lock ends with its connection."""
 
     def release(self) -> None:
         if self._connection:

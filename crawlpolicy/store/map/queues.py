@@ -12,12 +12,12 @@ from crawlpolicy.store.tables import IS_WAITING, crawl_map, queues
 
 @dataclass(frozen=True, slots=True)
 class QueueRow:
-    """The URLs of one origin that meet the same limits, so that none holds up another."""
+    """An origin queue: the URLs of one origin that fall under the same limits."""
 
     id: int
     origin: str
     lease: str
-    """Queues with one lease have one worker: a host's name, or the site of a shared rule."""
+    """A host's name, or the site of a shared rule. Queues that share it go to one worker."""
 
 
 _QUEUE = RowMapper(QueueRow, queues)

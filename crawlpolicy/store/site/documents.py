@@ -36,7 +36,7 @@ class DocumentRow:
     """The run that has evidence for removing it."""
     gone_for: str | None = None
     is_removed: bool = False
-    """Whether only its file is left, to be deleted."""
+    """Whether it was removed. The row stays until its file has been deleted."""
     former_path: str | None = None
     """The file that it had before its type changed, which is still to be deleted."""
 

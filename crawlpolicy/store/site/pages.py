@@ -45,7 +45,7 @@ class Pages:
     """The pages of one policy, as one variant sees them."""
 
     def __init__(self, policy: str, variant: str, *, is_global: bool = False) -> None:
-        """With `is_global`, links that any policy has read will do."""
+        """With `is_global`, the links that other policies have stored are used too."""
         self._links = _ANYONES_LINKS if is_global else _OUR_LINKS
         self._owner = {"policy_id": key_of(policy), "variant_id": key_of(variant)}
         # Most links appear on many pages. These are known to be stored already.
@@ -82,7 +82,7 @@ class Pages:
         }
 
     def confirm(self, connection: Connection, url_ids: Collection[int], now: float) -> None:
-        """Note that the server has said these pages are as they were."""
+        """Renew the fetch time of pages for which the server answered 304."""
         if url_ids:
             owner = {"policy": self._owner["policy_id"], "variant": self._owner["variant_id"]}
             connection.execute(_CONFIRM, {**owner, "ids": bulk.pack(url_ids), "fetched_at": now})

@@ -1,4 +1,4 @@
-"""The order in which hosts line up for their turns."""
+"""The order in which origin queues get their time slices."""
 
 from crawlpolicy.store.map.queues import waiting_queues
 from crawlpolicy.store.states import Status
@@ -7,7 +7,7 @@ from tests.support.paper import begin_on_paper
 ORIGINS = [f"https://h{number}.test" for number in range(20)]
 
 
-def test_hosts_line_up_as_they_were_met_and_after_a_resume_the_unserved_come_first(store):
+def test_hosts_start_as_they_were_met_and_after_a_resume_the_unserved_come_first(store):
     urls = [origin + path for path in ("/a", "/b") for origin in ORIGINS]
     transaction, queues = begin_on_paper(store, urls)
     assert [queue.origin for queue in queues] == ORIGINS
