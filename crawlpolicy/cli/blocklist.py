@@ -12,7 +12,7 @@ Urls = Annotated[list[str], typer.Argument(help="URLs, as the map spells them.")
 
 def list_(name: Name, variables: Variables = None, form: FormatOption = Format.TABLE) -> None:
     """List what is left out, and why."""
-    from crawlpolicy.operations.blocklist import BlockReport, list_blocked
+    from crawlpolicy.reports.blocklist import BlockReport, list_blocked
 
     with open_policy(name, variables) as (store, policy):
         print_listing(

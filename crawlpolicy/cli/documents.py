@@ -26,7 +26,7 @@ def changes(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """List the documents that a run has added, changed and removed."""
-    from crawlpolicy.operations.documents import list_changes
+    from crawlpolicy.reports.documents import list_changes
     from crawlpolicy.store.site.documents import ChangeRow
 
     with open_store() as store:
@@ -44,7 +44,8 @@ def prune(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Remove the documents whose removal the last run has held."""
-    from crawlpolicy.operations.documents import DocumentReport, prune_held
+    from crawlpolicy.operations.documents import prune_held
+    from crawlpolicy.reports.documents import DocumentReport
 
     with open_policy(name, variables) as (store, policy):
         gone = prune_held(store, policy, dry_run=dry_run)
@@ -55,7 +56,7 @@ def prune(
 
 def list_(name: Name, variables: Variables = None, form: FormatOption = Format.TABLE) -> None:
     """List a policy's documents."""
-    from crawlpolicy.operations.documents import DocumentReport, list_documents
+    from crawlpolicy.reports.documents import DocumentReport, list_documents
 
     with open_policy(name, variables) as (store, policy):
         columns = "path updated_at size title gone_for"

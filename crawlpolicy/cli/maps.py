@@ -33,8 +33,8 @@ def map_(
     from crawlpolicy.operations.runs import clean_map
     from crawlpolicy.reports.map import list_map, map_filter
     from crawlpolicy.reports.records import MapReport
+    from crawlpolicy.reports.variants import variant_names
     from crawlpolicy.runs.lookup import require_latest_run
-    from crawlpolicy.store.map.variants import load_variants
 
     with open_policy(name, variables, create=refresh) as (store, policy):
         if clean:
@@ -43,7 +43,7 @@ def map_(
             _refresh(store, policy, name, pairs(variables))
         with store.read() as connection:
             run = require_latest_run(connection, policy)
-            shown = "variant" if len(load_variants(connection, run.id)) > 1 else ""
+        shown = "variant" if len(variant_names(store, run.id)) > 1 else ""
         if not run.has_map:
             print(f"The map of run {run.id} has been emptied.", file=sys.stderr)
         only = map_filter(store, run.id, status=status, cache=cache, variant=variant, search=search)

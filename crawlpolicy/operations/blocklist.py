@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
 from shlex import quote
 
 from crawlpolicy.causes import Cause
@@ -15,17 +14,6 @@ from crawlpolicy.store.site import blocklist
 from crawlpolicy.store.site.blocklist import ALL_VARIANTS, FailureStreak, UrlFailure
 from crawlpolicy.store.site.documents import Documents
 from crawlpolicy.store.site.urls import save_urls
-from crawlpolicy.text import iso
-
-
-@dataclass(frozen=True, slots=True)
-class BlockReport:
-    url: str
-    variant: str | None
-    reason: str
-    manual: bool
-    added_at: str | None
-    expires_at: str | None
 
 
 def count_failures(connection: Connection, policy: Policy, run_id: int) -> None:
@@ -57,16 +45,6 @@ def count_failures(connection: Connection, policy: Policy, run_id: int) -> None:
         command = f"crawlpolicy blocklist list {quote(policy.name)}"
         message = f"URLs new on the blocklist: {added:,}; see {command}"
         save_notices(connection, run_id, {"blocklist": message})
-
-
-def list_blocked(store: Store, policy: str, limit: int | None = None) -> list[BlockReport]:
-    with store.read() as connection:
-        return [
-            BlockReport(
-                url, s.variant, s.reason, s.run_id is None, iso(s.added_at), iso(s.expires_at)
-            )
-            for url, s in blocklist.load_blocklist(connection, policy, time.time(), limit)
-        ]
 
 
 def block(store: Store, policy: str, urls: Iterable[str]) -> int:

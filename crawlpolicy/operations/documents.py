@@ -1,11 +1,11 @@
-"""Looking at synced documents, and removing or exporting them by hand."""
+"""Pruning, deleting and exporting synced documents by hand."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 
 from crawlpolicy.errors import Conflict
-from crawlpolicy.runs.lookup import require_latest_run, run_numbered, unfinished_run, url_named
+from crawlpolicy.reports.documents import DocumentReport, report_document
+from crawlpolicy.runs.lookup import require_latest_run, unfinished_run, url_named
 from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.runs.stored_policy import policy_of
 from crawlpolicy.scope.scope import Scope
@@ -13,35 +13,13 @@ from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.runs.notices import remove_notice
 from crawlpolicy.store.runs.runs import RunRow, load_runs
-from crawlpolicy.store.site.documents import ChangeRow, DocumentRow, Documents, load_changes
+from crawlpolicy.store.site.documents import DocumentRow, Documents
 from crawlpolicy.store.states import RunStatus
 from crawlpolicy.sync.documents import DocumentStore
 from crawlpolicy.sync.folder import Folder
 from crawlpolicy.sync.pruning import rests_on_policy, still_holds
-from crawlpolicy.text import iso
 
 PRUNING = "pruning"
-
-
-@dataclass(frozen=True, slots=True)
-class DocumentReport:
-    url: str
-    path: str
-    title: str
-    hash: str
-    size: int
-    updated_at: str | None
-    gone_for: str | None
-
-
-def list_documents(store: Store, policy: str, limit: int | None = None) -> Iterator[DocumentReport]:
-    with store.read() as connection:
-        yield from map(_report, Documents(connection, policy).all(limit))
-
-
-def list_changes(store: Store, run_id: int, limit: int | None = None) -> Iterator[ChangeRow]:
-    with store.read() as connection:
-        yield from load_changes(connection, run_numbered(connection, run_id).id, limit)
 
 
 def prune_held(store: Store, policy: str, *, dry_run: bool = False) -> list[DocumentReport]:
@@ -59,7 +37,7 @@ def prune_held(store: Store, policy: str, *, dry_run: bool = False) -> list[Docu
             document_store.remove(connection, run.id, gone)
             remove_notice(connection, run.id, PRUNING)
     document_store.write_files()
-    return list(map(_report, gone))
+    return list(map(report_document, gone))
 
 
 def delete_documents(store: Store, policy: str, urls: Iterable[str] | None) -> int:
@@ -108,8 +86,3 @@ def _require_no_process(store: Store, connection: Connection, policy: str) -> No
     run = unfinished_run(connection, policy)
     if run and RunQueue(store, connection).living[run.id]:
         raise Conflict(f"run {run.id} is changing these documents; wait for it, or stop it")
-
-
-def _report(row: DocumentRow) -> DocumentReport:
-    facts = (row.path, row.title, row.hash, row.size, iso(row.updated_at))
-    return DocumentReport(row.url, *facts, row.gone_for)

@@ -215,3 +215,12 @@ def test_a_window_without_an_interval_is_said_to_start_nothing(served, project):
         project.policy("http://shop.test/", schedule=schedule)
         for path in "/", "/policies":
             assert ("a window alone starts no run" in served.get(path).text) == is_hinted
+
+
+def test_the_hosts_page_says_why_a_breaker_is_open(served, project, serve):
+    site = serve({"/": Reply(status=429, headers={"Retry-After": "600"})})
+    project.policy(site.url("/"))
+    served.post("/api/runs?policy=shop")
+
+    wait_until(lambda: "next probe" in served.get("/hosts").text)
+    assert "429" in served.get("/hosts").text.partition('data-label="Breaker"')[2]

@@ -7,8 +7,9 @@ from fastapi import APIRouter, Depends
 from crawlpolicy.dashboard.api.shapes import Body, Count, Page, PagingDep, PolicyName
 from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.operations import blocklist, labels
-from crawlpolicy.operations.blocklist import BlockReport
 from crawlpolicy.operations.labels import LabelReport
+from crawlpolicy.reports import blocklist as blocklist_reports
+from crawlpolicy.reports.blocklist import BlockReport
 
 router = APIRouter(tags=["blocklist and labels"])
 
@@ -35,7 +36,7 @@ Target = Annotated[str, Depends(_target)]
 @router.get("/blocklist")
 def list_blocked(service: ServiceDep, policy: PolicyName, paging: PagingDep) -> Page[BlockReport]:
     """What is left out, and why."""
-    return paging.cut(blocklist.list_blocked(service.store, policy))
+    return paging.cut(blocklist_reports.list_blocked(service.store, policy))
 
 
 @router.post("/blocklist/add")

@@ -8,13 +8,10 @@ from fastapi.responses import PlainTextResponse
 from crawlpolicy.dashboard.api.blocklist_and_labels import Urls
 from crawlpolicy.dashboard.api.shapes import Count, Page, PagingDep, PolicyName
 from crawlpolicy.dashboard.dependencies import ServiceDep
-from crawlpolicy.errors import NotFound
 from crawlpolicy.operations import documents
-from crawlpolicy.operations.documents import DocumentReport
-from crawlpolicy.runs.lookup import url_named
-from crawlpolicy.store.keys import key_of
-from crawlpolicy.store.site.documents import ChangeRow, Documents
-from crawlpolicy.text import quoted
+from crawlpolicy.reports import documents as reports
+from crawlpolicy.reports.documents import DocumentReport
+from crawlpolicy.store.site.documents import ChangeRow
 
 router = APIRouter(tags=["documents"])
 
@@ -24,7 +21,7 @@ def list_changes(
     service: ServiceDep, run_id: int, paging: PagingDep, diff: bool = False
 ) -> Page[ChangeRow]:
     """The documents that a run has added, changed and removed."""
-    rows = documents.list_changes(service.store, run_id, paging.needed)
+    rows = reports.list_changes(service.store, run_id, paging.needed)
     return paging.cut(row if diff else replace(row, diff=None) for row in rows)
 
 
@@ -33,19 +30,13 @@ def list_documents(
     service: ServiceDep, policy: PolicyName, paging: PagingDep
 ) -> Page[DocumentReport]:
     """By URL."""
-    return paging.cut(documents.list_documents(service.store, policy, paging.needed))
+    return paging.cut(reports.list_documents(service.store, policy, paging.needed))
 
 
 @router.get("/documents/content", response_class=PlainTextResponse)
 def read_document(service: ServiceDep, policy: PolicyName, url: str) -> PlainTextResponse:
     """A document as it is exported."""
-    url_id = key_of(url_named(url))
-    with service.store.read() as connection:
-        stored = Documents(connection, policy)
-        row = stored.load([url_id]).get(url_id)
-        if row is None or row.is_removed:
-            raise NotFound(f"there is no document for {quoted(url)}")
-        return PlainTextResponse(stored.content(url_id))
+    return PlainTextResponse(reports.document_content(service.store, policy, url))
 
 
 @router.post("/documents/prune")

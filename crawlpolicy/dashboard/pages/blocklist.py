@@ -9,8 +9,9 @@ from crawlpolicy.dashboard.pages.choice import Choice, ChoiceDep, PageNumber, ro
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
 from crawlpolicy.dashboard.pages.wording import counted, href
 from crawlpolicy.errors import UsageError
-from crawlpolicy.operations.blocklist import block, list_blocked, unblock
+from crawlpolicy.operations.blocklist import block, unblock
 from crawlpolicy.operations.policies import PolicyService
+from crawlpolicy.reports.blocklist import list_blocked
 
 router = APIRouter()
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import time
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from itertools import islice
@@ -17,15 +16,14 @@ from crawlpolicy.dashboard.pages.choice import ChoiceDep
 from crawlpolicy.dashboard.pages.rendering import done, render
 from crawlpolicy.dashboard.pages.wording import href
 from crawlpolicy.errors import NotFound
+from crawlpolicy.reports.blocklist import blocked_urls
 from crawlpolicy.reports.csv import csv_rows
 from crawlpolicy.reports.map import list_map, map_filter, page_of_map
 from crawlpolicy.reports.records import MapReport, RunReport
 from crawlpolicy.reports.runs import report_run
+from crawlpolicy.reports.variants import variant_names
 from crawlpolicy.store.database import Store
-from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.queries import MapFilter
-from crawlpolicy.store.map.variants import load_variants
-from crawlpolicy.store.site.blocklist import ALL_VARIANTS, blocked_among
 from crawlpolicy.store.states import Status
 
 CSV_ROWS_AT_ONCE = 1000
@@ -73,10 +71,6 @@ def crawl_map(
     page = page_of_map(
         service.store, run.id, wanted.as_filter(service.store, run.id), after or None
     )
-    urls = {key_of(row.url): row.url for row in page.rows}
-    with service.store.read() as connection:
-        variants = [variant.name for variant in load_variants(connection, run.id)]
-        blocked = blocked_among(connection, run.policy, ALL_VARIANTS, urls, time.time())
     return render(
         request,
         "map.html",
@@ -87,8 +81,8 @@ def crawl_map(
         page=page,
         after=after,
         wanted=asdict(wanted),
-        variants=variants,
-        blocked={urls[url_id] for url_id in blocked},
+        variants=variant_names(service.store, run.id),
+        blocked=blocked_urls(service.store, run.policy, (row.url for row in page.rows)),
         statuses=list(Status),
         caches=list(CacheStatus),
     )

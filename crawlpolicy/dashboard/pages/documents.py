@@ -7,8 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.choice import ChoiceDep, PageNumber, rows_for, slice_of
 from crawlpolicy.dashboard.pages.rendering import render
-from crawlpolicy.operations.documents import list_changes, list_documents
-from crawlpolicy.store.site.documents import count_changes
+from crawlpolicy.reports.documents import change_counts, list_changes, list_documents
 
 router = APIRouter()
 
@@ -26,15 +25,13 @@ def documents(
     run_id = run or (latest.id if latest else 0)
     changes = list_changes(service.store, run_id, rows_for(changes_page)) if run_id else ()
     kept = list_documents(service.store, name, rows_for(page)) if name else ()
-    with service.store.read() as connection:
-        counts = count_changes(connection, run_id)
     return render(
         request,
         "documents.html",
         choice=choice,
         policy=name,
         run_id=run_id,
-        counts=counts,
+        counts=change_counts(service.store, run_id),
         changes=slice_of(changes, changes_page),
         documents=slice_of(kept, page),
     )

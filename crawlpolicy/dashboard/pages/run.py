@@ -8,9 +8,9 @@ from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.plot import POINTS, plots_of
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
 from crawlpolicy.operations import runs as control
+from crawlpolicy.reports.hosts import request_samples
 from crawlpolicy.reports.log import read_log
 from crawlpolicy.reports.runs import detail_run
-from crawlpolicy.store.runs.samples import load_samples
 
 MOST_ROWS = 100
 LOG_LINES = 200
@@ -25,8 +25,7 @@ def details(
     request: Request, service: ServiceDep, run_id: RunId, problems: bool = False
 ) -> Response:
     run = detail_run(service.store, run_id, MOST_ROWS)
-    with service.store.read() as connection:
-        samples = load_samples(connection, run_id, POINTS)
+    samples = request_samples(service.store, run_id, POINTS)
     trips = [(host.host, trip) for host in run.hosts for trip in host.trips]
     trips = sorted(trips, key=lambda each: each[1].at or "")[-MOST_ROWS:]
     return render(

@@ -1,0 +1,61 @@
+"""Reading a policy's synced documents, and what a run changed in them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from crawlpolicy.errors import NotFound
+from crawlpolicy.runs.lookup import run_numbered, url_named
+from crawlpolicy.store.database import Store
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.site.documents import (
+    ChangeRow,
+    DocumentRow,
+    Documents,
+    count_changes,
+    load_changes,
+)
+from crawlpolicy.text import iso, quoted
+
+
+@dataclass(frozen=True, slots=True)
+class DocumentReport:
+    """One synced document, without its content."""
+
+    url: str
+    path: str
+    title: str
+    hash: str
+    size: int
+    updated_at: str | None
+    gone_for: str | None
+
+
+def list_documents(store: Store, policy: str, limit: int | None = None) -> Iterator[DocumentReport]:
+    with store.read() as connection:
+        yield from map(report_document, Documents(connection, policy).all(limit))
+
+
+def list_changes(store: Store, run_id: int, limit: int | None = None) -> Iterator[ChangeRow]:
+    with store.read() as connection:
+        yield from load_changes(connection, run_numbered(connection, run_id).id, limit)
+
+
+def report_document(row: DocumentRow) -> DocumentReport:
+    facts = (row.path, row.title, row.hash, row.size, iso(row.updated_at))
+    return DocumentReport(row.url, *facts, row.gone_for)
+
+
+def document_content(store: Store, policy: str, url: str) -> str:
+    """Return a document's text as it is exported."""
+    url_id = key_of(url_named(url))
+    with store.read() as connection:
+        documents = Documents(connection, policy)
+        row = documents.load([url_id]).get(url_id)
+        if row is None or row.is_removed:
+            raise NotFound(f"there is no document for {quoted(url)}")
+        return documents.content(url_id)
+
+
+def change_counts(store: Store, run_id: int) -> dict[str, int]:
+    with store.read() as connection:
+        return count_changes(connection, run_id)

@@ -1,0 +1,59 @@
+"""Reading the load that a run put on its hosts, and the state that each host is in."""
+
+import time
+from dataclasses import dataclass
+
+from crawlpolicy.reports.records import HostReport
+from crawlpolicy.reports.runs import report_host
+from crawlpolicy.store.database import Store
+from crawlpolicy.store.map.seeds import seeds_with_progress
+from crawlpolicy.store.runs.leases import SlotRow, busiest_hosts, load_slots
+from crawlpolicy.store.runs.samples import Sample, load_samples
+from crawlpolicy.store.site.labels import labels_of
+from crawlpolicy.urls import host_of, is_web, origin_of
+
+SEEDS_READ_FOR_PORTS = 50
+
+
+@dataclass(frozen=True, slots=True)
+class HostOverview:
+    """A host's figures in one run, with the present state of its breaker and its labels."""
+
+    report: HostReport
+    slot: SlotRow
+    labels: dict[str, dict[str, str]]
+    """By origin."""
+
+    @property
+    def breaker(self) -> str:
+        if self.slot.hold_until > time.time():
+            return "open"
+        return "recovering" if self.slot.cooldown else "closed"
+
+
+def list_hosts(store: Store, run_id: int, offset: int, limit: int) -> list[HostOverview]:
+    """Return a run's hosts, the busiest first."""
+    with store.read() as connection:
+        rows = busiest_hosts(connection, run_id, offset + limit)[offset:]
+        names = [row.host for row in rows]
+        slots = load_slots(connection, names)
+        # Labels are stored by origin, and only a seed's URL gives a host's port.
+        seeds = (
+            seed.url for seed, *_ in seeds_with_progress(connection, run_id, SEEDS_READ_FOR_PORTS)
+        )
+        origins = {f"{scheme}://{name}" for name in names for scheme in ("http", "https")}
+        labels = labels_of(connection, origins | {origin_of(url) for url in seeds if is_web(url)})
+    return [
+        HostOverview(
+            report_host(row),
+            slots.get(row.host, SlotRow(row.host)),
+            {origin: own for origin, own in labels.items() if host_of(f"{origin}/") == row.host},
+        )
+        for row in rows
+    ]
+
+
+def request_samples(store: Store, run_id: int, points: int) -> list[Sample]:
+    """Return a run's request rate and latency over time, in about `points` steps."""
+    with store.read() as connection:
+        return load_samples(connection, run_id, points)
