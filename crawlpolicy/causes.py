@@ -6,6 +6,9 @@ detail is free to be reworded. Code decides by `Cause.of(reason)`, never by the 
 
 from enum import StrEnum
 
+HOLD_MARKER = " is held for "
+"""The fixed part of a stored warning that a breaker holds a host."""
+
 
 class Cause(StrEnum):
     """The fixed start of a reason."""

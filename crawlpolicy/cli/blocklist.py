@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
-from crawlpolicy.cli.listing import Format, print_listing
+from crawlpolicy.cli.listing import OutputFormat, print_listing
 from crawlpolicy.cli.options import Commands, FormatOption, Name, Variables, open_policy
 
 Urls = Annotated[list[str], typer.Argument(help="URLs, as the map spells them.")]
 
 
-def list_(name: Name, variables: Variables = None, form: FormatOption = Format.TABLE) -> None:
+def list_(name: Name, variables: Variables = None, form: FormatOption = OutputFormat.TABLE) -> None:
     """List what is left out, and why."""
     from crawlpolicy.reports.blocklist import BlockReport, list_blocked
 

@@ -1,4 +1,4 @@
-"""Commands that crawl, or steer a crawl."""
+"""Commands that crawl, or reset a run."""
 
 import gc
 import signal
@@ -50,12 +50,12 @@ def run(
 
 def reset(name: Name, variables: Variables = None) -> None:
     """Send a policy's unfinished run back to its start, or else make its next run due."""
-    from crawlpolicy.operations import runs as control
+    from crawlpolicy.operations import runs as run_operations
     from crawlpolicy.runs.lookup import policy_named
 
     with open_store() as store:
         policy = policy_named(store, name, pairs(variables))
-        run_id = control.reset(store, policy)
+        run_id = run_operations.reset(store, policy)
     print(f"Run {run_id} is back at its start." if run_id else "The next run is due now.")
 
 
@@ -64,13 +64,13 @@ def _flags(flag: str, values: dict[str, str]) -> list[str]:
 
 
 def _scrapy(command: list[str]) -> None:
-    # Until the crawl takes over, there is nothing to pause, and imports mangle the exception.
+    # Ctrl-C just exits until the crawl starts: an import would garble a KeyboardInterrupt.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.disable()  # Until the crawl command has imported all that it needs.
     from scrapy.cmdline import execute
     from scrapy.settings import Settings
 
-    # Ours, whatever Scrapy project the current folder may belong to.
+    # Use our settings, whatever Scrapy project the current folder may belong to.
     settings = Settings()
     settings.setmodule(SETTINGS_MODULE, priority="project")
     execute(command, settings)

@@ -13,7 +13,7 @@ import typer
 from crawlpolicy.cli.crawling import SETTINGS_MODULE
 from crawlpolicy.cli.options import Commands
 
-# The shop is no burden, so other work on this machine must not hold the demo back.
+# The demo's load is tiny, so other work on this machine must not make it wait.
 _ANY_LOAD = 10_000
 
 
@@ -43,7 +43,7 @@ def demo() -> None:
 def _show(command: str, environment: Mapping[str, str]) -> None:
     print(f"\n$ {command}", flush=True)
     words = [sys.executable, "-m", *shlex.split(command)]
-    # Summaries go to stderr. Here they are the show, and belong under their command in a pipe too.
+    # Summaries go to stderr. Merge them in, so that a pipe keeps each under its command.
     done = subprocess.run(words, env=environment, stderr=subprocess.STDOUT, check=False)
     if done.returncode:
         raise typer.Exit(done.returncode)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from crawlpolicy.cli.listing import Format, print_listing
+from crawlpolicy.cli.listing import OutputFormat, print_listing
 from crawlpolicy.cli.options import (
     Commands,
     FormatOption,
@@ -23,7 +23,7 @@ from crawlpolicy.text import printable
 def changes(
     run_id: RunId,
     diff: Annotated[bool, typer.Option("--diff", help="Show what changed in each.")] = False,
-    form: FormatOption = Format.TABLE,
+    form: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """List the documents that a run has added, changed and removed."""
     from crawlpolicy.reports.documents import list_changes
@@ -32,7 +32,7 @@ def changes(
     with open_store() as store:
         rows = (row if diff else replace(row, diff=None) for row in list_changes(store, run_id))
         print_listing(rows, ChangeRow, "change path url reason", form)
-        if diff and form is Format.TABLE:
+        if diff and form is OutputFormat.TABLE:
             for text in filter(None, (row.diff for row in list_changes(store, run_id))):
                 print("", *(printable(line.expandtabs()) for line in text.split("\n")), sep="\n")
 
@@ -41,7 +41,7 @@ def prune(
     name: Name,
     variables: Variables = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
-    form: FormatOption = Format.TABLE,
+    form: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """Remove the documents whose removal the last run has held."""
     from crawlpolicy.operations.documents import prune_held
@@ -50,11 +50,11 @@ def prune(
     with open_policy(name, variables) as (store, policy):
         gone = prune_held(store, policy, dry_run=dry_run)
     print_listing(gone, DocumentReport, "path url gone_for", form)
-    if gone and not dry_run and form is Format.TABLE:
+    if gone and not dry_run and form is OutputFormat.TABLE:
         print(f"Removed {len(gone):,}.")
 
 
-def list_(name: Name, variables: Variables = None, form: FormatOption = Format.TABLE) -> None:
+def list_(name: Name, variables: Variables = None, form: FormatOption = OutputFormat.TABLE) -> None:
     """List a policy's documents."""
     from crawlpolicy.reports.documents import DocumentReport, list_documents
 
@@ -74,11 +74,11 @@ def export(
     from crawlpolicy.operations.documents import export_documents
 
     with open_policy(name, variables) as (store, policy):
-        count, foreign = export_documents(store, policy, folder.resolve() if folder else None)
+        count, in_the_way = export_documents(store, policy, folder.resolve() if folder else None)
     print(f"Exported {count:,}.")
-    if foreign:
+    if in_the_way:
         raise Conflict(
-            f"{len(foreign):,} were left out, as other files are in the way: {foreign[0]}"
+            f"{len(in_the_way):,} were left out, as other files are in the way: {in_the_way[0]}"
         )
 
 

@@ -1,6 +1,7 @@
 """Commands that show what runs have done."""
 
-from crawlpolicy.cli.listing import Format, cell_text, print_listing
+from crawlpolicy.causes import HOLD_MARKER
+from crawlpolicy.cli.listing import OutputFormat, cell_text, print_listing
 from crawlpolicy.cli.options import (
     Commands,
     FormatOption,
@@ -19,7 +20,7 @@ SHOWN_ROWS = 50
 def runs(
     name: OptionalName = None,
     variables: Variables = None,
-    form: FormatOption = Format.TABLE,
+    form: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """List runs, newest first."""
     from crawlpolicy.reports.runs import list_runs
@@ -31,13 +32,13 @@ def runs(
         print_listing(list_runs(store, policy), RunReport, columns, form)
 
 
-def show(run_id: RunId, form: FormatOption = Format.TABLE) -> None:
+def show(run_id: RunId, form: FormatOption = OutputFormat.TABLE) -> None:
     """Show one run: how it ended, what it left out, and its seeds."""
     from crawlpolicy.reports.runs import detail_run
     from crawlpolicy.reports.summary import summarize
 
     with open_store() as store:
-        if form is Format.TABLE:
+        if form is OutputFormat.TABLE:
             _print_details(detail_run(store, run_id, SHOWN_ROWS), summarize(store, run_id))
         else:
             print_listing([detail_run(store, run_id)], RunDetails, "", form)
@@ -45,23 +46,25 @@ def show(run_id: RunId, form: FormatOption = Format.TABLE) -> None:
 
 def _print_details(run: RunDetails, summary: str) -> None:
     print(summary, end="\n\n")
-    print_listing([run], RunDetails, "created_at last_activity_at finished_at", Format.TABLE)
+    print_listing([run], RunDetails, "created_at last_activity_at finished_at", OutputFormat.TABLE)
     print()
     columns = "id kind url status follow_links visited queued limit_reached"
-    print_listing(run.seeds, SeedReport, columns, Format.TABLE)
+    print_listing(run.seeds, SeedReport, columns, OutputFormat.TABLE)
     if run.hosts:
         print()
         _print_hosts(run.hosts)
     if SHOWN_ROWS in (len(run.seeds), len(run.hosts)):
         print("Further seeds and hosts, if any, are in --format jsonl.")
-    # The holds stand under the hosts.
-    if warnings := [line for line in run.warnings if " is held for " not in line]:
+    # Holds are already listed under the hosts.
+    if warnings := [line for line in run.warnings if HOLD_MARKER not in line]:
         print("\nLast warnings:", *warnings, sep="\n  ")
 
 
 def _print_hosts(hosts: list[HostReport]) -> None:
     columns = "host site rule concurrency peak_concurrency delay shortest_rest requests"
-    print_listing(hosts, HostReport, f"{columns} requests_per_second latency bytes", Format.TABLE)
+    print_listing(
+        hosts, HostReport, f"{columns} requests_per_second latency bytes", OutputFormat.TABLE
+    )
     for host in hosts:
         for trip in host.trips:
             hold = f" for {span(trip.hold)}" if trip.hold else ""

@@ -14,7 +14,7 @@ from crawlpolicy.operations.init import Template, draft_policy
 
 def init(
     url: Annotated[str, typer.Argument(help="The site to crawl.")],
-    purpose: Annotated[
+    template: Annotated[
         Template, typer.Option("--for", help="What the policy is for.")
     ] = Template.CRAWL,
     output: Annotated[
@@ -22,7 +22,7 @@ def init(
     ] = None,
 ) -> None:
     """Write a commented policy for a site."""
-    name, text = draft_policy(url, purpose)
+    name, text = draft_policy(url, template)
     path = output or Path(re.sub(r"[^\w.-]+", "-", name).strip("-") + ".yaml")
     try:
         with path.open("x", encoding="utf-8") as file:

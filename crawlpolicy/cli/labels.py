@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from crawlpolicy.cli.listing import Format, print_listing
+from crawlpolicy.cli.listing import OutputFormat, print_listing
 from crawlpolicy.cli.options import Commands, FormatOption, open_store, pairs
 
 _TARGET = typer.Argument(metavar="HOST_OR_URL", help="Without a path, it names an origin.")
@@ -14,7 +14,7 @@ AsHost = Annotated[bool, typer.Option("--host", help="Take the URL's origin, wit
 def list_(
     target: Annotated[str | None, _TARGET] = None,
     host: AsHost = False,
-    form: FormatOption = Format.TABLE,
+    form: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """List all labels, a URL's, or those of a host and its URLs."""
     from crawlpolicy.operations.labels import LabelReport, list_labels, target_named

@@ -26,18 +26,20 @@ _COLOURS = {
 }
 
 
-class Format(StrEnum):
+class OutputFormat(StrEnum):
+    """How a listing is printed: the values of `--format`."""
+
     TABLE = "table"
     JSONL = "jsonl"
     CSV = "csv"
 
 
-def print_listing(records: Iterable[Any], kind: type, columns: str, form: Format) -> None:
+def print_listing(records: Iterable[Any], kind: type, columns: str, form: OutputFormat) -> None:
     """Print dataclasses of one kind. A table shows the `columns` only, and none that is empty."""
-    if form is Format.JSONL:
+    if form is OutputFormat.JSONL:
         for record in records:
             print(json.dumps(asdict(record)))
-    elif form is Format.CSV:
+    elif form is OutputFormat.CSV:
         csv.writer(sys.stdout, lineterminator="\n").writerows(csv_rows(records, kind))
     else:
         names = columns.split()
@@ -67,7 +69,7 @@ def cell_text(value: Any) -> str:
 
 
 def _print_table(names: Sequence[str], rows: Iterator[list[str]]) -> None:
-    """Measure some rows at a time, so that a million need no memory. Nothing is cut short.
+    """Print in batches, so that a million rows need little memory. No cell is truncated.
 
     Where later rows fill a column that was empty so far, the headings are printed again with it.
     """

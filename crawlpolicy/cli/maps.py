@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawlpolicy.cli.listing import Format, print_listing
+from crawlpolicy.cli.listing import OutputFormat, print_listing
 from crawlpolicy.cli.options import Commands, FormatOption, Name, Variables, open_policy, pairs
 from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.store.states import Status
@@ -27,7 +27,7 @@ def map_(
     search: Annotated[str | None, typer.Option(help="Only URLs that hold this text.")] = None,
     refresh: Annotated[bool, typer.Option("--refresh", help="Read the seeds again first.")] = False,
     clean: Annotated[bool, typer.Option("--clean", help="Empty the map first.")] = False,
-    form: FormatOption = Format.TABLE,
+    form: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """List every URL that the latest run has met, with what became of it and why."""
     from crawlpolicy.operations.runs import clean_map

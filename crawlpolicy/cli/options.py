@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawlpolicy.cli.listing import Format
+from crawlpolicy.cli.listing import OutputFormat
 from crawlpolicy.errors import UsageError
 from crawlpolicy.text import quoted
 
@@ -26,8 +26,8 @@ Variables = Annotated[
 ]
 Restart = Annotated[bool, typer.Option("--restart", help="Start from the top.")]
 Priority = Annotated[int | None, typer.Option(help="A higher one leaves the queue sooner.")]
-Workers = Annotated[int | None, typer.Option(help="How many processes share the hosts out.")]
-FormatOption = Annotated[Format, typer.Option("--format", help="How to print the listing.")]
+Workers = Annotated[int | None, typer.Option(help="How many processes crawl, each its own hosts.")]
+FormatOption = Annotated[OutputFormat, typer.Option("--format", help="How to print the listing.")]
 
 
 def pairs(texts: Iterable[str] | None) -> dict[str, str]:

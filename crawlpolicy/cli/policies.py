@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawlpolicy.cli.listing import Format, print_listing
+from crawlpolicy.cli.listing import OutputFormat, print_listing
 from crawlpolicy.cli.options import Commands, FormatOption, PolicyFile, Variables, pairs
 from crawlpolicy.errors import Exit
 from crawlpolicy.policy.errors import PolicyError
@@ -41,16 +41,16 @@ def try_(
     urls: Annotated[list[str], typer.Argument(help="The URLs to try.")],
     variables: Variables = None,
     offline: Annotated[bool, typer.Option("--offline", help="Do not ask robots.txt.")] = False,
-    form: FormatOption = Format.TABLE,
+    form: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """Say whether each URL would be crawled, and by which rule."""
     from crawlpolicy.operations.test_urls import UrlTest, judge_urls
     from crawlpolicy.policy.loading import load_policy
 
-    trials = judge_urls(
+    results = judge_urls(
         load_policy(policy, pairs(variables)), urls, None if offline else _ask_robots
     )
-    print_listing(trials, UrlTest, "url admitted follow impact rule reason", form)
+    print_listing(results, UrlTest, "url admitted follow impact rule reason", form)
 
 
 def _ask_robots(policy: "Policy", origins: Iterable[str]) -> dict[str, "RobotsEntry"]:

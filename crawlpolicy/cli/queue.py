@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawlpolicy.cli.listing import Format, print_listing
+from crawlpolicy.cli.listing import OutputFormat, print_listing
 from crawlpolicy.cli.options import (
     Commands,
     FormatOption,
@@ -41,10 +41,10 @@ def enqueue(
     priority: Priority = None,
     restart: Restart = False,
     workers: Workers = None,
-    form: FormatOption = Format.TABLE,
+    form: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """Queue a run, for `serve` or for the nodes in CRAWLPOLICY_SCRAPYD to start."""
-    from crawlpolicy.operations import runs as control
+    from crawlpolicy.operations import runs as run_operations
     from crawlpolicy.reports.runs import report_run
     from crawlpolicy.runs.lookup import run_numbered
     from crawlpolicy.runs.options import read_options
@@ -53,21 +53,21 @@ def enqueue(
     arguments = spider_arguments(
         policy, variables, priority=priority, restart=restart, workers=workers
     )
-    order = read_options(arguments, os.environ)
+    options = read_options(arguments, os.environ)
     with open_store(create=True) as store:
-        run_id = control.enqueue(store, order)
-        if cluster := ScrapydCluster(order.operator):
+        run_id = run_operations.enqueue(store, options)
+        if cluster := ScrapydCluster(options.operator):
             with store.read() as connection:
                 stored = run_numbered(connection, run_id)
             cluster.send(store, stored, {})
         run = report_run(store, run_id)
-    if form is Format.TABLE:
+    if form is OutputFormat.TABLE:
         print(f"Run {run.id} is {run.status}: {run.waiting_for or 'it has started'}")
         if run.job:
             print(f"Its Scrapyd job is {run.job}.")
     else:
         print_listing([run], RunReport, "", form)
-    for name, value in order.policy.source.arguments.items():
+    for name, value in options.policy.source.arguments.items():
         if value != arguments[name]:
             print(
                 f"{name} is a credential and is not stored: set it where the run starts",
@@ -77,19 +77,19 @@ def enqueue(
 
 def cancel(run_id: RunId) -> None:
     """Stop a run for good, be it pending, running or paused."""
-    from crawlpolicy.operations import runs as control
+    from crawlpolicy.operations import runs as run_operations
 
     with open_store() as store:
-        control.cancel(store, run_id)
+        run_operations.cancel(store, run_id)
     print(f"Run {run_id} is cancelled.")
 
 
 def delete(run_id: RunId) -> None:
     """Forget a run, with its map and log. Documents, labels and the blocklist stay."""
-    from crawlpolicy.operations import runs as control
+    from crawlpolicy.operations import runs as run_operations
 
     with open_store() as store:
-        control.delete(store, run_id)
+        run_operations.delete(store, run_id)
     print(f"Run {run_id} is deleted.")
 
 
@@ -97,7 +97,7 @@ def logs(
     run_id: RunId,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on while it runs.")] = False,
     warnings: Annotated[bool, typer.Option("--warnings", help="Only warnings and errors.")] = False,
-    form: FormatOption = Format.TABLE,
+    form: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """Print a run's log."""
     from crawlpolicy.reports.log import LogReport, read_log
@@ -114,7 +114,7 @@ def logs(
             time.sleep(WATCH_SECONDS * goes_on)
 
     with open_store() as store:
-        if form is Format.TABLE:
+        if form is OutputFormat.TABLE:
             for line in lines():
                 print(f"{line.at}  {line.level:<7}  {line.message}")
         else:
@@ -125,7 +125,7 @@ def watch(
     name: OptionalName = None,
     variables: Variables = None,
     once: Annotated[bool, typer.Option("--once", help="Print one view, and end.")] = False,
-    form: FormatOption = Format.TABLE,
+    form: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """Follow the unfinished runs, until none has a process or waits for one."""
     from crawlpolicy.runs.lookup import policy_named
@@ -134,7 +134,7 @@ def watch(
     with open_store() as store:
         policy = policy_named(store, name, pairs(variables)) if name else None
         views = islice(_views(store, policy), 1 if once else None)
-        if form is not Format.TABLE:
+        if form is not OutputFormat.TABLE:
             print_listing(chain.from_iterable(views), RunReport, columns, form)
             return
         for runs in views:
@@ -144,7 +144,7 @@ def watch(
 
 
 def _views(store: "Store", policy: str | None) -> Iterator[list[RunReport]]:
-    """A run that has been in one view stays in the later ones, so that its end is seen."""
+    """Yield the runs again and again. A run stays listed after it ends, so its end is seen."""
     from crawlpolicy.reports.runs import current_runs
 
     watched: set[int] = set()

@@ -20,6 +20,8 @@ PAUSING_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Command(crawl.Command):
+    """`scrapy crawl`, which exits with the code of the run and pauses on SIGINT or SIGTERM."""
+
     requires_project = False
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
@@ -39,7 +41,7 @@ class Command(crawl.Command):
         if len(args) != 1 or not isinstance(process, AsyncCrawlerProcess):
             super().run(args, opts)
             return
-        # Or Scrapy builds two log records a page, for its handler to throw away.
+        # Otherwise Scrapy builds two log records a page, for its handler to throw away.
         logging.getLogger("scrapy").setLevel(process.settings["LOG_LEVEL"])
         crawler = self._create_crawler(args[0])
         crawling = process.crawl(crawler, **opts.spargs)
@@ -48,8 +50,8 @@ class Command(crawl.Command):
             asyncio.get_event_loop().add_signal_handler(number, pause)
         process.start(install_signal_handlers=False)
         for number in PAUSING_SIGNALS:
-            signal.signal(number, signal.SIG_IGN)  # All it could do now is spoil the exit code.
-        gc.freeze()  # Or the exit looks through all of it once more.
+            signal.signal(number, signal.SIG_IGN)  # A signal now would only change the exit code.
+        gc.freeze()  # Spares the exit a full collection.
         error = crawling.exception()
         if isinstance(error, ExpectedError):
             self.exitcode = error.exit_code
@@ -61,7 +63,10 @@ class Command(crawl.Command):
 
 
 class _Pause:
-    """Scrapy takes a second signal for an order to exit at once, which would look like a crash."""
+    """The signal handler: the first signal pauses the run, and the next aborts its downloads.
+
+    Scrapy's own handler exits at once on a second signal, which would look like a crash.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler

@@ -1,1 +1,1 @@
-"""What `crawlpolicy serve` answers: the pages, the JSON API and the metrics."""
+"""What `crawlpolicy serve` serves: the pages, the JSON API and the metrics."""

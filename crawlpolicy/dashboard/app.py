@@ -1,4 +1,4 @@
-"""The web application: its routes, its guard, and what becomes of an error."""
+"""The web application: its routes, its access control and its error responses."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -45,7 +45,7 @@ def create_app(service: PolicyService, token: str, port: int) -> FastAPI:
     app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")), "static")
     for kind in (*_STATUSES, HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, _answer_error)
+        app.add_exception_handler(kind, _error_response)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     app.add_middleware(Guard, token=token, port=port, refuse=_refuse)
     return app
@@ -55,22 +55,22 @@ async def _health() -> dict[str, str]:
     return {"status": "ok"}
 
 
-def _answer_error(request: Request, error: Exception) -> Response:
+def _error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         response = _refuse(request, error.status_code, error.detail)
         response.headers.update(error.headers or {})
         return response
     if isinstance(error, RequestValidationError):
-        # Not FastAPI's own answer, which repeats the input: that may hold a credential.
+        # Not FastAPI's own response, which repeats the input: that may hold a credential.
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         return _refuse(request, 400, "; ".join(faults))
     if isinstance(error, PolicyError) and is_for_programs(request):
-        return JSONResponse(asdict(api.Failure(str(error), error.problems)), 422)
+        return JSONResponse(asdict(api.ErrorBody(str(error), error.problems)), 422)
     status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
     return _refuse(request, status, str(error))
 
 
 def _refuse(request: Request, status: int, message: str) -> Response:
     if is_for_programs(request):
-        return JSONResponse(asdict(api.Failure(message)), status)
+        return JSONResponse(asdict(api.ErrorBody(message)), status)
     return pages.error_page(request, status, message)

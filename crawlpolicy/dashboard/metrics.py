@@ -28,7 +28,9 @@ GAUGES = {
 }
 
 
-class _Scrape:
+class _Gauges:
+    """The gauges of one request for `/metrics`, in a registry of their own."""
+
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         self._gauges = {
@@ -66,14 +68,14 @@ class _Scrape:
 
 @router.get("/metrics")
 def metrics(service: ServiceDep) -> Response:
-    scrape, cards = _Scrape(), service.policies()
+    gauges, cards = _Gauges(), service.policies()
     for card in cards:
-        scrape.add_policy(card)
+        gauges.add_policy(card)
     statuses = list({card.name: card.latest.status for card in cards if card.latest}.values())
     for status in sorted(UNFINISHED):
-        scrape.set("runs", statuses.count(status), status)
-    scrape.set("max_parallel_runs", service.operator.max_parallel_runs)
-    return Response(generate_latest(scrape.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        gauges.set("runs", statuses.count(status), status)
+    gauges.set("max_parallel_runs", service.operator.max_parallel_runs)
+    return Response(generate_latest(gauges.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 def _seconds(moment: str | None) -> float | None:

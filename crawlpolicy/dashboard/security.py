@@ -1,4 +1,4 @@
-"""Who gets an answer: whoever has the token, unless another site made their browser ask."""
+"""Access control: a request needs the token, and must not come from another site."""
 
 import hmac
 from collections.abc import Callable
@@ -33,7 +33,7 @@ def is_for_programs(request: Request) -> bool:
 
 
 class Guard:
-    """Stands before the router, so that no route can forget it."""
+    """The middleware that checks the token and the origin, so that no route can forget to."""
 
     def __init__(self, app: ASGIApp, token: str, port: int, refuse: Refuse) -> None:
         self._app = app
@@ -50,8 +50,8 @@ class Guard:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
-        answer = self._intercept(Request(scope)) or self._app
-        await answer(scope, receive, send_with_headers)
+        app = self._intercept(Request(scope)) or self._app
+        await app(scope, receive, send_with_headers)
 
     def _intercept(self, request: Request) -> Response | None:
         if request.scope["path"] == HEALTH_PATH:
@@ -94,11 +94,13 @@ def _same(given: str, expected: str) -> bool:
 def _is_cross_site(request: Request) -> bool:
     """Another port of this host is another site too, though the browser sends it our cookie."""
     origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site", "none")
-    is_foreign = origin is not None and origin.partition("://")[2] != request.headers.get("host")
-    return is_foreign or site not in ("same-origin", "none")
+    is_cross_origin = origin is not None and origin.partition("://")[2] != request.headers.get(
+        "host"
+    )
+    return is_cross_origin or site not in ("same-origin", "none")
 
 
 def _opens_a_page(request: Request) -> bool:
-    """Following a link changes nothing, and the site that it was on cannot read the answer."""
+    """Following a link changes nothing, and the site that it was on cannot read the response."""
     is_whole_window = request.headers.get("sec-fetch-dest") == "document"
     return request.method == "GET" and is_whole_window and not is_for_programs(request)

@@ -1,4 +1,4 @@
-"""Running the application and the dispatcher side by side, until a signal ends both."""
+"""Running the application and the scheduler side by side, until a signal ends both."""
 
 import signal
 import socket
@@ -54,13 +54,13 @@ def run(app: FastAPI, scheduler: RunScheduler, listener: socket.socket, greeting
     # Uvicorn takes the signals over while it runs, and then hands them on to these.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, end)
-    with ThreadPoolExecutor(1, "dispatcher") as thread:
-        dispatching = thread.submit(scheduler.serve, stop)
-        # A dashboard without its dispatcher would look healthy and start nothing.
-        dispatching.add_done_callback(end)
+    with ThreadPoolExecutor(1, "scheduler") as thread:
+        scheduling = thread.submit(scheduler.serve, stop)
+        # A dashboard without its scheduler would look healthy and start nothing.
+        scheduling.add_done_callback(end)
         try:
             print(greeting, flush=True)
             server.run([listener])
         finally:
             stop.set()
-    dispatching.result()
+    scheduling.result()

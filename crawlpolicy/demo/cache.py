@@ -9,29 +9,33 @@ ORIGIN_SECONDS = 0.04
 
 
 @dataclass(frozen=True)
-class Reply:
+class ShopResponse:
+    """An HTTP response of the demo shop."""
+
     status: HTTPStatus
     content_type: str
     text: str
     headers: Mapping[str, str] = field(default_factory=dict)
 
-    def marked(self, cache_status: str) -> "Reply":
+    def marked(self, cache_status: str) -> "ShopResponse":
         return replace(self, headers={**self.headers, "X-Cache-Status": cache_status})
 
 
 class PageCache:
-    def __init__(self, origin: Callable[[str], Reply]) -> None:
-        self._origin = origin
-        self._stored: dict[str, Reply] = {}
+    """An in-memory cache that keeps each 200 response that sets no cookie."""
 
-    def get(self, target: str) -> Reply:
+    def __init__(self, origin: Callable[[str], ShopResponse]) -> None:
+        self._origin = origin
+        self._stored: dict[str, ShopResponse] = {}
+
+    def get(self, target: str) -> ShopResponse:
         if stored := self._stored.get(target):
             return stored.marked("HIT")
         time.sleep(ORIGIN_SECONDS)
-        reply = self._origin(target)
-        if reply.status is HTTPStatus.OK and "Set-Cookie" not in reply.headers:
-            self._stored[target] = reply
-        return reply.marked("MISS")
+        response = self._origin(target)
+        if response.status is HTTPStatus.OK and "Set-Cookie" not in response.headers:
+            self._stored[target] = response
+        return response.marked("MISS")
 
     def purge(self) -> None:
         self._stored.clear()

@@ -29,7 +29,9 @@ _LAYOUT = """\
 
 
 @dataclass(frozen=True)
-class Page:
+class ShopPage:
+    """One HTML page of the demo shop."""
+
     path: str
     title: str
     lead: str
@@ -43,18 +45,18 @@ class Page:
         return f'<li><a href="{self.path}"><b>{title}</b> <span>{lead}</span></a></li>'
 
 
-def _cards(pages: Iterable[Page]) -> str:
+def _cards(pages: Iterable[ShopPage]) -> str:
     return f'<ul class="cards">{"".join(page.card() for page in pages)}</ul>'
 
 
-def _tea(name: str, lead: str, *, celsius: int, minutes: int, price: int) -> Page:
+def _tea(name: str, lead: str, *, celsius: int, minutes: int, price: int) -> ShopPage:
     body = (
         f"<table><tr><th>Water<td>{celsius} °C<tr><th>Time<td>{minutes} min"
         f"<tr><th>100 g<td>${price}</table>"
         '<p><a class="button" href="/cart/">Add to cart</a> '
         '<a href="/guides/brewing">How to brew it</a></p>'
     )
-    return Page(f"/teas/{name.lower().replace(' ', '-')}", name, lead, body)
+    return ShopPage(f"/teas/{name.lower().replace(' ', '-')}", name, lead, body)
 
 
 _TEAS = (
@@ -69,27 +71,27 @@ _TEAS = (
 )
 
 _GUIDES = (
-    Page(
+    ShopPage(
         "/guides/brewing",
         "Brewing",
         "Leaf, heat and time.",
         "<p>Take 2 g of leaf for each 100 ml. If the cup is bitter, try cooler "
         '<a href="/guides/water">water</a> before you try less time.</p>',
     ),
-    Page(
+    ShopPage(
         "/guides/water",
         "Water",
         "It is most of the cup.",
         "<p>Soft water, freshly drawn, suits nearly every tea. Filter it if the kettle furs.</p>",
     ),
-    Page(
+    ShopPage(
         "/guides/storage",
         "Storage",
         "Dark, dry and sealed.",
         # The broken link.
         '<p>Keep leaves away from spices, in an airtight <a href="/teaware/tin">tin</a>.</p>',
     ),
-    Page(
+    ShopPage(
         "/guides/cold-brew",
         "Cold brew",
         "Overnight, with no kettle.",
@@ -106,21 +108,25 @@ _ABOUT = (
 PAGES = {
     page.path: page
     for page in (
-        Page("/", "Good tea, slowly", "Loose leaves, and guides.", _cards(_TEAS[:3]) + _WELCOME),
-        Page("/teas/", "Teas", "Black, green, oolong, white and red.", _cards(_TEAS)),
-        Page("/guides/", "Guides", "How to get the best from a leaf.", _cards(_GUIDES)),
+        ShopPage(
+            "/", "Good tea, slowly", "Loose leaves, and guides.", _cards(_TEAS[:3]) + _WELCOME
+        ),
+        ShopPage("/teas/", "Teas", "Black, green, oolong, white and red.", _cards(_TEAS)),
+        ShopPage("/guides/", "Guides", "How to get the best from a leaf.", _cards(_GUIDES)),
         *_TEAS,
         *_GUIDES,
-        Page("/about", "About", "This shop exists to be crawled.", _ABOUT),
-        Page("/shipping", "Shipping", "We deliver anywhere on the loopback interface."),
-        Page("/offers/winter", "Winter offer", "No page links here: only the sitemap knows it."),
-        Page("/cart/", "Your cart", "robots.txt asks crawlers to stay out of here."),
+        ShopPage("/about", "About", "This shop exists to be crawled.", _ABOUT),
+        ShopPage("/shipping", "Shipping", "We deliver anywhere on the loopback interface."),
+        ShopPage(
+            "/offers/winter", "Winter offer", "No page links here: only the sitemap knows it."
+        ),
+        ShopPage("/cart/", "Your cart", "robots.txt asks crawlers to stay out of here."),
     )
 }
 REDIRECTS = {"/shop": "/teas/"}
 # The page that no cache keeps.
 COOKIES = {"/offers/winter": "seen_offer=winter; Path=/offers"}
-NOT_FOUND = Page("", "Not found", "There is no such page.")
+NOT_FOUND = ShopPage("", "Not found", "There is no such page.")
 _DISALLOWED = "/cart/"
 
 

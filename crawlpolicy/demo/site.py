@@ -10,7 +10,7 @@ from importlib.resources import files
 from urllib.parse import urlsplit
 
 from crawlpolicy.demo import pages
-from crawlpolicy.demo.cache import PageCache, Reply
+from crawlpolicy.demo.cache import PageCache, ShopResponse
 
 HOST = "127.0.0.1"
 _HTML = "text/html; charset=utf-8"
@@ -38,6 +38,8 @@ def purge(origin: str) -> None:
 
 
 class _Server(ThreadingHTTPServer):
+    """The demo shop's HTTP server, on a free loopback port."""
+
     request_queue_size = 128
 
     def __init__(self) -> None:
@@ -48,24 +50,26 @@ class _Server(ThreadingHTTPServer):
     def origin(self) -> str:
         return f"http://{HOST}:{self.server_port}"
 
-    def _render(self, target: str) -> Reply:
+    def _render(self, target: str) -> ShopResponse:
         path = urlsplit(target).path
         if page := pages.PAGES.get(path):
             headers = {"Set-Cookie": pages.COOKIES[path]} if path in pages.COOKIES else {}
-            return Reply(HTTPStatus.OK, _HTML, page.html(), headers)
+            return ShopResponse(HTTPStatus.OK, _HTML, page.html(), headers)
         if location := pages.REDIRECTS.get(path):
-            return Reply(HTTPStatus.MOVED_PERMANENTLY, _HTML, "", {"Location": location})
+            return ShopResponse(HTTPStatus.MOVED_PERMANENTLY, _HTML, "", {"Location": location})
         if path == "/robots.txt":
-            return Reply(HTTPStatus.OK, "text/plain", pages.robots_txt(self.origin))
+            return ShopResponse(HTTPStatus.OK, "text/plain", pages.robots_txt(self.origin))
         if path == "/sitemap.xml":
-            return Reply(HTTPStatus.OK, "application/xml", pages.sitemap(self.origin))
+            return ShopResponse(HTTPStatus.OK, "application/xml", pages.sitemap(self.origin))
         if path in _ASSETS:
             asset = files("crawlpolicy.demo").joinpath(path.lstrip("/"))
-            return Reply(HTTPStatus.OK, _ASSETS[path], asset.read_text(encoding="utf-8"))
-        return Reply(HTTPStatus.NOT_FOUND, _HTML, pages.NOT_FOUND.html())
+            return ShopResponse(HTTPStatus.OK, _ASSETS[path], asset.read_text(encoding="utf-8"))
+        return ShopResponse(HTTPStatus.NOT_FOUND, _HTML, pages.NOT_FOUND.html())
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Serves GET through the cache, and empties the cache on PURGE."""
+
     server: _Server
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -75,17 +79,17 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_PURGE(self) -> None:
         self.server.cache.purge()
-        self._send(Reply(HTTPStatus.OK, "text/plain", "Purged.\n"))
+        self._send(ShopResponse(HTTPStatus.OK, "text/plain", "Purged.\n"))
 
-    def _send(self, reply: Reply) -> None:
-        body = reply.text.encode()
-        self.send_response(reply.status)
-        self.send_header("Content-Type", reply.content_type)
+    def _send(self, response: ShopResponse) -> None:
+        body = response.text.encode()
+        self.send_response(response.status)
+        self.send_header("Content-Type", response.content_type)
         self.send_header("Content-Length", str(len(body)))
-        for name, value in reply.headers.items():
+        for name, value in response.headers.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
 
     def log_message(self, format: str, *args: object) -> None:
-        """The terminal belongs to the crawl."""
+        """Log nothing, so that the terminal shows only the crawl's output."""

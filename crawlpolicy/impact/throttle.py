@@ -8,7 +8,7 @@ from contextlib import suppress
 from math import inf
 from typing import Protocol
 
-from crawlpolicy.causes import Cause
+from crawlpolicy.causes import HOLD_MARKER, Cause
 from crawlpolicy.impact.breaker import Trip
 from crawlpolicy.impact.outcomes import Outcome
 from crawlpolicy.impact.permits import Permit, PermitQueue, Slots
@@ -165,7 +165,7 @@ class Throttle:
         if decision.trip:
             cause, hold = decision.trip.cause, decision.trip.hold
             where = permit.url.partition("?")[0]
-            logger.warning("%s is held for %.1f s: %s, at %s", host.name, hold, cause, where)
+            logger.warning("%s%s%.1f s: %s, at %s", host.name, HOLD_MARKER, hold, cause, where)
             self._record_trip(host, decision.trip)
         if outcome.error and host.breaker.should_give_up:
             self.permit_queue.reject(self.rejection_for)

@@ -1,4 +1,4 @@
-"""Who gets on the blocklist, and changing it by hand."""
+"""Adding URLs that keep failing to the blocklist, and changing it by hand."""
 
 import time
 from collections.abc import Iterable
@@ -23,9 +23,9 @@ def count_failures(connection: Connection, policy: Policy, run_id: int) -> None:
         return
     blocklist.end_streaks(connection, policy.name, run_id, now)
     before = {(s.url_id, s.variant_id): s for s in blocklist.load_streaks(connection, policy.name)}
-    strikes = []
+    entries = []
     failures = list(filter(_is_the_pages_fault, blocklist.load_failures(connection, run_id)))
-    # A missing page with a document is spared: its 404 is the evidence for pruning that.
+    # A missing page with a document stays off the list: pruning needs to see its 404.
     missing = (each.url_id for each in failures if each.http_status in (404, 410))
     documented = Documents(connection, policy.name).load(missing)
     for failure in failures:
@@ -34,14 +34,14 @@ def count_failures(connection: Connection, policy: Policy, run_id: int) -> None:
             continue
         streak = (last.streak if last else 0) + 1
         reason = f"{failure.reason} (in {streak} run{'s' * (streak > 1)} in a row)"
-        term = (now, now + rules.expire) if streak >= rules.after else (None, None)
-        strikes.append(
+        period = (now, now + rules.expire) if streak >= rules.after else (None, None)
+        entries.append(
             FailureStreak(
-                failure.url_id, failure.variant_id, failure.variant, reason, streak, run_id, *term
+                failure.url_id, failure.variant_id, failure.variant, reason, streak, run_id, *period
             )
         )
-    blocklist.save_streaks(connection, policy.name, strikes)
-    if added := sum(strike.added_at is not None for strike in strikes):
+    blocklist.save_streaks(connection, policy.name, entries)
+    if added := sum(entry.added_at is not None for entry in entries):
         command = f"crawlpolicy blocklist list {quote(policy.name)}"
         message = f"URLs new on the blocklist: {added:,}; see {command}"
         save_notices(connection, run_id, {"blocklist": message})

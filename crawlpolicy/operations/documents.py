@@ -23,7 +23,7 @@ PRUNING = "pruning"
 
 
 def prune_held(store: Store, policy: str, *, dry_run: bool = False) -> list[DocumentReport]:
-    """Remove what the last completed run found to be gone, but left."""
+    """Remove the documents that the last completed run found to be gone, but did not prune."""
     document_store = DocumentStore(store, policy, None)
     with store.write() as connection:
         require_latest_run(connection, policy)
@@ -55,7 +55,7 @@ def delete_documents(store: Store, policy: str, urls: Iterable[str] | None) -> i
 
 def export_documents(store: Store, policy: str, to: Path | None) -> tuple[int, list[Path]]:
     """Write every document. Return how many there are, and others' files that were in the way."""
-    count, foreign = 0, []
+    count, in_the_way = 0, []
     with store.read() as connection:
         documents = Documents(connection, policy)
         for row in documents.all():
@@ -66,16 +66,16 @@ def export_documents(store: Store, policy: str, to: Path | None) -> tuple[int, l
                     folder.write(row.path, content)
                     count += 1
                 else:
-                    foreign.append(folder.root / row.path)
+                    in_the_way.append(folder.root / row.path)
             except OSError as error:
                 raise Conflict(
                     f"cannot write {folder.root / row.path}: {error.strerror}"
                 ) from error
-    return count, foreign
+    return count, in_the_way
 
 
 def _still_gone(run: RunRow, gone: list[DocumentRow]) -> list[DocumentRow]:
-    # Loading the policy can fail, so only where it has a say.
+    # Loading the policy can fail, so do it only if a removal depends on the policy.
     if not any(map(rests_on_policy, gone)):
         return gone
     scope = Scope(policy_of(run))

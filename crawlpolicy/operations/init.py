@@ -11,7 +11,7 @@ from crawlpolicy.urls import origin_of
 
 
 class Template(StrEnum):
-    """Each is served by the shipped policy of its name, but a plain crawl by prod.yaml."""
+    """What a new policy is for. Each names a shipped policy, except that CRAWL uses prod.yaml."""
 
     CRAWL = "crawl"
     WARM = "warm"
@@ -19,23 +19,23 @@ class Template(StrEnum):
     SURVEY = "survey"
 
 
-def draft_policy(site: str, purpose: Template) -> tuple[str, str]:
+def draft_policy(site: str, template: Template) -> tuple[str, str]:
     """Return the policy's name and its text."""
     try:
         url = clean_url(site)
     except ValueError as error:
         raise UsageError(str(error)) from None
     host = origin_of(url).partition("//")[2]
-    stem, name = ("prod", host) if purpose is Template.CRAWL else (purpose, f"{purpose}:{host}")
+    stem, name = ("prod", host) if template is Template.CRAWL else (template, f"{template}:{host}")
     shipped = files("crawlpolicy.policies").joinpath(f"{stem}.yaml").read_text("utf-8")
     # What stands above `seeds` tells how to run the shipped file, with its variable.
     body = shipped[shipped.index("\nseeds:") :]
     body = re.sub(r"#\s+crawlpolicy test .*", "#   crawlpolicy test THIS_FILE URL", body)
     quoted = json.dumps(url.replace("${", "%24{"))[1:-1]
     body = body.replace("${site}/", quoted.removesuffix("/") + "/").replace("${site}", quoted)
-    head = (
+    header = (
         "# Check this file with `crawlpolicy validate`, and crawl with `crawlpolicy run`.\n"
         "# Stop whenever you like: the same command goes on where it was.\n\n"
         f"# Runs and the map belong to the name.\nname: {json.dumps(name)}\n"
     )
-    return name, head + body
+    return name, header + body

@@ -14,13 +14,15 @@ from crawlpolicy.urls import origin_of
 
 @dataclass(frozen=True, slots=True)
 class LabelReport:
+    """The labels of one origin or URL."""
+
     target: str
     kind: str
     labels: dict[str, str]
 
 
 def target_named(text: str, *, as_host: bool) -> str:
-    """Without a path, the text names an origin; `https://example.com/` is the home page."""
+    """Return the origin or URL that a label is for. Text without a path names an origin."""
     url = url_named(text)
     is_bare = not set("/?") & set(text.strip().split("://", 1)[-1])
     return origin_of(url) if as_host or is_bare else url

@@ -1,10 +1,10 @@
-"""The operations that the pages and the API share."""
+"""Reading, saving and starting the policies of a folder, for the pages and the API."""
 
 import os
 from dataclasses import dataclass
 
 from crawlpolicy.errors import Conflict, NotFound
-from crawlpolicy.operations import runs as control
+from crawlpolicy.operations import runs as run_operations
 from crawlpolicy.operations.redaction import redact_unchecked
 from crawlpolicy.operations.test_urls import UrlTest, judge_urls
 from crawlpolicy.policy.errors import PolicyError, Problem
@@ -26,12 +26,15 @@ from crawlpolicy.text import quoted
 
 @dataclass(frozen=True, slots=True)
 class PolicyService:
-    """A policy's name is only ever looked up, among the files and the runs. It is never a path."""
+    """The operations on the policies that `serve` knows: those in its folder, and those with runs.
+
+    A policy's name is only ever looked up among these. It is never used as a path.
+    """
 
     store: Store
     policy_folder: PolicyFolder
     operator: Operator
-    start_process: control.StartProcess
+    start_process: run_operations.StartProcess
     """Starts a crawl in the background, without waiting for it."""
 
     def policies(self) -> list[PolicyCard]:
@@ -44,18 +47,18 @@ class PolicyService:
     def run_now(self, name: str, *, priority: int | None = None, restart: bool = False) -> int:
         policy, _ = self._startable(name)
         options = RunOptions(policy, self.operator, restart=restart, priority=priority)
-        return control.enqueue(self.store, options)
+        return run_operations.enqueue(self.store, options)
 
     def reset(self, name: str) -> int | None:
         self.require_known(name)
-        return control.reset(self.store, name)
+        return run_operations.reset(self.store, name)
 
     def refresh_map(self, name: str) -> None:
         _, arguments = self._startable(name)
-        control.refresh_map(self.store, name, lambda: arguments, self.start_process)
+        run_operations.refresh_map(self.store, name, lambda: arguments, self.start_process)
 
     def clean_map(self, name: str) -> None:
-        control.clean_map(self.store, name)
+        run_operations.clean_map(self.store, name)
 
     def policy_text(self, file: str) -> tuple[str, bool]:
         """Return the text without credentials, and whether saving it would lose nothing."""
@@ -77,8 +80,8 @@ class PolicyService:
         return self.policy_folder.save(file, text)
 
     def try_url(self, file: str, text: str, url: str) -> UrlTest:
-        [trial] = judge_urls(self.policy_folder.check(file, text), [url])
-        return trial
+        [result] = judge_urls(self.policy_folder.check(file, text), [url])
+        return result
 
     def _files_named(self, name: str) -> list[PolicyFile]:
         return [file for file in self.policy_folder.files() if file.policy_name == name]

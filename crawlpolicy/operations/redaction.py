@@ -16,18 +16,18 @@ _OWN_KEY = re.compile(r"""[ \t]*(- +)?(["']?[\w-]+["']?:([ \t]+|$))?""")
 
 
 def redact_unchecked(text: str) -> str:
-    suspects = [
-        Credential(text[start:end], _place(text, start, end)) for start, end in _spans(text)
+    credentials = [
+        Credential(text[start:end], _source_line(text, start, end)) for start, end in _spans(text)
     ]
-    return redact_yaml(text, suspects)
+    return redact_yaml(text, credentials)
 
 
-def _place(text: str, start: int, end: int) -> SourceLine:
+def _source_line(text: str, start: int, end: int) -> SourceLine:
     return SourceLine(span=(start, end), variables=tuple(re.findall(r"\$\{(\w+)", text[start:end])))
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    """Yield what follows a suspect key, on its line and on the lines below that belong to it."""
+    """Yield what follows each key that may hold a secret, on its line and those nested in it."""
     offset, holder, open_braces = 0, None, 0
     for line in text.split("\n"):
         content = line.expandtabs().lstrip()
@@ -35,7 +35,7 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
         if content and not content.startswith("#"):
             if holder is not None and (indent > holder or open_braces > 0):
                 start = own.end() if (own := _OWN_KEY.match(line)) else 0
-            elif key := next(filter(_is_suspect, _KEY.finditer(line)), None):
+            elif key := next(filter(_may_hold_secret, _KEY.finditer(line)), None):
                 holder, start, open_braces = indent, key.end(), 0
             else:
                 holder = None
@@ -46,5 +46,5 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
         offset += len(line) + 1
 
 
-def _is_suspect(key: re.Match[str]) -> bool:
+def _may_hold_secret(key: re.Match[str]) -> bool:
     return looks_secret(key[1]) or key[1].lower() in _HOLDERS

@@ -23,6 +23,8 @@ AskRobots = Callable[[Policy, Iterable[str]], Mapping[str, "RobotsEntry"]]
 
 @dataclass(frozen=True, slots=True)
 class Impact:
+    """The concurrency and the delay that apply to a URL, and the `site` entry that sets them."""
+
     site: str | None
     concurrency: int
     delay: float
@@ -30,6 +32,8 @@ class Impact:
 
 @dataclass(frozen=True, slots=True)
 class UrlTest:
+    """What `crawlpolicy test` says of one URL: whether it would be crawled, and by which rule."""
+
     url: str
     admitted: bool
     follow: bool
@@ -45,10 +49,10 @@ def judge_urls(policy: Policy, texts: Iterable[str], ask: AskRobots | None = Non
         _use_stored_labels(policy, scope)
     lists = [entry.params for entry in policy.seeds if isinstance(entry.params, StaticList.Params)]
     follows = {seed.url: seed.follow_links for each in lists for seed in each.listed}
-    verdicts = [_judge(scope, _url_meant_by(text), follows) for text in texts]
+    verdicts = [_judge(scope, _parse_url(text), follows) for text in texts]
     origins = dict.fromkeys(origin_of(verdict.url) for verdict in verdicts if verdict.admitted)
-    answers = ask(policy, origins) if ask and origins else {}
-    return [_trial(v, rules, answers.get(origin_of(v.url))) for v in verdicts]
+    robots = ask(policy, origins) if ask and origins else {}
+    return [_result(v, rules, robots.get(origin_of(v.url))) for v in verdicts]
 
 
 def _use_stored_labels(policy: Policy, scope: Scope) -> None:
@@ -59,7 +63,7 @@ def _use_stored_labels(policy: Policy, scope: Scope) -> None:
         load_labels(connection, policy, scope)
 
 
-def _url_meant_by(text: str) -> str:
+def _parse_url(text: str) -> str:
     try:
         return clean_url(text)
     except ValueError as error:
@@ -78,7 +82,7 @@ def _judge(scope: Scope, url: str, follows: Mapping[str, bool]) -> Verdict:
     )
 
 
-def _trial(verdict: Verdict, rules: ImpactRules, robots: "RobotsEntry | None") -> UrlTest:
+def _result(verdict: Verdict, rules: ImpactRules, robots: "RobotsEntry | None") -> UrlTest:
     if verdict.admitted and robots and (reason := robots.refusal_of(verdict.url)):
         verdict = Verdict.refusal(verdict.url, reason)
     impact = None

@@ -45,7 +45,7 @@ def report_document(row: DocumentRow) -> DocumentReport:
     return DocumentReport(row.url, *facts, row.gone_for)
 
 
-def document_content(store: Store, policy: str, url: str) -> str:
+def document_content(store: Store, policy: str, url: str) -> bytes:
     """Return a document's text as it is exported."""
     url_id = key_of(url_named(url))
     with store.read() as connection:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from crawlpolicy.cli.listing import MEASURED_ROWS, Format, print_listing
+from crawlpolicy.cli.listing import MEASURED_ROWS, OutputFormat, print_listing
 
 
 @dataclass
@@ -12,7 +12,7 @@ class Row:
     text: str
 
 
-@pytest.mark.parametrize("form", Format)
+@pytest.mark.parametrize("form", OutputFormat)
 def test_no_control_character_reaches_the_terminal(capsys, form):
     print_listing([Row("a\x1b[2J\x9bb")], Row, "text", form)
 
@@ -20,7 +20,7 @@ def test_no_control_character_reaches_the_terminal(capsys, form):
 
 
 def test_a_formula_is_no_formula_in_csv(capsys):
-    print_listing([Row("=1+1"), Row("1+1")], Row, "text", Format.CSV)
+    print_listing([Row("=1+1"), Row("1+1")], Row, "text", OutputFormat.CSV)
 
     assert capsys.readouterr().out.splitlines() == ["text", "'=1+1", "1+1"]
 
@@ -35,7 +35,7 @@ class Entry:
 def test_a_long_table_shows_a_column_from_where_it_is_first_filled(capsys):
     entries = [*[Entry("/a")] * (2 * MEASURED_ROWS), Entry("/b", rule="p.yaml:3")]
 
-    print_listing(entries, Entry, "url cache rule", Format.TABLE)
+    print_listing(entries, Entry, "url cache rule", OutputFormat.TABLE)
 
     plain = ["/a"] * (2 * MEASURED_ROWS)
     assert capsys.readouterr().out.splitlines() == ["URL", *plain, "", "URL  RULE", "/b   p.yaml:3"]

@@ -41,8 +41,8 @@ def test_a_run_reads_the_same_as_on_the_command_line(served, project, serve):
 
 
 def test_a_run_is_cancelled_and_only_then_deleted(served, project, serve):
-    answer = Event()
-    site = serve({"/": page("/a", hold=answer)})
+    release = Event()
+    site = serve({"/": page("/a", hold=release)})
     project.policy(site)
     run_id = served.start_run()
     path = f"/api/runs/{run_id}"
@@ -50,7 +50,7 @@ def test_a_run_is_cancelled_and_only_then_deleted(served, project, serve):
     assert served.post("/api/runs?policy=shop").status_code == 409
     assert served.request("DELETE", path).status_code == 409
     assert served.post(f"{path}/cancel").json()["status"] == "cancelled"
-    answer.set()
+    release.set()
     served.ended(run_id)
     assert served.post(f"{path}/cancel").status_code == 409
     assert served.request("DELETE", path).status_code == 204
@@ -72,8 +72,8 @@ def test_nothing_starts_while_crawling_is_turned_off(project, start_serve):
     project.env["CRAWLPOLICY_ENABLED"] = "false"
     served = start_serve()
     for path in ("/api/runs", "/api/map/refresh"):
-        answer = served.post(f"{path}?policy=shop")
-        assert (answer.status_code, "CRAWLPOLICY_ENABLED" in answer.text) == (409, True)
+        response = served.post(f"{path}?policy=shop")
+        assert (response.status_code, "CRAWLPOLICY_ENABLED" in response.text) == (409, True)
     [card] = served.get("/api/policies").json()
     assert (card["latest"], card["next_due_at"]) == (None, None)
 
@@ -166,8 +166,8 @@ def test_a_draft_is_checked_tried_and_planned_without_a_request(served, project,
 
     assert ask("check", text=draft) == {"name": "shop"}
     assert ask("check", text=text + "filtres: []")["problems"][0]["at"] == "shop.yaml:2"
-    trial = ask("test", text=draft, url=site.url("/1"))
-    assert (trial["admitted"], trial["rule"]) == (False, "shop.yaml:2")
+    result = ask("test", text=draft, url=site.url("/1"))
+    assert (result["admitted"], result["rule"]) == (False, "shop.yaml:2")
     lost = {each["url"] for each in ask("plan", text=draft)["items"] if each["change"] == "lost"}
     assert (lost, site.hits) == ({site.url("/1"), site.url("/2")}, [])
     assert served.get("/api/policies/shop.yaml").json() == {"text": text, "is_editable": True}
@@ -195,9 +195,9 @@ def test_bad_input_is_answered_with_its_cause(served, project):
         ("PUT /api/policies/a.yaml", {"text": "#" * 600_000}, 422, "larger than the limit"),
         ("PUT /api/runs", None, 405, "Not Allowed"),
     ):
-        answer = served.request(*request.split(), json=body)
-        assert answer.status_code == status, request
-        assert cause in answer.json()["error"], request
+        response = served.request(*request.split(), json=body)
+        assert response.status_code == status, request
+        assert cause in response.json()["error"], request
 
 
 def test_metrics_count_what_the_run_did(served, project, serve):

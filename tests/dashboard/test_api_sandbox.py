@@ -34,10 +34,10 @@ def test_a_path_must_stay_in_the_folder(project, start_serve):
     for path in ("../outside", project.folder / "outside", "link", "~", "../own-too"):
         for text in naming(path):
             tried = served.post("/api/policies/a.yaml/test", json={"text": text, "url": NOWHERE})
-            for answer in (served.save("a.yaml", text), tried):
-                assert answer.status_code == 422, text
-                assert "outside the policies' folder" in answer.json()["error"]
-                assert "private-list" not in answer.text
+            for response in (served.save("a.yaml", text), tried):
+                assert response.status_code == 422, text
+                assert "outside the policies' folder" in response.json()["error"]
+                assert "private-list" not in response.text
     assert not (project.folder / "own/a.yaml").exists()
     for text in naming("inside"):
         assert served.save("a.yaml", text).status_code == 200, text

@@ -1,4 +1,4 @@
-"""Who gets an answer from `serve`, and where its token ends up."""
+"""Who gets a response from `serve`, and where its token ends up."""
 
 import re
 from threading import Event
@@ -10,8 +10,8 @@ from tests.support import page, wait_until
 
 
 def session_of(served):
-    answer = served.get("/", token=None, params={"token": served.token})
-    return {"Cookie": answer.headers["Set-Cookie"].partition(";")[0]}
+    response = served.get("/", token=None, params={"token": served.token})
+    return {"Cookie": response.headers["Set-Cookie"].partition(";")[0]}
 
 
 def test_no_route_but_the_health_check_answers_without_the_token(served, project):
@@ -21,9 +21,9 @@ def test_no_route_but_the_health_check_answers_without_the_token(served, project
     others = ("/", "/metrics", "/api/openapi.json", "/static/x.css", "/nowhere", "/healthz/x")
     assert len(routes) > 20
     for method, path in [*routes, *(("GET", path) for path in others)]:
-        answer = served.request(method, path, token=None)
-        assert (answer.status_code, answer.headers["WWW-Authenticate"]) == (401, "Bearer"), path
-        assert "unannounced" not in answer.text
+        response = served.request(method, path, token=None)
+        assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer"), path
+        assert "unannounced" not in response.text
     assert served.get("/healthz", token=None).json() == {"status": "ok"}
 
 
@@ -42,9 +42,9 @@ def test_a_token_that_is_nearly_right_is_refused(served):
 
 
 def test_the_link_trades_the_token_for_a_cookie(served):
-    answer = served.get(f"/runs?policy=a%2Fb&token={served.token}", token=None)
-    cookie = answer.headers["Set-Cookie"]
-    assert (answer.status_code, answer.headers["Location"]) == (303, "/runs?policy=a%2Fb")
+    response = served.get(f"/runs?policy=a%2Fb&token={served.token}", token=None)
+    cookie = response.headers["Set-Cookie"]
+    assert (response.status_code, response.headers["Location"]) == (303, "/runs?policy=a%2Fb")
     assert cookie.startswith(f"crawlpolicy_{served.url.rpartition(':')[2]}=")
     assert {"HttpOnly", "SameSite=lax"} <= set(cookie.split("; "))
     assert served.token not in cookie
@@ -103,23 +103,23 @@ def test_a_browser_follows_the_link_from_another_site_but_not_its_form(served, s
 
 
 def test_every_answer_forbids_inline_script_framing_and_sniffing(served):
-    for answer in (
+    for response in (
         *map(served.get, ("/", "/api/runs", "/nowhere", "/healthz")),
         served.get("/", token=None),
     ):
-        directives = answer.headers["Content-Security-Policy"].split("; ")
+        directives = response.headers["Content-Security-Policy"].split("; ")
         assert {"default-src 'self'", "frame-ancestors 'none'"} <= set(directives)
         assert [each.split()[0] for each in directives if "unsafe" in each] == ["style-src-attr"]
-        assert answer.headers["X-Content-Type-Options"] == "nosniff"
-        assert answer.headers["Referrer-Policy"] == "same-origin"
+        assert response.headers["X-Content-Type-Options"] == "nosniff"
+        assert response.headers["Referrer-Policy"] == "same-origin"
     assert served.get("/docs").status_code == 404
 
 
 def test_a_body_past_the_limit_is_refused_with_or_without_a_length(served):
     body, headers = b" " * (MAX_BODY_BYTES + 1), {"Content-Type": "application/json"}
     for data in (body, iter([body])):
-        answer = served.post("/api/policies/a.yaml/check", data=data, headers=headers)
-        assert answer.status_code == 413
+        response = served.post("/api/policies/a.yaml/check", data=data, headers=headers)
+        assert response.status_code == 413
 
 
 def test_the_operators_token_is_printed_once_and_reaches_no_run(project, serve, start_serve):
@@ -137,13 +137,13 @@ def test_the_operators_token_is_printed_once_and_reaches_no_run(project, serve, 
 
 @pytest.mark.parametrize("number", [2, 15], ids=["SIGINT", "SIGTERM"])
 def test_a_run_outlives_serve(served, project, serve, number):
-    answer = Event()
-    site = serve({"/": page("/a", hold=answer), "/a": page()})
+    release = Event()
+    site = serve({"/": page("/a", hold=release), "/a": page()})
     project.policy(site)
     served.start_run()
     wait_until(site.pages)
     served.process.interrupt(number).wait(0)
-    answer.set()
+    release.set()
     wait_until(lambda: project.runs()[0]["status"] == "completed")
     assert site.pages() == ["/", "/a"]
 

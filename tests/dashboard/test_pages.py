@@ -127,7 +127,7 @@ def test_the_editor_shows_faults_at_their_lines_and_saves_only_valid_text(page, 
     for path, verdict in [("/till", "Would be skipped"), ("/cart", "Would be crawled")]:
         page.get_by_label("URL to try").fill(f"http://shop.test{path}")
         page.keyboard.press("Enter")
-        expect(page.locator("#trial")).to_contain_text(verdict)
+        expect(page.locator("#url-test")).to_contain_text(verdict)
     assert file.read_text() == good
     button(page, "Save").click()
     expect(page.get_by_text("Saved shop.yaml.")).to_be_visible()
@@ -192,9 +192,9 @@ def test_a_faulty_form_names_its_fault_and_writes_nothing(served, project):
         ({"exclusions": "/*"}, "exclude"),
     ]:
         form = {"name": "new", "urls": "http://shop.test/"} | fields
-        answer = served.post("/policies/new", data=form)
-        assert answer.status_code == 422, fields
-        assert fault in answer.text.partition('role="alert">')[2].partition("</p>")[0], fields
+        response = served.post("/policies/new", data=form)
+        assert response.status_code == 422, fields
+        assert fault in response.text.partition('role="alert">')[2].partition("</p>")[0], fields
     assert [file.read_text() for file in project.folder.glob("*.yaml")] == [before]
 
 
@@ -206,8 +206,8 @@ def test_an_action_leads_back_only_to_a_page_of_ours(served, project):
         ("/\\shop.test/", "/"),
         ("http://shop.test/", "/"),
     ]:
-        answer = served.post("/policies/reset?policy=shop", data={"back": back})
-        assert answer.headers["Location"] == location
+        response = served.post("/policies/reset?policy=shop", data={"back": back})
+        assert response.headers["Location"] == location
 
 
 def test_a_window_without_an_interval_is_said_to_start_nothing(served, project):
@@ -219,8 +219,8 @@ def test_a_window_without_an_interval_is_said_to_start_nothing(served, project):
 
 def test_the_hosts_page_says_why_a_breaker_is_open(served, project, serve):
     site = serve({"/": Reply(status=429, headers={"Retry-After": "600"})})
-    project.policy(site.url("/"))
-    served.post("/api/runs?policy=shop")
+    project.policy(site)
+    served.start_run()
 
     wait_until(lambda: "next probe" in served.get("/hosts").text)
     assert "429" in served.get("/hosts").text.partition('data-label="Breaker"')[2]

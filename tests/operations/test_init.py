@@ -8,9 +8,9 @@ from crawlpolicy.operations.init import Template, draft_policy
 from crawlpolicy.policy.loading import load_policy
 
 
-@pytest.mark.parametrize("purpose", Template)
-def test_a_draft_needs_no_variable(purpose):
-    name, text = draft_policy("https://shop.test", purpose)
+@pytest.mark.parametrize("template", Template)
+def test_a_draft_needs_no_variable(template):
+    name, text = draft_policy("https://shop.test", template)
     policy = load_policy(text, {})
 
     assert policy.name == name

@@ -4,15 +4,15 @@ from fastapi import APIRouter, Security
 from fastapi.security import HTTPBearer
 
 from crawlpolicy.dashboard.api import blocklist_and_labels, documents, policies, runs
-from crawlpolicy.dashboard.api.shapes import Failure
+from crawlpolicy.dashboard.api.shapes import ErrorBody
 
-__all__ = ["Failure", "router"]
+__all__ = ["ErrorBody", "router"]
 
 router = APIRouter(
     prefix="/api",
     # This only tells OpenAPI about the token. The Guard checks it.
     dependencies=[Security(HTTPBearer(auto_error=False))],
-    responses={"4XX": {"model": Failure}},
+    responses={"4XX": {"model": ErrorBody}},
     generate_unique_id_function=lambda route: route.name,
 )
 for module in (policies, runs, blocklist_and_labels, documents):

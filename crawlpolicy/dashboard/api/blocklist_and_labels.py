@@ -1,10 +1,10 @@
-"""What an operator notes about URLs by hand: the blocklist, and labels."""
+"""The blocklist, and the labels of hosts and URLs."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Depends
 
-from crawlpolicy.dashboard.api.shapes import Body, Count, Page, PagingDep, PolicyName
+from crawlpolicy.dashboard.api.shapes import Body, Count, PagingDep, PolicyName, ResultPage
 from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.operations import blocklist, labels
 from crawlpolicy.operations.labels import LabelReport
@@ -15,14 +15,20 @@ router = APIRouter(tags=["blocklist and labels"])
 
 
 class Urls(Body):
+    """The URLs that an operation applies to."""
+
     urls: list[str]
 
 
 class Labels(Body):
+    """The labels to set."""
+
     labels: dict[str, str]
 
 
 class Keys(Body):
+    """The keys of the labels to remove. With none, all are removed."""
+
     keys: tuple[str, ...] = ()
 
 
@@ -34,7 +40,9 @@ Target = Annotated[str, Depends(_target)]
 
 
 @router.get("/blocklist")
-def list_blocked(service: ServiceDep, policy: PolicyName, paging: PagingDep) -> Page[BlockReport]:
+def list_blocked(
+    service: ServiceDep, policy: PolicyName, paging: PagingDep
+) -> ResultPage[BlockReport]:
     """What is left out, and why."""
     return paging.cut(blocklist_reports.list_blocked(service.store, policy))
 
@@ -60,7 +68,7 @@ def clear_blocklist(service: ServiceDep, policy: PolicyName) -> Count:
 @router.get("/labels")
 def list_labels(
     service: ServiceDep, paging: PagingDep, target: str | None = None, host: bool = False
-) -> Page[LabelReport]:
+) -> ResultPage[LabelReport]:
     """All labels, a URL's, or those of a host and its URLs."""
     return paging.cut(labels.list_labels(service.store, _target(target, host) if target else None))
 

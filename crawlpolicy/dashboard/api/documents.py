@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 
 from crawlpolicy.dashboard.api.blocklist_and_labels import Urls
-from crawlpolicy.dashboard.api.shapes import Count, Page, PagingDep, PolicyName
+from crawlpolicy.dashboard.api.shapes import Count, PagingDep, PolicyName, ResultPage
 from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.operations import documents
 from crawlpolicy.reports import documents as reports
@@ -19,7 +19,7 @@ router = APIRouter(tags=["documents"])
 @router.get("/runs/{run_id}/changes")
 def list_changes(
     service: ServiceDep, run_id: int, paging: PagingDep, diff: bool = False
-) -> Page[ChangeRow]:
+) -> ResultPage[ChangeRow]:
     """The documents that a run has added, changed and removed."""
     rows = reports.list_changes(service.store, run_id, paging.needed)
     return paging.cut(row if diff else replace(row, diff=None) for row in rows)
@@ -28,7 +28,7 @@ def list_changes(
 @router.get("/documents")
 def list_documents(
     service: ServiceDep, policy: PolicyName, paging: PagingDep
-) -> Page[DocumentReport]:
+) -> ResultPage[DocumentReport]:
     """By URL."""
     return paging.cut(reports.list_documents(service.store, policy, paging.needed))
 

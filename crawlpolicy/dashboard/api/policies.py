@@ -1,4 +1,4 @@
-"""The policies in `serve`'s folder. Text that is sent is always judged as sandboxed."""
+"""The policies in `serve`'s folder. Text that is sent is always loaded in the sandbox."""
 
 from dataclasses import dataclass
 
@@ -14,26 +14,36 @@ router = APIRouter(prefix="/policies", tags=["policies"])
 
 
 class Draft(Body):
+    """A policy's text, which may not be saved yet."""
+
     text: str
 
 
 class DraftAndUrl(Draft):
+    """A policy's text, and a URL to test against it."""
+
     url: str
 
 
 @dataclass(frozen=True, slots=True)
 class PolicyText:
+    """A policy file's text, with its credentials hidden."""
+
     text: str
     is_editable: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Accepted:
+    """The name of a policy whose text is valid."""
+
     name: str
 
 
 @dataclass(frozen=True, slots=True)
 class PlanPage:
+    """A plan's totals and notes, with one page of its effects."""
+
     run_id: int
     totals: list[Total]
     notes: list[str]
@@ -61,7 +71,7 @@ def save_policy(service: ServiceDep, file: str, draft: Draft) -> Accepted:
 
 @router.post("/{file}/check")
 def check_policy(service: ServiceDep, file: str, draft: Draft) -> Accepted:
-    """Judge text as saving would, and save nothing."""
+    """Check the text as saving would, and save nothing."""
     return Accepted(service.policy_folder.check(file, draft.text).name)
 
 

@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from crawlpolicy.content.headers.cache import CacheStatus
-from crawlpolicy.dashboard.api.shapes import LONGEST_PAGE, Page, PagingDep, PolicyName
+from crawlpolicy.dashboard.api.shapes import LONGEST_PAGE, PagingDep, PolicyName, ResultPage
 from crawlpolicy.dashboard.dependencies import ServiceDep
-from crawlpolicy.operations import runs as control
+from crawlpolicy.operations import runs as run_operations
 from crawlpolicy.reports import log
 from crawlpolicy.reports import runs as reports
 from crawlpolicy.reports.log import LogReport
@@ -23,12 +23,16 @@ router = APIRouter(tags=["runs"])
 
 @dataclass(frozen=True, slots=True)
 class Reset:
+    """The result of a reset."""
+
     run_id: int | None
     """The unfinished run that starts again, if there is one."""
 
 
 @router.get("/runs")
-def list_runs(service: ServiceDep, paging: PagingDep, policy: str | None = None) -> Page[RunReport]:
+def list_runs(
+    service: ServiceDep, paging: PagingDep, policy: str | None = None
+) -> ResultPage[RunReport]:
     """Newest first."""
     if policy is not None:
         service.require_known(policy)
@@ -57,14 +61,14 @@ def show_run(service: ServiceDep, run_id: int) -> RunDetails:
 @router.post("/runs/{run_id}/cancel")
 def cancel_run(service: ServiceDep, run_id: int) -> RunReport:
     """Stop a run for good, be it pending, running or paused."""
-    control.cancel(service.store, run_id)
+    run_operations.cancel(service.store, run_id)
     return reports.report_run(service.store, run_id)
 
 
 @router.delete("/runs/{run_id}", status_code=204)
 def delete_run(service: ServiceDep, run_id: int) -> None:
     """Forget a run, with its map and log."""
-    control.delete(service.store, run_id)
+    run_operations.delete(service.store, run_id)
 
 
 @router.get("/runs/{run_id}/logs")
@@ -107,7 +111,7 @@ def list_map(
 
 @router.post("/map/refresh", status_code=202)
 def refresh_map(service: ServiceDep, policy: PolicyName) -> None:
-    """Have the seeds read again. The answer does not wait for that."""
+    """Have the seeds read again. The response does not wait for that."""
     service.refresh_map(policy)
 
 

@@ -11,15 +11,17 @@ _UNCACHED = (Status.REDIRECTED, Status.FAILED, Status.BLOCKLISTED, Status.WAITIN
 
 @dataclass(frozen=True, slots=True)
 class Segment:
+    """One coloured part of a progress bar."""
+
     mark: str
     count: int
     start: float
     width: float
-    """Both in percent."""
+    """`start` and `width` are in percent."""
 
 
 def segments_of(report: RunReport | VariantReport) -> list[Segment]:
-    """Skipped URLs are no work, done or to do, so they take no room."""
+    """Return the parts of a bar. Skipped URLs get none, since they are no work."""
     counts = {mark: report.cache.get(mark, 0) for mark in _CACHED}
     counts[Status.FETCHED] = max(report.pages[Status.FETCHED] - sum(counts.values()), 0)
     counts |= {status: report.pages[status] for status in _UNCACHED}
@@ -38,6 +40,6 @@ def mark_of(entry: MapReport) -> str:
     return entry.status
 
 
-def is_troubled(entry: MapReport) -> bool:
-    """Whether its reason tells what went wrong. The others' only tells why they were admitted."""
+def has_problem_reason(entry: MapReport) -> bool:
+    """Whether its reason says what went wrong, and not only why it was admitted."""
     return mark_of(entry) in (Status.SKIPPED, Status.FAILED, Status.BLOCKLISTED, "uncacheable")

@@ -5,7 +5,13 @@ from http import HTTPStatus
 from fastapi import APIRouter, Request, Response
 
 from crawlpolicy.dashboard.dependencies import ServiceDep
-from crawlpolicy.dashboard.pages.choice import Choice, ChoiceDep, PageNumber, rows_for, slice_of
+from crawlpolicy.dashboard.pages.choice import (
+    PageNumber,
+    PolicyChoice,
+    PolicyChoiceDep,
+    rows_for,
+    table_page,
+)
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
 from crawlpolicy.dashboard.pages.wording import counted, href
 from crawlpolicy.errors import UsageError
@@ -18,16 +24,16 @@ router = APIRouter()
 
 @router.get("/blocklist")
 def blocklist(
-    request: Request, service: ServiceDep, choice: ChoiceDep, page: PageNumber = 1
+    request: Request, service: ServiceDep, choice: PolicyChoiceDep, page: PageNumber = 1
 ) -> Response:
     return _page(request, service, choice, page)
 
 
-# The page's own form posts to the page's address, which a page that shows a fault then polls.
+# The form posts to the page's own address, because a page that shows an error polls that address.
 @router.post("/blocklist")
 @router.post("/blocklist/add")
 def add(
-    request: Request, service: ServiceDep, choice: ChoiceDep, policy: str, form: FormDep
+    request: Request, service: ServiceDep, choice: PolicyChoiceDep, policy: str, form: FormDep
 ) -> Response:
     service.require_known(policy)
     try:
@@ -53,7 +59,7 @@ def empty(service: ServiceDep, policy: str) -> Response:
 def _page(
     request: Request,
     service: PolicyService,
-    choice: Choice,
+    choice: PolicyChoice,
     page: int = 1,
     *,
     url: str = "",
@@ -66,7 +72,7 @@ def _page(
         HTTPStatus.UNPROCESSABLE_ENTITY if fault else HTTPStatus.OK,
         choice=choice,
         policy=choice.name,
-        entries=slice_of(rows, page),
+        entries=table_page(rows, page),
         url=url,
         fault=fault,
     )

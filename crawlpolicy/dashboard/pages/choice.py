@@ -19,7 +19,9 @@ PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class PolicyChoice:
+    """The policy that a page shows, and the names of all that can be chosen."""
+
     names: list[str]
     card: PolicyCard | None
     """None while there is no policy at all."""
@@ -29,20 +31,22 @@ class Choice:
         return self.card.name if self.card else None
 
 
-def _choose(service: ServiceDep, policy: str = "") -> Choice:
-    """Unless one is named, the policy that ran last is meant."""
+def _choose(service: ServiceDep, policy: str = "") -> PolicyChoice:
+    """Choose the policy that is named, or else the one that ran last."""
     cards = {card.name: card for card in service.policies()}
     if policy and policy not in cards:
         raise NotFound(f"there is no policy named {quoted(policy)}; {suggestion(policy, cards)}")
     last = max(cards.values(), key=lambda card: card.latest.id if card.latest else 0, default=None)
-    return Choice(list(cards), cards[policy] if policy else last)
+    return PolicyChoice(list(cards), cards[policy] if policy else last)
 
 
-ChoiceDep = Annotated[Choice, Depends(_choose)]
+PolicyChoiceDep = Annotated[PolicyChoice, Depends(_choose)]
 
 
 @dataclass(frozen=True, slots=True)
-class Slice(Generic[T]):
+class TablePage(Generic[T]):
+    """The rows on one page of a long table."""
+
     rows: list[T]
     number: int
     has_more: bool
@@ -53,6 +57,6 @@ def rows_for(page: int) -> int:
     return page * PAGE_SIZE + 1
 
 
-def slice_of(rows: Iterable[T], page: int) -> Slice[T]:
+def table_page(rows: Iterable[T], page: int) -> TablePage[T]:
     found = list(islice(rows, (page - 1) * PAGE_SIZE, None))
-    return Slice(found[:PAGE_SIZE], page, len(found) > PAGE_SIZE)
+    return TablePage(found[:PAGE_SIZE], page, len(found) > PAGE_SIZE)

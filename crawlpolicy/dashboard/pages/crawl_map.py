@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 
 from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.dashboard.dependencies import ServiceDep
-from crawlpolicy.dashboard.pages.choice import ChoiceDep
+from crawlpolicy.dashboard.pages.choice import PolicyChoiceDep
 from crawlpolicy.dashboard.pages.rendering import done, render
 from crawlpolicy.dashboard.pages.wording import href
 from crawlpolicy.errors import NotFound
@@ -32,8 +32,8 @@ router = APIRouter()
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """The filter form, as it travels in the address."""
+class FilterForm:
+    """The map's filter form, as query parameters."""
 
     search: str = ""
     status: str = ""
@@ -45,31 +45,31 @@ class Wanted:
         return map_filter(store, run_id, **asdict(self) | {"search": self.search.strip()})
 
 
-def _run_meant(
-    service: ServiceDep, choice: ChoiceDep, run: Annotated[int, Query(ge=0, lt=2**31)] = 0
+def _selected_run(
+    service: ServiceDep, choice: PolicyChoiceDep, run: Annotated[int, Query(ge=0, lt=2**31)] = 0
 ) -> RunReport | None:
     if run:
         return report_run(service.store, run)
     return choice.card.latest if choice.card else None
 
 
-WantedDep = Annotated[Wanted, Depends()]
-RunDep = Annotated[RunReport | None, Depends(_run_meant)]
+FilterFormDep = Annotated[FilterForm, Depends()]
+RunDep = Annotated[RunReport | None, Depends(_selected_run)]
 
 
 @router.get("/map")
 def crawl_map(
     request: Request,
     service: ServiceDep,
-    choice: ChoiceDep,
+    choice: PolicyChoiceDep,
     run: RunDep,
-    wanted: WantedDep,
+    criteria: FilterFormDep,
     after: str = "",
 ) -> Response:
     if run is None:
         return render(request, "map.html", choice=choice, policy=choice.name, run=None)
     page = page_of_map(
-        service.store, run.id, wanted.as_filter(service.store, run.id), after or None
+        service.store, run.id, criteria.as_filter(service.store, run.id), after or None
     )
     return render(
         request,
@@ -80,7 +80,7 @@ def crawl_map(
         pinned=run.id if request.query_params.get("run") else None,
         page=page,
         after=after,
-        wanted=asdict(wanted),
+        criteria=asdict(criteria),
         variants=variant_names(service.store, run.id),
         blocked=blocked_urls(service.store, run.policy, (row.url for row in page.rows)),
         statuses=list(Status),
@@ -89,10 +89,10 @@ def crawl_map(
 
 
 @router.get("/map.csv")
-def as_csv(service: ServiceDep, run: RunDep, wanted: WantedDep) -> Response:
+def as_csv(service: ServiceDep, run: RunDep, criteria: FilterFormDep) -> Response:
     if run is None:
         raise NotFound("there is no map yet; run the policy first")
-    entries = list_map(service.store, run.id, wanted.as_filter(service.store, run.id))
+    entries = list_map(service.store, run.id, criteria.as_filter(service.store, run.id))
     return StreamingResponse(
         _chunks(csv_rows(entries, MapReport)),
         media_type="text/csv",

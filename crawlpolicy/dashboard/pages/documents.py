@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from crawlpolicy.dashboard.dependencies import ServiceDep
-from crawlpolicy.dashboard.pages.choice import ChoiceDep, PageNumber, rows_for, slice_of
+from crawlpolicy.dashboard.pages.choice import PageNumber, PolicyChoiceDep, rows_for, table_page
 from crawlpolicy.dashboard.pages.rendering import render
 from crawlpolicy.reports.documents import change_counts, list_changes, list_documents
 
@@ -16,7 +16,7 @@ router = APIRouter()
 def documents(
     request: Request,
     service: ServiceDep,
-    choice: ChoiceDep,
+    choice: PolicyChoiceDep,
     run: Annotated[int, Query(ge=0, lt=2**31)] = 0,
     changes_page: PageNumber = 1,
     page: PageNumber = 1,
@@ -32,6 +32,6 @@ def documents(
         policy=name,
         run_id=run_id,
         counts=change_counts(service.store, run_id),
-        changes=slice_of(changes, changes_page),
-        documents=slice_of(kept, page),
+        changes=table_page(changes, changes_page),
+        documents=table_page(kept, page),
     )

@@ -19,12 +19,14 @@ router = APIRouter()
 
 @dataclass(frozen=True, slots=True)
 class Fault:
+    """A problem to show in the editor, with its line if it has one."""
+
     line: int | None
     message: str
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class EditorState:
     """The editor's content, and what is known of it."""
 
     file: str
@@ -33,7 +35,7 @@ class Draft:
     faults: tuple[Fault, ...] = ()
     is_checked: bool = False
     url: str = ""
-    trial: UrlTest | None = None
+    url_test: UrlTest | None = None
 
 
 @router.get("/policies")
@@ -45,13 +47,13 @@ def policies(request: Request, service: ServiceDep) -> Response:
 def edit(request: Request, service: ServiceDep, file: str) -> Response:
     text, is_editable = service.policy_text(file)
     faults = _faults(file, service.policy_folder.load(file).problems)
-    return render(request, "editor.html", draft=Draft(file, text, is_editable, faults))
+    return render(request, "editor.html", draft=EditorState(file, text, is_editable, faults))
 
 
 @router.post("/policies/edit")
 def submit(request: Request, service: ServiceDep, file: str, form: FormDep) -> Response:
-    """Whatever goes wrong, the answer holds the text as it was typed."""
-    text, url, trial = form["text"], form["url"], None
+    """Save, check or test the text. After an error, the page still holds what was typed."""
+    text, url, url_test = form["text"], form["url"], None
     _, is_editable = service.policy_text(file)
     faults: tuple[Fault, ...] = ()
     try:
@@ -59,24 +61,26 @@ def submit(request: Request, service: ServiceDep, file: str, form: FormDep) -> R
             service.save_policy(file, text)
             return done(f"Saved {file}.", href("/policies/edit", file=file))
         if form["do"] == "try":
-            trial = service.try_url(file, text, url)
+            url_test = service.try_url(file, text, url)
         else:
             service.policy_folder.check(file, text)
     except PolicyError as error:
         faults = _faults(file, error.problems)
     except (UsageError, Conflict) as error:
         faults = (Fault(None, str(error)),)
-    draft = Draft(file, text, is_editable, faults, is_checked=True, url=url, trial=trial)
+    draft = EditorState(
+        file, text, is_editable, faults, is_checked=True, url=url, url_test=url_test
+    )
     status = HTTPStatus.UNPROCESSABLE_ENTITY if faults else HTTPStatus.OK
     return render(request, "editor.html", status, draft=draft)
 
 
 def _faults(file: str, problems: Iterable[Problem]) -> tuple[Fault, ...]:
     """A problem may lie in another file, such as a list of URLs."""
-    place = re.compile(rf"(?:.*/)?{re.escape(file)}(?::(\d+))?")
+    location = re.compile(rf"(?:.*/)?{re.escape(file)}(?::(\d+))?")
     return tuple(
         Fault(int(found[1]) if found[1] else None, problem.message)
-        if (found := place.fullmatch(problem.at))
+        if (found := location.fullmatch(problem.at))
         else Fault(None, str(problem))
         for problem in problems
     )

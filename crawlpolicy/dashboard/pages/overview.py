@@ -12,8 +12,8 @@ router = APIRouter()
 def overview(request: Request, service: ServiceDep) -> Response:
     cards = service.policies()
     statuses = [card.latest.status for card in cards if card.latest]
-    troubled = [c for c in cards if c.problems or (c.latest and c.latest.status == "error")]
-    return render(request, "overview.html", cards=cards, statuses=statuses, troubled=len(troubled))
+    in_error = [c for c in cards if c.problems or (c.latest and c.latest.status == "error")]
+    return render(request, "overview.html", cards=cards, statuses=statuses, in_error=len(in_error))
 
 
 @router.post("/policies/run")

@@ -22,6 +22,8 @@ class Hold:
 
 @dataclass(frozen=True, slots=True)
 class Plot:
+    """One plot over time, as SVG paths and their labels."""
+
     title: str
     peak: str
     ticks: tuple[str, str]

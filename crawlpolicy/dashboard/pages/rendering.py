@@ -32,7 +32,9 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals.update(href=wording.href, UNFINISHED=UNFINISHED)
-_templates.tests.update(web_url=wording.is_web_url, past=wording.is_past, troubled=bars.is_troubled)
+_templates.tests.update(
+    web_url=wording.is_web_url, past=wording.is_past, problem_reason=bars.has_problem_reason
+)
 _templates.filters.update(
     clock=wording.clock,
     counted=wording.counted,

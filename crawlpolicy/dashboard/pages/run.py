@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Request, Response
 from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.plot import POINTS, plots_of
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
-from crawlpolicy.operations import runs as control
+from crawlpolicy.operations import runs as run_operations
 from crawlpolicy.reports.hosts import request_samples
 from crawlpolicy.reports.log import read_log
 from crawlpolicy.reports.runs import detail_run
@@ -44,11 +44,11 @@ def details(
 
 @router.post("/runs/{run_id}/cancel")
 def cancel(service: ServiceDep, run_id: RunId, form: FormDep) -> Response:
-    control.cancel(service.store, run_id)
+    run_operations.cancel(service.store, run_id)
     return done(f"Run {run_id} is cancelled.", form["back"])
 
 
 @router.post("/runs/{run_id}/delete")
 def delete(service: ServiceDep, run_id: RunId) -> Response:
-    control.delete(service.store, run_id)
+    run_operations.delete(service.store, run_id)
     return done(f"Run {run_id} is deleted.", "/runs")

@@ -10,11 +10,15 @@ from crawlpolicy.store.map.batch import MapRow
 
 
 class LossReason(NamedTuple):
+    """Why a page is lost, and the policy's line that causes it."""
+
     reason: str
     rule: str | None
 
 
 class Losses:
+    """Explains each page that the last run crawled and the replay does not."""
+
     def __init__(
         self, config: CrawlConfig, before: Mapping[int, MapRow], after: Mapping[int, MapRow]
     ) -> None:
@@ -24,8 +28,8 @@ class Losses:
         self._inherited: dict[int, LossReason] = {}
 
     def explain(self, old: MapRow) -> LossReason:
-        """Give the page's own refusal, or else what has closed the way by which it was found."""
-        return self._own(old) or self._of_way_in(old)
+        """Return why the page is refused, or else why the links that led to it no longer do."""
+        return self._own(old) or self._of_ancestors(old)
 
     def _own(self, old: MapRow) -> LossReason | None:
         new = self._after.get(old.url_id)
@@ -39,21 +43,21 @@ class Losses:
             return LossReason(f"{mutators[0].kind}: becomes {verdict.url}", mutators[0].at)
         return None
 
-    def _of_way_in(self, old: MapRow) -> LossReason:
-        trail, cause = {old.url_id}, None
-        while cause is None:
+    def _of_ancestors(self, old: MapRow) -> LossReason:
+        trail, loss = {old.url_id}, None
+        while loss is None:
             parent = self._before.get(old.found_on_id or 0)
             if parent is None or parent.url_id in trail or old.source == Source.SITEMAP:
-                cause = self._of_seed(old)
+                loss = self._of_seed(old)
             elif own := self._own(parent):
-                cause = LossReason(f"behind {parent.url} ({own.reason})", own.rule)
+                loss = LossReason(f"behind {parent.url} ({own.reason})", own.rule)
             elif new := self._after.get(parent.url_id):
-                cause = self._of_dead_end(new)
+                loss = self._of_dead_end(new)
             else:
                 trail.add(parent.url_id)
-                old, cause = parent, self._inherited.get(parent.url_id)
-        self._inherited.update(dict.fromkeys(trail, cause))
-        return cause
+                old, loss = parent, self._inherited.get(parent.url_id)
+        self._inherited.update(dict.fromkeys(trail, loss))
+        return loss
 
     def _of_dead_end(self, page: MapRow) -> LossReason:
         verdict = self._config.scope.judge(page.url, page.depth, Source(page.source))

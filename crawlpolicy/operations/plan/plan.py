@@ -29,6 +29,8 @@ from crawlpolicy.sync.pruning import is_held, refused_documents
 
 
 class Change(StrEnum):
+    """What a policy change does to a URL, a document or an entry of the policy."""
+
     GAINED = "gained"
     LOST = "lost"
     PRUNED = "pruned"
@@ -37,6 +39,8 @@ class Change(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Effect:
+    """One change, with its reason and the policy's line that causes it."""
+
     url: str | None
     change: Change
     reason: str
@@ -45,6 +49,8 @@ class Effect:
 
 @dataclass(frozen=True, slots=True)
 class Total:
+    """How many URLs one rule changes in one way."""
+
     change: Change
     rule: str | None
     urls: int
@@ -52,6 +58,8 @@ class Total:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """The effects of a policy, compared with the run `run_id`."""
+
     run_id: int
     effects: list[Effect]
     notes: list[str]
@@ -77,14 +85,14 @@ def make_plan(store: Store, policy: Policy, operator: Operator) -> Plan:
     known = {*documents, *(row.url for rows in (before, after) for row in rows.values())}
     unused = [Effect(None, Change.UNUSED, *each) for each in unused_entries(policy, known)]
     effects = [*_gained(before, after), *_lost(config, before, after), *pruned, *unused]
-    notes = [*_doubts(run, config, len(ids)), *_on_pruning(policy, len(pruned), len(documents))]
+    notes = [*_caveats(run, config, len(ids)), *_pruning_notes(policy, len(pruned), len(documents))]
     return Plan(run.id, effects, notes)
 
 
 def _seeds(
     connection: Connection, policy: Policy, ids: Mapping[tuple[str, str], int]
 ) -> dict[int, Seed]:
-    """A seed URL that the run had keeps its id."""
+    """Return the policy's seeds by id. A seed URL that the run had keeps its id."""
     seeds: dict[int, Seed] = {}
     new_ids = count(len(ids) + 1)
     for entry in policy.seeds:
@@ -98,7 +106,7 @@ def _seeds(
 
 def _first_map(connection: Connection, run_id: int) -> dict[int, MapRow]:
     batches = [MapBatch(connection, run_id, v.id, 0) for v in load_variants(connection, run_id)[:1]]
-    rows = (row for s in batches for status in Status for row in s.in_order(status, 0, LARGEST_ID))
+    rows = (row for b in batches for status in Status for row in b.in_order(status, 0, LARGEST_ID))
     return {row.url_id: row for row in sorted(rows, key=lambda row: row.seq)}
 
 
@@ -115,7 +123,7 @@ def _lost(
 ) -> Iterator[Effect]:
     losses = Losses(config, before, after)
     for old in before.values():
-        # A page that was asked for only because it has a document had no way in to lose.
+        # A page that was fetched only because it has a document came from no seed.
         if is_crawled(old) and old.seed_id != NO_SEED and not is_crawled(after.get(old.url_id)):
             yield Effect(old.url, Change.LOST, *losses.explain(old))
 
@@ -126,7 +134,7 @@ def _pruned(connection: Connection, policy: Policy, after: Mapping[int, MapRow])
     return [Effect(row.url, Change.PRUNED, why.reason, why.rule) for row, why in refused]
 
 
-def _doubts(run: RunRow, config: CrawlConfig, known_seeds: int) -> Iterator[str]:
+def _caveats(run: RunRow, config: CrawlConfig, known_seeds: int) -> Iterator[str]:
     if run.status != RunStatus.COMPLETED:
         yield f"Run {run.id} did not complete: what lies behind its waiting pages is not known."
     new = [seed for seed in config.seeds.values() if seed.sitemap and seed.id > known_seeds]
@@ -134,13 +142,13 @@ def _doubts(run: RunRow, config: CrawlConfig, known_seeds: int) -> Iterator[str]
         yield f"The entries of {len(new):,} new sitemap seeds are not known: {new[0].listed.url}"
 
 
-def _on_pruning(policy: Policy, pruned: int, total: int) -> Iterator[str]:
+def _pruning_notes(policy: Policy, pruned: int, total: int) -> Iterator[str]:
     if not (policy.sync and pruned):
         return
-    share = f"{pruned:,} of {total:,} documents"
+    amount = f"{pruned:,} of {total:,} documents"
     if not policy.sync.prune:
-        yield f"{share} are refused, and would be kept as sync.prune is false."
+        yield f"{amount} are refused, and would be kept as sync.prune is false."
     elif is_held(policy.sync, pruned, total):
-        yield f'Pruning {share} is over max_prune, and would be held for "crawlpolicy prune".'
+        yield f'Pruning {amount} is over max_prune, and would be held for "crawlpolicy prune".'
     else:
-        yield f"The next run would remove {share}."
+        yield f"The next run would remove {amount}."
