@@ -1,15 +1,16 @@
 """Taking the best URLs out of the queue. Here they meet robots.txt and the budgets."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.recrawl import RecrawlState
 from crawlpolicy.crawl.seeds import blame_seed
 from crawlpolicy.crawl.visits import Task
 from crawlpolicy.fetch.robots import RobotsEntry
-from crawlpolicy.scope.budgets import first_spent
+from crawlpolicy.scope.budgets import Quota, first_spent
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.map.budgets import load_used, save_used
@@ -38,6 +39,16 @@ class DequeueResult:
     """Whether the queue may have further URLs waiting."""
 
 
+class DequeueDecision(Enum):
+    """What becomes of a URL as it leaves its queue."""
+
+    FETCH = auto()
+    NO_FETCH = auto()
+    """It needs no request, but its stored links are followed."""
+    DISALLOWED = auto()
+    OVER_BUDGET = auto()
+
+
 def dequeue(
     batch: MapBatch,
     config: CrawlConfig,
@@ -58,54 +69,86 @@ def dequeue(
     if not (rows := [row for row, _, _ in candidates]):
         return results, []
     recrawl, not_fetched = load_state(rows), []
-    usage = BudgetUsage(batch, config, rows) if config.is_limited else None
+    usage = BudgetUsage.load(batch, config, rows) if config.is_limited else None
     for row, request, result in candidates:
         if len(result.tasks) == request.size:
             result.more = True
-        elif refusal := request.robots.refusal_of(row.url):
-            skip(row, refusal)
-            if isinstance(request.robots.rules, str):
-                blame_seed(batch, row, f"{row.url} was skipped ({refusal})")
-        elif recrawl.needs_no_fetch(row):
-            not_fetched.append(row)
-        elif usage is None or usage.charge(row):
+            continue
+        decision = decide(row, request.robots, recrawl.needs_no_fetch, usage)
+        if decision is DequeueDecision.FETCH:
             result.tasks.append(make_task(row, request.queue_id, recrawl.conditions(row)))
+        elif decision is DequeueDecision.NO_FETCH:
+            not_fetched.append(row)
+        elif decision is DequeueDecision.DISALLOWED and isinstance(request.robots.rules, str):
+            blame_seed(batch, row, f"{row.url} was skipped ({row.reason})")
     if usage:
-        usage.save()
+        usage.save(batch)
     return results, not_fetched
+
+
+def decide(
+    row: MapRow,
+    robots: RobotsEntry,
+    needs_no_fetch: Callable[[MapRow], bool],
+    usage: "BudgetUsage | None",
+) -> DequeueDecision:
+    """Check one URL against robots.txt, earlier runs and the budgets, and skip it if refused.
+
+    This writes nothing to the store, so `plan` calls it too.
+    """
+    if refusal := robots.refusal_of(row.url):
+        skip(row, refusal)
+        return DequeueDecision.DISALLOWED
+    if needs_no_fetch(row):
+        return DequeueDecision.NO_FETCH
+    if usage is None or usage.charge(row):
+        return DequeueDecision.FETCH
+    return DequeueDecision.OVER_BUDGET
 
 
 def charge_again(batch: MapBatch, config: CrawlConfig, rows: list[MapRow]) -> None:
     """Count pages that were visited under other budgets against the present ones."""
     if config.is_limited:
-        usage = BudgetUsage(batch, config, rows)
+        usage = BudgetUsage.load(batch, config, rows)
         for row in rows:
             usage.pay(row)
-        usage.save()
+        usage.save(batch)
 
 
 def skip(row: MapRow, reason: str, rule: str | None = None) -> None:
     row.status, row.reason, row.rule = Status.SKIPPED, reason, rule
 
 
-class BudgetUsage:
-    """The budgets that some rows draw on. A URL pays once, for all variants and for good."""
+def quotas_owed(config: CrawlConfig, url: str, source: str, seed_id: int) -> Sequence[Quota]:
+    """Return a URL's budgets. A seed's redirect and the check of a known page are free."""
+    return () if source in (Source.MOVED, Source.KNOWN) else config.quotas(url, seed_id)
 
-    def __init__(self, batch: MapBatch, config: CrawlConfig, rows: list[MapRow]) -> None:
-        self._batch = batch
-        paid = batch.charged_in_any_variant(row.url_id for row in rows)
-        self._owed = {
-            row.url_id: config.quotas(row.url, row.seed_id)
-            for row in rows
-            # A seed's redirect to https, or a look at a known page, is free.
-            if row.url_id not in paid and row.source not in (Source.MOVED, Source.KNOWN)
-        }
-        self._used: Counter[str] = load_used(batch.connection, batch.run_id, set(self._keys()))
+
+class BudgetUsage:
+    """How much of each budget is used. `owed` gives the budgets that a row draws on."""
+
+    def __init__(self, owed: Callable[[MapRow], Sequence[Quota]], used: Counter[str]) -> None:
+        self._owed = owed
+        self._used = used
         self._seeds_at_limit: set[int] = set()
+
+    @classmethod
+    def load(cls, batch: MapBatch, config: CrawlConfig, rows: list[MapRow]) -> "BudgetUsage":
+        """Load the budgets of these rows. A URL pays once, for all variants and for good."""
+        paid = batch.charged_in_any_variant(row.url_id for row in rows)
+        owed = {
+            row.url_id: quotas_owed(config, row.url, row.source, row.seed_id)
+            for row in rows
+            if row.url_id not in paid
+        }
+        keys = {quota.key for quotas in owed.values() for quota in quotas}
+        return cls(
+            lambda row: owed.get(row.url_id, ()), load_used(batch.connection, batch.run_id, keys)
+        )
 
     def charge(self, row: MapRow) -> bool:
         """Charge a row to all its budgets, or skip it and charge none."""
-        if spent := first_spent(self._owed.get(row.url_id, ()), self._used):
+        if spent := first_spent(self._owed(row), self._used):
             skip(row, spent.reason, spent.rule)
             if spent.is_per_seed:
                 self._seeds_at_limit.add(row.seed_id)
@@ -114,14 +157,10 @@ class BudgetUsage:
         return True
 
     def pay(self, row: MapRow) -> None:
-        self._used.update(quota.key for quota in self._owed.get(row.url_id, ()))
+        self._used.update(quota.key for quota in self._owed(row))
         row.charged = True
 
-    def save(self) -> None:
-        connection, run_id = self._batch.connection, self._batch.run_id
-        save_used(connection, run_id, self._used)
+    def save(self, batch: MapBatch) -> None:
+        save_used(batch.connection, batch.run_id, self._used)
         if self._seeds_at_limit:
-            update_seeds(connection, run_id, self._seeds_at_limit, limit_reached=True)
-
-    def _keys(self) -> Iterator[str]:
-        return (quota.key for owed in self._owed.values() for quota in owed)
+            update_seeds(batch.connection, batch.run_id, self._seeds_at_limit, limit_reached=True)

@@ -1,17 +1,17 @@
-"""A crawl on paper: the crawl's own admission, fed with stored links instead of answers."""
+"""A crawl without requests: the crawl's own admission and dequeue, fed with stored links."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from heapq import heappop, heappush
 
 from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.admission import Admission, Discovery
-from crawlpolicy.crawl.map.dequeue import skip
+from crawlpolicy.crawl.map.dequeue import BudgetUsage, DequeueDecision, decide, quotas_owed, skip
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.fetch.robots import RobotsEntry
 from crawlpolicy.policy.variants import variants_of
-from crawlpolicy.scope.budgets import first_spent
+from crawlpolicy.scope.budgets import Quota
 from crawlpolicy.scope.filters import Recrawl
 from crawlpolicy.scope.robots import RobotsRules
 from crawlpolicy.scope.verdict import Source
@@ -34,11 +34,11 @@ def is_crawled(row: MapRow | None) -> bool:
     )
 
 
-class _Draft(MapBatch):
+class _UnsavedMap(MapBatch):
     """A map that starts empty and is never saved."""
 
     def load(self, url_ids: Iterable[int]) -> None:
-        """Nothing of it is in the store."""
+        """Load nothing, since none of its rows is in the store."""
 
     @property
     def rows(self) -> Mapping[int, MapRow]:
@@ -46,7 +46,7 @@ class _Draft(MapBatch):
 
 
 class Replay(Admission):
-    """`before` is the map of the run that it is compared with."""
+    """A simulated crawl. `before` is the map of the run that it is compared with."""
 
     def __init__(
         self, connection: Connection, config: CrawlConfig, before: Mapping[int, MapRow]
@@ -58,45 +58,45 @@ class Replay(Admission):
         )
         self._connection = connection
         self._before = before
-        self._draft = _Draft(connection, config.run_id, key_of(variant.name), 0)
+        self._map = _UnsavedMap(connection, config.run_id, key_of(variant.name), 0)
         self._queue: list[tuple[bool, float, float, int, int]] = []
-        self._used: Counter[str] = Counter()
+        self._usage = BudgetUsage(self._quotas_owed, Counter())
         self._robots: dict[str, RobotsEntry] = {}
-        self._led_on = {row.found_on_id for row in before.values()}
+        self._had_links = {row.found_on_id for row in before.values()}
         # Until a page is fetched under a new spelling, its links are stored under the old one.
         read = [row for row in before.values() if is_crawled(row)] if policy.mutators else []
         self._respelt = {key_of(config.scope.judge(row.url).url): row.url_id for row in read}
 
     def run(self) -> Mapping[int, MapRow]:
         """Return the map that a run would leave, if the site were as it was last seen."""
-        self._sow()
+        self._load_seeds()
         while self._queue:
-            row = self._draft.rows[heappop(self._queue)[-1]]
+            row = self._map.rows[heappop(self._queue)[-1]]
             if row.status == Status.WAITING:
                 self._visit(row, self._before.get(row.url_id))
-        return self._draft.rows
+        return self._map.rows
 
     def enqueue(self, row: MapRow) -> None:
-        """What the last run fetched goes first: timing has a say in who gets a budget."""
+        """Queue what the last run fetched first, since timing decided who got a budget."""
         super().enqueue(row)
         old = self._before.get(row.url_id)
         was_visited = old is not None and is_crawled(old) and old.status != Status.WAITING
-        turn = (old.priority, old.seq) if old else (0.0, row.seq)
-        heappush(self._queue, (not was_visited, row.priority, *turn, row.url_id))
+        old_order = (old.priority, old.seq) if old else (0.0, row.seq)
+        heappush(self._queue, (not was_visited, row.priority, *old_order, row.url_id))
 
-    def _sow(self) -> None:
+    def _load_seeds(self) -> None:
         pages = (seed for seed in self._config.seeds.values() if not seed.sitemap)
         discoveries = [
             Discovery(s.listed.url, Source.LISTED, 0, s.id, s.listed.follow_links) for s in pages
         ]
-        self.admit(self._draft, discoveries)
+        self.admit(self._map, discoveries)
         taken: Counter[int] = Counter()
         for old, seed in self._sitemap_entries():
             limit = seed.sitemap.limit if seed.sitemap else None
             if limit and taken[seed.first_of_entry] >= limit:
                 continue
             discovery = Discovery(old.url, Source.SITEMAP, 0, seed.id, seed.listed.follow_links)
-            taken[seed.first_of_entry] += self.admit(self._draft, [discovery])[0].admitted
+            taken[seed.first_of_entry] += self.admit(self._map, [discovery])[0].admitted
 
     def _sitemap_entries(self) -> Iterator[tuple[MapRow, Seed]]:
         seeds = self._config.seeds
@@ -112,55 +112,54 @@ class Replay(Admission):
                 yield old, by_origin.get(origin_of(old.url), sitemaps[0])
 
     def _visit(self, row: MapRow, old: MapRow | None) -> None:
-        if refusal := self._refusal_of(row, old):
-            skip(row, refusal)
-        elif old and old.status == Status.WAITING:
-            row.status = Status.FAILED  # Like a failure, it stays in the crawl and leads nowhere.
-        elif self._charge(row, old):
-            is_dead_end = old and old.status == Status.FAILED and old.url_id not in self._led_on
+        if old and _is_still_refused(old):
+            skip(row, old.reason)
+            return
+        decision = decide(row, self._robots_of(row.url), self._needs_no_fetch, self._usage)
+        if decision in (DequeueDecision.FETCH, DequeueDecision.NO_FETCH):
+            is_dead_end = old and self._is_dead_end(old)
             row.status = Status.FAILED if is_dead_end else Status.FETCHED
             if not is_dead_end:
                 self._follow(row)
 
+    def _is_dead_end(self, old: MapRow) -> bool:
+        """Whether the page stays in the crawl but leads nowhere: it failed, or was not reached."""
+        return old.status == Status.WAITING or (
+            old.status == Status.FAILED and old.url_id not in self._had_links
+        )
+
     def _follow(self, row: MapRow) -> None:
         for url_id in dict.fromkeys((row.url_id, self._respelt.get(row.url_id, row.url_id))):
             if links := self._pages.links_of(self._connection, [url_id]).get(url_id):
-                self.admit(self._draft, self.discoveries_on(row, links))
+                self.admit(self._map, self.discoveries_on(row, links))
                 return
 
-    def _refusal_of(self, row: MapRow, old: MapRow | None) -> str | None:
-        # Only a request could tell whether such a refusal, as of a private address, still holds.
-        if (
-            old
-            and old.admitted
-            and not is_crawled(old)
-            and Cause.of(old.reason) not in _JUDGED_ANEW
-        ):
-            return old.reason
-        origin = origin_of(row.url)
+    def _robots_of(self, url: str) -> RobotsEntry:
+        origin = origin_of(url)
         if origin not in self._robots:
             body, _ = load_robots(self._connection, origin) or (b"", 0.0)
-            self._robots[origin] = RobotsEntry(
-                RobotsRules(body, self._config.policy.fetch.agent), 0.0
-            )
-        return self._robots[origin].refusal_of(row.url)
+            rules = RobotsRules(body, self._config.policy.fetch.agent)
+            self._robots[origin] = RobotsEntry(rules, 0.0)
+        return self._robots[origin]
 
-    def _charge(self, row: MapRow, old: MapRow | None) -> bool:
-        """Charge a row to all its budgets, or skip it and charge none."""
-        # Which seed reaches a page first is a matter of timing too.
+    def _needs_no_fetch(self, row: MapRow) -> bool:
+        """Whether the last run left the page unfetched, for a reason that still holds."""
+        old = self._before.get(row.url_id)
+        if old is None:
+            return False
+        if old.status in (Status.WAITING, Status.BLOCKLISTED):
+            return True
+        was_not_due = Cause.of(old.reason) is Cause.RECRAWL
+        return was_not_due and bool(self._config.policy.filters_of(Recrawl.Params))
+
+    def _quotas_owed(self, row: MapRow) -> Sequence[Quota]:
+        """Charge the seed that paid last time: timing decides which one reaches a page first."""
+        old = self._before.get(row.url_id)
         is_as_before = old and old.admitted and old.seed_id in self._config.seeds
         payer = old if old and is_as_before and row.source != Source.LISTED else row
-        if payer.source == Source.MOVED or (old and self._is_spared(old)):
-            return True
-        owed = self._config.quotas(row.url, payer.seed_id)
-        if spent := first_spent(owed, self._used):
-            skip(row, spent.reason, spent.rule)
-            return False
-        self._used.update(quota.key for quota in owed)
-        return True
+        return quotas_owed(self._config, row.url, payer.source, payer.seed_id)
 
-    def _is_spared(self, old: MapRow) -> bool:
-        is_not_due = Cause.of(old.reason) is Cause.RECRAWL and self._config.policy.filters_of(
-            Recrawl.Params
-        )
-        return old.status == Status.BLOCKLISTED or bool(is_not_due)
+
+def _is_still_refused(old: MapRow) -> bool:
+    """Whether it was refused for a reason that only a request could check, as a private address."""
+    return old.admitted and not is_crawled(old) and Cause.of(old.reason) not in _JUDGED_ANEW
