@@ -2,7 +2,7 @@
 #
 #   scrapy crawl site -a policy=policies/prod.yaml -a site=https://example.com
 #
-# Stop it whenever you like: the same command goes on where it was.
+# Stop it whenever you like: the same command resumes it.
 
 # Runs and the map belong to the name, so each site has its own.
 name: "prod:${site}"
@@ -38,12 +38,12 @@ mutators:
 
 impact:
   # Requests in flight to one host at once; change it with -a concurrency=8.
-  # Add `delay: 500ms` to rest after each response. A stricter Crawl-delay in robots.txt wins.
+  # Add `delay: 500ms` to wait after each response. A stricter Crawl-delay in robots.txt wins.
   - site: "*"
     concurrency: ${concurrency:-3}
 
 # The crawl always backs off from errors and obeys Retry-After. To also hold it while the server is
-# busy, give it a place to read the load average: a URL or a file, or `local` for this machine.
+# busy, say where to read the load average: a URL or a file, or `local` for this machine.
 #
 # breaker:
 #   latency: 5s

@@ -38,7 +38,7 @@ mutators:
       drop_params: ["utm_*", gclid, dclid, gbraid, wbraid, fbclid, msclkid, mc_cid, mc_eid]
 
 impact:
-  # These are other people's servers: one request at a time to each, and a rest after it.
+  # These are other people's servers: one request at a time to each, and a delay after it.
   - site: "*"
     delay: ${delay:-1s}
 

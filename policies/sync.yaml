@@ -21,13 +21,13 @@ seeds:
 sync:
   # The folder, relative to this file; change it with -a dir=/srv/knowledge.
   dir: "${dir:-documents}"
-  # The main content is found by itself. Where that keeps too much or too little:
+  # The main content is found automatically. Where that keeps too much or too little:
   #   select: [".post-body"]
   #   drop: [".cookie-banner", ".related-posts"]
   # A page that is gone loses its file. A larger removal than this waits for `crawlpolicy prune`.
   max_prune: 20%
 
-# To sync a part of the site, or to ask for each page at most once a day:
+# To sync a part of the site, or to request each page at most once a day:
 #
 # filters:
 #   - kind: url_patterns

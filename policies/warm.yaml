@@ -2,7 +2,7 @@
 #
 #   scrapy crawl site -a policy=policies/warm.yaml -a site=https://example.com
 #
-# Stop it whenever you like: the same command goes on where it was.
+# Stop it whenever you like: the same command resumes it.
 
 # Runs, the map and the blocklist belong to the name, so each site has its own.
 name: "warm:${site}"
@@ -14,9 +14,9 @@ seeds:
       urls: ["${site}"]
       follow_links: false
 
-# Pages are asked for as a browser asks, so that visitors get the copies that this run leaves.
+# Requests look like a browser's, so that visitors get the copies that this run puts in the cache.
 cache:
-  # Ask again after a miss: only that tells a warmed page from one that is never cached.
+  # Request it again after a miss: only that tells a warmed page from one that is never cached.
   verify: true
   # Exit with code 3 when less than this share of the cacheable pages ends up in the cache.
   # min_coverage: 95%
