@@ -27,6 +27,8 @@ _STOCK_SETTINGS = {
 
 @dataclass(frozen=True)
 class Crawler:
+    """A crawler to be timed."""
+
     name: str
     command: Callable[[str], list[str]]
     """From a site's origin to the command that crawls it. It runs in an empty folder."""

@@ -166,10 +166,10 @@ def _time(port: int, path: str) -> float:
     began = time.perf_counter()
     with closing(HTTPConnection(HOST, port, timeout=60)) as connection:
         connection.request("GET", path, headers={"Authorization": f"Bearer {TOKEN}"})
-        answer = connection.getresponse()
-        answer.read()
-    if answer.status != 200:
-        raise BenchmarkError(f"{path} answered {answer.status}")
+        response = connection.getresponse()
+        response.read()
+    if response.status != 200:
+        raise BenchmarkError(f"{path} returned {response.status}")
     return (time.perf_counter() - began) * 1000
 
 

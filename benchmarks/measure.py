@@ -1,4 +1,4 @@
-"""Times crawlers on one site, in turn, and checks that they did the same work."""
+"""Times crawlers on one site, one after another, and checks that they did the same work."""
 
 import os
 import statistics
@@ -19,11 +19,13 @@ _TIMEOUT = 900
 
 
 class BenchmarkError(Exception):
-    """The times would mean nothing."""
+    """A crawl went wrong, so its times would mean nothing."""
 
 
 @dataclass(frozen=True)
 class Result:
+    """One crawler's page count, and its time in each round."""
+
     crawler: str
     pages: int
     seconds: tuple[float, ...]
@@ -34,7 +36,7 @@ class Result:
 
 
 def measure(workload: Workload, rounds: int) -> list[Result]:
-    """Crawlers take turns within a round, so that a busy spell hits them all alike."""
+    """Crawlers alternate within a round, so that a busy spell hits them all alike."""
     seconds: dict[str, list[float]] = {crawler.name: [] for crawler in workload.crawlers}
     expected: set[str] = set()
     with workload.serve() as server:

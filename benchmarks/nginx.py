@@ -45,6 +45,8 @@ http {{
 
 @dataclass(frozen=True)
 class Access:
+    """One line of nginx's access log."""
+
     target: str
     status: int
     media_type: str
@@ -59,6 +61,8 @@ class Access:
 
 @dataclass(frozen=True)
 class Nginx:
+    """A running nginx on loopback."""
+
     port: int
     access_log: Path
 

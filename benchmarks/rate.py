@@ -102,6 +102,6 @@ def _check_rules(group: Group, served: Sequence[Access]) -> None:
         steps += [(each.end, -1) for each in accesses]
         if (peak := max(accumulate(step for _, step in sorted(steps)))) > group.concurrency:
             raise BenchmarkError(f"{slot} had {peak} requests at once")
-        rests = (after.start - before.end for before, after in pairwise(accesses))
-        if group.delay and (rest := min(rests)) < group.delay - _CLOCK_STEP:
-            raise BenchmarkError(f"{slot} had a rest of only {rest:.3f} s")
+        delays = (after.start - before.end for before, after in pairwise(accesses))
+        if group.delay and (delay := min(delays)) < group.delay - _CLOCK_STEP:
+            raise BenchmarkError(f"{slot} had a delay of only {delay:.3f} s")

@@ -58,7 +58,7 @@ class Queue:
         self.store_megabytes = _store_in(folder).stat().st_size / 1e6
 
     def resume(self) -> None:
-        """Resume a copy of the store, so that each round starts from the same place."""
+        """Resume a copy of the store, so that each round starts from the same state."""
         log, last = self._server.access_log, WARM_UP_PAGES + TIMED_PAGES
         with tempfile.TemporaryDirectory(prefix="benchmark-") as copy:
             shutil.copytree(self._folder, copy, dirs_exist_ok=True)

@@ -20,6 +20,8 @@ LINKS_A_PAGE = 20
 
 @dataclass(frozen=True)
 class Timing:
+    """The wall-clock time and the processor time of one crawl."""
+
     seconds: float
     cpu_seconds: float
 

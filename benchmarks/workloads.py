@@ -13,6 +13,8 @@ from benchmarks.sites import serve_sitemaps
 
 @dataclass(frozen=True)
 class Manual:
+    """A documentation site that a Debian package installs."""
+
     name: str
     root: Path
     debian_package: str
@@ -20,6 +22,8 @@ class Manual:
 
 @dataclass(frozen=True)
 class Workload:
+    """A site, and the crawlers that are compared on it."""
+
     name: str
     serve: Callable[[], AbstractContextManager[Nginx]]
     crawlers: Sequence[Crawler]
