@@ -51,11 +51,11 @@ def test_three_failed_runs_blocklist_a_page_but_nothing_of_a_host_that_is_down(s
 
 
 def test_an_entry_covers_its_variant_or_by_hand_all_and_a_hubs_links_are_kept(serve, project):
-    shelf = cached(page("/a", "/b"))
+    cached_page = cached(page("/a", "/b"))
 
     def euros_bypass(hit):
         in_euros = hit.headers["Cookie"] == "currency=EUR"
-        return signalled(page("/a", "/b"), "BYPASS") if in_euros else shelf
+        return signalled(page("/a", "/b"), "BYPASS") if in_euros else cached_page
 
     site = serve({"/": cached(page("/hub", "/c")), "/hub": euros_bypass})
     site.routes |= {path: cached(page()) for path in ["/a", "/b", "/c"]}

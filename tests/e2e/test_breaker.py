@@ -59,7 +59,7 @@ def test_a_trip_costs_no_page_even_without_retries(serve, project):
     assert {row["status"] for row in project.map()} == {"fetched"}
 
 
-def test_pages_that_always_answer_500_fail_alone_and_stall_nothing(serve, project):
+def test_pages_that_always_return_500_fail_alone_and_stall_nothing(serve, project):
     one, several = (serve(hub(40), host=f"127.0.0.{number}") for number in (2, 3))
     broken = {one: ["/7"], several: ["/3", "/11", "/19", "/27", "/35"]}
     for site, paths in broken.items():

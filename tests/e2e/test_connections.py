@@ -48,7 +48,7 @@ def test_a_subclass_keeps_scrapys_methods_signals_and_meta_keys(serve, project):
     assert {item["ip"] for item in items} == {site.host}
 
 
-def test_a_connection_is_kept_and_one_that_drops_costs_no_retry_and_skips_no_rest(serve, project):
+def test_a_connection_is_kept_and_one_that_drops_costs_no_retry_and_skips_no_delay(serve, project):
     hasty, gentle = (serve(chain("/", "/a?", "/b"), host=f"127.0.0.{n}") for n in (2, 3))
     for site in hasty, gentle:
         site.routes["/b"] = in_turn(Reply(drop=True), page())
@@ -75,10 +75,10 @@ def test_a_seed_behind_a_dead_proxy_is_an_error_that_names_the_proxy(project):
     assert f"proxy: {proxy} cannot be reached" in seed["reason"]
 
 
-def test_what_a_server_says_unasked_is_not_taken_for_the_next_answer(project, cleanup):
+def test_what_a_server_says_unasked_is_not_taken_for_the_next_response(project, cleanup):
     listener = cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
 
-    def answer_then_time_out():
+    def respond_then_time_out():
         with suppress(OSError):
             while True:
                 connection = cleanup.enter_context(listener.accept()[0])
@@ -87,7 +87,7 @@ def test_what_a_server_says_unasked_is_not_taken_for_the_next_answer(project, cl
                 threading.Event().wait(0.05)
                 connection.sendall(Reply(status=408).encode())
 
-    threading.Thread(target=answer_then_time_out, daemon=True).start()
+    threading.Thread(target=respond_then_time_out, daemon=True).start()
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
     project.policy(url, impact=[{"site": "*", "delay": 0.7}], fetch={"retries": 0})
     project.crawl()

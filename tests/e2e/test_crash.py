@@ -1,12 +1,12 @@
 """Nothing is lost to `kill -9`."""
 
 import random
-import time
 from dataclasses import replace
 from itertools import pairwise
 from threading import Event
 
 from tests.support import hub, kind, page
+from tests.support.system import let_time_pass
 
 PAGES = 1000
 CONCURRENCY = 8
@@ -16,7 +16,7 @@ import asyncio
 
 class Stall:
     async def process_item(self, item):
-        await asyncio.sleep(600)
+        await asyncio.Event().wait()
 """
 
 
@@ -34,11 +34,11 @@ def test_ten_kills_lose_no_page_and_repeat_only_what_was_unwritten(serve, projec
     for number, progress in enumerate(sorted(chance.sample(range(1, PAGES - 50), 10))):
         crawl = project.start_crawl()
         if number % 5 == 0:  # while it starts, makes its store or recovers
-            time.sleep(chance.uniform(0.05, 0.5))
+            let_time_pass(chance.uniform(0.05, 0.5))
         else:
             crawl.wait_until(lambda: len(site.pages()) > lives[-1])
             crawl.wait_until(lambda progress=progress: len(set(site.pages())) >= progress)
-            time.sleep(chance.uniform(0, 0.05))
+            let_time_pass(chance.uniform(0, 0.05))  # The kill comes at a random moment.
         assert crawl.running, crawl.output
         crawl.kill()
         lives.append(len(site.pages()))
@@ -73,6 +73,6 @@ def test_a_pipeline_that_stalls_does_not_widen_what_a_crash_would_repeat(serve, 
     project.env["PYTHONPATH"] += f":{project.folder}"
     crawl = project.start_crawl("-s", 'ITEM_PIPELINES={"stall.Stall": 1}')
     crawl.wait_until(lambda: len(site.pages()) >= UNWRITTEN_BATCH / 2)
-    time.sleep(1.5)
+    let_time_pass(1.5)  # The crawl must not run ahead meanwhile.
 
     assert len(site.pages()) <= CONCURRENCY + UNWRITTEN_BATCH

@@ -1,4 +1,4 @@
-"""Retries, odd answers, TLS and identity."""
+"""Retries, odd responses, TLS and identity."""
 
 import gzip
 import os
@@ -10,7 +10,7 @@ from benchmarks.nginx import free_port
 from tests.support import Reply, chain, in_turn, kind, page, require
 
 
-def test_passing_faults_are_retried_after_a_rest_and_final_ones_are_not(serve, project):
+def test_passing_faults_are_retried_after_a_delay_and_final_ones_are_not(serve, project):
     site = serve(
         {
             "/flaky": in_turn(Reply(status=502), page()),
@@ -110,7 +110,7 @@ def listening_ports(pid):
     return {int(row[1].split(":")[1], 16) for row in listening}
 
 
-def test_odd_answers_are_read_as_a_browser_would_or_fail_in_plain_words(serve, project):
+def test_odd_responses_are_read_as_a_browser_would_or_fail_in_plain_words(serve, project):
     packed = gzip.compress(str(list(range(1000))).encode())
     unsized = {"Content-Encoding": "gzip", "Content-Length": None, "Connection": "close"}
     odd = {

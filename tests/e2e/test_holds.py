@@ -1,4 +1,4 @@
-"""A server that asks for a rest gets it, and no page is lost."""
+"""A server that asks for a pause gets it, and no page is lost."""
 
 import math
 import signal
@@ -28,23 +28,23 @@ def test_retry_after_lets_in_only_what_was_in_flight_and_loses_no_page(serve, pr
     assert trip["hold"] == pytest.approx(3, abs=0.5)
 
 
-def test_each_way_to_ask_for_a_rest_holds_the_whole_host(serve, project):
+def test_each_way_to_ask_for_a_pause_holds_the_whole_host(serve, project):
     def until_a_date(hit):
         return busy(formatdate(math.ceil(time.time()) + 4, usegmt=True))
 
-    least_rests = [
+    least_pauses = [
         (until_a_date, 3),
         (busy(3, status=503), 3),
         (busy(), 1.5),
         (busy("soon"), 1.5),
     ]
     sites = [serve(hub(6), host=f"127.0.0.{number}") for number in range(2, 6)]
-    for site, (answer, _) in zip(sites, least_rests, strict=True):
-        site.routes["/2"] = in_turn(answer, page())
+    for site, (response, _) in zip(sites, least_pauses, strict=True):
+        site.routes["/2"] = in_turn(response, page())
     project.policy(*sites, impact=ONE_AT_A_TIME, breaker={"cooldown": "1500ms"})
     project.crawl()
 
-    for site, (_, least) in zip(sites, least_rests, strict=True):
+    for site, (_, least) in zip(sites, least_pauses, strict=True):
         assert rests(site.hits)[site.paths().index("/2")] >= least, site.host
         assert served(site) == sorted(site.routes)
 
@@ -69,12 +69,12 @@ def test_give_up_after_bounds_every_hold_and_fails_only_that_hosts_urls(serve, p
 @pytest.mark.parametrize(
     ("number", "code"), [(signal.SIGINT, 0), (signal.SIGKILL, -9)], ids=["pause", "crash"]
 )
-def test_a_hold_outlives_a_restart(serve, project, number, code):
+def test_a_hold_outlives_a_restart(serve, project, runs, number, code):
     site = serve(hub(4))
     site.routes["/2"] = in_turn(busy(10), page())
     project.policy(site, impact=ONE_AT_A_TIME)
     crawl = project.start_crawl().wait_until(lambda: site.hits_on("/2"))
-    time.sleep(2)  # for the hold to be written
+    crawl.wait_until(lambda: runs.has_stored_hold(site.host))
     crawl.interrupt(number).wait(code, timeout=7)
     project.crawl()
 

@@ -39,7 +39,7 @@ def test_every_request_keeps_to_its_hosts_rule(serve, project):
     assert rested.shortest_rest() >= 0.25
 
 
-def test_a_host_that_rests_two_seconds_holds_up_no_other(serve, project):
+def test_a_host_with_a_delay_of_two_seconds_holds_up_no_other(serve, project):
     slow = serve(hub(3), host="127.0.0.2")
     slow.routes["/robots.txt"] = robots("User-agent: *", "Crawl-delay: 2")
     ruled = serve(hub(3), host="127.0.0.3")

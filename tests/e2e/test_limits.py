@@ -7,7 +7,6 @@ import resource
 import socketserver
 import sys
 import threading
-import time
 import zlib
 from contextlib import suppress
 from itertools import repeat
@@ -21,6 +20,7 @@ from crawlpolicy.crawl.seeding.sitemaps import MAX_NESTING
 from crawlpolicy.downloader.http1.parser import MAX_HEAD_BYTES
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES, MAX_URL_LIST_BYTES
 from tests.support import Reply, kind, page, redirect, robots, sitemap_index
+from tests.support.system import let_time_pass
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -66,7 +66,7 @@ def encoded(body, encoding="gzip"):
 def drip(start, piece):
     yield start
     while True:
-        time.sleep(0.1)
+        let_time_pass(0.1)
         yield piece
 
 
@@ -82,7 +82,7 @@ STREAMS = {
 
 @pytest.fixture
 def streamer(cleanup):
-    """The origin of a server whose answers never end."""
+    """The origin of a server whose responses never end."""
 
     class Handler(socketserver.StreamRequestHandler):
         def handle(self):

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests.support import Reply, hub
+from tests.support.system import let_time_pass
 from tests.support.trouble import REACTION, hosts_of, served, started
 
 INTERVAL = 0.25
@@ -32,7 +33,7 @@ def wait_for_more(crawl, site):
 
 def assert_falls_silent(site):
     since = time.monotonic() + INTERVAL + REACTION
-    time.sleep(INTERVAL + REACTION + 1)
+    let_time_pass(INTERVAL + REACTION + 1)
     assert len(served(site)) < len(site.routes)
     assert started(site, since) == []
 
@@ -102,7 +103,7 @@ def test_nothing_is_asked_until_this_machine_is_calm(serve, project, limit_is_th
     project.policy(site, breaker=watching("local", limit=50 if limit_is_the_operators else 2))
     crawl = project.start_crawl()
     crawl.wait_until(lambda: " load" in crawl.output.lower())
-    time.sleep(1.5)
+    let_time_pass(1.5)  # No request may start meanwhile.
     assert site.paths() == []
 
     put(project, "load", "0.5")

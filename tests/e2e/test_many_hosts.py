@@ -10,15 +10,15 @@ from tests.support import chain, hub, kind, page
 
 
 def test_idle_connections_are_closed_before_they_pile_up(serve, project):
-    site, gate = serve(chain("/")), Event()
-    last = serve({"/": page(hold=gate)}, host="127.0.0.2")
+    site, release = serve(chain("/")), Event()
+    last = serve({"/": page(hold=release)}, host="127.0.0.2")
     project.hosts = {f"h{n}.test": site.host for n in range(MOST_IDLE + 150)}
     urls = [f"http://{name}:{site.port}/" for name in project.hosts]
     project.policy(kind("static_list", urls=[*urls, last.url()]), fetch={"concurrency": 8})
 
     crawl = project.start_crawl().wait_until(lambda: len(site.pages()) == len(urls))
     descriptors = len(list(Path(f"/proc/{crawl.pid}/fd").iterdir()))
-    gate.set()
+    release.set()
     crawl.wait()
     assert descriptors < MOST_IDLE + 60
 
@@ -28,7 +28,7 @@ def many_hosts(project, site, count):
     return kind("static_list", urls=[f"http://{name}:{site.port}/" for name in project.hosts])
 
 
-def test_hosts_take_turns_and_use_their_connections_again(serve, project):
+def test_hosts_are_crawled_in_time_slices_and_reuse_their_connections(serve, project):
     site, pages = serve(hub(LONGEST_BUFFER + 40)), LONGEST_BUFFER + 41
     project.policy(many_hosts(project, site, 12), fetch={"concurrency": 2})
     project.crawl()
@@ -46,6 +46,6 @@ def test_a_budget_for_the_run_goes_to_seeds_rather_than_to_the_first_hosts_links
     project.policy(many_hosts(project, site, 60), filters=[budget], fetch={"concurrency": 4})
     project.crawl()
 
-    # The last few seeds may still wait for robots.txt when the first links get their turn.
+    # The last few seeds may still wait for robots.txt when the first links are fetched.
     assert len(site.hits_on("/")) >= 45
     assert len(site.pages()) == 70

@@ -1,7 +1,6 @@
 """The queue, and what an operator does to runs from another process."""
 
 import time
-from contextlib import closing
 from datetime import UTC, datetime
 from itertools import accumulate
 from threading import Event
@@ -10,14 +9,8 @@ import pytest
 
 from crawlpolicy.store.runs.logs import KEPT_LINES, KEPT_WARNINGS, LogLine, append_log
 from tests.support import Reply, hub, page, wait_until
-from tests.support.operation import Runs
 
 LIMIT = "CRAWLPOLICY_MAX_PARALLEL_RUNS"
-
-
-@pytest.fixture
-def runs(cleanup, project):
-    return cleanup.enter_context(closing(Runs(project)))
 
 
 @pytest.fixture
@@ -64,7 +57,7 @@ def test_five_runs_started_together_keep_to_a_limit_of_two(project, runs, shops)
     assert starts[2] >= max(starts[:2])
 
 
-def test_a_killed_runs_place_goes_to_the_highest_priority(project, runs, shops):
+def test_after_a_run_is_killed_the_highest_priority_starts(project, runs, shops):
     project.env[LIMIT] = "1"
     sites = shops("abc", go := Event())
     first = project.start_crawl(policy="a.yaml").wait_until(sites["a"].pages)

@@ -3,7 +3,7 @@
 from tests.support import chain, kind, page, redirect, robots
 
 
-def test_redirects_within_a_site_end_in_the_right_place(serve, project):
+def test_redirects_within_a_site_end_at_the_right_url(serve, project):
     def wants_a_cookie(hit):
         if hit.headers["Cookie"] == "seen=1":
             return page("/after-cookie")

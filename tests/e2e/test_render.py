@@ -14,7 +14,7 @@ from tests.support.blog import cookies_of
 from tests.support.server import in_turn
 
 APP = """
-fetch("/api" + location.pathname + location.hash.slice(1)).then((answer) => answer.text())
+fetch("/api" + location.pathname + location.hash.slice(1)).then((response) => response.text())
     .then((html) => { document.querySelector("main").innerHTML = html; });
 """
 SHELL = "<!doctype html><title>App</title><main></main><script src=/app.js></script>"
@@ -147,7 +147,7 @@ def test_a_script_that_leaves_gives_a_link_and_loses_nothing(serve, project):
     assert sorted(site.pages()) == ["/", "/away", "/later"]
 
 
-def test_waiting_at_the_gate_uses_up_no_timeout(serve, project):
+def test_waiting_for_a_slot_uses_up_no_timeout(serve, project):
     code = "Promise.all([1, 2, 3, 4, 5, 6, 7].map((n) => fetch('/' + n)))"
     site = serve({"/": running(code + ".then(() => document.body.innerHTML = '<h1>Done</h1>')")})
     fetch = {"timeout": "5s", "render": {"wait_for": "h1"}}

@@ -63,7 +63,7 @@ def test_show_reports_each_host_as_its_server_saw_it(serve, project):
     assert 0.2 <= host["shortest_rest"] <= rested.shortest_rest() + 0.001
 
 
-def test_the_time_since_an_earlier_run_is_no_rest_of_this_one(serve, project):
+def test_the_time_since_an_earlier_run_is_no_delay_of_this_one(serve, project):
     project.policy(serve({"/": page()}), impact=[{"site": "*", "concurrency": 1}])
     project.crawl()
     project.crawl()

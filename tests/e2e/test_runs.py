@@ -131,11 +131,19 @@ def test_a_budget_that_is_added_on_resume_counts_the_pages_already_fetched(serve
 
 SIGNALLING = """
 import asyncio, os, signal, sys
+from pathlib import Path
 from crawlpolicy.spiders.site import SiteSpider
+
+def has_announced_the_signal():
+    output = Path("/proc/self/fd/1").read_text() + Path("/proc/self/fd/2").read_text()
+    return "Pausing once" in output or "Received SIGTERM" in output
 
 async def terminate(self):
     os.kill(os.getpid(), signal.SIGTERM)
-    await asyncio.sleep(0.3)
+    while True:  # The loop runs at least once, so that the handler's callback does too.
+        await asyncio.sleep(0.01)
+        if has_announced_the_signal():
+            return
 
 class Early:
     open_spider = terminate

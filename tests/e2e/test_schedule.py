@@ -1,27 +1,18 @@
 """Work and rest, `--if-due`, and what `serve` starts unasked."""
 
 import signal
-import time
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from threading import Event
 
-import pytest
-
 from crawlpolicy.scheduler.scheduler import TICK_SECONDS
 from tests.support import hub, page, wait_until
-from tests.support.operation import Runs
+from tests.support.system import let_time_pass
 
 UNHURRIED = [{"site": "*", "delay": "100ms"}]
 HOURLY = {"crawl_interval": "1h"}
 
 
-@pytest.fixture
-def runs(cleanup, project):
-    return cleanup.enter_context(closing(Runs(project)))
-
-
-def stints(site, rest):
+def work_periods(site, rest):
     """The requests, split wherever there was silence for as long as a rest."""
     groups = [site.hits[:1]]
     for hit in site.hits[1:]:
@@ -31,13 +22,13 @@ def stints(site, rest):
     return groups
 
 
-def test_work_and_silence_come_in_turn_and_each_page_once(serve, project, runs):
+def test_work_and_silence_alternate_and_each_page_once(serve, project, runs):
     site = serve(hub(45))
     project.policy(site, impact=UNHURRIED, schedule={"run_duration": "2s", "rest": "2s"})
     project.crawl()
 
     assert sorted(site.pages()) == sorted(hub(45))
-    lengths = [hits[-1].start - hits[0].start for hits in stints(site, rest=2)]
+    lengths = [hits[-1].start - hits[0].start for hits in work_periods(site, rest=2)]
     assert len(lengths) >= 2
     assert 1 < max(lengths) < 2.5
     assert runs.statuses() == ["completed"]
@@ -58,7 +49,7 @@ def test_if_due_waits_for_the_interval_unless_the_policy_is_reset(serve, project
     assert (site.pages(), runs.statuses()) == (["/", "/1"], ["completed"] * 2)
 
 
-def test_if_due_works_one_stint_and_leaves_the_rest_alone(serve, project, runs):
+def test_if_due_works_one_run_duration_and_does_not_cut_the_rest_short(serve, project, runs):
     site = serve(hub(100))
     project.policy(site, impact=UNHURRIED, schedule={"run_duration": "3s", "rest": "1h"})
     project.crawl("--if-due")
@@ -86,7 +77,7 @@ def test_a_closed_window_stops_cron_and_not_a_person(serve, project, runs):
 
 
 def test_serve_starts_a_due_policy_and_resumes_it_after_a_rest(serve, project, runs, start_serve):
-    # The last page cannot come within the first stint, and is all that the next has to fetch.
+    # The last page cannot come within the first run_duration. The next has only it to fetch.
     site = serve({"/": page("/last", delay=3.2), "/last": page()})
     project.policy(site, schedule={"run_duration": "3s", "rest": "2s", **HOURLY})
     start_serve()
@@ -110,7 +101,7 @@ def test_serve_resumes_a_crash_but_not_a_persons_pause(serve, project, runs, sta
     runs.signal(1, signal.SIGINT)
     runs.wait_for_no_process()
     site.forget()
-    time.sleep(6 * TICK_SECONDS)
+    let_time_pass(6 * TICK_SECONDS)  # `serve` must start nothing meanwhile.
     assert [(run.status, run.will_be_started) for run in runs.all()] == [("paused", False)]
     assert site.hits == []
 

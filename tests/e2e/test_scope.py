@@ -1,6 +1,5 @@
 """Filters, budgets, depth and order, in whole crawls."""
 
-import time
 from collections import Counter
 
 import pytest
@@ -67,14 +66,14 @@ def test_a_budget_holds_across_a_resume(serve, project):
 
 
 @pytest.mark.parametrize("ranker", ["breadth", "depth"])
-def test_the_shortest_distance_counts_whatever_order_found_it(serve, project, ranker):
-    def answers_after_the_long_way_was_walked(hit):
+def test_the_shortest_distance_counts_whatever_order_found_it(serve, project, runs, ranker):
+    def respond_after_the_long_path_was_crawled(hit):
         wait_until(lambda: site.hits_on("/x"))
-        time.sleep(0.7)  # for /y to be refused, and the refusal written
+        wait_until(lambda: site.url("/y") in runs.urls(1, "skipped"))
         return page("/x")
 
     site = serve(chain("/long", "/way", "/x", "/y", "/z"))
-    site.routes |= {"/": page("/long", "/short"), "/short": answers_after_the_long_way_was_walked}
+    site.routes |= {"/": page("/long", "/short"), "/short": respond_after_the_long_path_was_crawled}
     project.policy(site, filters=[kind("max_depth", max_depth=3)], ranker={"kind": ranker})
     project.crawl()
 

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -12,6 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.support import chain, hub, kind, robots, wait_until
+from tests.support.operation import Runs
 from tests.support.scrapyd import Scrapyd, scrapyd_deploy
 
 HOSTS = 50
@@ -32,10 +32,9 @@ def start_node(cleanup, tmp_path):
 
 def wait_for_jobs(*nodes, count=1):
     def have_ended():
-        time.sleep(0.2)
         return all(len(node.jobs("finished")) == count for node in nodes)
 
-    wait_until(have_ended, timeout=120)
+    wait_until(have_ended, timeout=120, interval=0.2)
 
 
 def test_a_deployed_policy_crawls_and_scrapyds_cancel_pauses_it(
@@ -112,7 +111,8 @@ def test_two_nodes_crawl_fifty_hosts_as_one_run(serve, project, postgres, start_
         site.routes["/robots.txt"] = robots(hold=both_are_there)
     project.cli("enqueue", "shop.yaml", "--workers", "2")
     wait_until(lambda: all('run 1 of "shop"' in node.logs() for node in nodes))
-    time.sleep(2)  # Four of the rounds in which hosts are shared out.
+    with closing(Runs(project)) as runs:
+        wait_until(lambda: len(runs.workers_with_hosts(1)) == 2)
     both_are_there.set()
     wait_until(lambda: all(site.hits_on("/1") for site in sites))
     if trouble == "a worker is killed":

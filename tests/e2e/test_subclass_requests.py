@@ -10,8 +10,17 @@ from crawlpolicy.spiders.site import SiteSpider
 class Late(SiteSpider):
     name = "late"
 
+    map_is_crawled = asyncio.Event()
+
+    async def start(self):
+        try:
+            async for request in super().start():
+                yield request
+        finally:
+            self.map_is_crawled.set()
+
     async def parse_page(self, response):
-        await asyncio.sleep(2)
+        await self.map_is_crawled.wait()
         yield Request(self.other, callback=lambda response: None)
 """
 

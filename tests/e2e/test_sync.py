@@ -142,7 +142,9 @@ def test_new_selectors_and_scope_take_effect_though_no_page_changed(serve, proje
     assert "Buy now" not in home.read_text()
 
 
-def test_documents_are_listed_exported_and_deleted_around_foreign_files(serve, project, folder):
+def test_documents_are_listed_exported_and_deleted_around_the_users_own_files(
+    serve, project, folder
+):
     site = serve({"/": article("Home", "/a", "/b"), "/a": article("A"), "/b": article("B")})
     project.policy(site, sync={"dir": "out"})
     project.crawl()

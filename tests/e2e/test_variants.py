@@ -9,7 +9,7 @@ from tests.support import Reply, hub, kind, page
 from tests.support.blog import cookies_of
 
 
-def test_twelve_variants_run_in_turn_and_a_kill_resumes_in_the_same_one(serve, project):
+def test_twelve_variants_run_in_order_and_a_kill_resumes_in_the_same_one(serve, project):
     site = serve(hub(4))
     paths = list(site.routes)
     doomed = ("key-4711", "USD", "b")

@@ -24,9 +24,9 @@ class Brake:
         self.released = Event()
 
     def on(self, routes):
-        return routes | dict.fromkeys(list(routes)[1:], self._answer)
+        return routes | dict.fromkeys(list(routes)[1:], self._respond)
 
-    def _answer(self, _hit):
+    def _respond(self, _hit):
         return page(delay=0.01 if self.released.is_set() else 1)
 
 
@@ -56,7 +56,7 @@ def are_two_busy(workers):
 
 
 @on_both
-def test_two_policies_take_turns_at_one_host(serve, project, brake):
+def test_two_policies_alternate_at_one_host(serve, project, brake):
     site = serve(brake.on(hub(150, "/a/")) | brake.on(hub(150, "/b/")))
     for name in "ab":
         impact = [{"site": "*", "concurrency": 2}]
@@ -108,7 +108,7 @@ def pair(serve, project, brake, workers):
     return sites, first, project.start(*JOIN).wait_until(lambda: are_two_busy(workers))
 
 
-def test_a_late_worker_takes_its_share_and_each_page_is_fetched_once(project, brake, pair):
+def test_a_late_worker_is_assigned_hosts_and_each_page_is_fetched_once(project, brake, pair):
     sites, first, second = pair
     brake.released.set()
     first.wait()

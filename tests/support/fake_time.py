@@ -5,6 +5,8 @@ import selectors
 
 
 class _Jumping(selectors.DefaultSelector):
+    """A selector that advances its clock instead of waiting."""
+
     now = 1000.0
 
     def select(self, timeout=None):
@@ -14,6 +16,8 @@ class _Jumping(selectors.DefaultSelector):
 
 
 class FakeTimeLoop(asyncio.SelectorEventLoop):
+    """An event loop whose clock jumps to the next timer."""
+
     def __init__(self):
         self._jumping = _Jumping()
         super().__init__(self._jumping)

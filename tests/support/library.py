@@ -16,17 +16,17 @@ def article(text, *links, footer="", head="", **reply):
 
 
 def with_etag(reply):
-    """A route that answers 304 to a client that has this very body. Its tag is not ASCII."""
+    """A route that returns 304 to a client that has this very body. Its tag is not ASCII."""
     headers = {
         **reply.headers,
         "ETag": b'"\xe9%s"' % sha256(reply.body.encode()).hexdigest().encode(),
     }
 
-    def answer(hit):
+    def respond(hit):
         is_known = hit.headers.get("If-None-Match", "").encode("latin-1") == headers["ETag"]
         return Reply(status=304, headers=headers) if is_known else replace(reply, headers=headers)
 
-    return answer
+    return respond
 
 
 def stamps(folder):

@@ -2,13 +2,19 @@
 
 import os
 
+from crawlpolicy.reports.map import list_map
 from crawlpolicy.reports.runs import list_runs
 from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.store.database import Store
+from crawlpolicy.store.map.queries import MapFilter
+from crawlpolicy.store.runs.leases import load_slots
+from crawlpolicy.store.tables import queues
 from tests.support.system import wait_until
 
 
 class Runs:
+    """Reads a project's runs straight from its store."""
+
     def __init__(self, project):
         self.store = Store(project.store_address)
 
@@ -29,6 +35,19 @@ class Runs:
 
     def wait_for_no_process(self):
         wait_until(lambda: not any(run.workers for run in self.all()))
+
+    def urls(self, run_id, status):
+        """The URLs that a run has committed to its map with this status."""
+        return [row.url for row in list_map(self.store, run_id, MapFilter(status=status))]
+
+    def has_stored_hold(self, host):
+        with self.store.read() as connection:
+            return any(slot.hold_until for slot in load_slots(connection, [host]).values())
+
+    def workers_with_hosts(self, run_id):
+        with self.store.read() as connection:
+            rows = connection.execute(queues.select().filter_by(run_id=run_id))
+            return {row.worker_id for row in rows} - {None}
 
     def signal(self, run_id, number):
         with self.store.read() as connection:

@@ -26,6 +26,8 @@ _SETTINGS = {
 
 
 class Cluster:
+    """A PostgreSQL server that the tests start for themselves."""
+
     def __init__(self):
         installed = Path("/usr/lib/postgresql").glob("*/bin/initdb")
         initdb = max(installed, key=lambda path: float(path.parts[-3]), default="initdb")
@@ -56,7 +58,7 @@ class Cluster:
     def start(self):
         settings = {**_SETTINGS, "port": self._port}
         self._server = self._run("postgres", *(f"--{k}={v}" for k, v in settings.items()))
-        wait_until(self._answers)
+        wait_until(self._accepts_connections)
 
     def stop(self):
         self._server.send_signal(signal.SIGINT)  # Ends every connection at once.
@@ -76,7 +78,7 @@ class Cluster:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else None
 
-    def _answers(self):
+    def _accepts_connections(self):
         assert self._server.poll() is None, self._log.read_text()
         try:
             return self.execute("SELECT 1")

@@ -15,6 +15,8 @@ POPEN = partial(subprocess.Popen, stdin=subprocess.DEVNULL)
 
 
 class Process:
+    """A started command, whose output goes to files."""
+
     def __init__(self, command, *, folder, env, log_stem, start=POPEN):
         self.command = [str(word) for word in command]
         # Files, because a pipe that nobody reads would stall the process.

@@ -31,12 +31,14 @@ class Proxy(socketserver.ThreadingTCPServer):
 
 
 class _Handler(socketserver.StreamRequestHandler):
+    """Serves one connection to the proxy."""
+
     def handle(self):
         with suppress(OSError):
             if line := self.rfile.readline().decode():
-                self._answer(*line.split()[:2], parse_headers(self.rfile))
+                self._respond(*line.split()[:2], parse_headers(self.rfile))
 
-    def _answer(self, method, target, headers):
+    def _respond(self, method, target, headers):
         url = urlsplit(f"//{target}" if method == "CONNECT" else target)
         self.server.asked.append((method, url.hostname))
         site = self.server.sites.get(url.hostname)
@@ -56,8 +58,8 @@ class _Handler(socketserver.StreamRequestHandler):
         del headers["Proxy-Authorization"], headers["Connection"]
         lines = [request_line, *map(": ".join, headers.items()), "Connection: close", "", ""]
         upstream.sendall("\r\n".join(lines).encode())
-        with upstream.makefile("rb") as answer:
-            self.wfile.write(answer.readline() + b"Connection: close\r\n" + answer.read())
+        with upstream.makefile("rb") as response:
+            self.wfile.write(response.readline() + b"Connection: close\r\n" + response.read())
 
 
 def _relay(one, other):

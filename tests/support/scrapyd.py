@@ -51,6 +51,8 @@ def scrapyd_deploy(folder, *options, url=None):
 
 
 class Scrapyd(Machine):
+    """A Scrapyd node on loopback."""
+
     def __init__(self, folder, **environment):
         super().__init__(folder)
         self.env |= environment

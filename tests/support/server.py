@@ -1,8 +1,8 @@
 """An HTTP/1.1 server that does as its routes say and keeps a record of every request.
 
 The record errs only in the client's favour. A request starts when all of it has arrived and ends
-before the first byte of the answer leaves, or when the client was last seen waiting. So it lies
-inside the span that the client saw, and however busy the machine is, a rest is never measured too
+before the first byte of the response leaves, or when the client was last seen waiting. So it lies
+inside the span that the client saw, and however busy the machine is, a delay is never measured too
 short, nor a concurrency too high.
 """
 
@@ -23,15 +23,15 @@ from itertools import accumulate, pairwise
 
 @dataclass(frozen=True)
 class Reply:
-    """An answer. A header's value may be bytes, sent as they are, or a list, sent once each."""
+    """A response. A header's value may be bytes, sent as they are, or a list, sent once each."""
 
     body: str | bytes = ""
     status: int = 200
     headers: Mapping = field(default_factory=dict)
     content_type: str | None = "text/html; charset=utf-8"
     delay: float = 0
-    hold: threading.Event | None = None  # answer only once this is set
-    drop: bool = False  # close the connection instead of answering
+    hold: threading.Event | None = None  # respond only once this is set
+    drop: bool = False  # close the connection instead of responding
 
     def encode(self, *, with_body=True):
         body = _bytes(self.body)
@@ -45,7 +45,7 @@ class Reply:
 
 @dataclass
 class Hit:
-    """One request. Times are `time.monotonic()`; `status` is None unless it was answered."""
+    """One request. Times are `time.monotonic()`; `status` is None unless a response was sent."""
 
     method: str
     target: str
@@ -58,20 +58,20 @@ class Hit:
 
 
 def in_turn(*routes):
-    """A route that gives each answer once, and the last one ever after."""
+    """A route that gives each response once, and the last one ever after."""
     waiting = iter(routes)
     return lambda hit: next(waiting, routes[-1])
 
 
 class Site:
     """A running server. `routes` maps a raw request target to a str, bytes or Reply, or to a
-    function from the Hit to one of those; `fallback` answers the rest. Change both at any time.
+    function from the Hit to one of those; `fallback` serves all others. Change both at any time.
     """
 
     def __init__(self, routes=(), *, host="127.0.0.1", tls=None, delay=0):
         self.routes = dict(routes)
         self.fallback = Reply("Not found", 404)
-        self.delay = delay  # added to every answer
+        self.delay = delay  # added to every response
         self.hits = []
         self._server = _Server(self, host, tls)
         self.host, self.port = self._server.server_address
@@ -123,6 +123,8 @@ class Site:
 
 
 class _Server(socketserver.ThreadingTCPServer):
+    """The listening socket of a Site. It collects the exceptions that routes raise."""
+
     daemon_threads = True
     request_queue_size = 1024
 
@@ -142,10 +144,12 @@ class _Server(socketserver.ThreadingTCPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Serves one connection, and records each request as a Hit."""
+
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
-    def answer(self):
+    def respond(self):
         site = self.server.site
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         target = self.requestline.split(" ")[1]  # self.path has been tidied
@@ -161,10 +165,10 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self.close_connection = True
 
-    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = answer  # noqa: N815
+    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = respond  # noqa: N815
 
     def _wait(self, hit, delay, hold):
-        """Whether the client waited for the answer, and when it was last known to be waiting."""
+        """Whether the client waited for the response, and when it was last known to be waiting."""
         last_seen = hit.start
         hang_up = select.poll()
         hang_up.register(self.connection, select.POLLIN)

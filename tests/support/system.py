@@ -1,4 +1,4 @@
-"""What tests need from the machine: programs, files and patience."""
+"""What tests need from the machine: programs, files, and ways to wait."""
 
 import os
 import shutil
@@ -17,12 +17,17 @@ def require(needed):
     give_up(f"{needed} is not installed; .ci/run names its package")
 
 
-def wait_until(condition, timeout=60):
-    """Return the first true value of `condition()`."""
+def wait_until(condition, timeout=60, interval=0.01):
+    """Return the first true value of `condition()`, which is called every `interval` seconds."""
     __tracebackhide__ = True
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         if time.monotonic() > deadline:
             pytest.fail(f"the condition was still false after {timeout} s")
-        time.sleep(0.01)
+        time.sleep(interval)
     return value
+
+
+def let_time_pass(seconds):
+    """Sleep, where the passing of time is itself tested. To wait for an event, use `wait_until`."""
+    time.sleep(seconds)

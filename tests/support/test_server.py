@@ -10,6 +10,7 @@ from threading import Event
 import pytest
 
 from tests.support import Reply, in_turn, redirect, wait_until
+from tests.support.system import let_time_pass
 
 
 def get(site, target="/", timeout=30):
@@ -30,11 +31,11 @@ def test_requests_that_overlap_are_seen_to(serve):
         release.set()
 
 
-def test_a_rest_is_never_measured_short_even_after_a_time_out(serve):
+def test_a_delay_is_never_measured_short_even_after_a_time_out(serve):
     site = serve({"/slow": Reply(delay=30)})
     with pytest.raises(TimeoutError):
         get(site, "/slow", timeout=0.2)
-    time.sleep(0.05)
+    let_time_pass(0.05)
     get(site)
     wait_until(lambda: site.hits[0].end < time.monotonic())
     assert site.shortest_rest() >= 0.05

@@ -7,7 +7,7 @@ from threading import Lock
 
 from tests.support.server import Reply
 
-# How long a busy client may take to act on an answer that has left the server.
+# How long a busy client may take to act on a response that has left the server.
 REACTION = 0.75
 
 
@@ -29,22 +29,22 @@ class Outage:
         }
 
     def _instead_of(self, route):
-        return lambda hit: self._reply if self._strikes(hit) else route
+        return lambda hit: self._reply if self._is_affected(hit) else route
 
-    def _strikes(self, hit):
+    def _is_affected(self, hit):
         with self._lock:
             self._left -= 1
             if self._left == -1:
                 self.start = time.monotonic()
                 self.end = self.start + self._seconds
-            strikes = self._left < 0 and hit.start < self.end
-            if strikes:
+            is_affected = self._left < 0 and hit.start < self.end
+            if is_affected:
                 self.hits.append(hit)
-            return strikes
+            return is_affected
 
 
 def served(site):
-    """The pages that were answered with 200, sorted, repeats included."""
+    """The pages that were served with status 200, sorted, repeats included."""
     return sorted(h.target for h in site.hits if h.status == 200 and h.target != "/robots.txt")
 
 
@@ -53,7 +53,7 @@ def started(site, since, until=math.inf):
 
 
 def rests(hits):
-    """From the end of each request to the start of the next."""
+    """The seconds from the end of each request to the start of the next."""
     in_order = sorted(hits, key=lambda hit: hit.start)
     return [after.start - before.end for before, after in pairwise(in_order)]
 
