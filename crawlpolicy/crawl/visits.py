@@ -53,7 +53,7 @@ class Task:
 class CacheObservation:
     """What one response shows of the cache that it came through."""
 
-    signal: CacheResult
+    result: CacheResult
     cause: str
     """Why it would not be cached."""
     varies_on: set[str]

@@ -67,7 +67,7 @@ class EngineClient:
             cause = explain(error)
             cause.is_host_failure = context.is_host_failure
             raise cause from error
-        is_cached = signal_of(all_headers(response), self._policy).status in (
+        is_cached = cache_result_of(all_headers(response), self._policy).status in (
             CacheStatus.HIT,
             CacheStatus.STALE,
         )
@@ -89,6 +89,6 @@ def redirect_of(response: Response) -> str | None:
     return None
 
 
-def signal_of(headers: dict[str, str], policy: Policy) -> CacheResult:
+def cache_result_of(headers: dict[str, str], policy: Policy) -> CacheResult:
     own = policy.cache.header if policy.cache else None
     return read_cache(headers, (own.name.lower(), own.hit, own.miss) if own else None)

@@ -15,7 +15,7 @@ from crawlpolicy.content.headers.cache import likely_cause, varies_on
 from crawlpolicy.content.headers.cookies import cookies_set_by
 from crawlpolicy.content.html.links import MAX_LINKS, Links, is_html, read_links, redirect_target
 from crawlpolicy.crawl.visits import CacheObservation, PageContent, Phase, Task, Visit
-from crawlpolicy.downloader.client import redirect_of, signal_of
+from crawlpolicy.downloader.client import cache_result_of, redirect_of
 from crawlpolicy.downloader.context import context_of
 from crawlpolicy.downloader.errors import explain
 from crawlpolicy.downloader.headers import all_headers, header, header_lines, retry_after
@@ -77,10 +77,10 @@ def visit_of_error(task: Task, error: BaseException) -> Visit:
 
 def _observation(response: Response, policy: Policy) -> CacheObservation:
     headers, context = all_headers(response), response.request and context_of(response.request)
-    signal = signal_of(headers, policy)
+    result = cache_result_of(headers, policy)
     return CacheObservation(
-        signal=signal,
-        cause=signal.cause or likely_cause(headers),
+        result=result,
+        cause=result.cause or likely_cause(headers),
         varies_on=varies_on(headers),
         is_html=is_html(headers.get("content-type", ""), response.body),
         is_members=context.is_members if context else None,

@@ -13,7 +13,7 @@ from crawlpolicy.policy.kinds import FilterEntry, MutatorEntry, RankerEntry, See
 from crawlpolicy.policy.limits import MAX_NAME_LENGTH
 from crawlpolicy.policy.sections.breaker import BreakerRules
 from crawlpolicy.policy.sections.cache import Blocklist, Warming
-from crawlpolicy.policy.sections.fetch import Fetch, Links
+from crawlpolicy.policy.sections.fetch import Fetch, LinkRules
 from crawlpolicy.policy.sections.impact import ImpactRule
 from crawlpolicy.policy.sections.labels import LabelRule
 from crawlpolicy.policy.sections.schedule import Schedule
@@ -70,7 +70,7 @@ class Policy(Section):
     breaker: BreakerRules = Field(
         default_factory=BreakerRules, description="When to back off from a server in trouble."
     )
-    links: Links = Field(default_factory=Links, description="Which links to follow.")
+    links: LinkRules = Field(default_factory=Links, description="Which links to follow.")
     fetch: Fetch = Field(default_factory=Fetch, description="How requests are made.")
     simulation: Simulation = Field(default_factory=Simulation, description="As whom to visit.")
     cache: Warming | None = Field(default=None, description="Turns on cache warming.")

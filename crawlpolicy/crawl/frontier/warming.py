@@ -45,7 +45,7 @@ class CacheVerifier:
             if result.cache is CacheStatus.MISS and task.url_id % 10_000 < self._share * 10_000:
                 task.phase, self._fetched[task] = Phase.VERIFY, result
                 return None
-        if self._role is None or seen.signal.is_private or not seen.is_html:
+        if self._role is None or seen.result.is_private or not seen.is_html:
             return result
         if result.cache in _CACHED and seen.is_members is False:
             evidence = "it lacks the role's check. Have members bypass that cache"
@@ -61,7 +61,7 @@ class CacheVerifier:
         return bool(seen.is_members) and self._spot_checks >= 0
 
     def _with_cache_status(self, visit: Visit, seen: CacheObservation) -> Visit:
-        status = seen.signal.status
+        status = seen.result.status
         notices = {
             f"vary {name}": (
                 f"Pages vary on {name.title()}, which the variants do not cover, so other visitors "
@@ -77,7 +77,7 @@ class CacheVerifier:
         if guests.is_members:
             evidence = "a guest is served the member's page. Purge it now"
             return self._with_leak(visit, "went into", evidence)
-        if guests.is_members is None and is_same and guests.signal.status in _CACHED:
+        if guests.is_members is None and is_same and guests.result.status in _CACHED:
             doubt = "a guest is served the very same page. Give the role a check to be sure"
             way = "came from" if visit.cache is CacheStatus.HIT else "went into"
             return self._with_leak(visit, way, doubt)
@@ -92,7 +92,7 @@ class CacheVerifier:
 
 
 def _verified(visit: Visit, second: CacheObservation) -> Visit:
-    status = second.signal.status
+    status = second.result.status
     if status in (CacheStatus.MISS, CacheStatus.UNCACHEABLE):
         return replace(visit, cache=CacheStatus.UNCACHEABLE, reason=second.cause)
     if status is CacheStatus.UNKNOWN:

@@ -40,7 +40,7 @@ _ServerIp = Annotated[
 ]
 
 
-class Links(Section):
+class LinkRules(Section):
     """Which links to follow."""
 
     assets: bool = Field(
