@@ -70,7 +70,7 @@ class Policy(Section):
     breaker: BreakerRules = Field(
         default_factory=BreakerRules, description="When to back off from a server in trouble."
     )
-    links: LinkRules = Field(default_factory=Links, description="Which links to follow.")
+    links: LinkRules = Field(default_factory=LinkRules, description="Which links to follow.")
     fetch: Fetch = Field(default_factory=Fetch, description="How requests are made.")
     simulation: Simulation = Field(default_factory=Simulation, description="As whom to visit.")
     cache: Warming | None = Field(default=None, description="Turns on cache warming.")

@@ -16,6 +16,7 @@ PAGES_OF_A_POLICY += ["/api/map", "/api/blocklist", "/api/documents"]
 
 
 def test_variants_are_warmed_in_order_through_a_kill_and_a_restart(serve, project, postgres):
+    postgres.wait_out_grace()
     site = serve(hub(15), delay=0.05)
     site.routes["/3"] = page(headers={"X-Cache": "HIT"})
     paths = set(site.routes)

@@ -1,7 +1,7 @@
 """Real documentation keeps its substance as Markdown, and loses its navigation.
 
 The source is read by lxml and the result by markdown-it, neither of which the converter uses.
-Run as a script, this file prints the figures for all pages.
+Run as a script, with the checkout on PYTHONPATH, this file prints the figures for all pages.
 """
 
 import random
