@@ -238,8 +238,8 @@ class Throttle:
         """Return whether a reserved permit may be used. A trip or an overload voids it."""
         self.limits.refresh()
         host = permit.host
-        is_open = host.headroom > 0 and host.breaker.hold_until <= permit.granted_at
-        return permit.is_held and is_open and not self.is_closed
+        may_send = host.headroom > 0 and host.breaker.hold_until <= permit.granted_at
+        return permit.is_held and may_send and not self.is_closed
 
     def _on_unowned_slot(self) -> None:
         if self._lease_listener:

@@ -71,7 +71,7 @@ class Frontier:
         while scheduled := await self._scheduled.get():
             while self._has_too_many_uncommitted():
                 await self.writer.next_commit()
-            self._open[scheduled.task] = scheduled.permit
+            self._in_spider[scheduled.task] = scheduled.permit
             yield scheduled
 
     def reschedule(self, visit: Visit) -> Visit | None:
@@ -87,7 +87,7 @@ class Frontier:
             return result
         else:
             queue.push_front(task)
-        self._open.pop(task, None)
+        self._in_spider.pop(task, None)
         self._start(queue)
         return None
 
@@ -97,7 +97,7 @@ class Frontier:
         Only a redirect waits for its commit, since only the map can tell that it closes a loop.
         """
         task = visit.task
-        self._open.pop(task, None)
+        self._in_spider.pop(task, None)
         self._probe.note(visit)
         queue = self._queues.queue_of(task)
         if queue is None:
@@ -119,7 +119,7 @@ class Frontier:
             await self.writer.flush()
 
     def begin(self, transaction: MapTransaction) -> None:
-        """Turn to a variant. Tasks from before are ignored when they come back."""
+        """Start on a variant. Tasks from before are ignored when they come back."""
         self._config = transaction.config
         self._reset(transaction.variant)
         self.writer.begin(transaction)
@@ -157,7 +157,7 @@ class Frontier:
 
     def on_trip(self, host: HostSlot, trip: Trip) -> None:
         for task in self._retries.reset_retries(trip.host_failures):
-            if task in self._open:
+            if task in self._in_spider:
                 self._to_requeue.add(task)
             else:
                 self.writer.requeue(task.url_id)
@@ -181,16 +181,18 @@ class Frontier:
         self._retries = Retries(policy.fetch.retries)
         self._probe = HealthProbe(self._services.client)
         self._verifier = CacheVerifier(policy, variant)
-        self._open: dict[Task, Permit] = {}
+        self._in_spider: dict[Task, Permit] = {}
         """The tasks that the spider has, until it reschedules them or marks them as done."""
         self._to_requeue: set[Task] = set()
 
     def _has_too_many_uncommitted(self) -> bool:
         """A page counts from the end of its response, however long it takes to process."""
         room = MOST_UNCOMMITTED - self.writer.uncommitted
-        if len(self._open) < room or not self.writer.is_writing:
+        if len(self._in_spider) < room or not self.writer.is_writing:
             return False
-        return sum(p.sent_at is not None and not p.is_held for p in self._open.values()) >= room
+        return (
+            sum(p.sent_at is not None and not p.is_held for p in self._in_spider.values()) >= room
+        )
 
     def _notify(self, rows: Iterable[QueueRow]) -> None:
         for row in rows:
@@ -266,7 +268,7 @@ class Frontier:
         self.writer.flush_now()
 
     def _prefetch_size(self, queue: OriginQueue) -> int:
-        """How many URLs a queue may take ahead, without taking the choice from the ranker."""
+        """How many URLs to dequeue. It is few if a later discovery could outrank them."""
         concurrency = self._throttle.slots.host(host_of(queue.row.origin)).concurrency
         # A browser is slower than the network, and pages must not pile up before it.
         if not self._config.ranker.stable or self._config.policy.fetch.render:

@@ -1,7 +1,7 @@
 """Putting the URLs that a crawl meets on its map.
 
 Whatever order they are met in, each ends with its shortest depth, and its links are followed if
-any way to it allows that.
+any path to it allows that.
 """
 
 from collections import defaultdict
@@ -71,7 +71,7 @@ class Admission:
         return rows
 
     def follow_stored_links(self, batch: MapBatch, rows: list[MapRow]) -> None:
-        """Offer the links of pages that are not being read now."""
+        """Admit the stored links of pages that are not being read now."""
         while rows:
             stored = self._pages.links_of(batch.connection, (row.url_id for row in rows))
             known = [(row, stored[row.url_id]) for row in rows if row.url_id in stored]
@@ -157,22 +157,22 @@ class Admission:
         self.apply(row, verdict, discovery.follow)
 
     def _improve(self, row: MapRow, discovery: Discovery, verdict: Verdict) -> bool:
-        """Take what a further way to an admitted URL adds, and tell whether it added anything."""
+        """Note another path to an admitted URL. Return whether it is shorter, or allows links."""
         if discovery.seed_id == NO_SEED:
-            return False  # A look at a known page is no way from a seed.
+            return False  # A request for a known document is no path from a seed.
         if discovery.source is Source.LISTED:
             row.source, row.seed_id = discovery.source, discovery.seed_id
         elif row.seed_id not in self._config.seeds:
             row.seed_id = discovery.seed_id
-        nearer = discovery.depth < row.depth
+        is_shorter = discovery.depth < row.depth
         opened = verdict.follow and discovery.follow and not row.follow
-        if nearer:
+        if is_shorter:
             row.depth, row.found_on_id = discovery.depth, discovery.found_on_id
             if row.status == Status.WAITING:
                 self.enqueue(row)
         if opened:
             row.follow = True
-        return nearer or opened
+        return is_shorter or opened
 
 
 def _has_links(row: MapRow) -> bool:
