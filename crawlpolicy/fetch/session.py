@@ -89,7 +89,7 @@ class Session:
             return False
         if page.redirect:
             # A guest may be sent anywhere, as to a paywall; only a check can clear that up.
-            return bool(self.role.check) or self._is_login(page.redirect)
+            return bool(self.role.check) or self.is_login(page.redirect)
         return page.status == HTTPStatus.UNAUTHORIZED or is_members is False
 
     async def open(self) -> None:
@@ -181,7 +181,7 @@ class Session:
             result = await self._client.get(target, RequestKind.LOGIN)
         return result
 
-    def _is_login(self, url: str) -> bool:
+    def is_login(self, url: str) -> bool:
         login = self.role.login
         return (
             login is not None and _page_of(url) == _page_of(login.url) != f"{origin_of(login.url)}/"
@@ -189,7 +189,7 @@ class Session:
 
     def _is_login_again(self, url: str) -> bool:
         """Return whether the URL is the login form, where a failed login shows its error."""
-        return self._is_login(url) and "action=" not in url and "logout" not in url.lower()
+        return self.is_login(url) and "action=" not in url and "logout" not in url.lower()
 
 
 def _page_of(url: str) -> str:
