@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Discriminator, Field, Tag, field_validator,
 
 from crawlpolicy.policy.addresses import clean_site
 from crawlpolicy.policy.base import (
+    FilePath,
     HeaderName,
     HeaderValue,
     Many,
@@ -30,6 +31,21 @@ def _address(text: str) -> str:
         return str(ip_address(text.strip().strip("[]")))
     except ValueError:
         raise ValueError(f"{quoted(text)} is not an IP address; give no name or port") from None
+
+
+def _contact(text: str) -> str | None:
+    """Brackets and backslashes would end or escape the User-Agent's comment."""
+    if not (text := text.strip().removeprefix("mailto:")):
+        return None
+    if re.fullmatch(r"[\w.!#$%&'*+=?^`{|}~-]+@[\w-]+(\.[\w-]+)+", text, re.ASCII):
+        return text
+    if re.fullmatch(r"https?://[^/@]+(/.*)?", text) and re.fullmatch(r"[!-'*-\[\]-~]+", text):
+        if resolve(text):
+            return text
+    raise ValueError(
+        "write a contact as https://example.com/bot or bot@example.com, in ASCII, "
+        "with no password, space, parenthesis or backslash"
+    )
 
 
 _Address = Annotated[str, AfterValidator(_address)]
@@ -88,6 +104,18 @@ class Render(Section):
         return [re2.compile(pattern) for pattern in self.urls]
 
 
+class ClientCertificate(Section):
+    """A certificate that the seed hosts, and no others, are shown when they ask for one."""
+
+    cert: FilePath = Field(
+        description="A PEM file with the certificate and its chain, relative to the policy."
+    )
+    key: FilePath | None = Field(
+        default=None,
+        description="A PEM file with its private key, not encrypted. Unless set, it is in `cert`.",
+    )
+
+
 class Fetch(Section):
     """How requests are made."""
 
@@ -97,6 +125,11 @@ class Fetch(Section):
     user_agent: HeaderValue | None = Field(
         default=None,
         description="The whole `User-Agent` header. Unless set, it is made from `agent`.",
+    )
+    contact: Annotated[Text, AfterValidator(_contact)] | None = Field(
+        default=None,
+        description="A URL or an e-mail address where a site's owner can reach you. It is added "
+        "to the `User-Agent`, and an address is sent as `From` too.",
     )
     headers: Annotated[dict[HeaderName, HeaderValue], Secret(by_name=True)] = Field(
         default={},
@@ -114,6 +147,9 @@ class Fetch(Section):
         default=64, description="Requests in flight at once, over all hosts."
     )
     verify_tls: bool = Field(default=True, description="Whether to check TLS certificates.")
+    client_certificate: ClientCertificate | None = Field(
+        default=None, description="A TLS certificate to show to the seed hosts."
+    )
     proxy: Annotated[Text | None, Secret()] = Field(
         default=None,
         repr=False,
