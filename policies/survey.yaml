@@ -37,6 +37,11 @@ mutators:
     params:
       drop_params: ["utm_*", gclid, dclid, gbraid, wbraid, fbclid, msclkid, mc_cid, mc_eid]
 
+# Tell those who read the server's log how to reach you: a URL or an e-mail address.
+#
+# fetch:
+#   contact: you@example.com
+
 impact:
   # These are other people's servers: one request at a time to each, and a delay after it.
   - site: "*"

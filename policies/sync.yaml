@@ -42,6 +42,11 @@ mutators:
     params:
       drop_params: ["utm_*", gclid, dclid, gbraid, wbraid, fbclid, msclkid, mc_cid, mc_eid]
 
+# Tell those who read the server's log how to reach you: a URL or an e-mail address.
+#
+# fetch:
+#   contact: you@example.com
+
 impact:
   # Requests in flight to one host at once; change it with -a concurrency=8.
   - site: "*"

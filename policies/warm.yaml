@@ -28,6 +28,11 @@ blocklist:
   after: 3
   expire: 7d
 
+# Tell those who read the server's log how to reach you: a URL or an e-mail address.
+#
+# fetch:
+#   contact: you@example.com
+
 impact:
   # Every miss is work for the origin. Change this with -a concurrency=4.
   - site: "*"

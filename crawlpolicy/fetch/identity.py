@@ -10,7 +10,7 @@ from crawlpolicy.fetch.session import Session, with_https
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.secrets import Secrets, looks_secret
 from crawlpolicy.policy.variants import Variant
-from crawlpolicy.urls import host_of, origin_of
+from crawlpolicy.urls import host_of, is_web, origin_of
 
 PLAIN_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 ACCEPT = (
@@ -54,6 +54,9 @@ class Identity:
         if policy.cache:
             self._public |= {"Accept": ACCEPT, "Accept-Language": ACCEPT_LANGUAGE}
         self._public |= {name: value for name, value in given.items() if name not in self._private}
+        self._public["User-Agent"] = self._with_contact(self._public["User-Agent"])
+        if fetch.contact and not is_web(fetch.contact):
+            self._public.setdefault("From", fetch.contact)
         self._role_headers: dict[str, str] = {}
 
     @property
@@ -106,9 +109,17 @@ class Identity:
             if is_seed:
                 member = variant.role.cookies | member
                 headers |= self._role_headers
+        if "User-Agent" in headers:
+            headers["User-Agent"] = self._with_contact(headers["User-Agent"])
         if cookies := self._cookies({**chain, **member}, is_seed=is_seed):
             headers["Cookie"] = "; ".join(filter(None, [headers.get("Cookie"), cookies]))
         return headers
+
+    def _with_contact(self, user_agent: str) -> str:
+        contact = self._policy.fetch.contact
+        if not contact or contact in user_agent:
+            return user_agent
+        return f"{user_agent} ({'+' if is_web(contact) else ''}{contact})".lstrip()
 
     def _cookies(self, others: Mapping[str, str], *, is_seed: bool) -> str:
         """Return the Cookie header. The variant's cookies come first, and no site replaces them."""

@@ -37,3 +37,12 @@ def test_prod_yamls_filters_and_load_limit_work_once_uncommented():
     policy = load_policy(examples.sub(lambda each: re.sub(r"(?m)^# ", "", each[0]), text), {})
 
     assert (len(policy.filters), policy.breaker.load.limit) == (3, 2)
+
+
+@pytest.mark.parametrize("template", Template)
+def test_a_draft_suggests_a_contact_and_sets_none(template):
+    _, text = draft_policy("https://shop.test/", template)
+    uncommented = text.replace("# fetch:\n#   contact:", "fetch:\n  contact:")
+
+    assert load_policy(text, {}).fetch.contact is None
+    assert load_policy(uncommented, {}).fetch.contact == "you@example.com"
