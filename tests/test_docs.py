@@ -16,7 +16,8 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize("text", EXAMPLES)
-def test_each_yaml_example_is_a_valid_policy(text):
+def test_each_yaml_example_is_a_valid_policy(text, authority, monkeypatch):
+    monkeypatch.chdir(authority.write("crawler")[0].parent)  # The files that an example names.
     unset = dict.fromkeys(re.findall(r"\$\{(\w+)\}", text), "example")
     variables = unset | {"site": "https://example.com"}
 

@@ -34,6 +34,15 @@ class Authority:
         context.load_cert_chain(path)
         return context
 
+    def write(self, name, *hosts):
+        """Write `name.pem` and `name.key`, for a client or for nginx, and return their paths."""
+        key = ec.generate_private_key(ec.SECP256R1())
+        names = x509.SubjectAlternativeName([_alternative_name(host) for host in hosts or [name]])
+        paths = self._folder / f"{name}.pem", self._folder / f"{name}.key"
+        paths[0].write_bytes(self._sign(_name(name), key, names))
+        paths[1].write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+        return paths
+
     def _sign(self, subject, key, extension):
         now = datetime.now(UTC)
         certificate = (
