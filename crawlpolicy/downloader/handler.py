@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import cache, lru_cache
 from typing import Any
+from urllib.request import getproxies
 from weakref import WeakSet
 
 from scrapy import Request, exceptions
@@ -28,7 +29,9 @@ from crawlpolicy.downloader.http1.dialing import Endpoint, Route, dial
 from crawlpolicy.downloader.http1.errors import CutOff, Dropped, Http1Error, Stale
 from crawlpolicy.downloader.http1.parser import encode_request
 from crawlpolicy.downloader.http1.pool import Pool
-from crawlpolicy.urls import host_of, origin_of, resolve, split_origin
+from crawlpolicy.errors import CannotGoOn
+from crawlpolicy.policy.proxies import ProxyAddress, parse_proxy
+from crawlpolicy.urls import host_of, split_origin
 
 # Servers without secure renegotiation are still about. Python 3.11 has no name for the option.
 _LEGACY_SERVER_CONNECT = 0x4
@@ -41,8 +44,12 @@ class Handler(StreamingHandler[Connection]):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._resolver = Components.from_crawler(crawler).resolver
-        self._throttle = Components.from_crawler(crawler).throttle
+        components = Components.from_crawler(crawler)
+        self._resolver = components.resolver
+        self._throttle = components.throttle
+        self._scope = components.scope
+        self._certificate = components.policy.fetch.client_certificate
+        self._https_proxy = getproxies().get("https", "")
         self._pool = Pool()
         self._repeats: WeakSet[Request] = WeakSet()
         self._tls = cache(self._make_tls)
@@ -83,9 +90,12 @@ class Handler(StreamingHandler[Connection]):
         for download in filter(None, self._downloads):
             download.cancel()
 
-    def _make_tls(self) -> ssl.SSLContext:
+    def _make_tls(self, shows_certificate: bool) -> ssl.SSLContext:
         context = make_ssl_context(self.crawler.settings)
         context.options |= _LEGACY_SERVER_CONNECT
+        if shows_certificate and self._certificate:
+            self._certificate.load_into(context)
+            context.post_handshake_auth = True  # A server may ask only on some of its paths.
         return context
 
     @asynccontextmanager
@@ -112,21 +122,36 @@ class Handler(StreamingHandler[Connection]):
         origin, target = split_origin(url.partition("#")[0])
         local = normalize_bind_address(request.meta.get("bindaddress")) or self._bind_address
         route = Route(server := _endpoint(origin), local_address=local)
+        if self._certificate and self._scope.is_seed_host(host_of(origin)):
+            route = route._replace(shows_certificate=True)
         headers: dict[bytes, list[bytes]] = {b"Host": [origin.partition("//")[2].encode()]}
         headers.update(dict.items(request.headers))
         headers.pop(b"Content-Length", None)
         credentials = headers.pop(b"Proxy-Authorization", [])
-        if proxy := self._extract_proxy(request)[0]:
-            route = route._replace(
-                first_hop=_endpoint(origin_of(resolve(proxy) or proxy)), is_proxied=True
-            )
-            if server.is_secure:
+        if proxy := self._proxy_for(request):
+            hop = Endpoint(proxy.name, proxy.port, proxy.scheme == "https")
+            route = route._replace(first_hop=hop, is_proxied=True, is_socks=proxy.is_socks)
+            if server.is_secure or proxy.is_socks:
                 token = credentials[-1] if credentials else None
                 route = route._replace(tunnel_to=server, tunnel_credentials=token)
             else:
                 target, headers[b"Proxy-Authorization"] = origin + target, credentials
         fields = [(name, value) for name, values in headers.items() for value in values]
         return route, encode_request(request.method.encode(), target.encode(), fields, request.body)
+
+    def _proxy_for(self, request: Request) -> ProxyAddress | None:
+        """Return the request's proxy. One that cannot be used ends the run: no retry would help."""
+        if not (given := request.meta.get("proxy")):
+            return None
+        # Scrapy takes `https_proxy=host:port` for an https:// proxy. Other programs do not.
+        if given == f"https://{self._https_proxy.rpartition('@')[2]}":
+            given = self._https_proxy
+        try:
+            return parse_proxy(given.removeprefix("//"))
+        except ValueError as error:
+            variable = f"{request.url.partition(':')[0]}_proxy"
+            self._throttle.close(CannotGoOn(f"the proxy cannot be used; in {variable}, {error}"))
+            raise CrawlStoppingIgnored from None
 
     @staticmethod
     def _extract_headers(response: Connection) -> Headers:

@@ -1,4 +1,4 @@
-"""A forward proxy that wants a password, and leads only to the sites that it was given."""
+"""An HTTP and SOCKS5 proxy that wants a password, and leads only to the sites that it was given."""
 
 import select
 import socket
@@ -17,8 +17,12 @@ class Proxy(socketserver.ThreadingTCPServer):
 
     daemon_threads = True
 
-    def __init__(self, sites, user, password):
+    def __init__(self, sites, user, password, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(
+                self.socket, server_side=True, do_handshake_on_connect=False
+            )
         self.sites = sites
         self.token = b64encode(f"{user}:{password}".encode()).decode()
         self.port = self.server_address[1]
@@ -35,8 +39,29 @@ class _Handler(socketserver.StreamRequestHandler):
 
     def handle(self):
         with suppress(OSError):
-            if line := self.rfile.readline().decode():
+            if self.rfile.peek(1)[:1] == b"\5":
+                self._socks()
+            elif line := self.rfile.readline().decode():
                 self._respond(*line.split()[:2], parse_headers(self.rfile))
+
+    def _socks(self):
+        read, write = self.rfile.read, self.wfile.write
+        if 2 not in read(read(2)[1]):
+            write(b"\5\xff")
+            return
+        write(b"\5\2")
+        user, password = read(read(2)[1]), read(read(1)[0])
+        if b64encode(user + b":" + password).decode() != self.server.token:
+            write(b"\1\1")
+            return
+        write(b"\1\0")
+        name = read(read(5)[4] + 2)[:-2].decode()
+        self.server.asked.append(("SOCKS", name))
+        site = self.server.sites.get(name)
+        write(bytes([5, 0 if site else 4, 0, 1, *[0] * 6]))
+        if site:
+            with socket.create_connection((site.host, site.port)) as upstream:
+                _relay(self.connection, upstream)
 
     def _respond(self, method, target, headers):
         url = urlsplit(f"//{target}" if method == "CONNECT" else target)

@@ -3,15 +3,17 @@
 import asyncio
 import socket
 from collections.abc import Callable
-from ssl import SSLContext
+from ssl import SSLCertVerificationError, SSLContext
 from typing import NamedTuple
 
 from aiohappyeyeballs import addr_to_addr_infos, start_connection
 
 from crawlpolicy.downloader.http1.connection import Connection
 from crawlpolicy.downloader.http1.errors import Http1Error, ProxyFault
-from crawlpolicy.downloader.http1.parser import ResponseParser, encode_request
+from crawlpolicy.downloader.http1.parser import encode_request
+from crawlpolicy.downloader.http1.socks import open_socks_tunnel
 from crawlpolicy.downloader.resolver import Resolver
+from crawlpolicy.text import printable
 
 NEXT_ADDRESS_SECONDS = 0.25
 
@@ -33,25 +35,62 @@ class Route(NamedTuple):
     tunnel_to: Endpoint | None = None
     tunnel_credentials: bytes | None = None
     local_address: tuple[str, int] | None = None
+    is_socks: bool = False
+    shows_certificate: bool = False
+    """Whether the server may see the client certificate. A proxy never does."""
 
 
-async def dial(route: Route, resolver: Resolver, tls: Callable[[], SSLContext]) -> Connection:
-    hop, peer = route.first_hop, route.tunnel_to or route.first_hop
-    if route.tunnel_to and hop.is_secure:
-        raise ProxyFault("an https:// proxy cannot carry https; give it as http://")
+TlsContexts = Callable[[bool], SSLContext]
+"""Returns the context with the client certificate, or the one without."""
+
+
+async def dial(route: Route, resolver: Resolver, tls: TlsContexts) -> Connection:
+    hop, server = route.first_hop, route.tunnel_to
+    if not route.is_proxied:
+        stream = await _connect(hop, route.local_address, resolver)
+        return await _attach(stream, hop, tls, shows_certificate=route.shows_certificate)
+    connection = await _reach_proxy(route, resolver, tls)
+    try:
+        if server and not route.is_socks:
+            await _open_tunnel(connection, server, route.tunnel_credentials)
+        if server and server.is_secure:
+            await connection.start_tls(tls(route.shows_certificate), server.name)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+async def _reach_proxy(route: Route, resolver: Resolver, tls: TlsContexts) -> Connection:
+    hop, server = route.first_hop, route.tunnel_to
+    proxy = f"{hop.name}:{hop.port}"
     try:
         stream = await _connect(hop, route.local_address, resolver)
+        try:
+            if server and route.is_socks:
+                await open_socks_tunnel(stream, server.name, server.port, route.tunnel_credentials)
+        except BaseException:
+            stream.close()
+            raise
+        return await _attach(stream, hop, tls, shows_certificate=False)
+    except SSLCertVerificationError as error:
+        raise ProxyFault(
+            f"the certificate of {proxy} is not accepted ({printable(error.verify_message)}); "
+            "see SSL_CERT_FILE"
+        ) from error
     except OSError as error:
-        if route.is_proxied:
-            raise ProxyFault(f"{hop.name}:{hop.port} cannot be reached") from error
-        raise
+        hint = " over TLS; if it is a plain proxy, give it as http://" if hop.is_secure else ""
+        raise ProxyFault(f"{proxy} cannot be reached{hint}") from error
+
+
+async def _attach(
+    stream: socket.socket, peer: Endpoint, tls: TlsContexts, *, shows_certificate: bool
+) -> Connection:
     try:
-        if route.tunnel_to:
-            await _open_tunnel(stream, route.tunnel_to, route.tunnel_credentials)
         _, connection = await asyncio.get_running_loop().create_connection(
             Connection,
             sock=stream,
-            ssl=tls() if peer.is_secure else None,
+            ssl=tls(shows_certificate) if peer.is_secure else None,
             server_hostname=peer.name if peer.is_secure else None,
         )
     except BaseException:
@@ -71,22 +110,15 @@ async def _connect(
     )
 
 
-async def _open_tunnel(stream: socket.socket, to: Endpoint, credentials: bytes | None) -> None:
-    loop = asyncio.get_running_loop()
+async def _open_tunnel(proxy: Connection, to: Endpoint, credentials: bytes | None) -> None:
     authority = (f"[{to.name}]:{to.port}" if ":" in to.name else f"{to.name}:{to.port}").encode()
     fields = [
         (b"Host", authority),
         *([(b"Proxy-Authorization", credentials)] if credentials else []),
     ]
-    await loop.sock_sendall(stream, encode_request(b"CONNECT", authority, fields))
-    response = ResponseParser(has_body=False)
     try:
-        while not response.status:
-            if data := await loop.sock_recv(stream, 65_536):
-                response.feed(data)
-            else:
-                response.close(is_clean=True)
+        await proxy.send(encode_request(b"CONNECT", authority, fields), has_body=False)
     except Http1Error as error:
         raise ProxyFault(str(error)) from None
-    if not 200 <= response.status < 300:
-        raise ProxyFault(f"it refused the tunnel with HTTP {response.status}")
+    if not 200 <= proxy.parser.status < 300:
+        raise ProxyFault(f"it refused the tunnel with HTTP {proxy.parser.status}")

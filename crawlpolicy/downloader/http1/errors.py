@@ -17,8 +17,8 @@ class BadResponse(Http1Error):
 class CutOff(BadResponse):
     """The connection closed in the middle of a response."""
 
-    def __init__(self) -> None:
-        super().__init__("the connection closed before its end")
+    def __init__(self, detail: str = "the connection closed before its end") -> None:
+        super().__init__(detail)
 
 
 class Dropped(Http1Error):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from crawlpolicy.downloader.http1.codings import is_compressed
 from crawlpolicy.downloader.http1.errors import BadResponse, CutOff, Dropped
 
 _SIZE = re.compile(rb"([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?")
@@ -90,6 +91,8 @@ class ResponseParser:
         """Names are in title case."""
         self.pieces: list[bytes] = []
         """The parts of the body that `take_body` has not returned yet."""
+        self.is_compressed = False
+        """Whether the pieces still have a transfer coding."""
         self.is_complete = False
         self.keeps_alive = False
         self._has_body = has_body
@@ -111,12 +114,15 @@ class ResponseParser:
         pieces, self.pieces = self.pieces, []
         return b"".join(pieces)
 
-    def close(self, *, is_clean: bool) -> None:
+    def close(self, *, is_clean: bool, lacks_close_notify: bool = False) -> None:
         """Handle the end of the connection. Raise if the response is not complete."""
         self.keeps_alive = False
-        self.is_complete |= bool(
-            self.status and is_clean and not self._chunks and self._left is None
-        )
+        ends_here = self.status and is_clean and not self._chunks and self._left is None
+        if ends_here and not self.is_complete:
+            # RFC 9112, 9.8. Of a redirect or an error, it is the head that counts.
+            if lacks_close_notify and self.status < 300:
+                raise CutOff("it has no length, and TLS ended without close_notify")
+            self.is_complete = True
         if not self.is_complete:
             raise CutOff if self.status or self._head else Dropped
 
@@ -173,6 +179,9 @@ class ResponseParser:
             )
 
     def _begin_body(self, status: int, version: str) -> None:
+        codings = [each for each in self._members(b"Transfer-Encoding") if each != b"identity"]
+        if self._has_body and status not in (204, 304):
+            self.is_compressed = is_compressed(codings)
         self.status, self.version = status, f"HTTP/{version}"
         options = self._members(b"Connection")
         self.keeps_alive = b"close" not in options and (
@@ -182,8 +191,8 @@ class ResponseParser:
         self.fields.pop(b"Content-Length", None)
         if status in (204, 304):
             self.is_complete = True
-        elif b"chunked" in self._members(b"Transfer-Encoding"):
-            self._chunks = ChunkDecoder()
+        elif codings:
+            self._chunks = ChunkDecoder() if codings[-1] == b"chunked" else None
         elif len(lengths) > 1:
             raise BadResponse("it gives several values for Content-Length")
         elif lengths:
@@ -191,6 +200,6 @@ class ResponseParser:
             self.fields[b"Content-Length"] = [b"%d" % self._left]
         self.is_complete |= not self._has_body
 
-    def _members(self, name: bytes) -> set[bytes]:
-        lines = self.fields.get(name, ())
-        return {member.strip() for line in lines for member in line.lower().split(b",")}
+    def _members(self, name: bytes) -> list[bytes]:
+        members = b",".join(self.fields.get(name, ())).lower().split(b",")
+        return list(filter(None, map(bytes.strip, members)))

@@ -9,7 +9,6 @@ from pydantic import AfterValidator, Discriminator, Field, Tag, field_validator,
 
 from crawlpolicy.policy.addresses import clean_site
 from crawlpolicy.policy.base import (
-    FilePath,
     HeaderName,
     HeaderValue,
     Many,
@@ -22,6 +21,8 @@ from crawlpolicy.policy.base import (
     text_or_mapping,
 )
 from crawlpolicy.policy.fields import Count, Duration, Limit, Size
+from crawlpolicy.policy.proxies import parse_proxy, with_scheme
+from crawlpolicy.policy.sections.certificate import ClientCertificate
 from crawlpolicy.text import quoted
 from crawlpolicy.urls import resolve
 
@@ -39,9 +40,9 @@ def _contact(text: str) -> str | None:
         return None
     if re.fullmatch(r"[\w.!#$%&'*+=?^`{|}~-]+@[\w-]+(\.[\w-]+)+", text, re.ASCII):
         return text
-    if re.fullmatch(r"https?://[^/@]+(/.*)?", text) and re.fullmatch(r"[!-'*-\[\]-~]+", text):
-        if resolve(text):
-            return text
+    is_plain = re.fullmatch(r"[!-'*-\[\]-~]+", text)
+    if is_plain and re.fullmatch(r"https?://[^/@]+(/.*)?", text) and resolve(text):
+        return text
     raise ValueError(
         "write a contact as https://example.com/bot or bot@example.com, in ASCII, "
         "with no password, space, parenthesis or backslash"
@@ -104,18 +105,6 @@ class Render(Section):
         return [re2.compile(pattern) for pattern in self.urls]
 
 
-class ClientCertificate(Section):
-    """A certificate that the seed hosts, and no others, are shown when they ask for one."""
-
-    cert: FilePath = Field(
-        description="A PEM file with the certificate and its chain, relative to the policy."
-    )
-    key: FilePath | None = Field(
-        default=None,
-        description="A PEM file with its private key, not encrypted. Unless set, it is in `cert`.",
-    )
-
-
 class Fetch(Section):
     """How requests are made."""
 
@@ -124,7 +113,8 @@ class Fetch(Section):
     agent: Text = Field(default="crawlpolicy", description="The name to look for in robots.txt.")
     user_agent: HeaderValue | None = Field(
         default=None,
-        description="The whole `User-Agent` header. Unless set, it is made from `agent`.",
+        description="The `User-Agent` header, but for `contact`. Unless set, it is made from "
+        "`agent`.",
     )
     contact: Annotated[Text, AfterValidator(_contact)] | None = Field(
         default=None,
@@ -153,8 +143,8 @@ class Fetch(Section):
     proxy: Annotated[Text | None, Secret()] = Field(
         default=None,
         repr=False,
-        description="An HTTP proxy, as in `http://user:password@proxy:3128`. Unless set, the "
-        "environment's `http_proxy` and `https_proxy` hold.",
+        description="A proxy, as in `http://user:password@proxy:3128`, or with `https://` or "
+        "`socks5://`. Unless set, the environment's `http_proxy` and `https_proxy` hold.",
     )
     server_ip: _ServerIp | None = Field(
         default=None,
@@ -173,10 +163,8 @@ class Fetch(Section):
     def _is_a_proxy(cls, proxy: str) -> str | None:
         if not proxy.strip():
             return None
-        url = proxy.strip() if "://" in proxy else f"http://{proxy.strip()}"
-        if not url.startswith("http://") or resolve(url) is None:
-            raise ValueError("write a proxy as http://host:port or http://user:password@host:port")
-        return url
+        parse_proxy(proxy.strip())
+        return with_scheme(proxy.strip())
 
     @model_validator(mode="after")
     def _has_one_way_out(self) -> Self:
