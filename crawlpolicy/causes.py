@@ -35,6 +35,7 @@ class Cause(StrEnum):
     ROBOTS_TXT = "robots_txt"
     ROBOTS_DISALLOWED = "robots_txt: disallowed"
     PRIVATE_ADDRESS = "private_address"
+    MIDDLEWARE = "middleware"
 
     BREAKER = "breaker"
     DNS = "dns"

@@ -3,19 +3,37 @@
 from dataclasses import replace
 
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.utils.conf import build_component_list
+from scrapy.utils.misc import load_object
 
-from crawlpolicy.downloader.components import Adapter
+from crawlpolicy.downloader.components import Components
 from crawlpolicy.downloader.context import context_of, take_permit
 from crawlpolicy.downloader.errors import CrawlStoppingIgnored, explain
 from crawlpolicy.downloader.headers import retry_after
+from crawlpolicy.downloader.standalone import Middleware, components_for
+from crawlpolicy.errors import UsageError
 from crawlpolicy.fetch.client import RequestKind
 from crawlpolicy.impact.outcomes import Outcome, outcome_of
 from crawlpolicy.impact.permits import Permit
 
+from .impact import ImpactMiddleware
 
-class BreakerMiddleware(Adapter):
+
+class BreakerMiddleware(Middleware):
     """Reports each response to the host's circuit breaker, before its permit is released."""
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> "BreakerMiddleware":
+        table = crawler.settings.get_component_priority_dict_with_base("DOWNLOADER_MIDDLEWARES")
+        order = [load_object(each) for each in build_component_list(table)]
+        impact = [n for n, each in enumerate(order) if _is_impact(each)]
+        if not impact:
+            return _BreakerWithPermits(components_for(crawler))
+        if cls in order and impact[0] > order.index(cls):
+            raise UsageError("give BreakerMiddleware a higher number than ImpactMiddleware")
+        return cls(components_for(crawler))
 
     def process_response(self, request: Request, response: Response) -> Response | Request:
         permit = _sent_with(request)
@@ -60,6 +78,31 @@ class BreakerMiddleware(Adapter):
             throttle.release(permit)
             return request.replace(dont_filter=True)
         return None
+
+
+class _BreakerWithPermits(BreakerMiddleware):
+    """The breaker in a project without `ImpactMiddleware`. It holds a host through its permits."""
+
+    def __init__(self, components: Components) -> None:
+        super().__init__(components)
+        self._impact = ImpactMiddleware(components)
+
+    async def process_request(self, request: Request) -> Request | None:
+        return await self._impact.process_request(request)
+
+    def process_response(self, request: Request, response: Response) -> Response | Request:
+        result = super().process_response(request, response)
+        self._impact.process_response(request, response)
+        return result
+
+    def process_exception(self, request: Request, exception: Exception) -> Request | None:
+        result = super().process_exception(request, exception)
+        self._impact.process_exception(request, exception)
+        return result
+
+
+def _is_impact(middleware: object) -> bool:
+    return isinstance(middleware, type) and issubclass(middleware, ImpactMiddleware)
 
 
 def _sent_with(request: Request) -> Permit | None:

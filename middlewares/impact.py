@@ -3,13 +3,13 @@
 from scrapy import Request
 from scrapy.http import Response
 
-from crawlpolicy.downloader.components import Adapter
 from crawlpolicy.downloader.context import add_context, context_of, take_permit, web_url_of
 from crawlpolicy.downloader.errors import HostGaveUpIgnored, put_back
+from crawlpolicy.downloader.standalone import Middleware
 from crawlpolicy.impact.throttle import CrawlStopping, HostGaveUp
 
 
-class ImpactMiddleware(Adapter):
+class ImpactMiddleware(Middleware):
     """Waits for a permit before each request, and releases it when the response ends."""
 
     async def process_request(self, request: Request) -> Request | None:

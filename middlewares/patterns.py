@@ -3,18 +3,19 @@
 import logging
 
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
-from crawlpolicy.downloader.components import Adapter, Components
 from crawlpolicy.downloader.context import context_of, web_url_of
 from crawlpolicy.downloader.errors import RequestBlocked
+from crawlpolicy.downloader.standalone import Middleware, components_for
 from crawlpolicy.scope.verdict import Source
 
 logger = logging.getLogger(__name__)
 
 
-class PatternsMiddleware(Adapter):
+class PatternsMiddleware(Middleware):
     """Refuses an external request that the pattern filters deny."""
 
     def process_request(self, request: Request) -> None:
@@ -30,11 +31,15 @@ class PatternsMiddleware(Adapter):
 class NoFollowMiddleware(BaseSpiderMiddleware):
     """A spider middleware that drops the requests from a page whose links are not followed."""
 
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._scope = components_for(crawler).scope
+
     def get_processed_request(self, request: Request, response: Response | None) -> Request | None:
         url = web_url_of(response.request) if response and response.request else None
         if url is None:
             return request
-        verdict = Components.from_crawler(self.crawler).scope.judge_by_patterns(url, Source.LISTED)
+        verdict = self._scope.judge_by_patterns(url, Source.LISTED)
         return request if verdict.follow else None
 
 

@@ -1,57 +1,70 @@
 """Rendering: a fetched page is loaded in Chromium, and read from there."""
 
 import asyncio
-from typing import cast
 
 from scrapy import Request, signals
+from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Response
+from scrapy.settings import Settings
 
 from crawlpolicy.content.html.links import is_html
 from crawlpolicy.crawl.visits import Phase, Task
+from crawlpolicy.downloader.browser.launch import launch_options
 from crawlpolicy.downloader.browser.page import PageRenderer, Snapshot
 from crawlpolicy.downloader.browser.pool import SharedBrowser
 from crawlpolicy.downloader.browser.subrequests import CodeCache, SubRequestFetcher
-from crawlpolicy.downloader.components import Adapter, Components
-from crawlpolicy.downloader.context import RequestContext, context_of
+from crawlpolicy.downloader.components import Components
+from crawlpolicy.downloader.context import context_of, web_url_of
 from crawlpolicy.downloader.errors import CrawlStoppingIgnored, RenderFailed, brief
 from crawlpolicy.downloader.headers import header
+from crawlpolicy.downloader.settings import FORCED_PRIORITY
+from crawlpolicy.downloader.standalone import Middleware
 from crawlpolicy.errors import CannotGoOn
 from crawlpolicy.policy.secrets import looks_secret
-from crawlpolicy.policy.sections.fetch import Render
 from crawlpolicy.urls import origin_of
 
 
-class RenderMiddleware(Adapter):
+class RenderMiddleware(Middleware):
     """Replaces a fetched page with what the browser makes of it."""
 
     def __init__(self, components: Components) -> None:
         super().__init__(components)
         self._fetch = components.policy.fetch
-        self._render = cast(Render, self._fetch.render)
-        self._browser = SharedBrowser(components.crawler.settings)
+        if self._fetch.render is None:
+            raise NotConfigured("the policy has no fetch.render")
+        self._render = self._fetch.render
+        settings = Settings(components.crawler.settings)
+        options = launch_options(self._render, settings.getdict("PLAYWRIGHT_LAUNCH_OPTIONS"))
+        settings.set("PLAYWRIGHT_LAUNCH_OPTIONS", options, FORCED_PRIORITY)
+        self._browser = SharedBrowser(settings)
         self._cache = CodeCache()
         components.crawler.signals.connect(self._browser.close, signals.spider_closed)
 
     def process_request(self, request: Request) -> None:
         # That a document has not changed says nothing of what its scripts will fetch.
-        if self._task_to_render(context_of(request)):
+        if self._task_to_render(request):
             request.headers.pop("If-None-Match", None)
             request.headers.pop("If-Modified-Since", None)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        context = context_of(request)
-        task = self._task_to_render(context)
-        if not (context and task):
+        context, task = context_of(request), self._task_to_render(request)
+        if task is None:
             return response
-        context.render_fault = None
+        if context:
+            context.render_fault = None
         if response.status != 200 or not is_html(header(response, b"Content-Type"), response.body):
             return response
         snapshot = await self._unless_stopped(request, response, task)
-        context.render_fault = snapshot.fault
+        if context:
+            context.render_fault = snapshot.fault
+        elif snapshot.fault:
+            raise RenderFailed(snapshot.fault)
         return self._rendered(response, snapshot)
 
-    def _task_to_render(self, context: RequestContext | None) -> Task | None:
-        task = context.task if context else None
+    def _task_to_render(self, request: Request) -> Task | None:
+        task = context.task if (context := context_of(request)) else None
+        if not (context or self.components.has_run) and (url := web_url_of(request)):
+            task = Task(url, 0, 0, self.components.identity.variant.name, 0, None, "")
         return (
             task if task and task.phase is Phase.FETCH and self._render.matches(task.url) else None
         )

@@ -2,15 +2,15 @@
 
 from scrapy import Request
 
-from crawlpolicy.downloader.components import Adapter
 from crawlpolicy.downloader.context import context_of, web_url_of
 from crawlpolicy.downloader.errors import RequestBlocked, put_back
+from crawlpolicy.downloader.standalone import Middleware
 from crawlpolicy.fetch.client import RequestKind
 from crawlpolicy.impact.throttle import CrawlStopping
 from crawlpolicy.urls import origin_of
 
 
-class RobotsMiddleware(Adapter):
+class RobotsMiddleware(Middleware):
     """Refuses a request that its origin's robots.txt forbids."""
 
     async def process_request(self, request: Request) -> Request | None:

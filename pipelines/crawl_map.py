@@ -1,57 +1,64 @@
-"""Has each visit committed to the crawl map, in one transaction with the page's links."""
+"""What the crawl map needs to know of each item's way through the pipelines."""
 
-from typing import Any, Self
+from typing import Any
 
 from itemadapter import ItemAdapter
 from scrapy import signals
-from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
+from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from crawlpolicy.causes import Cause
-from crawlpolicy.crawl.frontier.frontier import Frontier
 from crawlpolicy.downloader.components import Components
+from crawlpolicy.downloader.context import task_of
 from crawlpolicy.downloader.open_pages import OpenPages
-from crawlpolicy.store.states import Status
+
+from .base import PagePipeline
 
 
-class CrawlMapPipeline:
-    """The last of our pipelines. It tells the frontier that a page is done."""
+class CrawlMapPipeline(PagePipeline):
+    """Follows our other pipelines. It keeps page items from a subclass's feed, and notes errors."""
 
-    def __init__(self, frontier: Frontier, pages: OpenPages, *, exports_pages: bool) -> None:
-        self._frontier = frontier
-        self._pages = pages
-        self._exports_pages = exports_pages
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
+    def __init__(self, components: Components, pages: OpenPages) -> None:
+        super().__init__(components, pages)
+        crawler = components.crawler
         spider: Any = crawler.spider
-        pages = Components.from_crawler(crawler).open_pages
-        pipeline = cls(spider.frontier, pages, exports_pages=not spider.has_own_items())
-        crawler.signals.connect(pipeline.on_item_lost, signals.item_dropped)
-        crawler.signals.connect(pipeline.on_item_lost, signals.item_error)
-        return pipeline
+        self._exports_pages = not spider.has_own_items()
+        crawler.signals.connect(self.on_item_error, signals.item_error)
+        crawler.signals.connect(self.on_spider_error, signals.spider_error)
 
-    async def process_item(self, item: Any) -> Any:
-        page = self._pages.find(item)
-        if page is None:
-            return item
-        self._pages.close(page)
-        stored = await self._frontier.mark_done(page.visit)
-        if stored.status is not page.visit.status:
-            ItemAdapter(item).update(status=stored.status.value, reason=stored.reason)
-        if not self._exports_pages:
-            raise DropItem("the spider yields items of its own", log_level="DEBUG")
+    def process_item(self, item: Any) -> Any:
+        if page := self.pages.find(item):
+            page.has_passed = True
+            if not self._exports_pages:
+                self.pages.forget_item(page)
+                raise DropItem("the spider yields items of its own", log_level="DEBUG")
         return item
 
     async def close_spider(self) -> None:
-        await self._frontier.flush()
+        await self.pages.flush()
 
-    async def on_item_lost(self, item: Any, failure: Failure | None = None) -> None:
-        """Record a visit that an earlier pipeline has kept from us, or the run would never end."""
-        if page := self._pages.find(item):
-            if failure:
-                reason = f"{Cause.ERROR}: a pipeline raised {type(failure.value).__name__}"
-                page.amend(status=Status.FAILED, reason=reason)
-            self._pages.close(page)
-            await self._frontier.mark_done(page.visit)
+    def on_item_error(self, item: Any, response: Response | Failure, failure: Failure) -> None:
+        if (page := self.pages.find(item)) and not page.has_passed and failure.value:
+            page.fail(failure.value)
+        self._note_error(response, "a pipeline", failure)
+
+    def on_spider_error(self, response: Response | Failure, failure: Failure) -> None:
+        self._note_error(response, "the spider", failure)
+
+    def _note_error(self, response: Response | Failure, where: str, failure: Failure) -> None:
+        if task := task_of(getattr(response, "request", None)):
+            self.pages.note_error(task, f"{where} raised {type(failure.value).__name__}")
+
+
+class FinalItemPipeline(PagePipeline):
+    """The very last pipeline. It takes the item as the others have left it, for its labels.
+
+    A redirect is committed here, since only the map can tell the feed that it closes a loop.
+    """
+
+    async def process_item(self, item: Any) -> Any:
+        if (page := self.pages.find(item)) and page.visit.redirect and not page.steps:
+            stored = await self.pages.commit_now(page)
+            if stored.status is not page.visit.status:
+                ItemAdapter(item).update(status=stored.status.value, reason=stored.reason)
+        return item

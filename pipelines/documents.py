@@ -9,10 +9,13 @@ from scrapy.exceptions import NotConfigured
 
 from crawlpolicy.content.documents.convert import make_document
 from crawlpolicy.crawl.visits import PageContent, Visit
-from crawlpolicy.downloader.components import Adapter, Components
+from crawlpolicy.downloader.components import Components
+from crawlpolicy.downloader.open_pages import OpenPage, OpenPages
 from crawlpolicy.policy.variants import variants_of
 from crawlpolicy.store.states import Status
 from crawlpolicy.sync.updates import DocumentUpdate
+
+from .base import PagePipeline
 
 _GONE = {404: "HTTP 404", 410: "HTTP 410"}
 _MOVED = (301, 308)
@@ -20,24 +23,27 @@ _MOVED = (301, 308)
 _BLANK = re.compile(rb"(?:\s|\xef\xbb\xbf|</?(?:!doctype|html|head|body)\b[^>]*>)*+", re.IGNORECASE)
 
 
-class DocumentsPipeline(Adapter):
+class DocumentsPipeline(PagePipeline):
     """Converts the first variant's pages on its own thread, and adds the result to the visit."""
 
-    def __init__(self, components: Components) -> None:
+    def __init__(self, components: Components, pages: OpenPages) -> None:
         if components.policy.sync is None:
             raise NotConfigured
-        super().__init__(components)
+        super().__init__(components, pages)
+        pages.require(self._convert)
         self._sync = components.policy.sync
         self._variant = variants_of(components.policy)[0].name
         self._secrets = components.identity.secrets
         self._converter = ThreadPoolExecutor(1, "markdown")
 
     async def process_item(self, item: Any) -> Any:
-        page = self.components.open_pages.find(item)
-        if page and page.visit.task.variant == self._variant and page.visit.page:
+        await self.pages.take_step(item, self._convert)
+        return item
+
+    async def _convert(self, page: OpenPage) -> None:
+        if page.visit.task.variant == self._variant and page.visit.page:
             work = self._converter.submit(self._update_for, page.visit, page.visit.page)
             page.amend(update=await asyncio.wrap_future(work))
-        return item
 
     def _update_for(self, visit: Visit, page: PageContent) -> DocumentUpdate | None:
         url, url_id, code = visit.task.url, visit.task.url_id, visit.http_status or 0

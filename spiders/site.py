@@ -1,12 +1,13 @@
 """The `site` spider: it requests what the frontier schedules, and makes an item of each result."""
 
-from collections.abc import AsyncIterator, Iterator
+import logging
+from collections.abc import AsyncIterator, Awaitable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from inspect import isasyncgen, isawaitable
 from typing import Any, Self
 
-from scrapy import Request, Spider
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
@@ -14,47 +15,83 @@ from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.crawl import StoredRobots
 from crawlpolicy.crawl.frontier.frontier import Frontier
 from crawlpolicy.crawl.visits import Task, Visit
-from crawlpolicy.downloader._scrapy_private import Signals
+from crawlpolicy.downloader._scrapy_private import Signals, scrape_task
 from crawlpolicy.downloader.components import Components, variables_of
-from crawlpolicy.downloader.context import RequestContext, context_of
+from crawlpolicy.downloader.context import (
+    RequestContext,
+    context_of,
+    hand_over,
+    take_permit,
+    task_of,
+)
 from crawlpolicy.downloader.errors import CrawlStoppingIgnored
 from crawlpolicy.downloader.logs import announce
+from crawlpolicy.downloader.open_pages import OpenPages
+from crawlpolicy.downloader.overrides import with_project_headers
 from crawlpolicy.downloader.responses import read_visit, visit_of_error
-from crawlpolicy.downloader.settings import apply_settings
+from crawlpolicy.downloader.settings import CrawlAddon, is_customised
 from crawlpolicy.errors import Exit
 from crawlpolicy.fetch.client import RequestKind
 from crawlpolicy.items import PageItem
-from crawlpolicy.runs.options import read_options
+from crawlpolicy.runs.options import RunOptions, read_options
 from crawlpolicy.store.database import Store
+from crawlpolicy.store.states import Status
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.worker.worker import Worker
+
+logger = logging.getLogger(__name__)
 
 
 class SiteSpider(Spider):
     """`scrapy crawl site -a policy=POLICY [-a NAME=VALUE ...]`"""
 
     name = "site"
+    skip_unchanged = False
+    """Whether a sync may ask conditionally, so that `parse_page` does not get unchanged pages."""
     components: Components
-    worker: Worker
-    frontier: Frontier
+    _options: RunOptions
+    _thread: StoreThread
     exit_code = Exit.ERROR
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         options = read_options(kwargs, variables_of(crawler.settings))
-        apply_settings(crawler.settings, options.policy, subclassed=cls.has_own_items())
+        policy = with_project_headers(options.policy, crawler.settings)
+        CrawlAddon.install(crawler.settings)
         crawler.signals = Signals(crawler)
         # Scrapy makes an attribute of each argument, and a variable may have any name.
         harmless = {name: value for name, value in kwargs.items() if not hasattr(cls, name)}
         spider = super().from_crawler(crawler, *args, **harmless)
-        thread = StoreThread(Store(options.operator.db))
-        components = Components(crawler, options.policy, options.operator, StoredRobots(thread))
-        worker = Worker(options, thread, components, partial(announce, crawler.settings))
-        spider.components, spider.worker, spider.frontier = components, worker, worker.frontier
+        spider._options, spider._thread = options, StoreThread(Store(options.operator.db))
+        robots = StoredRobots(spider._thread)
+        spider.components = Components(crawler, policy, options.operator, robots)
         return spider
+
+    @cached_property
+    def worker(self) -> Worker:
+        """It begins the run, so it is not built until Scrapy has accepted the settings."""
+        options = self._options
+        has_headers = self.components.policy is not options.policy
+        if options.workers > 1 and (has_headers or is_customised(self.crawler)):
+            logger.warning(
+                "workers=%d is not applied, as the other processes would lack this project's "
+                "spider and settings; start each of them yourself, with -a join=true",
+                options.workers,
+            )
+            options = replace(options, workers=1)
+        return Worker(options, self._thread, self.components, partial(announce, self.settings))
+
+    @cached_property
+    def frontier(self) -> Frontier:
+        return self.worker.frontier
+
+    @cached_property
+    def open_pages(self) -> OpenPages:
+        return OpenPages(self.frontier)
 
     @classmethod
     def has_own_items(cls) -> bool:
@@ -62,14 +99,21 @@ class SiteSpider(Spider):
 
     async def start(self) -> AsyncIterator[Request]:
         self.worker.start()
+        is_conditional = self.skip_unchanged or not self.has_own_items()
+        watch = _DropWatch(self.crawler) if self.settings["SPIDER_MIDDLEWARES"] else None
         async for scheduled in self.frontier.next_requests():
-            context = RequestContext(RequestKind.PAGE, scheduled.task, scheduled.permit)
-            yield context.request(
-                scheduled.task.url,
-                headers={k: v.encode("latin-1") for k, v in scheduled.task.conditions.items()},
+            task = scheduled.task
+            conditions = task.conditions if is_conditional else {}
+            yield RequestContext(RequestKind.PAGE, task, scheduled.permit).request(
+                task.url,
+                headers={name: value.encode("latin-1") for name, value in conditions.items()},
                 callback=self._on_response,
                 errback=self._on_error,
             )
+            if watch and not watch.was_scheduled(task):
+                self.components.throttle.release(scheduled.permit)
+                reason = f"{Cause.MIDDLEWARE}: a spider middleware dropped the request"
+                self.frontier.mark_done(Visit(task, Status.SKIPPED, reason))
         if outcome := self.worker.ended_as:
             # Scrapy's finish reason is all that its hosts show of how a job went.
             raise CloseSpider(str(outcome))
@@ -77,38 +121,57 @@ class SiteSpider(Spider):
     def parse_page(self, response: Response) -> Any:
         """Override this to yield items of your own from each fetched page. It may be async."""
 
-    async def _on_response(self, response: Response) -> AsyncIterator[Any]:
-        context, task = _context_and_task(response.request)
+    def _on_response(self, response: Response) -> Awaitable[Any]:
+        # No generator: the page must be read even if a middleware never asks for the output.
+        return self._read(response, *self._receive(response.request))
+
+    def _on_error(self, failure: Failure) -> list[PageItem]:
+        if not failure.value or isinstance(failure.value, CrawlStoppingIgnored):
+            return []
+        context, task = self._receive(getattr(failure, "request", None))
+        return self._page_items(context, visit_of_error(task, failure.value))
+
+    def _receive(self, request: Request | None) -> tuple[RequestContext, Task]:
+        context = context_of(request) if request else None
+        assert request is not None
+        assert context is not None
+        assert context.task is not None
+        # It is still there if a middleware before ours has ended the request.
+        if permit := take_permit(request):
+            self.components.throttle.release(permit)
+        self.open_pages.hold(context.task, scrape_task())
+        return context, context.task
+
+    async def _read(self, response: Response, context: RequestContext, task: Task) -> Any:
         try:
             visit = await read_visit(task, response, self.components)
         except Exception as error:
             self.logger.exception("%s could not be read", response.url)
             visit = visit_of_error(task, error)
-        for item in self._items(context, visit):
-            yield item
-        if (
-            visit.links is not None
-            and response.status != 304
-            and (output := self.parse_page(response)) is not None
-        ):
-            output = await output if isawaitable(output) else output
-            async for each in as_async_generator(
-                output if isasyncgen(output) else arg_to_iter(output)
-            ):
-                yield each
+        items = self._page_items(context, visit)
+        if not self.has_own_items() or visit.links is None or response.status == 304:
+            return items
+        hand_over(response.request, task)
+        return self._with_own_items(items, response)
 
-    def _on_error(self, failure: Failure) -> Iterator[PageItem]:
-        if failure.value and not isinstance(failure.value, CrawlStoppingIgnored):
-            context, task = _context_and_task(getattr(failure, "request", None))
-            yield from self._items(context, visit_of_error(task, failure.value))
-
-    def _items(self, context: RequestContext, visit: Visit) -> Iterator[PageItem]:
+    def _page_items(self, context: RequestContext, visit: Visit) -> list[PageItem]:
         if context.is_host_failure:
             visit = replace(visit, is_host_failure=True)
-        if result := self.frontier.reschedule(visit):
-            item = PageItem.from_visit(result)
-            self.components.open_pages.open(item, result)
+        result = self.frontier.reschedule(visit)
+        if result is None:
+            return []
+        self.open_pages.open(item := PageItem.from_visit(result), result)
+        return [item]
+
+    async def _with_own_items(
+        self, items: list[PageItem], response: Response
+    ) -> AsyncIterator[Any]:
+        for item in items:
             yield item
+        output = self.parse_page(response)
+        output = await output if isawaitable(output) else output
+        async for each in as_async_generator(output if isasyncgen(output) else arg_to_iter(output)):
+            yield each
 
     async def closed(self, reason: str) -> None:
         self.exit_code = await self.worker.finish(reason)
@@ -120,8 +183,16 @@ class SiteSpider(Spider):
                 self.crawler.stats.set_value(f"crawlpolicy/{name}", value)
 
 
-def _context_and_task(request: Request | None) -> tuple[RequestContext, Task]:
-    context = context_of(request) if request else None
-    assert context is not None
-    assert context.task is not None
-    return context, context.task
+class _DropWatch:
+    """Tells whether a request of `start` has come through the spider middlewares."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._scheduled: set[Task | None] = set()
+        crawler.signals.connect(self._note, signals.request_scheduled)
+
+    def was_scheduled(self, task: Task) -> bool:
+        scheduled, self._scheduled = self._scheduled, set()
+        return task in scheduled
+
+    def _note(self, request: Request) -> None:
+        self._scheduled.add(task_of(request))

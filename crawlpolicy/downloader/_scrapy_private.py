@@ -4,6 +4,7 @@
 when one of them changes.
 """
 
+import asyncio
 from typing import Any
 
 from pydispatch import dispatcher
@@ -19,6 +20,17 @@ STREAMING_LOGGER = _base_streaming.__name__
 # So that the TLS settings and `bindaddress` mean what they do for Scrapy's handlers.
 make_ssl_context = ssl._make_ssl_context
 normalize_bind_address = _download_handlers.normalize_bind_address
+
+
+def scrape_task() -> "asyncio.Task[Any]":
+    """From a callback or errback, return the task that ends when all its output is processed.
+
+    Scrapy has no signal for that. It gives each response one task, which calls the callback, runs
+    the spider middlewares, and waits for the pipelines.
+    """
+    task = asyncio.current_task()
+    assert task is not None
+    return task
 
 
 def is_too_large_unpacked(error: BaseException) -> bool:

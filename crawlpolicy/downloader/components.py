@@ -3,6 +3,7 @@
 import os
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import Any, Self
 
 from scrapy.crawler import Crawler
@@ -10,12 +11,12 @@ from scrapy.settings import BaseSettings
 
 from crawlpolicy.downloader.client import EngineClient
 from crawlpolicy.downloader.logs import keep_out_of_logs
-from crawlpolicy.downloader.open_pages import OpenPages
 from crawlpolicy.downloader.resolver import Resolver
 from crawlpolicy.fetch.robots import WAITS_BETWEEN_TRIES, RobotsCopies
 from crawlpolicy.fetch.services import Services
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.secrets import looks_secret
 
 _ATTRIBUTE = "crawlpolicy_components"
 
@@ -35,13 +36,17 @@ class Components(Services):
         super().__init__(policy, operator, client, robots_copies, robots_waits)
         self.crawler = crawler
         self.resolver = Resolver()
-        self.open_pages = OpenPages()
+        self.has_run = robots_copies is not None
+        """Whether the `site` spider is at work, and not a spider of another project."""
+        for name, value in policy.fetch.headers.items():
+            if looks_secret(name):  # Those from the project's settings are not yet known.
+                self.identity.secrets.add(value)
         keep_out_of_logs(self.identity.secrets)
         setattr(crawler, _ATTRIBUTE, self)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        """Return the one that the spider or the add-on has built."""
+        """Return the one that the spider or `components_for` has built."""
         components: Self = getattr(crawler, _ATTRIBUTE)
         return components
 
@@ -50,18 +55,7 @@ class Components(Services):
         return hasattr(crawler, _ATTRIBUTE)
 
 
-class Adapter:
-    """The base of a Scrapy component that is built from `Components`."""
-
-    def __init__(self, components: Components) -> None:
-        self.components = components
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(Components.from_crawler(crawler))
-
-
 def variables_of(settings: BaseSettings) -> Mapping[str, Any]:
     """Return the Scrapy settings, backed by the environment."""
-    plain = {str(k): v for k, v in settings.items() if isinstance(v, str | int | float)}
+    plain = {str(k): v for k, v in settings.items() if isinstance(v, str | int | float | PathLike)}
     return ChainMap(plain, os.environ)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from scrapy import Request
 
@@ -11,6 +12,12 @@ from crawlpolicy.impact.permits import Permit
 from crawlpolicy.urls import is_web, resolve
 
 _KEY = "crawlpolicy"
+# What keeps Scrapy's own middlewares from acting on a request of ours.
+_LEFT_TO_US = dict.fromkeys(
+    ("verbatim_url", "dont_redirect", "dont_retry", "dont_merge_cookies", "handle_httpstatus_all"),
+    True,
+)
+_handed_over: WeakKeyDictionary[Request, Task] = WeakKeyDictionary()
 
 
 @dataclass(slots=True)
@@ -30,20 +37,38 @@ class RequestContext:
     render_fault: str | None = None
 
     @property
+    def is_external(self) -> bool:
+        return self.kind is RequestKind.EXTERNAL
+
+    @property
     def is_anonymous(self) -> bool:
         is_third_party = self.kind is RequestKind.RESOURCE and self.part_of is None
         return is_third_party or self.kind is RequestKind.ROBOTS
 
     def request(self, url: str, **options: Any) -> Request:
         """Build a request for exactly this URL, whose retries and redirects are left to us."""
-        meta = {_KEY: self, "verbatim_url": True, "dont_redirect": True, "dont_retry": True}
-        return Request(url, meta=meta, dont_filter=True, **options)
+        return Request(url, meta={_KEY: self, **_LEFT_TO_US}, dont_filter=True, **options)
 
 
 def context_of(request: Request) -> RequestContext | None:
     """Return nothing for a request that other code has made."""
     context: RequestContext | None = request.meta.get(_KEY)
     return context
+
+
+def task_of(request: Request | None) -> Task | None:
+    """Return the task that a page's request was made for, also after `hand_over`."""
+    context = context_of(request) if request else None
+    return context.task if context else _handed_over.get(request) if request else None
+
+
+def hand_over(request: Request | None, task: Task) -> None:
+    """Make a page's `meta` that of an ordinary request, as a subclass may copy it to its own."""
+    assert request is not None
+    for key in (_KEY, *_LEFT_TO_US):
+        request.meta.pop(key, None)
+    request.meta["depth"] = task.depth
+    _handed_over[request] = task
 
 
 def add_context(request: Request) -> RequestContext:
@@ -57,7 +82,7 @@ def take_permit(request: Request) -> Permit | None:
     context = context_of(request)
     if context is None:
         return None
-    if context.kind is RequestKind.EXTERNAL:
+    if context.is_external:
         del request.meta[_KEY]
     permit, context.permit = context.permit, None
     return permit

@@ -9,7 +9,7 @@ from crawlpolicy.causes import Cause
 from crawlpolicy.downloader._scrapy_private import is_too_large_unpacked
 from crawlpolicy.downloader.context import context_of
 from crawlpolicy.downloader.http1.errors import Http1Error
-from crawlpolicy.fetch.client import BlockedError, FetchError, TooLarge
+from crawlpolicy.fetch.client import BlockedError, FetchError, TooLarge, is_transient
 from crawlpolicy.text import printable
 
 _TRANSIENT = (
@@ -83,11 +83,17 @@ def _explain_by_cause(error: BaseException) -> FetchError:
         return FetchError(
             f"{Cause.BAD_RESPONSE}: not compressed as Content-Encoding says", transient=False
         )
-    if isinstance(error, exceptions.DownloadFailedError):
+    # Other handlers raise their libraries' errors. Zyte API's have the status of its answer.
+    if isinstance(error, exceptions.DownloadFailedError | OSError) or _is_transient_status(error):
         return FetchError(
             f"{Cause.CONNECTION}: {brief(cause) or 'closed by the server'}", transient=True
         )
     return FetchError(f"{Cause.ERROR}: {type(error).__name__}: {brief(error)}", transient=False)
+
+
+def _is_transient_status(error: BaseException) -> bool:
+    status = getattr(error, "status", None)
+    return isinstance(status, int) and is_transient(status)
 
 
 def brief(error: BaseException) -> str:

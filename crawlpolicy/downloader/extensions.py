@@ -1,12 +1,20 @@
 """The Scrapy extensions that work beside the requests, from the spider's opening to its close."""
 
 import asyncio
+import logging
 from abc import ABC, abstractmethod
+from contextlib import suppress
+from typing import Self
 
 from scrapy import signals
+from scrapy.crawler import Crawler
 
-from crawlpolicy.downloader.components import Adapter, Components
+from crawlpolicy.downloader.components import Components
+from crawlpolicy.errors import CannotGoOn, Exit
 from crawlpolicy.impact.load import LoadWatch
+from crawlpolicy.impact.throttle import CrawlStopping
+
+logger = logging.getLogger(__name__)
 
 abort_downloads = object()
 """A signal: the crawl is stopping, and will wait no longer for the requests in flight."""
@@ -15,14 +23,18 @@ GRACE_SECONDS = 5.0
 _POLL_SECONDS = 0.05
 
 
-class BackgroundExtension(Adapter, ABC):
+class BackgroundExtension(ABC):
     """An extension that runs one coroutine while the spider is open."""
 
     def __init__(self, components: Components) -> None:
-        super().__init__(components)
+        self.components = components
         self._task: asyncio.Task[None] | None = None
         components.crawler.signals.connect(self.spider_opened, signals.spider_opened)
         components.crawler.signals.connect(self.spider_closed, signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(Components.from_crawler(crawler))
 
     @abstractmethod
     async def run(self) -> None: ...
@@ -41,6 +53,26 @@ class LoadExtension(BackgroundExtension):
     async def run(self) -> None:
         components = self.components
         await LoadWatch(components.policy, components.operator, components.throttle).watch()
+
+
+class StopExtension(BackgroundExtension):
+    """Closes another project's spider when the breaker says to stop, or a login has failed."""
+
+    async def run(self) -> None:
+        crawler, throttle = self.components.crawler, self.components.throttle
+        with suppress(CrawlStopping):
+            await throttle.watch()
+        if throttle.stopped_by:
+            logger.warning("stopping, as on_trip says: %s", throttle.stopped_by)
+            reason = "crawlpolicy_breaker"
+        elif isinstance(throttle.failure, CannotGoOn):
+            logger.error("%s", throttle.failure)
+            vars(crawler.spider)["exit_code"] = Exit.ERROR  # Our `crawl` command returns it.
+            reason = "crawlpolicy_error"
+        else:
+            return
+        # Shielded, since the spider's close cancels this task.
+        await asyncio.shield(crawler.engine.close_spider_async(reason=reason))
 
 
 class ShutdownExtension(BackgroundExtension):

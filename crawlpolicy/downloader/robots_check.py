@@ -7,7 +7,7 @@ from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
 from crawlpolicy.downloader.components import Components
-from crawlpolicy.downloader.settings import apply_settings
+from crawlpolicy.downloader.settings import CrawlAddon
 from crawlpolicy.fetch.robots import RobotsEntry
 from crawlpolicy.policy.operator import read_operator
 from crawlpolicy.policy.schema import Policy
@@ -31,8 +31,7 @@ def ask_robots(policy: Policy, origins: Iterable[str]) -> dict[str, RobotsEntry]
 
         @classmethod
         def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-            apply_settings(crawler.settings, policy, renders=False)
-            crawler.settings["ITEM_PIPELINES"].clear()
+            CrawlAddon.install(crawler.settings)
             Components(crawler, policy, operator, robots_waits=())
             return super().from_crawler(crawler, *args, **kwargs)
 

@@ -1,122 +1,213 @@
-"""The Scrapy settings under which the policy, and nothing else, decides how a crawl behaves."""
+"""The Scrapy components and settings that a crawl needs, beside those of the user's project."""
 
 import logging
-from typing import Any
+from typing import Any, Self
 
+from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from crawlpolicy.downloader._scrapy_private import STREAMING_LOGGER
 from crawlpolicy.downloader.browser.launch import launch_options
+from crawlpolicy.downloader.components import Components
+from crawlpolicy.downloader.overrides import changed_by_user, warn_of_overruled
 from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.variants import Variant, variants_of
+
+logger = logging.getLogger(__name__)
 
 # Above Zyte's own settings and the command line: a crawl is wrong or unsafe without these.
 FORCED_PRIORITY = 50
 _UNLIMITED = 2**20
 _HANDLER = "crawlpolicy.downloader.handler.Handler"
+_SCHEMES = ("http", "https")
 
-_MIDDLEWARES = {
+_Tables = dict[str, dict[str, Any]]
+
+_POLITENESS = {
     "crawlpolicy.middlewares.robots.RobotsMiddleware": 100,
     # Nearest to the network, so that the delay begins when the response ends.
-    "crawlpolicy.middlewares.impact.ImpactMiddleware": 950,
-    "crawlpolicy.middlewares.breaker.BreakerMiddleware": 960,
+    "crawlpolicy.middlewares.impact.ImpactMiddleware": 9950,
+    "crawlpolicy.middlewares.breaker.BreakerMiddleware": 9960,
 }
-_EXTENSIONS = {
-    "crawlpolicy.downloader.extensions.LoadExtension": 0,
-    "crawlpolicy.downloader.extensions.ShutdownExtension": 0,
-}
+# Before the stock middlewares that set default headers, and after decompression.
+_SIMULATION = {"crawlpolicy.middlewares.simulation.SimulationMiddleware": 395}
 # For requests that other code makes.
-_FOR_EXTERNAL: dict[str, dict[str, Any]] = {
+_FOR_EXTERNAL: _Tables = {
     "DOWNLOADER_MIDDLEWARES": {"crawlpolicy.middlewares.patterns.PatternsMiddleware": 60},
     "SPIDER_MIDDLEWARES": {"crawlpolicy.middlewares.patterns.NoFollowMiddleware": 510},
 }
-_OURS: dict[str, dict[str, Any]] = {
+_OURS: _Tables = {
     "DOWNLOADER_MIDDLEWARES": {
-        **_MIDDLEWARES,
+        **_POLITENESS,
+        **_SIMULATION,
         "crawlpolicy.middlewares.address.AddressMiddleware": 90,
-        "crawlpolicy.middlewares.simulation.SimulationMiddleware": 400,
     },
-    "DOWNLOAD_HANDLERS": {"http": _HANDLER, "https": _HANDLER},
-    "EXTENSIONS": _EXTENSIONS,
-    "ITEM_PIPELINES": {
-        "crawlpolicy.pipelines.labels.LabelsPipeline": 10,
-        "crawlpolicy.pipelines.documents.DocumentsPipeline": 20,
-        "crawlpolicy.pipelines.crawl_map.CrawlMapPipeline": 30,
+    "EXTENSIONS": {
+        "crawlpolicy.downloader.extensions.LoadExtension": 0,
+        "crawlpolicy.downloader.extensions.ShutdownExtension": 0,
     },
+}
+_PIPELINES = {
+    "crawlpolicy.pipelines.labels.LabelsPipeline": 10,
+    "crawlpolicy.pipelines.documents.DocumentsPipeline": 20,
+    "crawlpolicy.pipelines.crawl_map.CrawlMapPipeline": 30,
+    "crawlpolicy.pipelines.crawl_map.FinalItemPipeline": 9990,
 }
 _RENDERING = {
     # On either side of the session check, and after decompression.
     "crawlpolicy.middlewares.render.RenderMiddleware": 410,
     "crawlpolicy.middlewares.render.RenderFaultMiddleware": 390,
 }
-# What stays of Scrapy's own components, by module. The rest is not even imported.
-_STOCK = {
-    "DOWNLOADER_MIDDLEWARES": ("downloadtimeout", "httpcompression", "httpproxy", "stats"),
-    "DOWNLOAD_HANDLERS": (),
-    "EXTENSIONS": ("corestats", "logcount", "memusage", "closespider", "feedexport"),
-    "SPIDER_MIDDLEWARES": (),
+_FOR_OTHER_HANDLERS = {
+    "crawlpolicy.middlewares.handlers.ZyteApiMiddleware": 420,
+    "crawlpolicy.middlewares.handlers.OtherHandlerMiddleware": 9970,
 }
-_STOCK_FOR_SUBCLASSES = ("retry", "redirect", "referer")
+_FOR_HTTP_CACHE = {"crawlpolicy.middlewares.http_cache.HttpCacheGuardMiddleware": 430}
+
+_TABLES = ("DOWNLOAD_HANDLERS", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES")
+# What stays of Scrapy's own components, by module. The rest is not even imported.
+_STOCK = {"downloadtimeout", "httpcompression", "httpproxy", "stats"}
+_STOCK |= {"corestats", "logcount", "memusage", "closespider", "feedexport"}
+_STOCK_FOR_EXTERNAL = {"cookies", "httpauth", "offsite", "redirect", "retry"}
+_STOCK_FOR_EXTERNAL |= {"depth", "httperror", "metacopy", "referer", "urllength"}
+_STOCK_ON_REQUEST = {
+    "httpcache": "HTTPCACHE_ENABLED",
+    "logstats": "LOGSTATS_INTERVAL",
+    "memdebug": "MEMDEBUG_ENABLED",
+    "remote_control": "REMOTE_CONTROL_ENABLED",
+    "telnet": "TELNETCONSOLE_ENABLED",
+}
+# A stored copy of these would answer every retry, or stand in for the page itself.
+_NEVER_CACHED = (304, 408, 429, *range(500, 600))
 # They warn of what the map reports, and advise settings that the policy overrules.
-_MISLEADING_LOGGERS = (
-    STREAMING_LOGGER,
-    "scrapy.downloadermiddlewares.httpcompression",
-)
+_MISLEADING_LOGGERS = (STREAMING_LOGGER, "scrapy.downloadermiddlewares.httpcompression")
 
 
-def apply_addon_settings(settings: BaseSettings) -> None:
+class CrawlAddon:
+    """Completes the settings of the `site` spider, after all of the user's add-ons have run."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    @classmethod
+    def install(cls, settings: BaseSettings) -> None:
+        """Make our handler the default, which another add-on may replace or fall back on."""
+        settings["DOWNLOAD_HANDLERS_BASE"].update(dict.fromkeys(_SCHEMES, _HANDLER), "addon")
+        _add(settings, {"ADDONS": {f"{__name__}.{cls.__name__}": _UNLIMITED}})
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        policy = Components.from_crawler(self._crawler).policy
+        spider: Any = self._crawler.spider
+        is_crawl = hasattr(spider, "has_own_items")
+        has_external = is_customised(self._crawler)
+        removed = _remove_stock(settings, policy, has_external=has_external)
+        forced = _forced_settings(policy)
+        warn_of_overruled(settings, policy, forced, removed)
+        settings.setdict(forced, FORCED_PRIORITY)
+        settings.setdict(_default_settings(has_external=has_external), "addon")
+        _add(settings, _OURS)
+        if is_crawl:
+            _add(settings, {"ITEM_PIPELINES": _PIPELINES})
+        if is_crawl and spider.has_own_items():
+            _add(settings, _FOR_EXTERNAL)
+        if is_crawl and policy.fetch.render:
+            launch_options(policy.fetch.render, {})  # It says what is missing, before any import.
+            _add(settings, {"DOWNLOADER_MIDDLEWARES": _RENDERING})
+        if other_handlers(settings):
+            _add(settings, {"DOWNLOADER_MIDDLEWARES": _FOR_OTHER_HANDLERS})
+        if "httpcache" not in removed:
+            _add(settings, {"DOWNLOADER_MIDDLEWARES": _FOR_HTTP_CACHE})
+            if variants_of(policy) != [Variant()]:
+                logger.warning("HTTPCACHE_ENABLED applies only to the plain guest variant")
+            codes = [*settings.getlist("HTTPCACHE_IGNORE_HTTP_CODES"), *_NEVER_CACHED]
+            settings.set("HTTPCACHE_IGNORE_HTTP_CODES", codes, FORCED_PRIORITY)
+        for name in _MISLEADING_LOGGERS:
+            logging.getLogger(name).setLevel(logging.ERROR)
+
+
+def apply_addon_settings(settings: BaseSettings, *, as_variant: bool) -> None:
     """Add our middlewares to another project. Its own settings stay above the ones set here."""
     stock_robots = {"scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None}
-    _add(settings, {"DOWNLOADER_MIDDLEWARES": {**_MIDDLEWARES, **stock_robots}})
-    _add(settings, {**_FOR_EXTERNAL, "EXTENSIONS": _EXTENSIONS})
+    _add(settings, {"DOWNLOADER_MIDDLEWARES": {**_POLITENESS, **stock_robots}})
+    _add(settings, _FOR_EXTERNAL)
+    if as_variant:
+        _add(settings, {"DOWNLOADER_MIDDLEWARES": _SIMULATION})
     # Scrapy counts the requests that wait at a slot, so a slow host must not fill its limit.
     lifted = {"CONCURRENT_REQUESTS": 1024, "CONCURRENT_REQUESTS_PER_DOMAIN": 1024}
     settings.setdict(lifted, "addon")
 
 
-def apply_settings(
-    settings: BaseSettings, policy: Policy, *, subclassed: bool = False, renders: bool = True
-) -> None:
-    for name, modules in _STOCK.items():
-        stock = settings[f"{name}_BASE"]
-        for path in list(stock):
-            kept = (*modules, *_STOCK_FOR_SUBCLASSES) if subclassed else modules
+def is_customised(crawler: Crawler) -> bool:
+    """Whether the crawl has a spider, handler, middleware or pipeline that is not ours."""
+    settings = crawler.settings
+    components = [type(crawler.spider), *settings["DOWNLOAD_HANDLERS"].values()]
+    for table in ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "ITEM_PIPELINES"):
+        components += settings[table]
+    paths = (each.__module__ if isinstance(each, type) else each for each in components if each)
+    return not all(str(path).startswith("crawlpolicy.") for path in paths)
+
+
+def other_handlers(settings: BaseSettings) -> list[str]:
+    """Return the class names of the handlers for http and https that are not ours."""
+    handlers = settings.getwithbase("DOWNLOAD_HANDLERS")
+    others = (handlers[scheme] for scheme in _SCHEMES if handlers[scheme] not in (None, _HANDLER))
+    names = (getattr(each, "__name__", str(each)).rpartition(".")[2] for each in others)
+    return list(dict.fromkeys(names))
+
+
+def _remove_stock(settings: BaseSettings, policy: Policy, *, has_external: bool) -> set[str]:
+    kept = _STOCK | (_STOCK_FOR_EXTERNAL if has_external else set())
+    for module, name in _STOCK_ON_REQUEST.items():
+        if changed_by_user(settings, name) and str(settings[name]).lower() not in ("0", "false"):
+            kept.add(module)
+    if policy.cache:
+        kept.discard("httpcache")
+    removed = set()
+    for table in (*_TABLES, "EXTENSIONS"):
+        stock = settings[f"{table}_BASE"]
+        for key, value in list(stock.items()):
+            path = str(value if table == "DOWNLOAD_HANDLERS" else key)
             # A host such as Zyte adds components of its own here.
-            is_stock = str(path).startswith("scrapy.")
-            if is_stock and not any(f".{module}." in str(path) for module in kept):
-                stock.delete(path, FORCED_PRIORITY)
-    _add(settings, _OURS)
-    if subclassed:
-        _add(settings, _FOR_EXTERNAL)
-    for name in _MISLEADING_LOGGERS:
-        logging.getLogger(name).setLevel(logging.ERROR)
-    settings.set("STATS_CLASS", "crawlpolicy.downloader._scrapy_private.Stats", "addon")
+            if path.startswith("scrapy.") and (module := path.split(".")[-2]) not in kept:
+                stock.delete(key, FORCED_PRIORITY)
+                removed.add(module)
+    return removed
+
+
+def _forced_settings(policy: Policy) -> dict[str, Any]:
     fetch = policy.fetch
-    if fetch.render and renders:
-        options = launch_options(fetch.render, settings.getdict("PLAYWRIGHT_LAUNCH_OPTIONS"))
-        settings.set("PLAYWRIGHT_LAUNCH_OPTIONS", options, FORCED_PRIORITY)
-        _add(settings, {"DOWNLOADER_MIDDLEWARES": _RENDERING})
-    settings.setdict(
-        {
-            "DOWNLOAD_TIMEOUT": fetch.timeout,
-            "DOWNLOAD_MAXSIZE": fetch.max_size,
-            "DOWNLOAD_WARNSIZE": 0,
-            "DOWNLOAD_VERIFY_CERTIFICATES": fetch.verify_tls,
-            "RETRY_TIMES": fetch.retries,
-            # The slots set the pace, and the store keeps the place.
-            "CONCURRENT_REQUESTS": _UNLIMITED,
-            "CONCURRENT_REQUESTS_PER_DOMAIN": _UNLIMITED,
-            "DOWNLOAD_DELAY": 0,
-            "JOBDIR": None,
-            "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
-            "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
-            "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 64_000_000,
-            "CONCURRENT_ITEMS": 1,
-            "WARN_ON_GENERATOR_RETURN_VALUE": False,
-        },
-        FORCED_PRIORITY,
-    )
+    return {
+        "DOWNLOAD_TIMEOUT": fetch.timeout,
+        "DOWNLOAD_MAXSIZE": fetch.max_size,
+        "DOWNLOAD_VERIFY_CERTIFICATES": fetch.verify_tls,
+        "RETRY_TIMES": fetch.retries,
+        # The slots set the pace, and the store keeps the place.
+        "CONCURRENT_REQUESTS": _UNLIMITED,
+        "CONCURRENT_REQUESTS_PER_DOMAIN": _UNLIMITED,
+        "DOWNLOAD_DELAY": 0,
+        "JOBDIR": None,
+        "SCHEDULER": "scrapy.core.scheduler.Scheduler",
+        "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
+        "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
+        **({"HTTPCACHE_ENABLED": False} if policy.cache else {}),
+    }
 
 
-def _add(settings: BaseSettings, tables: dict[str, dict[str, Any]]) -> None:
+def _default_settings(*, has_external: bool) -> dict[str, Any]:
+    return {
+        "CONCURRENT_ITEMS": 1,
+        "DOWNLOAD_WARNSIZE": 0,
+        # At this limit Scrapy sends nothing, and a page that awaits a request would wait for ever.
+        "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 2**40 if has_external else 64_000_000,
+        "STATS_CLASS": "crawlpolicy.downloader._scrapy_private.Stats",
+        "WARN_ON_GENERATOR_RETURN_VALUE": False,
+    }
+
+
+def _add(settings: BaseSettings, tables: _Tables) -> None:
     for name, components in tables.items():
         settings.set(name, {**settings.getdict(name), **components}, FORCED_PRIORITY)

@@ -57,6 +57,8 @@ def read_options(spider_arguments: Mapping[str, Any], settings: Mapping[str, Any
         policy = load_policy(source, arguments, settings)
     elif flags["run_id"]:
         policy = _policy_of_run(operator, flags["run_id"], settings)
+    elif default := settings.get("CRAWLPOLICY_POLICY"):
+        policy = load_policy(str(default), arguments, settings)
     else:
         raise UsageError("name a policy, as in: scrapy crawl site -a policy=policies/prod.yaml")
     for warning in check_seeds(policy):

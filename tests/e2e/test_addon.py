@@ -6,12 +6,17 @@ import re
 import pytest
 
 from tests.support import Reply, hub, kind, page, redirect, robots
+from tests.support.blog import PASSWORD, Blog
+from tests.support.scrapy_project import (
+    example,
+    feed,
+    start_spider,
+    use_bundled_suffixes,
+    write_project,
+)
 from tests.support.trouble import Outage, busy, served
 
-TWO_LINES = """
-ADDONS = {"crawlpolicy.addon.Addon": 100}
-CRAWLPOLICY_POLICY = "politeness.yaml"
-"""
+TWO_LINES = example("settings.py")
 
 ORDINARY_SPIDER = """
 import scrapy
@@ -46,13 +51,7 @@ def start_stock_project(project, urls, **policy):
     project.write("theirs/settings.py", re.sub(own_limits, "", template) + TWO_LINES)
     project.write("theirs/spiders/ordinary.py", ORDINARY_SPIDER.format(urls=urls))
     project.write("politeness.yaml", json.dumps(policy))
-    # Scrapy's cookies would download the public suffix list. This makes them use the bundled one.
-    project.env["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
-    project.env["TLDEXTRACT_CACHE"] = str(project.folder / "suffixes")
-
-
-def feed(project):
-    return [json.loads(line) for line in (project.folder / "items.jsonl").read_text().splitlines()]
+    use_bundled_suffixes(project)
 
 
 def test_two_lines_make_a_stock_project_polite_and_leave_the_rest_its_own(serve, project):
@@ -105,6 +104,63 @@ def test_a_bad_policy_stops_the_crawl_with_its_message_alone(serve, project):
 
     assert crawl.output.count("politeness.yaml:1") == 1
     assert site.hits == []
+
+
+def test_a_spider_crawls_as_a_variant_and_is_told_of_its_own_delay(serve, project):
+    site = serve()
+    blog = Blog(site, posts=5, session_pages=3)
+    project.policy(
+        site, simulation={"roles": [blog.role()]}, impact=[{"site": "*", "concurrency": 1}]
+    )
+    write_project(
+        project,
+        ORDINARY_SPIDER.format(urls=[site.url()]),
+        ADDONS={"crawlpolicy.addon.Addon": 100},
+        CRAWLPOLICY_POLICY="shop.yaml",
+        DOWNLOAD_DELAY=0.01,
+    )
+    crawl = start_spider(project, "ordinary", "-a", "variant=admin", "-L", "DEBUG").wait()
+
+    assert set(blog.posts) <= set(blog.read)
+    assert len(blog.sessions) > 1
+    assert blog.damage == []
+    assert project.files_with(PASSWORD, *blog.sessions) == ["shop.yaml"]
+    assert "on top of the policy's impact rules: DOWNLOAD_DELAY=0.01" in crawl.output
+
+
+@pytest.mark.parametrize(
+    ("middleware", "is_applied"),
+    [
+        ("patterns.Patterns", lambda site: "/1" not in site.pages()),
+        ("robots.Robots", lambda site: "/2" not in site.pages()),
+        ("impact.Impact", lambda site: site.shortest_rest() >= 0.05),
+        ("breaker.Breaker", lambda site: site.shortest_rest() >= 0.05),
+        ("simulation.Simulation", lambda site: site.hits[0].headers["X-Team"] == "sea"),
+        ("address.Address", lambda site: "/4" not in site.pages()),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_middleware_works_alone(serve, project, middleware, is_applied):
+    site, private = serve(hub(3)), serve(hub(0), host="127.0.0.2")
+    site.routes["/robots.txt"] = robots("User-agent: *", "Disallow: /2")
+    site.routes["/3"] = page(private.url("/away"))
+    private.routes["/away"] = page(site.url("/4"))
+    project.policy(
+        site,
+        impact=[{"site": "*", "concurrency": 1, "delay": "50ms"}],
+        filters=[kind("regex_patterns", deny=["/1$"])],
+        fetch={"headers": {"X-Team": "sea"}},
+    )
+    write_project(
+        project,
+        ORDINARY_SPIDER.format(urls=[site.url()]),
+        DOWNLOADER_MIDDLEWARES={f"crawlpolicy.middlewares.{middleware}Middleware": 395},
+        CRAWLPOLICY_POLICY="shop.yaml",
+    )
+    start_spider(project, "ordinary").wait()
+
+    assert "/3" in site.pages()
+    assert is_applied(site)
 
 
 @pytest.mark.parametrize("define", ["def", "async def"])

@@ -4,11 +4,13 @@ import asyncio
 import time
 
 import pytest
-from scrapy import Request
+from scrapy import Request, Spider
+from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadTimeoutError
 
 from crawlpolicy.downloader.context import context_of
 from crawlpolicy.downloader.errors import RenderFailed, RequestBlocked
+from crawlpolicy.errors import UsageError
 from crawlpolicy.middlewares.address import AddressMiddleware
 from crawlpolicy.middlewares.breaker import BreakerMiddleware
 from crawlpolicy.middlewares.impact import ImpactMiddleware
@@ -19,6 +21,12 @@ from crawlpolicy.middlewares.simulation import SimulationMiddleware
 from crawlpolicy.policy.variants import variants_of
 from tests.support import kind
 from tests.support.adapters import SITE, components_for, page_request, response_to
+
+
+@pytest.mark.parametrize("middleware", [BreakerMiddleware, RobotsMiddleware, NoFollowMiddleware])
+def test_a_middleware_with_no_policy_says_what_is_missing(middleware):
+    with pytest.raises(UsageError, match="CRAWLPOLICY_POLICY"):
+        middleware.from_crawler(Crawler(Spider))
 
 
 def test_address_refuses_a_private_address_that_the_policy_does_not_name():

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import asdict, replace
+from types import SimpleNamespace
 
 import pytest
 from itemadapter import ItemAdapter
@@ -9,8 +10,9 @@ from scrapy.exceptions import DropItem
 from twisted.python.failure import Failure
 
 from crawlpolicy.crawl.visits import PageContent, Visit
+from crawlpolicy.downloader.open_pages import OpenPages
 from crawlpolicy.items import PageItem
-from crawlpolicy.pipelines.crawl_map import CrawlMapPipeline
+from crawlpolicy.pipelines.crawl_map import CrawlMapPipeline, FinalItemPipeline
 from crawlpolicy.pipelines.documents import DocumentsPipeline
 from crawlpolicy.pipelines.labels import LabelsPipeline
 from crawlpolicy.store.states import Status
@@ -18,69 +20,94 @@ from tests.support.adapters import SITE, components_for, task_for
 
 URL = f"{SITE}/page"
 CONTENT = PageContent({"content-type": "text/html"}, b"<main><h1>Tides</h1><p>Twice a day.</main>")
-
-
-@pytest.fixture(params=[lambda item: item, asdict], ids=["item", "dict"])
-def open_page(request):
-    def open_(components, status=Status.FETCHED, code=200):
-        visit = Visit(task_for(URL), status, http_status=code, page=CONTENT)
-        components.open_pages.open(item := PageItem.from_visit(visit), visit)
-        return request.param(item)
-
-    return open_
+RULES = [{"set": {"topic": "sea"}, "target": "url", "when": {"selector": "h1"}}]
 
 
 class Frontier:
-    def __init__(self, **as_stored):
-        self.done, self._as_stored = [], as_stored
+    def __init__(self):
+        self.done = []
 
-    async def mark_done(self, visit):
+    def mark_done(self, visit):
         self.done.append(visit)
-        return replace(visit, **self._as_stored)
+
+    async def mark_done_and_wait(self, visit):
+        self.mark_done(visit)
+        return replace(visit, status=Status.FAILED, reason="a loop")
+
+    async def flush(self):
+        pass
 
 
-def test_labels_go_on_the_item_and_the_visit(open_page):
-    components = components_for(
-        labels=[{"set": {"topic": "sea"}, "target": "url", "when": {"selector": "h1"}}]
+@pytest.fixture(params=[lambda item: item, asdict], ids=["item", "dict"])
+def scrape(request):
+    """Take one page through `process(pipeline, item)`. Return the item and the visit as done."""
+
+    def run(cls, process, *, has_own_items=False, visit=(), **sections):
+        components, frontier = components_for(**sections), Frontier()
+        components.crawler.spider = SimpleNamespace(has_own_items=lambda: has_own_items)
+        pages = OpenPages(frontier)
+        pipeline = cls(components, pages)
+        page = Visit(task_for(URL), Status.FETCHED, http_status=200, page=CONTENT)
+        page = replace(page, **dict(visit))
+
+        async def one_response():
+            pages.hold(page.task, asyncio.current_task())
+            pages.open(item := PageItem.from_visit(page), page)
+            await process(pipeline, item := request.param(item))
+            return item
+
+        async def main():
+            item = await asyncio.create_task(one_response())
+            await pages.flush()
+            [done] = frontier.done
+            return ItemAdapter(item), done
+
+        return asyncio.run(main())
+
+    return run
+
+
+async def passes(pipeline, item):
+    await pipeline.process_item(item)
+
+
+async def is_dropped_earlier(pipeline, item):
+    pass
+
+
+def test_labels_go_on_the_item_and_the_visit(scrape):
+    item, visit = scrape(LabelsPipeline, passes, labels=RULES)
+    assert item["labels"] == {"topic": "sea"}
+    assert visit.labels == {URL: {"topic": "sea"}}
+
+
+@pytest.mark.parametrize("process", [passes, is_dropped_earlier])
+def test_documents_converts_a_page_and_notes_one_that_is_gone(scrape, process):
+    gone = {"status": Status.FAILED, "http_status": 410}
+    assert scrape(DocumentsPipeline, process, sync={})[1].update.document.title == "Tides"
+    assert scrape(DocumentsPipeline, process, visit=gone, sync={})[1].update.gone_for == "HTTP 410"
+
+
+def test_a_redirect_is_marked_done_once_and_shown_as_stored(scrape):
+    item, _ = scrape(
+        FinalItemPipeline, passes, visit={"status": Status.REDIRECTED, "redirect": URL}
     )
-    item = LabelsPipeline(components).process_item(open_page(components))
-    assert ItemAdapter(item)["labels"] == {"topic": "sea"}
-    assert components.open_pages.find(item).visit.labels == {URL: {"topic": "sea"}}
+    assert (item["status"], item["reason"]) == ("failed", "a loop")
 
 
-def test_documents_converts_a_page_and_notes_one_that_is_gone(open_page):
-    def update_for(*result):
-        components = components_for(sync={})
-        item = asyncio.run(
-            DocumentsPipeline(components).process_item(open_page(components, *result))
-        )
-        return components.open_pages.find(item).visit.update
+def test_crawl_map_passes_on_only_a_subclasss_own_items(scrape):
+    async def process(pipeline, item):
+        own = {"url": URL, "variant": task_for(URL).variant}
+        assert pipeline.process_item(own) is own
+        with pytest.raises(DropItem):
+            pipeline.process_item(item)
 
-    assert update_for().document.title == "Tides"
-    assert update_for(Status.FAILED, 410).gone_for == "HTTP 410"
+    assert scrape(CrawlMapPipeline, process, has_own_items=True)[1].status is Status.FETCHED
 
 
-def test_crawl_map_marks_a_page_done_once_and_shows_it_as_stored(open_page):
-    components, frontier = components_for(), Frontier(status=Status.FAILED, reason="a loop")
-    pipeline = CrawlMapPipeline(frontier, components.open_pages, exports_pages=True)
-    item = asyncio.run(pipeline.process_item(open_page(components, Status.REDIRECTED, 302)))
-    asyncio.run(pipeline.on_item_lost(item))
-    assert [visit.task.url for visit in frontier.done] == [URL]
-    assert (ItemAdapter(item)["status"], ItemAdapter(item)["reason"]) == ("failed", "a loop")
+def test_a_page_fails_when_an_earlier_pipeline_raises(scrape):
+    async def process(pipeline, item):
+        pipeline.on_item_error(item, None, Failure(KeyError()))
 
-
-def test_crawl_map_passes_on_only_a_subclasss_own_items(open_page):
-    components = components_for()
-    pipeline = CrawlMapPipeline(Frontier(), components.open_pages, exports_pages=False)
-    item, own = open_page(components), {"url": URL, "variant": task_for(URL).variant}
-    assert asyncio.run(pipeline.process_item(own)) is own
-    with pytest.raises(DropItem):
-        asyncio.run(pipeline.process_item(item))
-
-
-def test_a_page_fails_when_an_earlier_pipeline_raises(open_page):
-    components, frontier = components_for(), Frontier()
-    pipeline = CrawlMapPipeline(frontier, components.open_pages, exports_pages=True)
-    asyncio.run(pipeline.on_item_lost(open_page(components), Failure(KeyError())))
-    [visit] = frontier.done
+    _, visit = scrape(CrawlMapPipeline, process)
     assert (visit.status, visit.reason) == (Status.FAILED, "error: a pipeline raised KeyError")

@@ -9,6 +9,7 @@ from scrapy.http import HtmlResponse
 from crawlpolicy.crawl.visits import Task
 from crawlpolicy.downloader.components import Components
 from crawlpolicy.downloader.context import RequestContext
+from crawlpolicy.downloader.settings import CrawlAddon
 from crawlpolicy.fetch.client import RequestKind
 from crawlpolicy.policy.loading import parse_policy
 from crawlpolicy.policy.operator import Operator
@@ -21,7 +22,8 @@ SITE = "https://site.test"
 def components_for(robots_copies=None, **sections):
     seeds = [kind("static_list", urls=[f"{SITE}/"])]
     policy = parse_policy(json.dumps({"name": "adapters", "seeds": seeds, **sections}))
-    components = Components(Crawler(Spider), policy, Operator(), robots_copies)
+    CrawlAddon.install((crawler := Crawler(Spider)).settings)
+    components = Components(crawler, policy, Operator(), robots_copies)
     components.scope.add_seed_hosts(["site.test"])
     components.identity.trust([f"{SITE}/"])
     return components

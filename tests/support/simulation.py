@@ -54,7 +54,13 @@ class Simulation:
         return self
 
     async def finish(self, visit):
-        self.results[visit.task.url] = await self.frontier.mark_done(visit)
+        self.results[visit.task.url] = await self._mark_done(visit)
+
+    async def _mark_done(self, visit):
+        if visit.redirect:
+            return await self.frontier.mark_done_and_wait(visit)
+        self.frontier.mark_done(visit)
+        return visit
 
     async def _crawl(self):
         await self.frontier.crawl(lambda: asyncio.sleep(0), self._liveness)

@@ -69,8 +69,6 @@ class Frontier:
     async def next_requests(self) -> AsyncIterator[ScheduledTask]:
         """Yield each task as soon as its host may be asked, until the crawl ends."""
         while scheduled := await self._scheduled.get():
-            while self._has_too_many_uncommitted():
-                await self.writer.next_commit()
             self._in_spider[scheduled.task] = scheduled.permit
             yield scheduled
 
@@ -91,26 +89,16 @@ class Frontier:
         self._start(queue)
         return None
 
-    async def mark_done(self, visit: Visit) -> Visit:
-        """Have a result committed, and return it as the map will show it.
+    def mark_done(self, visit: Visit) -> None:
+        """Have a result committed."""
+        if queue := self._take_back(visit):
+            self.writer.add(replace(visit, page=None) if visit.page else visit)
+            if visit.redirect or queue.state in (QueueState.SNOOZED, QueueState.DRAINING):
+                self.writer.flush_now()
 
-        Only a redirect waits for its commit, since only the map can tell that it closes a loop.
-        """
-        task = visit.task
-        self._in_spider.pop(task, None)
-        self._probe.note(visit)
-        queue = self._queues.queue_of(task)
-        if queue is None:
-            return visit
-        if task in self._to_requeue:
-            self._to_requeue.remove(task)
-            self.writer.requeue(task.url_id)
-        if visit.redirect:
-            return await self.writer.add_and_wait(visit)
-        self.writer.add(replace(visit, page=None) if visit.page else visit)
-        if queue.state in (QueueState.SNOOZED, QueueState.DRAINING):
-            self.writer.flush_now()
-        return visit
+    async def mark_done_and_wait(self, visit: Visit) -> Visit:
+        """Commit a result now, and return it as the map shows it."""
+        return await self.writer.add_and_wait(visit) if self._take_back(visit) else visit
 
     async def flush(self) -> None:
         """Commit the visits that ended after the crawl did."""
@@ -185,6 +173,16 @@ class Frontier:
         """The tasks that the spider has, until it reschedules them or marks them as done."""
         self._to_requeue: set[Task] = set()
 
+    def _take_back(self, visit: Visit) -> OriginQueue | None:
+        """Return the queue of a task that is done, or nothing if it is from before a reset."""
+        task = visit.task
+        self._in_spider.pop(task, None)
+        self._probe.note(visit)
+        if task in self._to_requeue:
+            self._to_requeue.remove(task)
+            self.writer.requeue(task.url_id)
+        return self._queues.queue_of(task)
+
     def _has_too_many_uncommitted(self) -> bool:
         """A page counts from the end of its response, however long it takes to process."""
         room = MOST_UNCOMMITTED - self.writer.uncommitted
@@ -258,8 +256,13 @@ class Frontier:
         """Here a URL waits for its host."""
         try:
             permit = await self._throttle.acquire(task.url)
+            while self._has_too_many_uncommitted():
+                # An open page may be waiting for a request of its own, which needs the permit.
+                self._throttle.release(permit)
+                await self.writer.next_commit()
+                permit = await self._throttle.acquire(task.url)
         except HostGaveUp as error:
-            await self.mark_done(Visit(task, Status.FAILED, str(error)))
+            self.mark_done(Visit(task, Status.FAILED, str(error)))
         else:
             self._scheduled.put_nowait(ScheduledTask(task, permit))
 
