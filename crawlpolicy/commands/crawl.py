@@ -14,6 +14,7 @@ from scrapy.settings import SETTINGS_PRIORITIES
 from crawlpolicy.downloader.extensions import abort_downloads
 from crawlpolicy.downloader.logs import announce
 from crawlpolicy.errors import Exit, ExpectedError
+from crawlpolicy.runs.caller import DESCRIPTOR_SETTING, Caller, Finished
 
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
 PAUSING_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -48,6 +49,10 @@ class Command(crawl.Command):
         pause = _Pause(crawler)
         for number in PAUSING_SIGNALS:
             asyncio.get_event_loop().add_signal_handler(number, pause)
+        descriptor = process.settings.getint(DESCRIPTOR_SETTING)
+        caller = Caller(descriptor) if descriptor else None
+        if caller:
+            caller.on_hang_up(pause.begin)
         process.start(install_signal_handlers=False)
         for number in PAUSING_SIGNALS:
             signal.signal(number, signal.SIG_IGN)  # A signal now would only change the exit code.
@@ -55,11 +60,17 @@ class Command(crawl.Command):
         error = crawling.exception()
         if isinstance(error, ExpectedError):
             self.exitcode = error.exit_code
-            announce(process.settings, str(error), logging.ERROR if self.exitcode else logging.INFO)
+            if caller:
+                caller.answer(error)
+            else:
+                level = logging.ERROR if self.exitcode else logging.INFO
+                announce(process.settings, str(error), level)
         elif error:
             raise error
         else:
             self.exitcode = int(getattr(crawler.spider, "exit_code", Exit.OK))
+            if caller and (run_id := crawler.stats.get_value("crawlpolicy/run")):
+                caller.answer(Finished(run_id, self.exitcode))
 
 
 class _Pause:
@@ -71,13 +82,18 @@ class _Pause:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._stopping: asyncio.Task[None] | None = None
+        self._was_signalled = False
         self._has_started = asyncio.Event()
         crawler.signals.connect(self._note_start, signals.engine_started)
 
     def __call__(self) -> None:
-        if self._stopping:
+        if self._was_signalled:
             self._crawler.signals.send_catch_log(abort_downloads)
-        else:
+        self._was_signalled = True
+        self.begin()
+
+    def begin(self) -> None:
+        if not self._stopping:
             message = (
                 "Pausing once the requests in flight have ended; press Ctrl-C again to drop them"
             )

@@ -35,6 +35,13 @@ def list_documents(store: Store, policy: str, limit: int | None = None) -> Itera
         yield from map(report_document, Documents(connection, policy).all(limit))
 
 
+def list_contents(store: Store, policy: str) -> Iterator[tuple[DocumentReport, bytes]]:
+    with store.read() as connection:
+        documents = Documents(connection, policy)
+        for row in documents.all():
+            yield report_document(row), documents.content(row.url_id)
+
+
 def list_changes(store: Store, run_id: int, limit: int | None = None) -> Iterator[ChangeRow]:
     with store.read() as connection:
         yield from load_changes(connection, run_numbered(connection, run_id).id, limit)

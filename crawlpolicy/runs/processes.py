@@ -4,9 +4,11 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Protocol
 
+import crawlpolicy
 from crawlpolicy.text import printable
 
 EXIT_MESSAGE_BYTES = 1000
@@ -25,6 +27,14 @@ def crawl_command(arguments: Mapping[str, str]) -> list[str]:
         flags += ["--", arguments["policy"]]
     # -P: never import from the working folder, which holds policies and documents.
     return [sys.executable, "-P", "-m", "crawlpolicy", "run", *flags]
+
+
+def package_environment() -> dict[str, str]:
+    """Return what a new Python process needs to import this package from a checkout or an egg."""
+    home = Path(crawlpolicy.__file__).parent.parent
+    if home.name == "site-packages":
+        return {}
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(home)]))}
 
 
 class LocalLaunch:

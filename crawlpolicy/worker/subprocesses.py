@@ -2,16 +2,13 @@
 
 import asyncio
 import logging
-import os
-from pathlib import Path
 from subprocess import TimeoutExpired
 
-import crawlpolicy
 from crawlpolicy.errors import Exit
 from crawlpolicy.policy.operator import PREFIX
 from crawlpolicy.policy.source.sandbox import VARIABLE_PREFIX
 from crawlpolicy.runs.options import RunOptions
-from crawlpolicy.runs.processes import LocalLaunch
+from crawlpolicy.runs.processes import LocalLaunch, package_environment
 
 logger = logging.getLogger(__name__)
 
@@ -30,11 +27,8 @@ class WorkerProcesses:
             **{PREFIX + name.upper(): str(value) for name, value in limits.items()},
             **{VARIABLE_PREFIX + name: value for name, value in variables.items()},
             "CRAWLPOLICY_DB": store_address,
+            **package_environment(),
         }
-        home = Path(crawlpolicy.__file__).parent.parent
-        if home.name != "site-packages":  # A checkout or an egg.
-            paths = filter(None, [os.environ.get("PYTHONPATH"), str(home)])
-            environment["PYTHONPATH"] = os.pathsep.join(paths)
         self._launches = [LocalLaunch(arguments, environment) for _ in range(options.workers - 1)]
 
     async def stop(self) -> None:

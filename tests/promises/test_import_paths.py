@@ -5,11 +5,18 @@ from pkgutil import resolve_name
 
 import pytest
 
-from tests.support import kind, page
+from tests.support import CHECKOUT, kind, page
 
 MODULES = ["commands", "commands.crawl", "settings", "spiders"]
 NAMES = [
     "addon:Addon",
+    "api:Document",
+    "api:ExpectedError",
+    "api:PolicyError",
+    "api:RunResult",
+    "api:documents",
+    "api:run",
+    "api:to_markdown",
     "cli.main:main",
     "items:PageItem",
     "middlewares.address:AddressMiddleware",
@@ -78,6 +85,14 @@ def test_a_public_module_is_importable(module):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_public_name_is_importable(name):
     assert callable(resolve_name(f"crawlpolicy.{name}"))
+
+
+def test_all_that_the_python_interface_exports_is_promised_and_in_the_manual():
+    manual = (CHECKOUT / "docs/extending.md").read_text()
+
+    for name in import_module("crawlpolicy.api").__all__:
+        assert f"api:{name}" in NAMES
+        assert f"`{name}`" in manual
 
 
 def test_a_package_adds_a_kind_through_each_entry_point_group(serve, project):

@@ -1,0 +1,107 @@
+"""The Python interface, for scripts, notebooks and task queues. See docs/python.md."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from crawlpolicy.content.documents import markdown
+from crawlpolicy.errors import ExpectedError, UsageError
+from crawlpolicy.policy.errors import PolicyError
+from crawlpolicy.policy.operator import read_operator
+from crawlpolicy.reports.documents import DocumentReport, list_contents
+from crawlpolicy.reports.records import RunDetails
+from crawlpolicy.reports.runs import detail_run
+from crawlpolicy.runs.caller import crawl_in_child
+from crawlpolicy.runs.lookup import policy_named, url_named
+from crawlpolicy.store.database import existing_store
+
+__all__ = [
+    "Document",
+    "ExpectedError",
+    "PolicyError",
+    "RunResult",
+    "documents",
+    "run",
+    "to_markdown",
+]
+
+_Path = str | os.PathLike[str]
+_Value = _Path | int | float | bool | None
+
+
+@dataclass(frozen=True, slots=True)
+class RunResult(RunDetails):
+    """The fields of `crawlpolicy show`, and the exit code of `crawlpolicy run`."""
+
+    exit_code: int
+
+
+@dataclass(frozen=True, slots=True)
+class Document(DocumentReport):
+    """The fields of `crawlpolicy documents list`, and the bytes of the document's file."""
+
+    content: bytes
+
+
+def run(
+    policy: _Path, *, restart: bool = False, workers: int | None = None, **variables: _Value
+) -> RunResult:
+    """Crawl as `crawlpolicy run` does, and return when the run has ended or paused.
+
+    `policy` is a file, a shipped policy's name or YAML. A run that fails is a result too; one that
+    cannot start raises ExpectedError, or PolicyError if the fault is in the policy.
+    """
+    address = read_operator().db
+    given = {**variables, "policy": policy, "restart": restart, "workers": workers}
+    finished = crawl_in_child(_as_text(given))
+    with existing_store(address) as store:
+        details = detail_run(store, finished.run_id)
+    return RunResult(**_fields_of(details), exit_code=finished.exit_code)
+
+
+def documents(name: _Path, **variables: _Value) -> Iterator[Document]:
+    """Return the synced documents of a policy, given by its name or its file, in order of URL."""
+    address = read_operator().db
+    with existing_store(address) as store:
+        policy = policy_named(store, os.fspath(name), _as_text(variables))
+    return _documents(address, policy)
+
+
+def to_markdown(html: str | bytes, url: str) -> str:
+    """Return a page's main content as a sync writes it, without the front matter.
+
+    Links are made absolute against `url`. Bytes are decoded as a browser would decode them.
+    """
+    content_type = "text/html"
+    if isinstance(html, str):
+        html, content_type = html.encode(errors="replace"), "text/html; charset=utf-8"
+    page = markdown.to_markdown(url_named(url), html, content_type, select=(), drop=(), redact=str)
+    if page is None:
+        raise UsageError("the page is too large or too deeply nested to convert to Markdown")
+    return page.text
+
+
+def _documents(address: str, policy: str) -> Iterator[Document]:
+    with existing_store(address) as store:
+        for report, content in list_contents(store, policy):
+            yield Document(**_fields_of(report), content=content)
+
+
+def _as_text(values: Mapping[str, object]) -> dict[str, str]:
+    texts = {}
+    for name, value in values.items():
+        if isinstance(value, bool):
+            texts[name] = str(value).lower()
+        elif isinstance(value, os.PathLike):
+            texts[name] = os.fsdecode(value)
+        elif isinstance(value, str | int | float):
+            texts[name] = str(value)
+        elif value is not None:
+            kind = type(value).__name__
+            raise TypeError(f"{name} must be text, a number, a bool or a path, not {kind}")
+    return texts
+
+
+def _fields_of(record: RunDetails | DocumentReport) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(record)}
