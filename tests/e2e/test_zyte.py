@@ -1,24 +1,47 @@
-"""The egg crawls under Zyte's own entry point, which reports through a FIFO."""
+"""shub deploys the egg. It crawls under Zyte's entry point, which reports through a FIFO."""
 
 import json
 import os
+import sys
 from collections import defaultdict
 from contextlib import closing
+from email import message_from_bytes
 
 import pytest
 
-from tests.support import Reply, hub
-from tests.support.scrapyd import Machine, scrapyd_deploy
+from tests.support import CHECKOUT, Reply, Site, hub
+from tests.support.scrapyd import Machine, copy_of_checkout
 
 SECRET = "hunter2-of-the-shop"
 WARNING = "is on a disk that ends with this job"
 
 
 @pytest.fixture(scope="module")
-def egg(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("egg")
-    scrapyd_deploy(folder / "checkout", "--build-egg", folder / "project.egg")
-    return folder / "project.egg"
+def upload(tmp_path_factory):
+    """The fields of the form that `shub deploy 123` sends to a stand-in for Zyte."""
+    folder, path = tmp_path_factory.mktemp("checkout"), "/scrapyd/addversion.json"
+    with (
+        closing(Site({path: '{"status": "ok"}'})) as zyte,
+        closing(copy_of_checkout(folder)) as copy,
+    ):
+        account = copy.write(".account.yml", f"endpoint: {zyte.url()}\napikey: x\n")
+        copy.env |= {"SHUB_GLOBAL_CONFIG": str(account), "HOME": str(folder)}
+        # The subcommand by itself: `shub` would first ask GitHub for a newer release.
+        copy.start(sys.executable, "-c", "from shub.deploy import cli; cli()", "123").wait()
+        [hit] = zyte.hits_on(path)
+    form = message_from_bytes(
+        f"Content-Type: {hit.headers['Content-Type']}\n\n".encode() + hit.body
+    )
+    return {
+        part.get_param("name", header="Content-Disposition"): part.get_payload(decode=True)
+        for part in form.get_payload()
+    }
+
+
+@pytest.fixture
+def egg(tmp_path, upload):
+    (tmp_path / "project.egg").write_bytes(upload["egg"])
+    return tmp_path / "project.egg"
 
 
 @pytest.fixture
@@ -52,6 +75,21 @@ def start_crawl(machine, arguments, *, expect=0, **settings):
 
 def logged(messages):
     return "\n".join(each["message"] for each in messages["LOG"])
+
+
+def pins(text):
+    return {line for line in text.splitlines() if line and not line.startswith("#")}
+
+
+def test_shub_sends_the_stack_and_requirements_that_stand_alone(upload):
+    files = ("requirements.txt", "requirements-deploy.txt")
+    needed = pins("\n".join((CHECKOUT / name).read_text() for name in files))
+    sent = pins(upload["requirements"].decode())
+
+    assert upload["project"] == b"123"
+    assert upload["stack"].startswith(b"scrapy:2.")
+    assert needed - sent == set(), "copy these lines to requirements-zyte.txt"
+    assert [line for line in sent if line.startswith("-")] == []
 
 
 def test_a_job_uses_a_secret_from_settings_and_warns_of_its_store(serve, machine):

@@ -38,13 +38,18 @@ class Machine(Project):
         return self.start(self.python, Path(sys.executable).with_name(name))
 
 
+def copy_of_checkout(folder):
+    copy = Project(folder)
+    ignored = shutil.ignore_patterns(".*", "__pycache__", "build", "dist", "*.egg-info")
+    shutil.copytree(CHECKOUT, folder, ignore=ignored, dirs_exist_ok=True)
+    copy.env["PYTHONPATH"] = copy.env["PYTHONPATH"].split(os.pathsep)[0]
+    copy.env["XDG_CONFIG_HOME"] = str(folder / ".config")
+    return copy
+
+
 def scrapyd_deploy(folder, *options, url=None):
     """Run `scrapyd-deploy` in a copy of the checkout, which is made in `folder`."""
-    with closing(Project(folder)) as copy:
-        ignored = shutil.ignore_patterns(".*", "__pycache__", "build", "dist", "*.egg-info")
-        shutil.copytree(CHECKOUT, folder, ignore=ignored, dirs_exist_ok=True)
-        copy.env["PYTHONPATH"] = copy.env["PYTHONPATH"].split(os.pathsep)[0]
-        copy.env["XDG_CONFIG_HOME"] = str(folder / ".config")
+    with closing(copy_of_checkout(folder)) as copy:
         if url:
             copy.write(".config/scrapy.cfg", f"[deploy:node]\nurl = {url}\n")
         return copy.start("scrapyd-deploy", *options).wait()
