@@ -1,8 +1,9 @@
 """Auxiliary requests (robots.txt, sitemaps, logins), sent through the downloader middlewares."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 from urllib.parse import urlencode
 
 from scrapy import Request
@@ -12,12 +13,20 @@ from scrapy.http import Response
 from crawlpolicy.content.headers.cache import CacheResult, CacheStatus, read_cache
 from crawlpolicy.content.html.links import redirect_target
 from crawlpolicy.content.sitemaps.parser import MAX_SITEMAP_BYTES
+from crawlpolicy.downloader.browser.launch import launch_options
 from crawlpolicy.downloader.context import RequestContext
 from crawlpolicy.downloader.errors import CrawlStoppingIgnored, explain
-from crawlpolicy.downloader.headers import all_headers, header
-from crawlpolicy.fetch.client import REDIRECT_CODES, FetchResult, RequestKind, TooLarge
+from crawlpolicy.downloader.headers import all_headers, header, header_lines
+from crawlpolicy.fetch.client import (
+    REDIRECT_CODES,
+    BrowserResult,
+    FetchResult,
+    RequestKind,
+    TooLarge,
+)
 from crawlpolicy.impact.throttle import CrawlStopping
 from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.sections.simulation import BrowserLogin
 from crawlpolicy.urls import origin_of
 
 # `fetch.max_size` is for pages, and may be far less than these files are entitled to.
@@ -33,6 +42,8 @@ class EngineClient:
     def __init__(self, crawler: Crawler, policy: Policy) -> None:
         self._crawler = crawler
         self._policy = policy
+        for login in policy.simulation.browser_logins:
+            self._launch_options(login)  # It says what is missing, before the first request.
 
     async def get(self, url: str, kind: RequestKind) -> FetchResult:
         context = RequestContext(kind)
@@ -54,19 +65,18 @@ class EngineClient:
         request = context.request(url, method="POST", headers=headers, body=urlencode(fields))
         return await self._send(request, context)
 
+    async def log_in(self, login: BrowserLogin, site: Collection[str]) -> BrowserResult:
+        from crawlpolicy.downloader.browser.login import log_in
+
+        return await log_in(self._crawler, login, site, self._launch_options(login))
+
+    def _launch_options(self, login: BrowserLogin) -> dict[str, Any]:
+        render = self._policy.fetch.render
+        section = render if render and render.executable and not login.executable else login
+        return launch_options(section, self._crawler.settings.getdict("PLAYWRIGHT_LAUNCH_OPTIONS"))
+
     async def _send(self, request: Request, context: RequestContext) -> FetchResult:
-        download = asyncio.ensure_future(self._crawler.engine.download_async(request))
-        # If we are cancelled, how it ends is nobody's concern.
-        download.add_done_callback(lambda done: done.cancelled() or done.exception())
-        try:
-            # Cancelled half way, a request would never give its permit back.
-            response = await asyncio.shield(download)
-        except CrawlStoppingIgnored:
-            raise CrawlStopping from None
-        except Exception as error:
-            cause = explain(error)
-            cause.is_host_failure = context.is_host_failure
-            raise cause from error
+        response = await download(self._crawler, request, context)
         is_cached = cache_result_of(all_headers(response), self._policy).status in (
             CacheStatus.HIT,
             CacheStatus.STALE,
@@ -76,10 +86,30 @@ class EngineClient:
         )
 
 
+async def download(crawler: Crawler, request: Request, context: RequestContext) -> Response:
+    """Send one request through the middlewares. Raise FetchError or CrawlStopping."""
+    sending = asyncio.ensure_future(crawler.engine.download_async(request))
+    # If we are cancelled, how it ends is nobody's concern.
+    sending.add_done_callback(lambda done: done.cancelled() or done.exception())
+    try:
+        # Cancelled half way, a request would never give its permit back.
+        return await asyncio.shield(sending)
+    except CrawlStoppingIgnored:
+        raise CrawlStopping from None
+    except Exception as error:
+        cause = explain(error)
+        cause.is_host_failure = context.is_host_failure
+        raise cause from error
+
+
 def result_of(response: Response) -> FetchResult:
-    content_type = header(response, b"Content-Type")
     return FetchResult(
-        response.url, response.status, response.body, content_type, redirect_of(response)
+        response.url,
+        response.status,
+        response.body,
+        header(response, b"Content-Type"),
+        redirect_of(response),
+        challenge=", ".join(header_lines(response, b"WWW-Authenticate")),
     )
 
 

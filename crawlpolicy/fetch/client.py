@@ -2,13 +2,14 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from http import HTTPStatus
 from typing import Protocol, TypeVar
 
 from crawlpolicy.causes import Cause
+from crawlpolicy.policy.sections.simulation import BrowserLogin
 from crawlpolicy.urls import is_web
 
 T = TypeVar("T")
@@ -20,6 +21,9 @@ REDIRECT_CODES = frozenset({301, 302, 303, 307, 308})
 
 # What nginx, Apache and Go's server respond to plain HTTP on a port for https.
 _WANTS_TLS = re.compile(rb"HTTP (request was sent to HTTPS|to an SSL-enabled|request to an HTTPS)")
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
+_SCHEME = re.compile(r"(?:^|,)\s*([\w-]+)(?=\s*(?:,|$)|\s+[^\s=])")
+_UNSUPPORTED_SCHEMES = ("Digest", "NTLM", "Negotiate")
 
 
 class RequestKind(Enum):
@@ -47,6 +51,22 @@ class FetchResult:
     is_cached: bool = False
     is_host_failure: bool = False
     """Whether the breaker counts a failure against the host, so that it uses up no retry."""
+    challenge: str = ""
+    """The WWW-Authenticate header."""
+
+
+@dataclass(frozen=True, slots=True)
+class BrowserResult:
+    """What the steps of a browser login have led to."""
+
+    page: FetchResult
+    """The last page, as its scripts have left it."""
+    forms: Sequence[FetchResult]
+    """The pages on which the steps have typed."""
+    cookies: Mapping[str, Sequence[str]] = field(repr=False)
+    """For each of the site's origins, its cookies as Set-Cookie lines."""
+    is_repeatable: bool
+    """Whether a plain GET gave the last page. A POST or a query may be good only once."""
 
 
 class FetchError(Exception):
@@ -65,6 +85,10 @@ class BlockedError(FetchError):
         super().__init__(reason, transient=False)
 
 
+class BlockedRedirect(BlockedError):
+    """A rule kept a redirect from being followed."""
+
+
 class TooLarge(FetchError):
     """A response was larger than its limit."""
 
@@ -81,6 +105,9 @@ class Client(Protocol):
     async def post(self, url: str, fields: Sequence[tuple[str, str]], page: str) -> FetchResult:
         """Submit the login form that is on `page`."""
 
+    async def log_in(self, login: BrowserLogin, site: Collection[str]) -> BrowserResult:
+        """Take the steps in a browser, for the site with these origins, or raise FetchError."""
+
 
 async def get_following(client: Client, url: str, kind: RequestKind) -> FetchResult:
     """Follow redirects. The result is still a redirect if they lead nowhere or never end."""
@@ -93,14 +120,14 @@ async def get_following(client: Client, url: str, kind: RequestKind) -> FetchRes
         try:
             result = await client.get(target, kind)
         except BlockedError as error:
-            raise BlockedError(f"{error}; {url} redirects there") from None
+            raise BlockedRedirect(f"{error}; {url} redirects there") from None
     return result
 
 
 def require_success(result: FetchResult) -> FetchResult:
     if not 200 <= result.status < 300:
         transient = is_transient(result.status)
-        reason = status_reason(result.status, result.body)
+        reason = status_reason(result.status, result.body, result.challenge)
         raise FetchError(reason, transient=transient, is_host_failure=result.is_host_failure)
     return result
 
@@ -126,7 +153,17 @@ def backoff(failures: int) -> float:
     return min(FIRST_BACKOFF * 2.0 ** min(failures - 1, 16), LONGEST_BACKOFF)
 
 
-def status_reason(status: int, body: bytes = b"") -> str:
+def unsupported_scheme(status: int, challenge: str) -> str | None:
+    """Name the authentication scheme that a 401 asks for, if no role can answer it."""
+    offered = _SCHEME.findall(_QUOTED.sub('""', challenge).lower()) if status == 401 else []
+    if "basic" in offered or "bearer" in offered:
+        return None
+    return next((name for name in _UNSUPPORTED_SCHEMES if name.lower() in offered), None)
+
+
+def status_reason(status: int, body: bytes = b"", challenge: str = "") -> str:
+    if scheme := unsupported_scheme(status, challenge):
+        return f"HTTP 401: the server asks for {scheme} authentication, which is not supported"
     if status == 400 and _WANTS_TLS.search(body):
         return f"{Cause.TLS}: this port speaks only https; try https://"
     try:

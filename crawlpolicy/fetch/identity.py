@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from crawlpolicy import __version__
 from crawlpolicy.content.headers.cookies import cookie_header
 from crawlpolicy.fetch.client import Client
-from crawlpolicy.fetch.session import Session, with_https
+from crawlpolicy.fetch.session import Session, session_origins, with_https
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.secrets import Secrets, looks_secret
 from crawlpolicy.policy.variants import Variant
@@ -78,7 +78,7 @@ class Identity:
                 token = b64encode(f"{role.basic.user}:{role.basic.password}".encode()).decode()
                 self.secrets.add(token)
                 self._role_headers["Authorization"] = f"Basic {token}"
-            origins = with_https(origin_of(role.login.url)) if role.login else self._seed_origins
+            origins = session_origins(role, self._seed_origins)
             retries = self._policy.fetch.retries
             self.session = Session(role, self._client, self.secrets, origins, self._home, retries)
             await self.session.open()

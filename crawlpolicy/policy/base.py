@@ -83,7 +83,7 @@ class Section(BaseModel):
         source_line = values.source_line
         # Noted first, so that they are known also when validation fails.
         for key, value in values.items():
-            if secret := cls._secret(key):
+            if (secret := cls._secret(key)) and not cls._is_public(values):
                 LoadContext.of(info).credentials.extend(
                     secret.credentials(value, source_line.find(key))
                 )
@@ -119,6 +119,11 @@ class Section(BaseModel):
         marks = declared.metadata if declared else ()
         found = (Secret() if mark is Secret else mark for mark in marks)
         return next((mark for mark in found if isinstance(mark, Secret)), None)
+
+    @classmethod
+    def _is_public(cls, values: Mapping[str, Any]) -> bool:
+        """Say whether the other keys show that a field marked `Secret` holds no credential."""
+        return False
 
     @classmethod
     def problems_in(cls, error: ValidationError, source_line: SourceLine) -> Iterator[Problem]:

@@ -77,6 +77,11 @@ class Scope:
             isinstance(entry.params, Sanitize.Params) and not entry.params.strip_fragment
             for entry in policy.mutators
         )
+        self._login_hosts = {
+            host
+            for login in policy.simulation.browser_logins
+            for host in (host_of(login.url), *login.hosts)
+        }
         self.fragments_of = policy.fetch.render if keeps_fragments else None
         """A fragment makes another page only where that page is rendered."""
         checks = [
@@ -106,8 +111,8 @@ class Scope:
         return self._hosts.is_seed(host)
 
     def names_literally(self, host: str) -> bool:
-        """Whether this is a seed host, or one that an allow entry names without a wildcard."""
-        return self._hosts.is_named_literally(host)
+        """Whether a seed, an allow entry or a browser login names the host without a wildcard."""
+        return self._hosts.is_named_literally(host) or host in self._login_hosts
 
     def judge(self, url: str, depth: int = 0, source: Source = Source.LINK) -> Verdict:
         """Judge a URL as `resolve` returns it."""

@@ -98,3 +98,29 @@ def test_a_dead_session_that_is_sent_to_a_paywall_loses_no_page(serve, project):
     project.crawl()
 
     assert [row["status"] for row in project.map()] == ["fetched"] * 9
+
+
+def test_without_a_check_no_document_is_the_login_form(serve, project):
+    site, pages_left = serve(), {}
+    form = '<h1>Log in</h1><form method="post"><input name="pwd" type="password"></form>'
+
+    def log_in(hit):
+        if hit.method == "GET":
+            return form
+        pages_left[session := f"s={len(pages_left)}"] = 5
+        return page(headers={"Set-Cookie": session})
+
+    def members_only(hit):
+        pages_left[session := hit.headers["Cookie"]] -= 1
+        article = page(*[f"/{n}" for n in range(9)], body=f"<p>Article {hit.target}</p>")
+        return article if pages_left[session] >= 0 else form
+
+    site.routes = {"/login": log_in, "/robots.txt": ""}
+    site.fallback = members_only
+    role = {"name": "member", "login": {"url": site.url("/login"), "fields": {"pwd": "hunter2"}}}
+    project.policy(site, simulation={"guest": False, "roles": [role]}, sync={})
+    project.crawl()
+
+    documents = [path.read_text() for path in (project.folder / "documents").rglob("*.md")]
+    assert ["Article" in text for text in documents] == [True] * 10
+    assert len(pages_left) == 2

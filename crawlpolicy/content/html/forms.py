@@ -1,6 +1,6 @@
-"""Fills in a login form as a browser would, and reads a login page's error message."""
+"""Fills in a login form as a browser would, reads its error message, and knows it again."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -11,7 +11,7 @@ from crawlpolicy.urls import resolve
 
 MAX_COMPLAINT = 200
 
-_PASSWORD = 'input[type="password" i]'
+_TYPED = ("text", "email", "tel")
 _NEVER_SENT = ("button", "reset", "file", "image")
 # The surest first.
 _COMPLAINTS = (
@@ -29,6 +29,16 @@ class Form:
 
     action: str
     fields: list[tuple[str, str]] = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class PasswordPage:
+    """What tells one page that asks for a password from another."""
+
+    forms: frozenset[frozenset[str]]
+    """For each form that asks for a password, the names of the fields that a visitor types in."""
+    headings: tuple[str, ...]
+    words: frozenset[str]
 
 
 def fill_login_form(
@@ -54,9 +64,7 @@ def fill_login_form(
 def login_complaint(body: bytes, content_type: str) -> str | None:
     """Return the page's own error message, on one line and cut short."""
     page = parse_html(body, content_type)
-    # Innermost first, so that no node is touched after its parent has gone.
-    for node in reversed(page.css(f"body :is({_UNSEEN})")):
-        node.decompose()
+    _remove(page, _UNSEEN)
     for selector in _COMPLAINTS:
         for node in page.css(f"body :is({selector}):not(:has(input))"):
             if text := printable(" ".join(node.text().split())):
@@ -65,7 +73,46 @@ def login_complaint(body: bytes, content_type: str) -> str | None:
 
 
 def asks_for_password(body: bytes, content_type: str) -> bool:
-    return parse_html(body, content_type).css_first(_PASSWORD) is not None
+    """Return whether the page asks for a password, other than to choose or change one."""
+    return bool(_password_forms(parse_html(body, content_type)))
+
+
+def read_password_page(
+    body: bytes, content_type: str, only: Collection[str] = ()
+) -> PasswordPage | None:
+    """Describe a page that asks for a password. `only` limits the names of its other fields."""
+    if b"password" not in body.lower():  # Few pages need a tree.
+        return None
+    page = parse_html(body, content_type)
+    forms = frozenset(
+        frozenset(
+            _name(control)
+            for control in controls
+            if _type(control) == "password"
+            or (_type(control) in _TYPED and (not only or _name(control) in only))
+        )
+        for controls in _password_forms(page)
+    )
+    if not forms:
+        return None
+    _remove(page, _UNSEEN)
+    headings = tuple(" ".join(node.text().split()) for node in page.css("title, h1"))
+    text = page.body.text(separator=" ") if page.body else ""
+    return PasswordPage(forms, headings, frozenset(text.split()))
+
+
+def _password_forms(page: LexborHTMLParser) -> list[list[LexborNode]]:
+    """Return the controls of each form that asks for one password. A script needs no <form>."""
+    forms = list(_forms(page).values())
+    owned = {control for controls in forms for control in controls}
+    loose = [control for control in page.css("input") if control not in owned]
+    return [each for each in (*forms, loose) if sum(_type(c) == "password" for c in each) == 1]
+
+
+def _remove(page: LexborHTMLParser, selector: str) -> None:
+    # Innermost first, so that no node is touched after its parent has gone.
+    for node in reversed(page.css(f"body :is({selector})")):
+        node.decompose()
 
 
 def _forms(page: LexborHTMLParser) -> dict[LexborNode, list[LexborNode]]:

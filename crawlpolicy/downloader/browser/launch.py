@@ -8,6 +8,7 @@ from typing import Any
 
 from crawlpolicy.errors import Conflict
 from crawlpolicy.policy.sections.fetch import Render
+from crawlpolicy.policy.sections.simulation import BrowserLogin
 from crawlpolicy.text import quoted
 
 _COMMANDS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
@@ -25,16 +26,16 @@ _FLAGS = (
 )
 
 
-def launch_options(render: Render, given: dict[str, Any]) -> dict[str, Any]:
+def launch_options(section: Render | BrowserLogin, given: dict[str, Any]) -> dict[str, Any]:
     """Return the operator's Playwright options with ours added. Raise if a part is missing."""
     if find_spec("scrapy_playwright") is None:
         raise Conflict(
-            f"{render.at}: fetch.render needs the render extra; "
+            f"{section.at}: {_key(section)} needs the render extra; "
             "install it with `pip install 'crawlpolicy[render]'`"
         )
     return {
         **given,
-        "executable_path": _executable(render),
+        "executable_path": _executable(section),
         "args": [*given.get("args", ()), *_FLAGS],
         "proxy": None,
         # A signal pauses the run, and the run closes the browser.
@@ -43,12 +44,16 @@ def launch_options(render: Render, given: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _executable(render: Render) -> str:
-    if render.executable:
-        if found := shutil.which(Path(render.executable).expanduser()):
+def _key(section: Render | BrowserLogin) -> str:
+    return "fetch.render" if isinstance(section, Render) else "login.browser"
+
+
+def _executable(section: Render | BrowserLogin) -> str:
+    if section.executable:
+        if found := shutil.which(Path(section.executable).expanduser()):
             return found
         raise Conflict(
-            f"{render.where('executable')}: there is no browser at {quoted(render.executable)}; "
+            f"{section.where('executable')}: there is no browser at {quoted(section.executable)}; "
             f"correct the path, or leave it out and {_INSTALL}"
         )
     if found := next(filter(None, map(shutil.which, _COMMANDS)), None):
@@ -58,8 +63,8 @@ def _executable(render: Render) -> str:
         if found := shutil.which(thread.submit(_bundled_executable).result()):
             return found
     raise Conflict(
-        f"{render.at}: fetch.render needs a browser, and none was found; {_INSTALL}, "
-        "or name yours in fetch.render.executable"
+        f"{section.at}: {_key(section)} needs a browser, and none was found; {_INSTALL}, "
+        f"or name yours in {_key(section)}.executable"
     )
 
 

@@ -5,7 +5,7 @@ import logging
 from collections import Counter
 from contextlib import suppress
 
-from playwright.async_api import Error, Page, Request, Route
+from playwright.async_api import BrowserContext, Error, Page, Request, Route
 from scrapy.http import Response
 
 from crawlpolicy.downloader.browser.subrequests import SubRequest, SubRequestFetcher
@@ -18,8 +18,8 @@ logger = logging.getLogger(__name__)
 MOST_REQUESTS = 500
 MOST_REPEATS = 5
 
-_CODE = ("script", "stylesheet")
-_DATA = ("xhr", "fetch")
+CODE_TYPES = ("script", "stylesheet")
+DATA_TYPES = ("xhr", "fetch")
 _METHODS = ("GET", "HEAD", "POST")
 _NOT_FROM_BROWSER = ("user-agent", "accept-encoding", "accept-language", "cookie", "sec-ch-")
 _NOT_TO_BROWSER = ("content-encoding", "content-length", "content-disposition", "transfer-encoding")
@@ -46,7 +46,7 @@ class RouteHandler:
         with suppress(Error):  # The page has closed.
             if not self._has_document:
                 self._has_document = True
-                await _fulfil(route, self._document)
+                await fulfil(route, self._document)
             elif request.is_navigation_request():
                 await route.fulfill(status=204)  # Unlike an error, this leaves a frame as it is.
             elif self._is_wanted(request):
@@ -68,7 +68,10 @@ class RouteHandler:
             logger.debug("a sub-request of %s was lost: %s", self._document.url, error)
 
     def _is_wanted(self, request: Request) -> bool:
-        if request.resource_type not in (*_CODE, *_DATA) or request.method not in _METHODS:
+        if (
+            request.resource_type not in (*CODE_TYPES, *DATA_TYPES)
+            or request.method not in _METHODS
+        ):
             return False
         key = (request.url, request.post_data_buffer)
         if not is_web(request.url) or self._counts[key] >= MOST_REPEATS:
@@ -80,7 +83,7 @@ class RouteHandler:
         return self._counts.total() <= MOST_REQUESTS
 
     async def _fetch(self, route: Route) -> None:
-        sub_request = await self._sub_request_of(route.request)
+        sub_request = await sub_request_of(route.request, self._page.context)
         try:
             response = await self.fetcher.fetch(sub_request)
         except FetchError as error:
@@ -90,31 +93,35 @@ class RouteHandler:
                 self.failure = f"{where} ({error})"
             await route.abort()
         else:
-            await (
-                _fulfil(route, response) if self._may_read(sub_request, response) else route.abort()
-            )
-
-    async def _sub_request_of(self, request: Request) -> SubRequest:
-        jar = await self._page.context.cookies(request.url)
-        return SubRequest(
-            url=resolve(request.url) or request.url,
-            method=request.method,
-            headers={
-                k: v for k, v in request.headers.items() if not k.startswith(_NOT_FROM_BROWSER)
-            },
-            body=request.post_data_buffer or b"",
-            cookies={cookie["name"]: cookie["value"] for cookie in jar},
-            is_code=request.resource_type in _CODE,
-        )
-
-    def _may_read(self, sub_request: SubRequest, response: Response) -> bool:
-        """Apply CORS to the target of a redirect, since the browser has not seen the redirect."""
-        if sub_request.is_code or origin_of(response.url) == origin_of(sub_request.url):
-            return True
-        return header(response, _ALLOW_ORIGIN.encode()) in ("*", origin_of(self._document.url))
+            is_readable = may_read(self._document.url, sub_request, response)
+            await (fulfil(route, response) if is_readable else route.abort())
 
 
-async def _fulfil(route: Route, response: Response) -> None:
+async def sub_request_of(request: Request, context: BrowserContext) -> SubRequest:
+    return SubRequest(
+        url=resolve(request.url) or request.url,
+        method=request.method,
+        headers={k: v for k, v in request.headers.items() if not k.startswith(_NOT_FROM_BROWSER)},
+        body=request.post_data_buffer or b"",
+        cookies=await cookies_for(request.url, context),
+        is_code=request.resource_type in CODE_TYPES,
+    )
+
+
+async def cookies_for(url: str, context: BrowserContext) -> dict[str, str]:
+    """Return the browser's cookies. Of two with one name, that with the longer path wins."""
+    jar = sorted(await context.cookies(url), key=lambda cookie: len(cookie["path"]))
+    return {cookie["name"]: cookie["value"] for cookie in jar}
+
+
+def may_read(page_url: str, sub_request: SubRequest, response: Response) -> bool:
+    """Apply CORS to the target of a redirect, since the browser has not seen the redirect."""
+    if sub_request.is_code or origin_of(response.url) == origin_of(sub_request.url):
+        return True
+    return header(response, _ALLOW_ORIGIN.encode()) in ("*", origin_of(page_url))
+
+
+async def fulfil(route: Route, response: Response) -> None:
     headers = {k: v for k, v in all_headers(response).items() if k not in _NOT_TO_BROWSER}
     if headers.pop("set-cookie", None) and origin_of(response.url) == origin_of(route.request.url):
         lines = header_lines(response, b"Set-Cookie")

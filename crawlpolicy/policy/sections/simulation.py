@@ -1,15 +1,19 @@
 """The roles, cookies, headers and devices that a crawl simulates."""
 
 import re
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from math import prod
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from crawlpolicy.policy.addresses import clean_site
 from crawlpolicy.policy.base import (
     HeaderName,
     HeaderValue,
     Many,
+    Program,
     Regex,
     Secret,
     Section,
@@ -18,9 +22,15 @@ from crawlpolicy.policy.base import (
     WebUrl,
 )
 from crawlpolicy.policy.fields import Limit
+from crawlpolicy.policy.secrets import looks_secret
 from crawlpolicy.text import quoted
 
 GUEST = "guest"
+
+# A selector that ends in a name such as #user_login or [type=email].
+_USER_NAME_FIELD = re.compile(
+    r"(?<![a-z])(log|login|user(name|id)?|name|e?mail|identifier)[\"'\]\s]*$", re.IGNORECASE
+)
 
 
 def _cookie_name(name: str) -> str:
@@ -47,13 +57,82 @@ CookieName = Annotated[str, AfterValidator(_cookie_name)]
 CookieValue = Annotated[str, AfterValidator(_cookie_value)]
 
 
-class Login(Section):
-    """A login form. Its page is fetched first, and its hidden fields are kept."""
+class LoginStep(Section):
+    """One step of a browser login: `fill` with `value`, `click`, or `wait_for`."""
 
-    url: WebUrl = Field(description="The page with the form. The session goes to this origin only.")
-    fields: Annotated[dict[Text, Text], Secret(but_user_name=True)] = Field(
-        min_length=1, repr=False, description="What to fill in, by each field's `name`."
+    fill: Selector | None = Field(default=None, description="The field to type `value` into.")
+    value: Annotated[Text | None, Secret()] = Field(
+        default=None, repr=False, description="What to type."
     )
+    click: Selector | None = Field(default=None, description="The element to click.")
+    wait_for: Selector | None = Field(default=None, description="The element to wait for.")
+
+    @property
+    def types_secret(self) -> bool:
+        return self.fill is not None and not self._is_public({"fill": self.fill})
+
+    def __str__(self) -> str:
+        action = "fill" if self.fill else "click" if self.click else "wait_for"
+        return f"{action} {quoted(getattr(self, action))}"
+
+    @classmethod
+    def _is_public(cls, values: Mapping[str, Any]) -> bool:
+        # Redacting a user name would spoil the links and pages that hold it.
+        selector = str(values.get("fill"))
+        return bool(_USER_NAME_FIELD.search(selector)) and not looks_secret(selector)
+
+    @model_validator(mode="after")
+    def _does_one_thing(self) -> Self:
+        if sum(each is not None for each in (self.fill, self.click, self.wait_for)) != 1:
+            raise ValueError("a step has exactly one of fill, click and wait_for")
+        if (self.fill is None) != (self.value is None):
+            raise ValueError('fill and value go together, as in {fill: "#user", value: warmer}')
+        return self
+
+
+class BrowserLogin(Section):
+    """A login that Chromium performs. The crawl then uses the site's cookies."""
+
+    url: WebUrl = Field(description="The page at which the login starts.")
+    steps: Many[LoginStep] = Field(min_length=1, description="What to do there, in order.")
+    hosts: Many[Annotated[str, AfterValidator(clean_site)]] = Field(
+        default=(),
+        description="The hosts besides the site that take part, and so may get what is typed. "
+        "`*` is a wildcard.",
+    )
+    executable: Program | None = Field(
+        default=None,
+        description="The browser's path or command. Unless set, it is found as for `fetch.render`.",
+    )
+
+    def lists(self, host: str) -> bool:
+        return any(host == each or fnmatchcase(host, each) for each in self.hosts)
+
+
+class Login(Section):
+    """A login: a form (`url` and `fields`), whose hidden fields are kept, or else `browser`."""
+
+    url: WebUrl | None = Field(
+        default=None, description="The page with the form. The session goes to this origin only."
+    )
+    fields: Annotated[dict[Text, Text], Secret(but_user_name=True)] = Field(
+        default={}, min_length=1, repr=False, description="What to fill in, by each field's `name`."
+    )
+    browser: BrowserLogin | None = Field(
+        default=None, description="For single sign-on, several steps, or a form that needs scripts."
+    )
+
+    @property
+    def start_url(self) -> str:
+        return self.browser.url if self.browser else self.url or ""
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if self.browser and (self.url or self.fields):
+            raise ValueError("browser has its own url and steps; leave out url and fields here")
+        if not (self.browser or (self.url and self.fields)):
+            raise ValueError("a login needs both url and fields, or else browser")
+        return self
 
 
 class Check(Section):
@@ -79,7 +158,7 @@ class Role(Section):
     """A kind of member. Fixed credentials go to the seeds' origins only."""
 
     name: Annotated[Text, AfterValidator(_role_name)] = Field(description="Its name in reports.")
-    login: Login | None = Field(default=None, description="A form to log in with.")
+    login: Login | None = Field(default=None, description="How to log in.")
     check: Check | None = Field(default=None, description="How to tell a live session.")
     cookies: Annotated[dict[CookieName, CookieValue], Secret()] = Field(
         default={}, repr=False, description="Fixed cookies."
@@ -120,6 +199,10 @@ class Simulation(Section):
         default=(), description="The browsers whose User-Agent to send."
     )
     max_variants: Limit = Field(default=256, le=100_000, description="More is an error.")
+
+    @property
+    def browser_logins(self) -> list[BrowserLogin]:
+        return [role.login.browser for role in self.roles if role.login and role.login.browser]
 
     @model_validator(mode="after")
     def _makes_a_sane_number(self) -> Self:
