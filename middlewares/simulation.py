@@ -46,6 +46,9 @@ class SimulationMiddleware(Middleware):
         if session := self._session_for(context):
             await self._join(session, request, context, url)
         task = context.task or context.part_of
+        if (task and task.cookies) or self._identity.variant != Variant():
+            # Scrapy's HTTP cache ignores headers, so it would give one variant's page to all.
+            request.meta["dont_cache"] = True
         if context.is_anonymous:
             is_trusted = context.kind is RequestKind.ROBOTS
             headers = self._identity.plain_headers(url, is_trusted=is_trusted)

@@ -55,6 +55,7 @@ class SiteSpider(Spider):
     components: Components
     _options: RunOptions
     _thread: StoreThread
+    _has_started = False
     exit_code = Exit.ERROR
 
     @classmethod
@@ -98,6 +99,7 @@ class SiteSpider(Spider):
         return cls.parse_page is not SiteSpider.parse_page
 
     async def start(self) -> AsyncIterator[Request]:
+        self._has_started = True
         self.worker.start()
         is_conditional = self.skip_unchanged or not self.has_own_items()
         watch = _DropWatch(self.crawler) if self.settings["SPIDER_MIDDLEWARES"] else None
@@ -152,7 +154,7 @@ class SiteSpider(Spider):
         if not self.has_own_items() or visit.links is None or response.status == 304:
             return items
         hand_over(response.request, task)
-        return self._with_own_items(items, response)
+        return self._with_own_items(items, response, task)
 
     def _page_items(self, context: RequestContext, visit: Visit) -> list[PageItem]:
         if context.is_host_failure:
@@ -164,16 +166,23 @@ class SiteSpider(Spider):
         return [item]
 
     async def _with_own_items(
-        self, items: list[PageItem], response: Response
+        self, items: list[PageItem], response: Response, task: Task
     ) -> AsyncIterator[Any]:
         for item in items:
             yield item
-        output = self.parse_page(response)
-        output = await output if isawaitable(output) else output
-        async for each in as_async_generator(output if isasyncgen(output) else arg_to_iter(output)):
-            yield each
+        try:
+            output = self.parse_page(response)
+            output = await output if isawaitable(output) else output
+            output = output if isasyncgen(output) else arg_to_iter(output)
+            async for each in as_async_generator(output):
+                yield each
+        except CloseSpider:
+            self.open_pages.leave_open(task)
+            raise
 
     async def closed(self, reason: str) -> None:
+        # Scrapy says "shutdown" for a signal, but also for a pipeline that cannot open.
+        reason = reason if self._has_started else "before the crawl began"
         self.exit_code = await self.worker.finish(reason)
         if run := self.worker.report:
             figures = {"run": run.id, "status": str(run.status), "exit_code": int(self.exit_code)}

@@ -35,6 +35,14 @@ class RequestContext:
     part_of: Task | None = None
     """The rendered page that a sub-request is for, if it goes to that page's own origin."""
     render_fault: str | None = None
+    replacements: tuple[bytes, ...] = ()
+    """The fingerprints of the requests that other middlewares have put in its place."""
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        """What a request of ours carries. Scrapy's HTTP cache never gets robots.txt or a login."""
+        is_live = self.kind in (RequestKind.ROBOTS, RequestKind.LOGIN)
+        return {_KEY: self, **_LEFT_TO_US, **({"dont_cache": True} if is_live else {})}
 
     @property
     def is_external(self) -> bool:
@@ -47,7 +55,7 @@ class RequestContext:
 
     def request(self, url: str, **options: Any) -> Request:
         """Build a request for exactly this URL, whose retries and redirects are left to us."""
-        return Request(url, meta={_KEY: self, **_LEFT_TO_US}, dont_filter=True, **options)
+        return Request(url, meta=self.meta, dont_filter=True, **options)
 
 
 def context_of(request: Request) -> RequestContext | None:

@@ -103,6 +103,13 @@ class OpenPages:
         if task in self._progress:
             self._progress[task].errors.append(what)
 
+    def leave_open(self, task: Task) -> None:
+        """Never mark the page as done, so that the run fetches it again when it resumes."""
+        progress = self._progress[task]
+        if progress.page:
+            self.forget_item(progress.page)
+        progress.page = None
+
     async def commit_now(self, page: OpenPage) -> Visit:
         """Mark a page as done before its item reaches the feed, and return it as it was stored."""
         progress = self._progress[page.visit.task]

@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 FORCED_PRIORITY = 50
 _UNLIMITED = 2**20
 _HANDLER = "crawlpolicy.downloader.handler.Handler"
+_DOWNLOADER = "crawlpolicy.downloader.replacements.PageDownloader"
 _SCHEMES = ("http", "https")
 
 _Tables = dict[str, dict[str, Any]]
@@ -62,7 +63,6 @@ _FOR_OTHER_HANDLERS = {
     "crawlpolicy.middlewares.handlers.ZyteApiMiddleware": 420,
     "crawlpolicy.middlewares.handlers.OtherHandlerMiddleware": 9970,
 }
-_FOR_HTTP_CACHE = {"crawlpolicy.middlewares.http_cache.HttpCacheGuardMiddleware": 430}
 
 _TABLES = ("DOWNLOAD_HANDLERS", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES")
 # What stays of Scrapy's own components, by module. The rest is not even imported.
@@ -110,6 +110,8 @@ class CrawlAddon:
         settings.setdict(forced, FORCED_PRIORITY)
         settings.setdict(_default_settings(has_external=has_external), "addon")
         _add(settings, _OURS)
+        if is_crawl and has_external:
+            settings.set("DOWNLOADER", _DOWNLOADER, "addon")
         if is_crawl:
             _add(settings, {"ITEM_PIPELINES": _PIPELINES})
         if is_crawl and spider.has_own_items():
@@ -120,7 +122,6 @@ class CrawlAddon:
         if other_handlers(settings):
             _add(settings, {"DOWNLOADER_MIDDLEWARES": _FOR_OTHER_HANDLERS})
         if "httpcache" not in removed:
-            _add(settings, {"DOWNLOADER_MIDDLEWARES": _FOR_HTTP_CACHE})
             if variants_of(policy) != [Variant()]:
                 logger.warning("HTTPCACHE_ENABLED applies only to the plain guest variant")
             codes = [*settings.getlist("HTTPCACHE_IGNORE_HTTP_CODES"), *_NEVER_CACHED]

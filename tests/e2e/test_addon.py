@@ -187,3 +187,23 @@ def test_a_subclass_feeds_only_its_own_items_and_still_fills_the_map(serve, proj
         "/gone": "failed",
         "/untitled": "fetched",
     }
+
+
+def test_the_http_cache_holds_nothing_of_a_members_crawl(serve, project):
+    site = serve()
+    blog = Blog(site, posts=5, session_pages=3)
+    project.policy(
+        site, simulation={"roles": [blog.role()]}, impact=[{"site": "*", "concurrency": 1}]
+    )
+    write_project(
+        project,
+        ORDINARY_SPIDER.format(urls=[site.url()]),
+        ADDONS={"crawlpolicy.addon.Addon": 100},
+        CRAWLPOLICY_POLICY="shop.yaml",
+        HTTPCACHE_ENABLED=True,
+        HTTPCACHE_DIR=str(project.folder / "cached"),
+    )
+    start_spider(project, "ordinary", "-a", "variant=admin").wait()
+
+    assert set(blog.posts) <= set(blog.read)
+    assert list((project.folder / "cached").rglob("response_body")) == []

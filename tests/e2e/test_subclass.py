@@ -71,6 +71,52 @@ class Asks(SiteSpider):
         yield {"error": failure.type.__name__}
 """
 
+REPLACING = """
+from scrapy import Request
+from crawlpolicy.spiders.site import SiteSpider
+
+class Urls(SiteSpider):
+    name = "urls"
+
+    def parse_page(self, response):
+        yield {"url": response.url}
+
+    def elsewhere(self, response):
+        yield {"elsewhere": response.url}
+
+class Again:
+    def process_response(self, request, response, spider):
+        url = request.url
+        if url.endswith("/4"):
+            return Request(url)
+        if request.meta.get("again"):
+            return response
+        if url.endswith("/1"):
+            return Request(url, meta={"again": True}, dont_filter=True)
+        if url.endswith("/2"):
+            return Request(url, request.callback, meta={"again": True})
+        if url.endswith("/3"):
+            return Request(url, spider.elsewhere, meta={**request.meta, "again": True})
+        return response
+"""
+
+CLOSING = """
+from scrapy.exceptions import CloseSpider
+from crawlpolicy.spiders.site import SiteSpider
+
+class Wary(SiteSpider):
+    name = "wary"
+
+    def parse_page(self, response):
+        if "captcha" in response.text:
+            raise CloseSpider("banned")
+        yield {"url": response.url}
+
+class Unreachable:
+    def open_spider(self):
+        raise ConnectionError("no database")
+"""
+
 
 def test_the_manuals_subclass_takes_its_policy_from_the_setting(serve, project):
     site = serve({"/": page(head="<title>Home</title>")})
@@ -142,3 +188,40 @@ def test_a_subclasss_own_requests_behave_as_in_any_project(serve, project):
     assert {"error": "HttpError"} in feed(project)
     assert site.shortest_rest() >= 0.05
     assert "workers=2 is not applied" in crawl.output
+
+
+def test_a_page_ends_whatever_request_a_middleware_puts_in_its_place(serve, project):
+    site = serve(hub(4))
+    project.policy(site)
+    write_project(project, REPLACING, DOWNLOADER_MIDDLEWARES={"theirs.Again": 543})
+    start_spider(project, "urls", "-a", "policy=shop.yaml").wait()
+
+    rows = project.rows(site)
+    assert [rows[path]["status"] for path in ("/1", "/2")] == ["fetched"] * 2
+    assert "another callback" in rows["/3"]["reason"]
+    assert "without dont_filter" in rows["/4"]["reason"]
+    assert {item.get("url") for item in feed(project)} == {*map(site.url, ("/", "/1", "/2")), None}
+    assert {"elsewhere": site.url("/3")} in feed(project)
+    assert len(site.hits_on("/4")) == 2
+
+
+def test_the_page_that_closes_the_spider_is_fetched_again_on_resume(serve, project):
+    site = serve({**hub(1), "/1": Reply("captcha")})
+    project.policy(site)
+    write_project(project, CLOSING, CRAWLPOLICY_POLICY="shop.yaml")
+    start_spider(project, "wary").wait()
+    site.routes["/1"] = page()
+    start_spider(project, "wary").wait()
+
+    assert feed(project) == [{"url": site.url("/1")}]
+    assert [run["status"] for run in project.runs()] == ["completed"]
+
+
+def test_a_pipeline_that_cannot_open_is_not_taken_for_a_signal(serve, project):
+    project.policy(serve(hub(1)))
+    write_project(project, CLOSING, ITEM_PIPELINES={"theirs.Unreachable": 300})
+    crawl = start_spider(project, "wary", "-a", "policy=shop.yaml")
+    crawl.wait_until(lambda: not crawl.running)
+
+    assert "stopped (before the crawl began)" in crawl.output
+    assert "ConnectionError: no database" in crawl.output
