@@ -10,8 +10,9 @@ from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from crawlpolicy.downloader.components import Components
+from crawlpolicy.downloader.overrides import warn_of_unused_keys
 from crawlpolicy.downloader.settings import apply_addon_settings
-from crawlpolicy.downloader.standalone import components_for
+from crawlpolicy.downloader.standalone import install_components, policy_of
 
 
 class Addon:
@@ -27,8 +28,10 @@ class Addon:
     def update_settings(self, settings: BaseSettings) -> None:
         if Components.is_installed(self._crawler):
             return  # The `site` spider has a policy of its own.
-        policy = components_for(self._crawler).policy
+        policy = policy_of(self._crawler)
+        install_components(self._crawler, policy)
         # Without a simulation, `variant` is an argument of the spider's own.
         has_variants = "simulation" in policy.model_fields_set
         is_chosen = bool(getattr(self._crawler.spider, "variant", None))
         apply_addon_settings(settings, as_variant=has_variants and is_chosen)
+        warn_of_unused_keys(settings, policy)

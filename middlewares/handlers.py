@@ -14,6 +14,14 @@ from crawlpolicy.urls import host_of
 class OtherHandlerMiddleware(Middleware):
     """Makes another handler's response to one of the crawl's requests look like our handler's."""
 
+    def process_request(self, request: Request) -> None:
+        if request.meta.get("impersonate"):
+            # scrapy-impersonate reads none of Scrapy's settings for these.
+            fetch = self.components.policy.fetch
+            ours = {"timeout": request.meta.get("download_timeout", fetch.timeout)}
+            ours |= {} if fetch.verify_tls else {"verify": False}
+            request.meta["impersonate_args"] = ours | request.meta.get("impersonate_args", {})
+
     def process_response(self, request: Request, response: Response) -> Response:
         context = context_of(request)
         if context is None or context.is_external or response.url == request.url:

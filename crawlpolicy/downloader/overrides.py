@@ -28,6 +28,14 @@ _SETTINGS_OF = {
 }
 # These ask for what the crawl does anyway.
 _AGREED = {"ROBOTSTXT_OBEY": True, "COOKIES_ENABLED": False, "REFERER_ENABLED": False}
+# The keys of `fetch` that a middleware applies to other people's spiders.
+_KEYS_OF = {
+    "ImpactMiddleware": ("concurrency",),
+    "RobotsMiddleware": ("agent",),
+    "SimulationMiddleware": ("user_agent", "contact", "headers"),
+    "AddressMiddleware": ("proxy", "allow_private"),
+    "RenderMiddleware": ("render", "timeout"),
+}
 
 
 def changed_by_user(settings: BaseSettings, name: str) -> bool:
@@ -70,6 +78,18 @@ def warn_of_overruled(
     if names:
         logger.warning(
             "the policy decides in place of these settings: %s", ", ".join(sorted(names))
+        )
+
+
+def warn_of_unused_keys(settings: BaseSettings, policy: Policy) -> None:
+    """Name each key of `fetch` that the add-on leaves to the project's own settings."""
+    listed = settings.getdict("DOWNLOADER_MIDDLEWARES")
+    paths = (str(getattr(each, "__name__", each)) for each in listed if listed[each] is not None)
+    used = {key for path in paths for key in _KEYS_OF.get(path.rpartition(".")[2], ())}
+    if unused := sorted(policy.fetch.model_fields_set - used):
+        logger.warning(
+            "the add-on does not apply %s; your project's settings decide these",
+            ", ".join(f"fetch.{key}" for key in unused),
         )
 
 

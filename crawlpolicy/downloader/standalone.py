@@ -10,6 +10,7 @@ from crawlpolicy.downloader.extensions import LoadExtension, ShutdownExtension, 
 from crawlpolicy.downloader.overrides import changed_by_user, with_project_headers
 from crawlpolicy.errors import ExpectedError, UsageError
 from crawlpolicy.policy.loading import load_policy
+from crawlpolicy.policy.schema import Policy
 from crawlpolicy.runs.options import enabled_operator
 
 logger = logging.getLogger(__name__)
@@ -32,15 +33,24 @@ def components_for(crawler: Crawler) -> Components:
     """Return the crawler's components. If there are none yet, build them from its settings."""
     if Components.is_installed(crawler):
         return Components.from_crawler(crawler)
+    return install_components(crawler, policy_of(crawler))
+
+
+def policy_of(crawler: Crawler) -> Policy:
+    """Load the policy that CRAWLPOLICY_POLICY names."""
     # We can only stop the crawl by raising. Scrapy leaves it to asyncio to log that.
     logging.getLogger("asyncio").addFilter(_drop_needless_traceback)
-    settings, variables = crawler.settings, variables_of(crawler.settings)
+    variables = variables_of(crawler.settings)
     source = variables.get("CRAWLPOLICY_POLICY")
     if not source:
         raise UsageError('crawlpolicy needs a policy: set CRAWLPOLICY_POLICY = "politeness.yaml"')
     given = vars(crawler.spider) if crawler.spider else {}
     arguments = {name: value for name, value in given.items() if isinstance(value, str)}
-    policy = load_policy(str(source), arguments, variables, need_seeds=False)
+    return load_policy(str(source), arguments, variables, need_seeds=False)
+
+
+def install_components(crawler: Crawler, policy: Policy) -> Components:
+    settings, variables = crawler.settings, variables_of(crawler.settings)
     policy = with_project_headers(policy, settings)
     components = Components(crawler, policy, enabled_operator(variables))
     # It may be too late for the EXTENSIONS setting. Signals alone would not keep these alive.

@@ -207,3 +207,18 @@ def test_the_http_cache_holds_nothing_of_a_members_crawl(serve, project):
 
     assert set(blog.posts) <= set(blog.read)
     assert list((project.folder / "cached").rglob("response_body")) == []
+
+
+def test_a_warning_names_the_fetch_keys_that_the_add_on_leaves_out(serve, project):
+    site = serve(hub(1))
+    project.policy(site, fetch={"agent": "ours", "contact": "a@example.com", "retries": 1})
+    write_project(
+        project,
+        ORDINARY_SPIDER.format(urls=[site.url()]),
+        ADDONS={"crawlpolicy.addon.Addon": 100},
+        CRAWLPOLICY_POLICY="shop.yaml",
+        USER_AGENT="theirs/1.0",
+    )
+    crawl = start_spider(project, "ordinary").wait()
+
+    assert "the add-on does not apply fetch.contact, fetch.retries;" in crawl.output

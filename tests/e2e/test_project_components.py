@@ -2,6 +2,7 @@
 
 import json
 from base64 import b64encode
+from threading import Event
 
 from benchmarks.nginx import free_port
 from tests.support import Reply, hub, page, redirect, robots
@@ -112,3 +113,19 @@ def test_headers_fill_in_for_the_policy_and_one_warning_names_what_is_overruled(
     assert (sent["User-Agent"], sent["X-Extra"], sent["X-Team"]) == ("theirs/1.0", "1", "policy")
     [warning] = [line for line in crawl.output.splitlines() if "WARNING" in line]
     assert warning.endswith("DEFAULT_REQUEST_HEADERS[X-Team], DOWNLOAD_DELAY")
+
+
+def test_scrapy_impersonate_keeps_to_the_policys_timeout(serve, project):
+    has_ended = Event()
+    site = serve({**hub(1), "/1": lambda hit: has_ended.wait(20) and page()})
+    project.policy(site, fetch={"timeout": "1s", "retries": 0})
+    use_bundled_suffixes(project)
+    project.scrapy_crawl(
+        *flags(
+            DOWNLOAD_HANDLERS={"http": "scrapy_impersonate.ImpersonateDownloadHandler"},
+            DOWNLOADER_MIDDLEWARES={"scrapy_impersonate.RandomBrowserMiddleware": 1000},
+        )
+    )
+    has_ended.set()
+
+    assert "timed out" in project.rows(site)["/1"]["reason"]
