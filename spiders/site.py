@@ -184,6 +184,8 @@ class SiteSpider(Spider):
         # Scrapy says "shutdown" for a signal, but also for a pipeline that cannot open.
         reason = reason if self._has_started else "before the crawl began"
         self.exit_code = await self.worker.finish(reason)
+        if reason == "start_error":  # A spider middleware has raised, and cut the crawl short.
+            self.exit_code = Exit.ERROR
         if run := self.worker.report:
             figures = {"run": run.id, "status": str(run.status), "exit_code": int(self.exit_code)}
             figures |= {f"pages/{name}": count for name, count in run.pages.items()}

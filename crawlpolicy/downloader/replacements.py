@@ -1,4 +1,4 @@
-"""A page's request, which a downloader middleware may replace with one of its own making."""
+"""The crawl's requests, which a downloader middleware may replace with ones of its own making."""
 
 from typing import Any
 
@@ -23,6 +23,8 @@ class PageDownloader(Downloader):
         result: Deferred[Any] = super().fetch(request)
         if context and context.task and request.errback:
             result.addCallback(self._keep_page, request, context)
+        elif context and not context.is_external:
+            result.addCallback(_keep_context, context)
         return result
 
     def _keep_page(
@@ -52,6 +54,13 @@ class PageDownloader(Downloader):
             errback=request.errback,
             dont_filter=True,
         )
+
+
+def _keep_context(result: Response | Request, context: RequestContext) -> Response | Request:
+    """Without its context, a new request for robots.txt would wait for robots.txt."""
+    if isinstance(result, Request):
+        return result.replace(meta={**result.meta, **context.meta})
+    return result
 
 
 def _own_errback(replacement: Request, request: Request) -> Any:

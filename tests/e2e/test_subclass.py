@@ -91,7 +91,7 @@ class Again:
             return Request(url)
         if request.meta.get("again"):
             return response
-        if url.endswith("/1"):
+        if url.endswith(("/1", "/robots.txt")):
             return Request(url, meta={"again": True}, dont_filter=True)
         if url.endswith("/2"):
             return Request(url, request.callback, meta={"again": True})
@@ -111,6 +111,12 @@ class Wary(SiteSpider):
         if "captcha" in response.text:
             raise CloseSpider("banned")
         yield {"url": response.url}
+
+class Faulty:
+    async def process_start(self, start):
+        async for request in start:
+            yield request
+            raise KeyError("fault")
 
 class Unreachable:
     def open_spider(self):
@@ -225,3 +231,12 @@ def test_a_pipeline_that_cannot_open_is_not_taken_for_a_signal(serve, project):
 
     assert "stopped (before the crawl began)" in crawl.output
     assert "ConnectionError: no database" in crawl.output
+
+
+def test_a_spider_middleware_that_cuts_the_crawl_short_makes_it_fail(serve, project):
+    project.policy(serve(hub(1)))
+    write_project(project, CLOSING, SPIDER_MIDDLEWARES={"theirs.Faulty": 543})
+    crawl = start_spider(project, "wary", "-a", "policy=shop.yaml", "-L", "CRITICAL")
+    crawl.wait(expect=1)
+
+    assert [run["status"] for run in project.runs()] == ["paused"]
