@@ -14,7 +14,7 @@ from crawlpolicy.downloader.errors import CrawlStoppingIgnored, HostGaveUpIgnore
 from crawlpolicy.downloader.headers import header_lines
 from crawlpolicy.downloader.standalone import Middleware
 from crawlpolicy.errors import UsageError
-from crawlpolicy.fetch.client import RequestKind
+from crawlpolicy.fetch.client import FetchResult, RequestKind
 from crawlpolicy.fetch.session import LoginFailed, Session
 from crawlpolicy.impact.throttle import CrawlStopping
 from crawlpolicy.policy.variants import Variant, variants_of
@@ -79,7 +79,7 @@ class SimulationMiddleware(Middleware):
         is_renewed = (
             is_member
             and session.looks_lost(page, context.is_members)
-            and await self._renew(session, context)
+            and await self._renew(session, context, page)
         )
         if context.is_external:
             return _external_outcome(request, response, is_renewed=is_renewed)
@@ -146,8 +146,8 @@ class SimulationMiddleware(Middleware):
                     pass
         context.logins = session.logins
 
-    async def _renew(self, session: Session, context: RequestContext) -> bool:
-        if context.renewals and not session.role.check:
+    async def _renew(self, session: Session, context: RequestContext, page: FetchResult) -> bool:
+        if context.renewals and not session.role.check and not session.shows_login_form(page):
             return False  # It is this page that turns the role away.
         try:
             was_lost = await session.renew_if_lost(context.logins)

@@ -63,8 +63,9 @@ async def read_visit(task: Task, response: Response, services: Services) -> Visi
             cookies=cookies_set_by(header_lines(response, b"Set-Cookie")),
             retry_after=retry_after(response) or 0.0,
         )
-    no_target = f"{Cause.BAD_RESPONSE}: HTTP {code} without a valid Location"
-    reason = no_target if code in REDIRECT_CODES else status_reason(code, response.body)
+    if code in REDIRECT_CODES:
+        return visit(Status.FAILED, f"{Cause.BAD_RESPONSE}: HTTP {code} without a valid Location")
+    reason = status_reason(code, response.body, header(response, b"WWW-Authenticate"))
     return visit(Status.FAILED, reason, is_transient(code))
 
 

@@ -1,6 +1,7 @@
 """Asking some origins for their robots.txt outside a run, by the same path as a crawl takes."""
 
 from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
 from typing import Any, Self
 
 from scrapy import Spider
@@ -9,6 +10,7 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from crawlpolicy.downloader.components import Components
 from crawlpolicy.downloader.settings import CrawlAddon
 from crawlpolicy.fetch.robots import RobotsEntry
+from crawlpolicy.impact.throttle import CrawlStopping
 from crawlpolicy.policy.operator import read_operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.sections.breaker import BreakerRules
@@ -37,11 +39,17 @@ def ask_robots(policy: Policy, origins: Iterable[str]) -> dict[str, RobotsEntry]
 
         async def start(self) -> AsyncIterator[None]:
             robots = Components.from_crawler(self.crawler).robots
-            for origin in origins:
-                entries[origin] = await robots.fresh_entry(origin)
-                yield None
+            with suppress(CrawlStopping):
+                for origin in origins:
+                    entries[origin] = await robots.fresh_entry(origin)
+                    yield None
 
     process = AsyncCrawlerProcess({"LOG_LEVEL": "ERROR", "LOG_VERSIONS": []})
-    process.crawl(RobotsCheckSpider)
+    crawler = process.create_crawler(RobotsCheckSpider)
+    process.crawl(crawler)
     process.start()
+    if Components.is_installed(crawler) and (
+        failure := Components.from_crawler(crawler).throttle.failure
+    ):
+        raise failure
     return entries

@@ -112,6 +112,11 @@ class CrawlAddon:
         _add(settings, _OURS)
         if is_crawl and has_external:
             settings.set("DOWNLOADER", _DOWNLOADER, "addon")
+            if settings["DOWNLOADER"] != _DOWNLOADER:
+                logger.warning(
+                    "with a DOWNLOADER of your own, a middleware that replaces a request must "
+                    "keep its meta, callback and errback, and set dont_filter"
+                )
         if is_crawl:
             _add(settings, {"ITEM_PIPELINES": _PIPELINES})
         if is_crawl and spider.has_own_items():

@@ -4,7 +4,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from tests.support import kind, page, redirect
+from tests.support import Reply, kind, page, redirect
 from tests.support.blog import ACTIONS, DISGUISED_LOGOUT, DRAFT, LOGIN, PASSWORD, Blog, cookies_of
 
 
@@ -124,3 +124,19 @@ def test_without_a_check_no_document_is_the_login_form(serve, project):
     documents = [path.read_text() for path in (project.folder / "documents").rglob("*.md")]
     assert ["Article" in text for text in documents] == [True] * 10
     assert len(pages_left) == 2
+
+
+def test_a_page_that_stays_the_login_form_fails_and_a_digest_challenge_is_named(serve, project):
+    form = '<h1>Log in</h1><form method="post"><input name="pwd" type="password"></form>'
+    site = serve({"/": page("/staff", "/old", body="<p>Home</p>"), "/staff": form})
+    site.routes["/old"] = Reply("", 401, {"WWW-Authenticate": 'Digest realm="a", nonce="1"'})
+    site.routes["/login"] = lambda hit: (
+        form if hit.method == "GET" else page(headers={"Set-Cookie": "s=1"})
+    )
+    role = {"name": "member", "login": {"url": site.url("/login"), "fields": {"pwd": "hunter2"}}}
+    project.policy(site, simulation={"guest": False, "roles": [role]})
+    project.crawl()
+
+    rows = project.rows(site)
+    assert rows["/staff"]["status"] == "failed"
+    assert "asks for Digest" in rows["/old"]["reason"]

@@ -99,6 +99,9 @@ def test_an_unknown_kind_of_proxy_ends_the_run_with_the_remedy(serve, project):
     project.env["http_proxy"] = f"socks4://me:open-sesame@{HOST}:{site.port}"
     project.policy(site)
     assert "in http_proxy, write a proxy as" in project.crawl(expect=1).output
+    asked = project.cli("test", "shop.yaml", site.url(), expect=1).output
+    assert "in http_proxy, write a proxy as" in asked
+    assert "Traceback" not in asked
     assert site.hits == []
     assert project.files_with("open-sesame") == []
 
