@@ -59,6 +59,10 @@ slots = Table(
     _required("hold_until", Double),
     _required("cooldown", Double),
     _required("cause", Text),
+    Column("learnt_rate", Double),
+    Column("learnt_concurrency", Integer),
+    Column("unloaded_latency", Double),
+    Column("learnt_at", Double),
 )
 
 lease_waiters = Table(
@@ -306,6 +310,8 @@ run_hosts = Table(
     _required("slowest", Double),
     _required("seconds", Double),
     _required("trips", Text),
+    Column("learnt_rate", Double),
+    Column("learnt_concurrency", Integer),
 )
 
 ranks = Table(

@@ -50,6 +50,15 @@ class BreakerRules(Section):
     latency: Duration | None = Field(
         default=None, description="The highest median time to the first byte. Off unless set."
     )
+    slowdown: Annotated[float, Field(gt=1, allow_inf_nan=False)] | Literal[False] = Field(
+        default=2.0,
+        description="Narrow a host's concurrency when its origin answers this many times slower "
+        "than unloaded, and by 100 ms or more. `false` turns it off.",
+    )
+    learn: bool = Field(
+        default=True,
+        description="Learn a rate from refusals. With `false`, each 429 opens the breaker.",
+    )
     cooldown: Duration = Field(default=30.0, gt=0, description="The wait before the first probe.")
     max_cooldown: Duration = Field(
         default=600.0, gt=0, description="The wait doubles after each failed probe, up to this."

@@ -10,7 +10,7 @@ from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, sel
 from crawlpolicy.errors import StoreError
 from crawlpolicy.store.tables import metadata
 
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002")
 
 _version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 

@@ -1,5 +1,6 @@
 """A store is made, migrated or refused."""
 
+import re
 import sqlite3
 from contextlib import closing
 
@@ -15,7 +16,14 @@ def layout(path):
     with closing(sqlite3.connect(path)) as database:
         rows = database.execute("SELECT name, sql FROM sqlite_master").fetchall()
         version = database.execute("SELECT * FROM alembic_version").fetchall()
-    return version, {name: sql for name, sql in rows if "alembic" not in name}
+    # A column that is added later stands at the end of its table's statement.
+    return version, {
+        name: sorted(part.strip() for part in re.split(r"[,()]", sql or "") if part.strip())
+        if (sql or "").startswith("CREATE TABLE")
+        else sql
+        for name, sql in rows
+        if "alembic" not in name
+    }
 
 
 def test_the_migrations_and_the_tables_give_one_format(tmp_path):

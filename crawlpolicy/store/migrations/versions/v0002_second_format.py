@@ -1,0 +1,19 @@
+"""The second format. It only adds to the first."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    _add_learnt_pace()
+
+
+def _add_learnt_pace() -> None:
+    for table in ("gates", "run_hosts"):
+        op.add_column(table, sa.Column("learnt_rate", sa.Double()))
+        op.add_column(table, sa.Column("learnt_concurrency", sa.Integer()))
+    op.add_column("gates", sa.Column("unloaded_latency", sa.Double()))
+    op.add_column("gates", sa.Column("learnt_at", sa.Double()))
