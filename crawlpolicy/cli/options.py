@@ -1,7 +1,9 @@
 """Arguments and options that several commands take."""
 
+import signal
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from threading import current_thread, main_thread
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -58,8 +60,26 @@ def open_store(*, create: bool = False) -> Iterator["Store"]:
     from crawlpolicy.store.database import Store, existing_store
 
     address = read_operator().db
-    with closing(Store(address)) if create else existing_store(address) as store:
+    with _interruptible(), closing(Store(address)) if create else existing_store(address) as store:
         yield store
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Let Ctrl-C exit at once while the store is stalled: cleaning up would wait for it again."""
+    from crawlpolicy.store.stalls import StallWatch
+
+    def interrupt(number: int, _frame: object) -> None:
+        if StallWatch.longest_wait() > 1:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+        raise KeyboardInterrupt
+
+    with ExitStack() as stack:
+        is_default = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        if is_default and current_thread() is main_thread():
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, interrupt))
+        yield
 
 
 @contextmanager

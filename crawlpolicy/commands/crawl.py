@@ -2,9 +2,12 @@
 
 import argparse
 import asyncio
+import atexit
 import gc
 import logging
 import signal
+from contextlib import suppress
+from math import inf
 
 from scrapy import signals
 from scrapy.commands import crawl
@@ -15,18 +18,21 @@ from crawlpolicy.downloader.extensions import abort_downloads
 from crawlpolicy.downloader.logs import announce
 from crawlpolicy.errors import Exit, ExpectedError
 from crawlpolicy.runs.caller import DESCRIPTOR_SETTING, Caller, Finished
+from crawlpolicy.worker.output import protect_stderr
+from crawlpolicy.worker.watchdog import STOP_SECONDS, Watchdog
 
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
-PAUSING_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+PAUSING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Command(crawl.Command):
-    """`scrapy crawl`, which exits with the code of the run and pauses on SIGINT or SIGTERM."""
+    """`scrapy crawl`, which exits with the code of the run and pauses on a signal."""
 
     requires_project = False
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
+        protect_stderr()
         assert self.settings is not None
         asked_for = self.settings.getpriority("LOG_LEVEL") or 0
         if asked_for <= SETTINGS_PRIORITIES["project"] and not self.settings["LOG_FILE"]:
@@ -47,15 +53,13 @@ class Command(crawl.Command):
         crawler = self._create_crawler(args[0])
         crawling = process.crawl(crawler, **opts.spargs)
         pause = _Pause(crawler)
-        for number in PAUSING_SIGNALS:
-            asyncio.get_event_loop().add_signal_handler(number, pause)
+        watchdog = _handle_signals(crawler, pause)
         descriptor = process.settings.getint(DESCRIPTOR_SETTING)
         caller = Caller(descriptor) if descriptor else None
         if caller:
             caller.on_hang_up(pause.begin)
         process.start(install_signal_handlers=False)
-        for number in PAUSING_SIGNALS:
-            signal.signal(number, signal.SIG_IGN)  # A signal now would only change the exit code.
+        watchdog.forget_loop()
         gc.freeze()  # Spares the exit a full collection.
         error = crawling.exception()
         if isinstance(error, ExpectedError):
@@ -71,6 +75,29 @@ class Command(crawl.Command):
             self.exitcode = int(getattr(crawler.spider, "exit_code", Exit.OK))
             if caller and (run_id := crawler.stats.get_value("crawlpolicy/run")):
                 caller.answer(Finished(run_id, self.exitcode))
+
+
+def _handle_signals(crawler: Crawler, pause: "_Pause") -> Watchdog:
+    loop = asyncio.get_event_loop()
+    # A remote feed is uploaded as it closes, which takes as long as it takes.
+    feeds = map(str, crawler.settings.getdict("FEEDS"))
+    uploads = any("://" in uri and not uri.startswith("file:") for uri in feeds)
+    watchdog = Watchdog(inf if uploads else STOP_SECONDS)
+    watchdog.start(loop)
+
+    def on_signal(*_details: object) -> None:
+        watchdog.note_signal()
+        with suppress(RuntimeError):  # The loop is closed.
+            loop.call_soon_threadsafe(pause)
+
+    for number in PAUSING_SIGNALS:
+        if number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN:
+            continue  # Under nohup.
+        # Not the loop's own handlers, which do not run while it is blocked.
+        signal.signal(number, on_signal)
+        # Once all threads have ended, a signal would only change the exit code.
+        atexit.register(signal.signal, number, signal.SIG_IGN)
+    return watchdog
 
 
 class _Pause:
@@ -97,8 +124,8 @@ class _Pause:
             message = (
                 "Pausing once the requests in flight have ended; press Ctrl-C again to drop them"
             )
-            announce(self._crawler.settings, message)
             self._stopping = asyncio.create_task(self._stop())
+            announce(self._crawler.settings, message)
 
     def _note_start(self) -> None:
         self._has_started.set()

@@ -11,6 +11,7 @@ from fastapi import FastAPI
 from crawlpolicy.errors import Conflict, UsageError
 from crawlpolicy.scheduler.scheduler import RunScheduler
 from crawlpolicy.text import quoted
+from crawlpolicy.worker.watchdog import Watchdog
 
 GRACE_SECONDS = 3
 
@@ -62,5 +63,9 @@ def run(app: FastAPI, scheduler: RunScheduler, listener: socket.socket, greeting
             print(greeting, flush=True)
             server.run([listener])
         finally:
+            # The scheduler's thread may be waiting for a store that does not answer.
+            watchdog = Watchdog()
+            watchdog.note_signal()
+            watchdog.start()
             stop.set()
     scheduling.result()

@@ -50,7 +50,7 @@ class Handler(StreamingHandler[Connection]):
         self._scope = components.scope
         self._certificate = components.policy.fetch.client_certificate
         self._https_proxy = getproxies().get("https", "")
-        self._pool = Pool()
+        self._pool = Pool(components.connections.idle)
         self._repeats: WeakSet[Request] = WeakSet()
         self._tls = cache(self._make_tls)
         self._downloads: set[asyncio.Task[Any] | None] = set()

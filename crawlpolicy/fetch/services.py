@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from crawlpolicy.fetch.client import Client
 from crawlpolicy.fetch.identity import Identity
+from crawlpolicy.fetch.open_files import fit_connections
 from crawlpolicy.fetch.robots import WAITS_BETWEEN_TRIES, Robots, RobotsCopies
 from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.impact.throttle import Throttle
@@ -29,7 +30,8 @@ class Services:
         self.operator = operator
         self.client = client
         rules = ImpactRules(policy.impact, operator)
-        self.throttle = Throttle(rules, policy.breaker, policy.fetch.concurrency, clock)
+        self.connections = fit_connections(policy.fetch.concurrency)
+        self.throttle = Throttle(rules, policy.breaker, self.connections.in_flight, clock)
         self.robots = Robots(policy, client, self.throttle, robots_copies, robots_waits)
         self.scope = Scope(policy)
         self.identity = Identity(policy, client)

@@ -1,7 +1,7 @@
 """Opening the store, and its kinds of transaction."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol
@@ -13,6 +13,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from crawlpolicy.errors import StoreAway, StoreError
 from crawlpolicy.store.backends.sqlite import Sqlite
 from crawlpolicy.store.migrations import upgrade as formats
+from crawlpolicy.store.stalls import StallWatch
 
 
 class Locks(Protocol):
@@ -44,7 +45,13 @@ class Backend(Protocol):
 
     def begin_reading(self) -> str: ...
 
-    def begin_writing(self, *, is_exclusive: bool, is_long: bool) -> str: ...
+    def writing(
+        self, connection: Connection, /, *, is_exclusive: bool, is_long: bool
+    ) -> AbstractContextManager[None]:
+        """Begin a transaction that writes. It is committed after the block."""
+
+    def stall_cause(self) -> str:
+        """Say what may keep the database from answering, without asking it."""
 
     def prepare(self) -> None:
         """Do what a new store needs outside any transaction."""
@@ -59,18 +66,26 @@ class Store:
         self._backend = backend = _backend_for(_url_of(address))
         self.name, self.address, self.locks = backend.name, backend.address, backend.locks
         self.is_local = isinstance(backend, Sqlite)
+        self._stalls = StallWatch(self.name, backend.engine, backend.stall_cause)
+        try:
+            self._bring_up_to_date()
+        except BaseException:
+            self.close()
+            raise
+
+    def _bring_up_to_date(self) -> None:
         with self.read() as connection:
             if formats.is_current(connection, self.name):
                 return
         with self._explained():
-            backend.prepare()
+            self._backend.prepare()
         with self.write(is_long=True) as connection:
             formats.bring_up_to_date(connection, self.name)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """Open a consistent view, which blocks no writer."""
-        with self._explained(), self._backend.engine.begin() as connection:
+        with self._transaction() as connection:
             connection.exec_driver_sql(self._backend.begin_reading())
             yield connection
 
@@ -78,17 +93,32 @@ class Store:
     def write(self, *, is_exclusive: bool = True, is_long: bool = False) -> Iterator[Connection]:
         """Open a transaction, which is committed unless the block raises.
 
-        Exclusive transactions run one at a time. PostgreSQL ends one that stalls, unless it is
-        long, so that a frozen process cannot block the others.
+        Exclusive transactions run one at a time. PostgreSQL ends one that stalls, so that a frozen
+        process cannot block the others. A long one lasts for as long as its process is running.
         """
-        opening = self._backend.begin_writing(is_exclusive=is_exclusive, is_long=is_long)
-        with self._explained(), self._backend.engine.begin() as connection:
-            connection.exec_driver_sql(opening)
+        with (
+            self._transaction() as connection,
+            self._backend.writing(connection, is_exclusive=is_exclusive, is_long=is_long),
+        ):
             yield connection
 
     def close(self) -> None:
         self.locks.release()
         self._backend.engine.dispose()
+        self._stalls.close()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        """Connecting and committing are timed here, and statements by the engine's events."""
+        self._stalls.begin_wait()
+        try:
+            with self._explained(), self._backend.engine.begin() as connection:
+                try:
+                    yield connection
+                finally:
+                    self._stalls.begin_wait()
+        finally:
+            self._stalls.end_wait()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

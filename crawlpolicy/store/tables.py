@@ -166,6 +166,7 @@ runs = Table(
     _required("has_map", Boolean),
     Column("job", Text),
     _required("workers_wanted", Integer),
+    Column("worked_seconds", Double),
     Index("runs_of_policy", "policy"),
     Index("runs_by_status", "status"),
     sqlite_autoincrement=True,

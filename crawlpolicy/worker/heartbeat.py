@@ -12,11 +12,12 @@ from crawlpolicy.runs.options import RunOptions
 from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.runs.transitions import RunEvent, apply_event
 from crawlpolicy.store.database import Connection
-from crawlpolicy.store.runs.runs import RunRow, load_run
+from crawlpolicy.store.runs.runs import RunRow, load_run, save_time_worked
 from crawlpolicy.store.runs.workers import update_worker
 from crawlpolicy.store.states import UNFINISHED, RunStatus
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.text import iso
+from crawlpolicy.worker.deadline import Deadline
 
 BEAT_SECONDS = 0.25
 
@@ -45,6 +46,7 @@ class Heartbeat:
         self.has_begun = asyncio.Event()
         self._options = options
         self._schedule = options.policy.schedule
+        self._deadline = Deadline(self._schedule.deadline)
         self._session = session
         self._thread = thread
         self._throttle = throttle
@@ -53,11 +55,12 @@ class Heartbeat:
         throttle.limits.set_resting(True)
 
     async def run(self) -> None:
-        """Beat until cancelled. Raise RunEnded, WorkerFenced or Resting if the worker must stop."""
+        """Beat until cancelled. Raise RunEnded, WorkerFenced, Resting or CannotGoOn to stop."""
         while True:
             run, note = await self._thread.write(
                 self._beat, self._throttle.in_flight, self._throttle.waiting_for
             )
+            self._deadline.check()
             if note and note != self._last_said:
                 self._say(f"Run {run.id} is {note}")
             self._last_said = note
@@ -93,10 +96,18 @@ class Heartbeat:
             raise RunEnded
         if not is_registered:
             raise WorkerFenced
+        self._count_time(connection, run)
         if run.status == RunStatus.PROCESSING and self._time_left(run) > 0:
             return run, None
         note = self._advance(connection, run, RunQueue(store, connection))
-        return load_run(connection, run_id) or run, note
+        run = load_run(connection, run_id) or run
+        self._count_time(connection, run)
+        return run, note
+
+    def _count_time(self, connection: Connection, run: RunRow) -> None:
+        worked = self._deadline.count(run, time.time())
+        if worked > (run.worked_seconds or 0.0):
+            save_time_worked(connection, run.id, worked)
 
     def _advance(self, connection: Connection, run: RunRow, run_queue: RunQueue) -> str | None:
         """Apply the event that is due, if any. Otherwise return what the run waits for."""

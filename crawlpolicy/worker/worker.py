@@ -83,6 +83,8 @@ class Worker:
 
     async def finish(self, closed_for: str) -> Exit:
         """End the session, once Scrapy has no request in flight. `closed_for` is its reason."""
+        if closed_for == "shutdown":
+            self._thread.hurry()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)

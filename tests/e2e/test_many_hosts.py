@@ -5,7 +5,7 @@ from pathlib import Path
 from threading import Event
 
 from crawlpolicy.crawl.frontier.frontier import LONGEST_BUFFER
-from crawlpolicy.downloader.http1.pool import MOST_IDLE
+from crawlpolicy.fetch.open_files import MOST_IDLE
 from tests.support import chain, hub, kind, page
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from crawlpolicy.crawl.cluster.liveness import WorkerFenced
 from crawlpolicy.crawl.frontier.writer import RunEnded
+from crawlpolicy.errors import CannotGoOn
 from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.impact.throttle import Throttle
 from crawlpolicy.operations.runs import cancel
@@ -178,5 +179,31 @@ def test_a_worker_shows_that_it_is_alive_during_and_after_the_crawl(start_worker
         assert await silence_at(worker, 4.1) > 2
         worker.task = asyncio.create_task(worker.heartbeat.keep_alive())
         assert await silence_at(worker, 6.2) <= BEAT_SECONDS
+
+    run_on_fake_time(scenario())
+
+
+def test_the_deadline_counts_work_across_sessions_but_no_rest_or_pause(start_worker):
+    schedule = "run_duration: 5s, rest: 10s, deadline: 9s"
+
+    async def scenario():
+        first = start_worker(schedule)
+        assert await first.state_at(17) == WORKING
+        first.task.cancel()
+        end_session(first.store, first.session, RunOutcome(RunEvent.INTERRUPT))
+        await first.state_at(100)
+        with pytest.raises(CannotGoOn, match=r"schedule\.deadline of 9 s"):
+            await asyncio.wait_for(start_worker(schedule).task, 10)
+        assert now() - START == pytest.approx(102, abs=0.6)
+
+    run_on_fake_time(scenario())
+
+
+def test_two_workers_do_not_reach_the_deadline_sooner(start_worker):
+    async def scenario():
+        both = [start_worker("deadline: 4s"), start_worker("deadline: 4s", join="true")]
+        ends = await asyncio.gather(*(worker.task for worker in both), return_exceptions=True)
+        assert [type(end) for end in ends] == [CannotGoOn] * 2
+        assert now() - START == pytest.approx(4, abs=0.3)
 
     run_on_fake_time(scenario())

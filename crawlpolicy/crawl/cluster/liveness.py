@@ -4,11 +4,14 @@ A worker's row is the fencing token for all its leases. Whoever takes them over 
 every write checks for it, so a worker that wakes up later can do no harm.
 """
 
+import logging
 import time
 from collections.abc import Callable
 
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs.workers import WorkerRow, remove_worker
+
+logger = logging.getLogger(__name__)
 
 LEASE_SECONDS = 20.0
 """How long a worker that holds its lock may miss its heartbeats."""
@@ -44,6 +47,12 @@ class Liveness:
             since = now
         self._watched[worker.id] = (worker.seen_at, since, now)
         silence = now - since
+        if checked_at - since < TRUSTED_SECONDS <= silence:
+            logger.warning(
+                "waiting for a worker that has been silent for %d s (%s); "
+                "its hosts are taken over after %d s",
+                *(silence, worker.process, LEASE_SECONDS),
+            )
         if silence < LOCKLESS_SECONDS:
             return False
         if silence < LEASE_SECONDS and self._store.locks.is_held(connection, worker.id):

@@ -7,14 +7,13 @@ from crawlpolicy.downloader.http1.connection import Connection
 from crawlpolicy.downloader.http1.dialing import Route
 
 IDLE_SECONDS = 15
-# With those in use, this stays below the usual limit of 1,024 open files.
-MOST_IDLE = 250
 
 
 class Pool:
     """The idle connections, by route. Each is closed after IDLE_SECONDS."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_idle: int) -> None:
+        self._most_idle = most_idle
         self._by_route: dict[Route, list[Connection]] = {}
         self._idle: dict[Connection, tuple[Route, asyncio.TimerHandle]] = {}
 
@@ -30,7 +29,7 @@ class Pool:
         if not connection.is_reusable:
             connection.close()
             return
-        if len(self._idle) >= MOST_IDLE:
+        if len(self._idle) >= self._most_idle:
             # When hosts are crawled in rotation, the oldest is needed next, so choose at random.
             self._drop(random.choice(list(self._idle)))
         expiry = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._drop, connection)

@@ -54,6 +54,11 @@ class Schedule(Section):
     timezone: Annotated[str, AfterValidator(_timezone)] | None = Field(
         default=None, description="The window's time zone. Unless set, the machine's."
     )
+    deadline: Annotated[Duration, Field(gt=0)] | None = Field(
+        default=None,
+        description="A run that has worked or waited on hosts this long ends in `error`. "
+        "Time paused, queued or outside the window does not count.",
+    )
 
     def open_from(self, moment: float) -> float:
         """Return the moment itself if the window is open then, or else when it next opens."""

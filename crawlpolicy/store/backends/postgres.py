@@ -1,6 +1,9 @@
 """The store on a PostgreSQL server, for workers on any number of machines."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from threading import Event, Thread
+from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, text
 from sqlalchemy.exc import DBAPIError
@@ -55,12 +58,26 @@ class Postgres:
     def begin_reading(self) -> str:
         return "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
 
-    def begin_writing(self, *, is_exclusive: bool, is_long: bool) -> str:
-        stall = 0 if is_long else STALL_SECONDS
+    @contextmanager
+    def writing(
+        self, connection: Connection, *, is_exclusive: bool, is_long: bool
+    ) -> Iterator[None]:
         # Statistics lag far behind a growing map, and every statement here has an index to use.
         opening = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
-        opening += f"; SET LOCAL idle_in_transaction_session_timeout = '{stall}s'"
-        return f"{opening}; SELECT pg_advisory_xact_lock({_SPACE}, 0)" if is_exclusive else opening
+        opening += f"; SET LOCAL idle_in_transaction_session_timeout = '{STALL_SECONDS}s'"
+        # A process that freezes while it is sent a long result does not count as idle.
+        opening += f"; SET LOCAL tcp_user_timeout = '{STALL_SECONDS}s'"
+        if is_exclusive:
+            opening += f"; SELECT pg_advisory_xact_lock({_SPACE}, 0)"
+        connection.exec_driver_sql(opening)
+        with _kept_alive(connection.connection.driver_connection) if is_long else nullcontext():
+            yield
+
+    def stall_cause(self) -> str:
+        return (
+            "the server may be stopped or out of reach, or another process may be stuck in a "
+            f"write, which the server ends after {STALL_SECONDS} s"
+        )
 
     def prepare(self) -> None:
         """A database needs nothing but its tables."""
@@ -70,6 +87,28 @@ class Postgres:
             return str(state).startswith(_TRANSIENT)
         is_lost = error.connection_invalidated or type(error).__name__ == "OperationalError"
         return is_lost and not any(words in str(error.orig) for words in _PERMANENT)
+
+
+@contextmanager
+def _kept_alive(driver_connection: Any) -> Iterator[None]:
+    """Keep a transaction from counting as stalled while its process computes, and is not frozen."""
+    import psycopg
+
+    ended = Event()
+
+    def ping() -> None:
+        # The transaction's own next statement reports any fault.
+        with suppress(psycopg.Error):
+            while not ended.wait(STALL_SECONDS / 5):
+                driver_connection.execute("SELECT 1")
+
+    thread = Thread(target=ping, name="keep-alive", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
 
 
 class AdvisoryLocks:

@@ -1,8 +1,12 @@
 """The store as one SQLite file, for the processes of one machine."""
 
 import fcntl
+import re
 import sqlite3
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from io import BufferedWriter
 from pathlib import Path
 from typing import Any
@@ -14,6 +18,7 @@ from crawlpolicy.errors import StoreError
 
 OLDEST_VERSION = (3, 35)
 BUSY_SECONDS = 30
+MAIN_THREAD_BUSY_SECONDS = 1
 
 
 class Sqlite:
@@ -28,6 +33,7 @@ class Sqlite:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise StoreError(f"cannot make the store's folder {path.parent}: {error}") from error
+        self._wal_index = Path(f"{path}-shm")
         self.address = f"sqlite:///{path}"
         self.engine = create_engine(
             url.set(database=str(path)),
@@ -36,14 +42,27 @@ class Sqlite:
             hide_parameters=True,
         )
         event.listen(self.engine, "connect", _set_pragmas)
+        event.listen(self.engine, "do_execute", _begin_interruptibly)
         self.locks = FileLocks(path.with_name(f"{path.name}-locks"))
 
     def begin_reading(self) -> str:
         return "BEGIN"
 
-    def begin_writing(self, *, is_exclusive: bool, is_long: bool) -> str:
+    @contextmanager
+    def writing(
+        self, connection: Connection, *, is_exclusive: bool, is_long: bool
+    ) -> Iterator[None]:
         """SQLite has one writer at a time anyway."""
-        return "BEGIN IMMEDIATE"
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        yield
+
+    def stall_cause(self) -> str:
+        # Linux lists the holder of the write lock, which is byte 120 of the WAL's index.
+        with suppress(OSError):
+            lock = rf"WRITE +([1-9]\d*) \S+:{self._wal_index.stat().st_ino} 120 "
+            if holder := re.search(lock, Path("/proc/locks").read_text()):
+                return f"process {holder[1]} is writing to it; if that is stuck, resume or end it"
+        return "another process may be stuck in a write, or the disk may be slow"
 
     def prepare(self) -> None:
         deadline = time.monotonic() + BUSY_SECONDS
@@ -59,7 +78,7 @@ class Sqlite:
                 time.sleep(0.02)
 
     def is_transient(self, error: DBAPIError) -> bool:
-        return getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+        return _is_busy(error.orig)
 
 
 class FileLocks:
@@ -102,6 +121,28 @@ class FileLocks:
 
     def _path(self, worker_id: int) -> Path:
         return self._folder / f"worker-{worker_id}"
+
+
+def _begin_interruptibly(cursor: sqlite3.Cursor, statement: str, *_details: Any) -> bool:
+    """Let the main thread wait in short steps: it handles no signal while SQLite waits."""
+    if statement != "BEGIN IMMEDIATE" or threading.current_thread() is not threading.main_thread():
+        return False
+    deadline = time.monotonic() + BUSY_SECONDS
+    cursor.execute(f"PRAGMA busy_timeout = {MAIN_THREAD_BUSY_SECONDS * 1000}")
+    try:
+        while True:
+            try:
+                cursor.execute(statement)
+                return True
+            except sqlite3.OperationalError as error:
+                if not _is_busy(error) or time.monotonic() > deadline:
+                    raise
+    finally:
+        cursor.connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+
+
+def _is_busy(error: BaseException | None) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 
 
 def _set_pragmas(connection: sqlite3.Connection, _record: Any) -> None:

@@ -46,6 +46,8 @@ class RunRow:
     has_map: bool
     job: str | None
     workers_wanted: int
+    worked_seconds: float | None
+    """How long it has been processing, over all its sessions."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +77,8 @@ _TOUCH = (
     .returning(*_SNAPSHOT.select().selected_columns)
 )
 _UPDATE = runs.update().where(runs.c.id == bindparam("run_id"))
+_UNLOCKED = select(runs.c.id).where(runs.c.id == bindparam("run_id"))
+_UPDATE_UNLOCKED = runs.update().where(runs.c.id.in_(_UNLOCKED.with_for_update(skip_locked=True)))
 
 
 def add_run(connection: Connection, policy: str, **values: Any) -> int:
@@ -101,6 +105,11 @@ def add_run(connection: Connection, policy: str, **values: Any) -> int:
 
 def update_run(connection: Connection, run_id: int, **values: Any) -> None:
     connection.execute(_UPDATE, {"run_id": run_id, **values})
+
+
+def save_time_worked(connection: Connection, run_id: int, seconds: float) -> None:
+    """Do nothing if the row is locked: a heartbeat must not wait for another worker's commit."""
+    connection.execute(_UPDATE_UNLOCKED, {"run_id": run_id, "worked_seconds": seconds})
 
 
 def touch_run(connection: Connection, run_id: int) -> RunSnapshot | None:
@@ -139,7 +148,7 @@ def policy_names(connection: Connection, path: str | None = None) -> list[str]:
 
 def clear_position(connection: Connection, run_id: int) -> None:
     """Forget all that a run has done. Its workers see the new epoch and start from the top."""
-    restart = {"epoch": runs.c.epoch + 1, "next_seq": 0, "fingerprint": None}
+    restart = {"epoch": runs.c.epoch + 1, "next_seq": 0, "fingerprint": None, "worked_seconds": 0}
     connection.execute(runs.update().filter_by(id=run_id).values(restart))
     for table in (*_MAP, *_FIGURES):
         connection.execute(table.delete().filter_by(run_id=run_id))

@@ -4,7 +4,8 @@ import asyncio
 import random
 
 from crawlpolicy.downloader.http1.dialing import Endpoint, Route
-from crawlpolicy.downloader.http1.pool import MOST_IDLE, Pool
+from crawlpolicy.downloader.http1.pool import Pool
+from crawlpolicy.fetch.open_files import MOST_IDLE
 
 
 class FakeConnection:
@@ -16,7 +17,7 @@ class FakeConnection:
 
 async def request_in_rotation(hosts, rounds):
     """Return every connection that had to be made."""
-    pool, made = Pool(), []
+    pool, made = Pool(MOST_IDLE), []
     for number in [*range(hosts)] * rounds:
         route = Route(Endpoint(f"{number}.test", 80, False))
         if (connection := pool.take(route)) is None:

@@ -9,6 +9,7 @@ down_revision = "0001"
 
 def upgrade() -> None:
     _add_learnt_pace()
+    op.add_column("runs", sa.Column("worked_seconds", sa.Double()))
 
 
 def _add_learnt_pace() -> None:
