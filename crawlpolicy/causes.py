@@ -8,6 +8,8 @@ from enum import StrEnum
 
 HOLD_MARKER = " is held for "
 """The fixed part of a stored warning that a breaker holds a host."""
+GROWTH_TOPIC = "growing:"
+"""How the topic of a stored notice about a growing URL pattern starts."""
 
 
 class Cause(StrEnum):
@@ -106,6 +108,7 @@ _ADVICE = {
     Cause.HTTP_429: "the site asks for less; lower concurrency, or add a delay, under impact",
     Cause.HTTP_500: _SERVER_FAILED,
     Cause.HTTP_5XX: _SERVER_FAILED,
+    Cause.TRAP: "these lead to copies without end; the map says why, and how to avoid them",
     Cause.TIMEOUT: "raise fetch.timeout, or go easier on the server under impact",
     Cause.TOO_LARGE: "raise fetch.max_size, or deny these URLs",
     Cause.BAD_RESPONSE: "the server sent something broken; the map says what",

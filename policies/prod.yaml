@@ -22,13 +22,14 @@ seeds:
 #   crawlpolicy test policies/prod.yaml https://example.com/cart/1 -a site=https://example.com
 #
 # filters:
+#   # The most pages in one run, so that even an endless site ends. The summary says if it is reached.
+#   - kind: budget
+#     params: {by: run, limit: 100000}
 #   - kind: url_patterns
 #     params:
 #       deny: [{pathname: /cart/*}]
 #   - kind: max_depth
 #     params: {max_depth: 5}
-#   - kind: budget
-#     params: {by: host, limit: 10000}
 
 mutators:
   # Tracking parameters make one page look like many.

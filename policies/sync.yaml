@@ -30,6 +30,9 @@ sync:
 # To sync a part of the site, or to request each page at most once a day:
 #
 # filters:
+#   # The most pages in one run, so that even an endless site ends. The summary says if it is reached.
+#   - kind: budget
+#     params: {by: run, limit: 100000}
 #   - kind: url_patterns
 #     params:
 #       deny: [{pathname: /tag/*}]

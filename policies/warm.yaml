@@ -14,6 +14,11 @@ seeds:
       urls: ["${site}"]
       follow_links: false
 
+# filters:
+#   # The most pages in one run, so that even an endless site ends. The summary says if it is reached.
+#   - kind: budget
+#     params: {by: run, limit: 100000}
+
 # Requests look like a browser's, so that visitors get the copies that this run puts in the cache.
 cache:
   # Request it again after a miss: only that tells a warmed page from one that is never cached.

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from functools import cached_property
 from math import inf
 
 from crawlpolicy.causes import Cause
@@ -79,6 +80,18 @@ class CrawlConfig:
                 reason = f"{Cause.MAX_PAGES}: {seed.listed.url} has had its {limit:,}"
                 found.append(Quota(f"max_pages:{seed_id}", limit, reason, rule, is_per_seed=True))
         return found
+
+    def quotas_of_known(self, url: str) -> list[Quota]:
+        """The check of a known page is free of the policy's limits, but not of the operator's."""
+        if not (self._most_pages and self.seeds):
+            return []
+        seed = self._first_seeds.get(origin_of(url)) or next(iter(self.seeds.values()))
+        reason = f"{Cause.MAX_PAGES}: {seed.listed.url} has had its {self._most_pages:,}"
+        return [Quota(f"max_pages:{seed.id}", self._most_pages, reason, "CRAWLPOLICY_MAX_PAGES")]
+
+    @cached_property
+    def _first_seeds(self) -> dict[str, Seed]:
+        return {origin_of(seed.listed.url): seed for seed in reversed(list(self.seeds.values()))}
 
 
 def load_labels(connection: Connection, policy: Policy, scope: Scope) -> None:

@@ -9,6 +9,9 @@ from crawlpolicy.errors import UsageError
 from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.urls import origin_of
 
+# A shipped policy shows its budget as a comment, and a new policy has it turned on.
+_BUDGET = re.compile(r"(?m)^# filters:\n#   # .*\n#   - kind: budget\n#     params: .*\n")
+
 
 class Template(StrEnum):
     """What a new policy is for. Each names a shipped policy, except that CRAWL uses prod.yaml."""
@@ -31,6 +34,7 @@ def draft_policy(site: str, template: Template) -> tuple[str, str]:
     # What stands above `seeds` tells how to run the shipped file, with its variable.
     body = shipped[shipped.index("\nseeds:") :]
     body = re.sub(r"#\s+crawlpolicy test .*", "#   crawlpolicy test THIS_FILE URL", body)
+    body = _BUDGET.sub(lambda lines: re.sub(r"(?m)^# ", "", lines[0]), body)
     quoted = json.dumps(url.replace("${", "%24{"))[1:-1]
     body = body.replace("${site}/", quoted.removesuffix("/") + "/").replace("${site}", quoted)
     header = (

@@ -45,6 +45,8 @@ class RunReport:
     coverage: float | None
     variant: str | None
     """The variant that is being crawled, or that the run would resume with."""
+    growing: str | None
+    """A URL pattern that keeps growing while the run is unfinished, with a filter for it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import fields
 
+from crawlpolicy.causes import GROWTH_TOPIC, Cause
 from crawlpolicy.reports.coverage import cache_counts, coverage_of
 from crawlpolicy.reports.log import PROBLEMS
 from crawlpolicy.reports.map import slowest_misses
@@ -83,7 +84,7 @@ def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails
             causes=_causes(status_counts),
             warnings=[line.message for line in warnings],
             changes=count_changes(connection, run_id),
-            notices=load_notices(connection, run_id),
+            notices=_notices(connection, report, status_counts),
             slowest_misses=misses,
         )
 
@@ -108,6 +109,7 @@ def report_of(
     pages = _pages(status_counts)
     variants = load_variants(connection, run.id) if run.status in UNFINISHED else []
     visited, queued = sum(pages[status] for status in VISITED), pages[Status.WAITING]
+    growing = load_notices(connection, run.id, GROWTH_TOPIC) if run.status in UNFINISHED else []
     end = run.finished_at or run.last_activity_at
     return RunReport(
         id=run.id,
@@ -136,6 +138,7 @@ def report_of(
         cache=cache_counts(status_counts),
         coverage=coverage_of(status_counts),
         variant=next((each.name for each in variants if each.stage != Stage.DONE), None),
+        growing=growing[0] if growing else None,
     )
 
 
@@ -165,6 +168,16 @@ def report_host(row: HostRow) -> HostReport:
         bytes=row.bytes,
         trips=[TripReport(iso(at), cause, hold) for at, cause, hold in json.loads(row.trips)],
     )
+
+
+def _notices(connection: Connection, run: RunReport, counts: Iterable[StatusCount]) -> list[str]:
+    """Leave out the patterns that grew and then came to their own end."""
+    notices = load_notices(connection, run.id)
+    limits = (Cause.BUDGET, Cause.MAX_PAGES, "max_depth")
+    if run.status != RunStatus.COMPLETED or any(c.count and c.cause in limits for c in counts):
+        return notices
+    ended = load_notices(connection, run.id, GROWTH_TOPIC)
+    return [notice for notice in notices if notice not in ended]
 
 
 def _waiting_for(run_queue: RunQueue, run: RunRow) -> str | None:

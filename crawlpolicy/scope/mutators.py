@@ -9,6 +9,9 @@ from urllib.parse import unquote_plus
 from pydantic import Field
 
 from crawlpolicy.policy.base import Many, Section, Text
+from crawlpolicy.scope.parameters import PATH_PARAMETER
+
+_AFTER_SEMICOLON = re.compile(r";([^&;=]+)=[^&;]*")
 
 
 class Mutator(Protocol):
@@ -31,7 +34,8 @@ class Sanitize:
         strip_query: bool = Field(default=False, description="Whether to remove the whole query.")
         drop_params: Many[Text] = Field(
             default=(),
-            description="Query parameters to remove, by name. `*` is any run of characters.",
+            description="Parameters to remove, by name, from the query and from `;name=` in the "
+            "path. `*` is any run of characters.",
         )
         keep_params: Many[Text] = Field(
             default=(), description="The only query parameters to keep, named in the same way."
@@ -47,9 +51,19 @@ class Sanitize:
 
     def mutate(self, url: str) -> str:
         url, hash_mark, fragment = url.partition("#")
+        if self._drop and ";" in url:
+            url = self._without_path_parameters(url, self._drop)
         if "?" in url:
             url = self._with_clean_query(url)
         return url if self._params.strip_fragment else url + hash_mark + fragment
+
+    @staticmethod
+    def _without_path_parameters(url: str, drop: re.Pattern[str]) -> str:
+        def kept(found: re.Match[str]) -> str:
+            return "" if drop.match(_name(found[1])) else found[0]
+
+        start, mark, query = url.partition("?")
+        return PATH_PARAMETER.sub(kept, start) + mark + _AFTER_SEMICOLON.sub(kept, query)
 
     def _with_clean_query(self, url: str) -> str:
         start, _, query = url.partition("?")

@@ -20,14 +20,13 @@ from crawlpolicy.scope.filters import (
 from crawlpolicy.scope.mutators import Mutator, Sanitize
 from crawlpolicy.scope.patterns import HostPattern
 from crawlpolicy.scope.traps import asset_extension, repeated_run
-from crawlpolicy.scope.verdict import Candidate, Source, Verdict
+from crawlpolicy.scope.verdict import FOUND_ON_A_PAGE, Candidate, Source, Verdict
 from crawlpolicy.text import printable
 from crawlpolicy.urls import host_of, is_web, resolve, split_origin, without_www
 
 # A host part that matches one of these would match any site. It names none, and so opens none.
 _STRANGERS = ("nobody", "nobody.invalid", "www.nobody.invalid", "no.body.invalid")
 
-_FOUND_ON_A_PAGE = frozenset({Source.LINK, Source.NOFOLLOW, Source.EMBEDDED})
 _ON_ANY_HOST = {
     Source.LISTED: "listed as a seed",
     Source.SITEMAP: "listed in a sitemap",
@@ -177,7 +176,7 @@ class Scope:
         path = split_origin(url)[1].partition("?")[0]
         if run := repeated_run(path):
             return f"{Cause.TRAP}: the path repeats {run[:80]}"
-        if source not in _FOUND_ON_A_PAGE:
+        if source not in FOUND_ON_A_PAGE:
             return None
         if not self._links.assets:
             if extension := asset_extension(path):

@@ -1,5 +1,7 @@
 """What is refused by the look of a URL alone: traps, and files that are not pages."""
 
+import re
+
 MAX_REPEATS = 3
 
 _LONGEST_RUN = 32
@@ -14,12 +16,21 @@ _ASSET_EXTENSIONS = frozenset(
         *("apk", "deb", "dmg", "exe", "iso", "jar", "msi", "rpm", "whl"),
     }
 )
+# Many things are named like a script, such as Node.js. Real scripts have their usual places.
+_SCRIPT = re.compile(
+    r"^/[a-z\d_-]+\.js$"
+    r"|/(?:js|javascripts?|scripts?|_?static|assets|dist|build|lib|src|vendor|node_modules|files)/"
+    r"|[.-](?:min|bundle|[\da-f]{6,}|\d+)\.js$|/(?:app|main|index|script|bundle)\.js$"
+)
+_WIKI_FILE_PAGE = re.compile(r"/wiki/\w+:[^/]+$")
 
 
 def asset_extension(path: str) -> str | None:
     """Return the extension of an image, style, script, font, medium or archive."""
     extension = path.rpartition(".")[2].lower()
-    return extension if extension in _ASSET_EXTENSIONS else None
+    if extension not in _ASSET_EXTENSIONS or _WIKI_FILE_PAGE.search(path):
+        return None
+    return None if path.endswith(".js") and not _SCRIPT.search(path) else extension
 
 
 def repeated_run(path: str) -> str | None:

@@ -19,6 +19,7 @@ class Source(StrEnum):
 
 SEED_SOURCES = (Source.LISTED, Source.MOVED)
 """A listed URL itself, or where it has moved to."""
+FOUND_ON_A_PAGE = frozenset({Source.LINK, Source.NOFOLLOW, Source.EMBEDDED})
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from crawlpolicy.reports.records import RunReport
 from crawlpolicy.reports.summary import progress_line
+from crawlpolicy.text import printable
 
 LINE_SECONDS = 10.0
 RATE_SECONDS = 5.0
@@ -39,7 +40,8 @@ class _RateMeter:
             self._samples.popleft()
         then, visited = self._samples[0]
         rate = max(run.visited - visited, 0) / (now - then) if now > then else 0
-        return f"{progress_line(run)}; {rate:,.1f} pages/s"
+        growing = f"; {printable(run.growing)}" if run.growing else ""
+        return f"{progress_line(run)}; {rate:,.1f} pages/s{growing}"
 
 
 class _Lines:

@@ -6,6 +6,7 @@ import pytest
 
 from crawlpolicy.operations.init import Template, draft_policy
 from crawlpolicy.policy.loading import load_policy
+from crawlpolicy.scope.filters import Budget
 
 
 @pytest.mark.parametrize("template", Template)
@@ -15,6 +16,13 @@ def test_a_draft_needs_no_variable(template):
 
     assert policy.name == name
     assert "shop.test" in name
+
+
+@pytest.mark.parametrize("template", Template)
+def test_a_draft_has_a_budget_for_the_run(template):
+    policy = load_policy(draft_policy("https://shop.test", template)[1], {})
+
+    assert "run" in [budget.by for budget in policy.filters_of(Budget.Params)]
 
 
 def test_each_purpose_has_its_own_name_and_so_its_own_runs():
@@ -32,7 +40,7 @@ def test_the_simulation_example_works_once_uncommented():
 
 def test_prod_yamls_filters_and_load_limit_work_once_uncommented():
     _, text = draft_policy("https://shop.test/", Template.CRAWL)
-    examples = re.compile(r"(?m)^# \w+:\n(#   .*\n)+")
+    examples = re.compile(r"(?m)^# (\w+:|  - kind: .*)\n(#   .*\n)+")
 
     policy = load_policy(examples.sub(lambda each: re.sub(r"(?m)^# ", "", each[0]), text), {})
 

@@ -43,6 +43,9 @@ def outcome(scope, url, depth=0, source=Source.LINK):
         ("/guide.pdf", "in"),
         ("/notes.txt", "in"),
         ("/node.js/", "in"),
+        ("/wiki/Node.js", "in"),
+        ("/tags/vue.js", "in"),
+        ("/static/vue.js", "assets"),
         ("/view?file=logo.png", "in"),
     ],
 )

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from itertools import islice
 from urllib.parse import quote
+from zlib import crc32
 
 from frostwork import Item, Page
 from frostwork.encoding import bom_encoding, codec_name, decode, detect_encoding
@@ -55,6 +56,8 @@ _SAFE_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
 _HAS_PATH = re.compile(r"(?:/|https?://|[\w.][^:]{0,200}$).{0,200}", re.ASCII)
 _SHORT_PATH = 1000
 _resolve_in_folder = lru_cache(maxsize=8192)(resolve)
+_MARKUP = re.compile(rb"<script\b(?:[^<]++|<(?!/script))*+|<[^<>]*+>")
+_REFRESH_URL = re.compile(r"""[\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _NOT_LINKS = ("javascript:", "data:", "about:", "blob:")
 
 
@@ -102,6 +105,10 @@ class Links:
     noindex: bool = False
     refresh: str | None = None
     truncated: bool = False
+    digest: int = field(default=0, compare=False)
+    """A checksum of the page."""
+    text_digest: int = field(default=0, compare=False)
+    """A checksum of the page without its tags and scripts, if its URL has parameters."""
 
 
 def read_links(
@@ -128,7 +135,9 @@ def read_links(
 
     resolver = _Resolver(body, charset, url, base or url, fragments)
     refresh = resolver.take([meta_refresh.url] if meta_refresh and meta_refresh.url != url else [])
-    links = resolver.take(_linked_as(_NAVIGATION_RELS, found) + found.get_all("plain"))
+    # A refresh inside `noscript` is a link and no more: most visitors stay on the page.
+    refreshes = [to[1] for text in found.get_all("refreshes") if (to := _REFRESH_URL.match(text))]
+    links = resolver.take(_linked_as(_NAVIGATION_RELS, found) + found.get_all("plain") + refreshes)
     nofollow = resolver.take(found.get_all("nofollow"))
     if directives.nofollow:
         links, nofollow = (), links + nofollow
@@ -139,6 +148,8 @@ def read_links(
         noindex=directives.noindex,
         refresh=refresh[0] if refresh else None,
         truncated=resolver.truncated or len(body) < length,
+        digest=crc32(body),
+        text_digest=crc32(_MARKUP.sub(b"", body)) if "?" in url or ";" in url else 0,
     )
 
 
@@ -245,6 +256,7 @@ def _selectors(embedded: bool) -> Page:
         .field_all("nofollow", f"a{_NOFOLLOW}::attr(href), area{_NOFOLLOW}::attr(href)")
         .field_all("link_rels", "link[rel][href]::attr(rel)")
         .field_all("link_hrefs", "link[rel][href]::attr(href)")
+        .field_all("refreshes", 'noscript meta[http-equiv="refresh" i]::attr(content)')
         .field_all("meta_names", "meta[name][content]::attr(name)")
         .field_all("meta_contents", "meta[name][content]::attr(content)")
     )

@@ -36,6 +36,8 @@ class Discovery(NamedTuple):
     follow: bool
     found_on_id: int | None = None
     hops: int = 0
+    trap: str | None = None
+    """The reason to refuse it, if the page that links to it is a trap."""
 
 
 class Admission:
@@ -99,6 +101,12 @@ class Admission:
                     offered[url] = depth
                     yield Discovery(url, source, depth, page.seed_id, True, page.url_id)
 
+    def discoveries_on_copy(self, page: MapRow, links: Outlinks, trap: str) -> list[Discovery]:
+        """Return a copy's links, to be refused unless another page leads to them."""
+        urls = links.plain if page.follow and self.follows_links else ()
+        way = (page.depth + 1, page.seed_id, True, page.url_id)
+        return [Discovery(url, Source.LINK, *way, trap=trap) for url in urls]
+
     def apply(self, row: MapRow, verdict: Verdict, follow: bool) -> None:
         """Queue or refuse a row."""
         row.admitted, row.follow = verdict.admitted, verdict.follow and follow
@@ -129,10 +137,7 @@ class Admission:
         self, batch: MapBatch, discoveries: Iterable[Discovery]
     ) -> tuple[list[MapRow], list[MapRow]]:
         """Return the discoveries' rows, and those among them whose links must be offered again."""
-        verdicts = [
-            (discovery, self.judge(discovery.url, discovery.depth, discovery.source))
-            for discovery in discoveries
-        ]
+        verdicts = [(discovery, self._verdict_on(discovery)) for discovery in discoveries]
         ids = [key_of(verdict.url) for _, verdict in verdicts]
         batch.load(ids)
         rows, improved = [], []
@@ -150,6 +155,12 @@ class Admission:
                 improved.append(row)
             rows.append(row)
         return rows, improved
+
+    def _verdict_on(self, discovery: Discovery) -> Verdict:
+        verdict = self.judge(discovery.url, discovery.depth, discovery.source)
+        if discovery.trap and verdict.admitted:
+            return Verdict.refusal(verdict.url, discovery.trap)
+        return verdict
 
     def _set_discovery(self, row: MapRow, discovery: Discovery, verdict: Verdict) -> None:
         row.source, row.depth, row.seed_id = discovery.source, discovery.depth, discovery.seed_id

@@ -2,13 +2,14 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.admission import Admission, Discovery
 from crawlpolicy.crawl.map.redirects import Redirects
+from crawlpolicy.crawl.map.traps.traps import Traps
 from crawlpolicy.crawl.seeds import blame_seed
 from crawlpolicy.crawl.visits import Visit
 from crawlpolicy.scope.verdict import Source
@@ -31,12 +32,14 @@ class VisitRecorder:
         pages: Pages,
         admission: Admission,
         redirects: Redirects,
+        traps: Traps,
         document_store: DocumentStore | None,
     ) -> None:
         self._config = config
         self._pages = pages
         self._admission = admission
         self._redirects = redirects
+        self._traps = traps
         self._document_store = document_store
 
     def record(self, batch: MapBatch, visits: Sequence[Visit]) -> list[Visit]:
@@ -45,8 +48,15 @@ class VisitRecorder:
         rows = {visit: row for visit in visits if (row := batch.get(visit.task.url_id))}
         for visit, row in rows.items():
             _fill_row(row, visit)
+        copies = {
+            visit: trap
+            for visit, row in rows.items()
+            if visit.links
+            and _is_read(visit)
+            and (trap := self._traps.read(batch, row, visit.links))
+        }
         # First the links, since a nearer way to one of these pages follows them from the store.
-        self._save_site_data(batch, visits)
+        self._save_site_data(batch, visits, copies)
         discoveries: list[Discovery] = []
         unread = []
         failed = {}
@@ -57,6 +67,10 @@ class VisitRecorder:
                     failed[visit] = replace(visit, status=Status.FAILED, reason=row.reason)
                 elif target.source == Source.MOVED and not target.admitted:
                     blame_seed(batch, row, _moved_away(row, target))
+            elif visit in copies:
+                discoveries += self._admission.discoveries_on_copy(
+                    row, _outlinks(visit), copies[visit]
+                )
             elif _is_read(visit):
                 discoveries += self._admission.discoveries_on(row, _outlinks(visit))
             elif visit.status is Status.FETCHED or (self._document_store and visit.transient):
@@ -72,10 +86,14 @@ class VisitRecorder:
         self._admission.follow_stored_links(batch, unread)
         return [failed.get(visit, visit) for visit in visits]
 
-    def _save_site_data(self, batch: MapBatch, visits: Sequence[Visit]) -> None:
+    def _save_site_data(
+        self, batch: MapBatch, visits: Sequence[Visit], copies: Collection[Visit]
+    ) -> None:
         """Store what outlives the map."""
         connection, run_id, now = batch.connection, batch.run_id, time.time()
         read = {v.task.url_id: (_outlinks(v), v.fetched_at or now) for v in visits if _is_read(v)}
+        # Stored links are followed unread after a 304, which would lead deeper with each run.
+        read |= {v.task.url_id: (Outlinks(), v.fetched_at or now) for v in copies}
         self._pages.save(connection, read)
         self._pages.confirm(
             connection, [v.task.url_id for v in visits if v.http_status == 304], now

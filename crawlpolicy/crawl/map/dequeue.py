@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.recrawl import RecrawlState
+from crawlpolicy.crawl.map.traps.traps import Traps
 from crawlpolicy.crawl.seeds import blame_seed
 from crawlpolicy.crawl.visits import Task
 from crawlpolicy.fetch.robots import RobotsEntry
@@ -53,6 +54,7 @@ def dequeue(
     batch: MapBatch,
     config: CrawlConfig,
     requests: Sequence[DequeueRequest],
+    traps: Traps,
     load_state: Callable[[list[MapRow]], RecrawlState],
     make_task: Callable[[MapRow, int, Mapping[str, str]], Task],
 ) -> tuple[list[DequeueResult], list[MapRow]]:
@@ -70,7 +72,12 @@ def dequeue(
         return results, []
     recrawl, not_fetched = load_state(rows), []
     usage = BudgetUsage.load(batch, config, rows) if config.is_limited else None
+    trapped = traps.refusals(batch, rows)
     for row, request, result in candidates:
+        if row.url_id in trapped:
+            skip(row, trapped[row.url_id])
+            row.admitted = False  # So that a sitemap can still admit it.
+            continue
         if len(result.tasks) == request.size:
             result.more = True
             continue
@@ -120,8 +127,10 @@ def skip(row: MapRow, reason: str, rule: str | None = None) -> None:
 
 
 def quotas_owed(config: CrawlConfig, url: str, source: str, seed_id: int) -> Sequence[Quota]:
-    """Return a URL's budgets. A seed's redirect and the check of a known page are free."""
-    return () if source in (Source.MOVED, Source.KNOWN) else config.quotas(url, seed_id)
+    """Return a URL's budgets. A seed's redirect is free."""
+    if source == Source.KNOWN:
+        return config.quotas_of_known(url)
+    return () if source == Source.MOVED else config.quotas(url, seed_id)
 
 
 class BudgetUsage:

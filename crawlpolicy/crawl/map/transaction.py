@@ -13,6 +13,7 @@ from crawlpolicy.crawl.map.dequeue import DequeueRequest, DequeueResult, dequeue
 from crawlpolicy.crawl.map.ranking import Ranking
 from crawlpolicy.crawl.map.recrawl import RecrawlState
 from crawlpolicy.crawl.map.redirects import Redirects
+from crawlpolicy.crawl.map.traps.traps import Traps
 from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.filters import Recrawl
@@ -67,8 +68,9 @@ class MapTransaction:
         )
         self.admission = Admission(config, self._pages, variant, self.ranking)
         self._redirects = Redirects(self.admission, policy)
+        self._traps = Traps(config)
         self._recorder = VisitRecorder(
-            config, self._pages, self.admission, self._redirects, document_store
+            config, self._pages, self.admission, self._redirects, self._traps, document_store
         )
         self._workers: set[int] = set()
         self._known_queues: set[QueueRow] = set()
@@ -80,6 +82,7 @@ class MapTransaction:
             # What they remember as stored may have been rolled back.
             self._pages.forget()
             self.admission.forget()
+            self._traps.forget()
             raise
 
     def commit_and_dequeue(
@@ -106,7 +109,9 @@ class MapTransaction:
         requests = [r if r.queue_id in ours else replace(r, look_ahead=0) for r in requests]
         syncs = self.document_store is not None
         recrawl_state = partial(RecrawlState, batch, self.config, self._pages, syncs=syncs)
-        results, not_fetched = dequeue(batch, self.config, requests, recrawl_state, self._task)
+        results, not_fetched = dequeue(
+            batch, self.config, requests, self._traps, recrawl_state, self._task
+        )
         self.admission.follow_stored_links(batch, not_fetched)
         return results
 

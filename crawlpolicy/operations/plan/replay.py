@@ -14,7 +14,7 @@ from crawlpolicy.policy.variants import variants_of
 from crawlpolicy.scope.budgets import Quota
 from crawlpolicy.scope.filters import Recrawl
 from crawlpolicy.scope.robots import RobotsRules
-from crawlpolicy.scope.verdict import Source
+from crawlpolicy.scope.verdict import FOUND_ON_A_PAGE, Source
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.batch import MapBatch, MapRow
@@ -112,7 +112,7 @@ class Replay(Admission):
                 yield old, by_origin.get(origin_of(old.url), sitemaps[0])
 
     def _visit(self, row: MapRow, old: MapRow | None) -> None:
-        if old and _is_still_refused(old):
+        if old and (_is_still_refused(old) or self._is_still_trap(row, old)):
             skip(row, old.reason)
             return
         decision = decide(row, self._robots_of(row.url), self._needs_no_fetch, self._usage)
@@ -121,6 +121,11 @@ class Replay(Admission):
             row.status = Status.FAILED if is_dead_end else Status.FETCHED
             if not is_dead_end:
                 self._follow(row)
+
+    def _is_still_trap(self, row: MapRow, old: MapRow) -> bool:
+        """Whether the last run noticed a trap here, as the next one will."""
+        is_noticed = self._config.policy.links.traps and row.source in FOUND_ON_A_PAGE
+        return is_noticed and Cause.of(old.reason) is Cause.TRAP
 
     def _is_dead_end(self, old: MapRow) -> bool:
         """Whether the page stays in the crawl but leads nowhere: it failed, or was not reached."""

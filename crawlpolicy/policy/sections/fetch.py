@@ -74,6 +74,11 @@ class LinkRules(Section):
         description="Whether to follow links to every host, not only to the seed hosts and those "
         "that an `allow` entry names.",
     )
+    traps: bool = Field(
+        default=True,
+        description="Whether to refuse the links of traps that are noticed by behaviour: session "
+        "ids, growing queries and pages that lead to copies of themselves.",
+    )
 
 
 class Render(Section):

@@ -46,6 +46,8 @@ class _Layout:
     first_line: int
     delimiter: str | None = None
     column: int = 0
+    width: int = 0
+    has_header: bool = False
 
 
 def read_url_list(path: Path) -> Iterator[tuple[str, str]]:
@@ -128,7 +130,10 @@ def _find_layout(text: str, label: str, *, is_table: bool) -> _Layout:
             rows = [_split(row, delimiter) for row in lines[index:]]
             above = [_split(row, delimiter) for row in lines[:index]]
             if _has_columns(rows, above, is_table=is_table or delimiter == "\t"):
-                return _Layout(number, delimiter, _url_column(rows[0], above, f"{label}:{number}"))
+                column = _url_column(rows[0], above, f"{label}:{number}")
+                header = max((len(row) for row in above), default=0)
+                width = header if header > 1 else min(len(r) for r in rows if len(r) > 1)
+                return _Layout(number, delimiter, column, width, has_header=header > 1)
         return _Layout(number)
     raise ValueError(
         f"{label} lists no URL in its first {_SAMPLE_LINES} lines; "
@@ -186,15 +191,33 @@ def _cells(text: str, layout: _Layout, label: str) -> Iterator[tuple[int, str]]:
                 cell = _COMMENT.sub("", line) if "#" in line else line
                 yield number, _unquoted(cell.strip(BLANKS).rstrip(",;"))
         return
-    for number, row in _rows(lines, layout.delimiter, label):
+    for number, row, line in _rows(lines, layout.delimiter, label):
+        if _may_split_url(row, line, layout):
+            whole = layout.delimiter.join(row[layout.column :]).rstrip(layout.delimiter)
+            is_last = layout.has_header and layout.column == layout.width - 1
+            if not is_last or whole not in line:
+                message = "this row has more cells than the others; put its URL in double quotes"
+                raise SectionError([Problem(f"{label}:{number}", message)])
+            row[layout.column] = whole
         cell = row[layout.column] if layout.column < len(row) else layout.delimiter.join(row)
         if cell := cell.strip(BLANKS):
             yield number, _unquoted(cell)
 
 
+def _may_split_url(row: list[str], line: str, layout: _Layout) -> bool:
+    """Whether a row has cells to spare, which may be the rest of a URL that lacks its quotes."""
+    if layout.delimiter == "\t" or layout.column >= layout.width or not any(row[layout.width :]):
+        return False
+    url, following = row[layout.column : layout.column + 2]
+    # A delimiter with a space after it is part of some text.
+    in_text = line.count(f"{layout.delimiter} ")
+    is_joined = f"{url}{layout.delimiter}{following}" in line and " " not in following
+    return is_joined and len(row) - layout.width > in_text
+
+
 def _rows(
     lines: Iterator[tuple[int, str]], delimiter: str, label: str
-) -> Iterator[tuple[int, list[str]]]:
+) -> Iterator[tuple[int, list[str], str]]:
     # A quoted cell may span lines, so note which ones the reader takes for each row.
     taken: dict[int, str] = {}
 
@@ -208,7 +231,7 @@ def _rows(
         for row in csv.reader(feed(), delimiter=delimiter, skipinitialspace=True):
             if len(taken) > 1 and "".join(taken.values()).count('"') % 2:
                 raise csv.Error
-            yield min(taken), row
+            yield min(taken), row, "".join(taken.values())
             taken.clear()
     except csv.Error:
         message = "a quote is not closed"

@@ -18,6 +18,12 @@ def load_used(connection: Connection, run_id: int, names: Collection[str]) -> Co
     return Counter({row.name: row.used for row in rows})
 
 
+def load_used_under(connection: Connection, run_id: int, prefix: str) -> dict[str, int]:
+    query = select(budgets.c.name, budgets.c.used).filter_by(run_id=run_id)
+    rows = connection.execute(query.where(budgets.c.name.startswith(prefix)))
+    return {row.name: row.used for row in rows}
+
+
 def save_used(connection: Connection, run_id: int, used: Counter[str]) -> None:
     bulk.upsert(connection, budgets, ("name", "used"), used.items(), run_id=run_id)
 

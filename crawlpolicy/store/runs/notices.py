@@ -16,8 +16,10 @@ def save_notices(connection: Connection, run_id: int, by_topic: Mapping[str, str
     )
 
 
-def load_notices(connection: Connection, run_id: int) -> list[str]:
+def load_notices(connection: Connection, run_id: int, topic: str = "") -> list[str]:
+    """Return the notices whose topic starts with `topic`."""
     query = select(notices.c.message).where(notices.c.run_id == run_id).order_by(notices.c.topic)
+    query = query.where(notices.c.topic.startswith(topic))
     return list(connection.scalars(query.limit(MOST_SHOWN)))
 
 

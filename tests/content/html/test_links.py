@@ -192,3 +192,8 @@ def test_a_long_base_or_countless_tags_cut_a_page_short():
 
     links = read("<a href=/first></a>" + "<div>" * 1_100_000 + "<a href=/last></a>")
     assert (paths(links.plain), links.truncated) == (["/first"], True)
+
+
+def test_a_refresh_inside_noscript_is_a_link_and_no_redirect():
+    html = '<head><noscript><meta http-equiv="Refresh" content="0; URL=/plain"></noscript></head>'
+    assert read(html) == Links(plain=(f"{SITE}/plain",))

@@ -1,0 +1,1 @@
+"""The traps that show in how a site behaves, and not in one URL."""
