@@ -121,6 +121,11 @@ REAL_SITES = {
     "catalogue": {f"/item?sid={n}": html(n, f"/item?sid={(n + 1) % 60}") for n in range(60)},
     "gallery": {f"/g?page={n}": html("Photos", f"/g?page={(n + 1) % 60}") for n in range(60)},
     "opaque gallery": {url: html("Photo", IDS[n - 1], IDS[n - 7]) for n, url in enumerate(IDS)},
+    "gallery in two sizes": {
+        f"/g?n={n}&size={size}": html("Photo", *(f"/g?n={(n + 1) % 30}&size={to}" for to in "sl"))
+        for n in range(30)
+        for size in "sl"
+    },
     "placeholders": {IDS[0]: html("All", *IDS)} | dict.fromkeys(IDS[1:], html("Soon", *IDS[:3])),
     "one shell": dict.fromkeys(FOLDERS, html("Loading", *FOLDERS)),
     "deep tree": {

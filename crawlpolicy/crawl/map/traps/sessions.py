@@ -28,7 +28,7 @@ class _Evidence:
 
     copies: int = 0
     changes: int = 0
-    copied_pages: set[str] = field(default_factory=set)
+    copied_pages: set[tuple[str, int]] = field(default_factory=set)
 
 
 class SessionIds:
@@ -78,6 +78,7 @@ class SessionIds:
             return False
         evidence.copies += 1
         if len(evidence.copied_pages) < 2:
-            evidence.copied_pages.add(page)
+            # Two views of one gallery share their path and their text, and count as one.
+            evidence.copied_pages.add((page.partition("?")[0], links.text_digest))
         is_widespread = is_likely or len(evidence.copied_pages) > 1
         return is_widespread and evidence.copies >= max(COPIES_NEEDED, evidence.changes)
