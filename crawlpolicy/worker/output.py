@@ -5,6 +5,7 @@ import os
 import select
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 WAIT_SECONDS = 3.0
@@ -45,6 +46,8 @@ class LossyOutput(io.RawIOBase):
 
 def protect_stderr() -> None:
     """Replace `sys.stderr`, unless a host program has put a stream of its own there."""
-    if (stream := sys.__stderr__) and sys.stderr is stream:
+    if sys.stderr is None:  # The process was started with it closed.
+        sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115 - open until the process ends
+    elif (stream := sys.__stderr__) and sys.stderr is stream:
         buffer = io.BufferedWriter(LossyOutput(stream.fileno()))
         sys.stderr = io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=True)
