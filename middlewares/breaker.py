@@ -1,6 +1,7 @@
 """The circuit breaker's input: how each request went."""
 
-from dataclasses import replace
+import re
+import time
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -8,21 +9,38 @@ from scrapy.http import Response
 from scrapy.utils.conf import build_component_list
 from scrapy.utils.misc import load_object
 
+from crawlpolicy.content.headers.cache import CacheStatus
+from crawlpolicy.crawl.visits import Phase
+from crawlpolicy.downloader.client import cache_result_of
 from crawlpolicy.downloader.components import Components
 from crawlpolicy.downloader.context import context_of, take_permit
 from crawlpolicy.downloader.errors import CrawlStoppingIgnored, explain
-from crawlpolicy.downloader.headers import retry_after
+from crawlpolicy.downloader.headers import all_headers, retry_after
 from crawlpolicy.downloader.standalone import Middleware, components_for
 from crawlpolicy.errors import UsageError
 from crawlpolicy.fetch.client import RequestKind
 from crawlpolicy.impact.outcomes import Outcome, outcome_of
 from crawlpolicy.impact.permits import Permit
+from crawlpolicy.impact.quota import read_quota
 
 from .impact import ImpactMiddleware
+
+# Most responses have none of these, and then their headers need no reading.
+_TELLING_HEADERS = re.compile(rb"cache(?!-control)|varnish|\bage\b|rate-?limit")
+_ASSET_TYPES = re.compile(
+    rb"image/|font/|audio/|video/|text/css|\w+/(x-)?javascript", re.IGNORECASE
+)
+# A check may itself have to wait for robots.txt or a login.
+_AWAITING_CHECKS = (RequestKind.PAGE, RequestKind.EXTERNAL, RequestKind.SITEMAP)
 
 
 class BreakerMiddleware(Middleware):
     """Reports each response to the host's circuit breaker, before its permit is released."""
+
+    def __init__(self, components: Components) -> None:
+        super().__init__(components)
+        cache = components.policy.cache
+        self._has_cache_header = bool(cache and cache.header)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> "BreakerMiddleware":
@@ -35,22 +53,43 @@ class BreakerMiddleware(Middleware):
             raise UsageError("give BreakerMiddleware a higher number than ImpactMiddleware")
         return cls(components_for(crawler))
 
-    def process_response(self, request: Request, response: Response) -> Response | Request:
+    async def process_response(self, request: Request, response: Response) -> Response | Request:
         permit = _sent_with(request)
         if permit is None:
             return response
         wait = retry_after(response) if response.status in (429, 503) else None
         latency = request.meta.get("download_latency") or self._time_since(permit)
         outcome = outcome_of(response.status, latency, len(response.body), wait)
-        return self._report(request, permit, outcome) or response
+        self._describe(outcome, request, response)
+        return await self._report(request, permit, outcome) or response
 
-    def process_exception(self, request: Request, exception: Exception) -> Request | None:
+    async def process_exception(self, request: Request, exception: Exception) -> Request | None:
         permit = _sent_with(request)
         if permit is None or isinstance(exception, CrawlStoppingIgnored):
             return None
         error = explain(exception)
         trouble = str(error) if error.transient else None
-        return self._report(request, permit, Outcome(self._time_since(permit), trouble))
+        return await self._report(request, permit, Outcome(self._time_since(permit), trouble))
+
+    def _describe(self, outcome: Outcome, request: Request, response: Response) -> None:
+        """Add what the headers say: whether the origin has answered, and any quota."""
+        context, status = context_of(request), CacheStatus.UNKNOWN
+        assert context is not None
+        names = b" ".join(response.headers).lower()
+        if self._has_cache_header or _TELLING_HEADERS.search(names):
+            headers = all_headers(response)
+            status = cache_result_of(headers, self.components.policy).status
+            outcome.quota = read_quota(headers, time.time()) if b"limit" in names else None
+        is_second_request = context.task is not None and context.task.phase is not Phase.FETCH
+        outcome.is_cached = not outcome.error and (
+            status in (CacheStatus.HIT, CacheStatus.STALE)
+            or (status is CacheStatus.UNKNOWN and is_second_request)
+        )
+        outcome.is_page = (
+            context.kind in (RequestKind.PAGE, RequestKind.EXTERNAL)
+            and request.method == "GET"
+            and not _ASSET_TYPES.match(response.headers.get(b"Content-Type") or b"")
+        )
 
     def _may_repeat(self, request: Request) -> bool:
         is_wanted = self.components.crawler.settings.getbool("RETRY_ENABLED")
@@ -61,19 +100,20 @@ class BreakerMiddleware(Middleware):
     def _time_since(self, permit: Permit) -> float:
         return self.components.throttle.clock() - (permit.sent_at or 0.0)
 
-    def _report(self, request: Request, permit: Permit, outcome: Outcome) -> Request | None:
+    async def _report(self, request: Request, permit: Permit, outcome: Outcome) -> Request | None:
         """Return another spider's request, to be sent again, if its failure was the host's."""
         throttle, context = self.components.throttle, context_of(request)
         assert context is not None
-        if context.kind is RequestKind.ROBOTS and outcome.retry_after is None:
+        if context.kind is RequestKind.ROBOTS:
             # robots.txt has its own three tries.
-            outcome = replace(outcome, throttled=False)
-        context.is_host_failure = throttle.report(permit, outcome)
-        if (
-            context.kind is RequestKind.EXTERNAL
-            and context.is_host_failure
-            and self._may_repeat(request)
-        ):
+            outcome.is_robots, outcome.throttled = True, outcome.retry_after is not None
+        is_host_failure = throttle.report(permit, outcome)
+        if is_host_failure is None and context.kind in _AWAITING_CHECKS:
+            take_permit(request)
+            throttle.release(permit)
+            is_host_failure = await throttle.checks.is_host_failure(permit.host)
+        context.is_host_failure = bool(is_host_failure)
+        if context.is_external and is_host_failure and self._may_repeat(request):
             take_permit(request)
             throttle.release(permit)
             return request.replace(dont_filter=True)
@@ -90,13 +130,13 @@ class _BreakerWithPermits(BreakerMiddleware):
     async def process_request(self, request: Request) -> Request | None:
         return await self._impact.process_request(request)
 
-    def process_response(self, request: Request, response: Response) -> Response | Request:
-        result = super().process_response(request, response)
+    async def process_response(self, request: Request, response: Response) -> Response | Request:
+        result = await super().process_response(request, response)
         self._impact.process_response(request, response)
         return result
 
-    def process_exception(self, request: Request, exception: Exception) -> Request | None:
-        result = super().process_exception(request, exception)
+    async def process_exception(self, request: Request, exception: Exception) -> Request | None:
+        result = await super().process_exception(request, exception)
         self._impact.process_exception(request, exception)
         return result
 

@@ -63,7 +63,10 @@ def _print_details(run: RunDetails, summary: str) -> None:
 def _print_hosts(hosts: list[HostReport]) -> None:
     columns = "host site rule concurrency peak_concurrency delay shortest_rest requests"
     print_listing(
-        hosts, HostReport, f"{columns} requests_per_second latency bytes", OutputFormat.TABLE
+        hosts,
+        HostReport,
+        f"{columns} requests_per_second learnt_rate latency bytes",
+        OutputFormat.TABLE,
     )
     for host in hosts:
         for trip in host.trips:

@@ -7,6 +7,7 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
 from crawlpolicy.dashboard.dependencies import ServiceDep
+from crawlpolicy.reports.hosts import list_slowed_hosts
 from crawlpolicy.reports.policies import PolicyCard
 from crawlpolicy.reports.records import RunReport, VariantReport
 from crawlpolicy.store.states import UNFINISHED, RunStatus
@@ -25,6 +26,8 @@ GAUGES = {
     "run_pages": ("URLs of the latest run.", "policy variant status"),
     "run_cache_pages": ("Pages of the latest run, by cache status.", "policy variant cache"),
     "run_coverage_ratio": ("The share of the latest run's pages that is warm.", "policy variant"),
+    "host_learnt_rate": ("The requests a second that a host's limiter allows.", "policy host"),
+    "host_learnt_concurrency": ("The requests at once that an origin takes.", "policy host"),
 }
 
 
@@ -71,6 +74,9 @@ def metrics(service: ServiceDep) -> Response:
     gauges, cards = _Gauges(), service.policies()
     for card in cards:
         gauges.add_policy(card)
+        for host in list_slowed_hosts(service.store, card.latest.id) if card.latest else ():
+            gauges.set("host_learnt_rate", host.learnt_rate, card.name, host.host)
+            gauges.set("host_learnt_concurrency", host.learnt_concurrency, card.name, host.host)
     statuses = list({card.name: card.latest.status for card in cards if card.latest}.values())
     for status in sorted(UNFINISHED):
         gauges.set("runs", statuses.count(status), status)

@@ -41,7 +41,7 @@ class RequestContext:
     @property
     def meta(self) -> dict[str, Any]:
         """What a request of ours carries. Scrapy's HTTP cache never gets robots.txt or a login."""
-        is_live = self.kind in (RequestKind.ROBOTS, RequestKind.LOGIN)
+        is_live = self.kind in (RequestKind.ROBOTS, RequestKind.LOGIN, RequestKind.HEALTH_CHECK)
         return {_KEY: self, **_LEFT_TO_US, **({"dont_cache": True} if is_live else {})}
 
     @property

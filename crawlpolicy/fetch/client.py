@@ -33,6 +33,7 @@ class RequestKind(Enum):
     ROBOTS = auto()
     SITEMAP = auto()
     LOGIN = auto()
+    HEALTH_CHECK = auto()
     RESOURCE = auto()
     """A sub-request of a rendered page."""
     EXTERNAL = auto()

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
-from crawlpolicy.fetch.client import Client
+from crawlpolicy.fetch.client import Client, FetchError, RequestKind
 from crawlpolicy.fetch.identity import Identity
 from crawlpolicy.fetch.open_files import fit_connections
 from crawlpolicy.fetch.robots import WAITS_BETWEEN_TRIES, Robots, RobotsCopies
 from crawlpolicy.impact.rules import ImpactRules
-from crawlpolicy.impact.throttle import Throttle
+from crawlpolicy.impact.throttle import CrawlStopping, Throttle
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.scope.scope import Scope
@@ -32,6 +33,11 @@ class Services:
         rules = ImpactRules(policy.impact, operator)
         self.connections = fit_connections(policy.fetch.concurrency)
         self.throttle = Throttle(rules, policy.breaker, self.connections.in_flight, clock)
+        self.throttle.checks.send = self._check_health
         self.robots = Robots(policy, client, self.throttle, robots_copies, robots_waits)
         self.scope = Scope(policy)
         self.identity = Identity(policy, client)
+
+    async def _check_health(self, url: str) -> None:
+        with suppress(FetchError, CrawlStopping):
+            await self.client.get(url, RequestKind.HEALTH_CHECK)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import inf
 
+from crawlpolicy.impact.capacity import Contact
 from crawlpolicy.impact.rules import ImpactRules, Limit
 from crawlpolicy.impact.slots import HostSlot, Slot
 from crawlpolicy.policy.sections.breaker import BreakerRules
@@ -23,13 +24,19 @@ class Permit:
     granted_at: float = -inf
     delay_started_at: float | None = None
     sent_at: float | None = None
+    contact: Contact = Contact.ANSWERED
+    """As what it has its place in the capacity."""
+
+    @property
+    def is_check(self) -> bool:
+        return self.url == self.host.breaker.check_url
 
     def grant(self, now: float) -> None:
         """Count the request against each of its slots."""
         self.is_held, self.granted_at = True, now
         self.delay_started_at = self.host.delay_started_at()
         for slot in self.slots:
-            slot.enter()
+            slot.enter(now)
 
     def mark_sent(self, now: float) -> None:
         self.sent_at = now
@@ -74,7 +81,8 @@ class PermitQueue:
         }
 
     async def wait(self, permit: Permit) -> None:
-        slot = next((slot for slot in permit.slots if slot in self._waiters), None)
+        behind = () if permit.is_check else permit.slots
+        slot = next((slot for slot in behind if slot in self._waiters), None)
         if slot := slot or self._try_grant(permit):
             future = asyncio.get_running_loop().create_future()
             self._enqueue(slot, (permit, future))
@@ -91,7 +99,9 @@ class PermitQueue:
         waiters = self._waiters.get(slot)
         if waiters is None:
             return
-        while waiters and (waiters[0][1].done() or slot.opens_at() <= self._clock()):
+        while waiters and (
+            waiters[0][1].done() or slot.opens_at(waiters[0][0].url) <= self._clock()
+        ):
             permit, future = waiter = waiters.popleft()
             if future.done():
                 continue
@@ -115,22 +125,24 @@ class PermitQueue:
         """Grant the permit if all of its slots are open. Otherwise return one that is not."""
         now = self._clock()
         for slot in permit.slots:
-            if slot.opens_at() > now:
+            if slot.opens_at(permit.url) > now:
                 return slot
         permit.grant(now)
         return None
 
     def _enqueue(self, slot: Slot, waiter: _Waiter) -> None:
-        self._waiters.setdefault(slot, deque()).append(waiter)
+        waiters, is_check = self._waiters.setdefault(slot, deque()), waiter[0].is_check
+        waiters.insert(0 if is_check else len(waiters), waiter)
         if not slot.is_owned:
             self._on_unowned_slot()
-        if slot not in self._timers:
+        if is_check or slot not in self._timers:
             self._set_timer(slot)
 
     def _set_timer(self, slot: Slot) -> None:
         if timer := self._timers.pop(slot, None):
             timer.cancel()
-        if slot in self._waiters and (wait := slot.opens_at() - self._clock()) < inf:
+        waiters = self._waiters.get(slot)
+        if waiters and (wait := slot.opens_at(waiters[0][0].url) - self._clock()) < inf:
             self._timers[slot] = asyncio.get_running_loop().call_later(wait, self.wake, slot)
 
 

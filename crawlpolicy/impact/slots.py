@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from math import ceil, inf
 
 from crawlpolicy.impact.breaker import Breaker, Trip
+from crawlpolicy.impact.capacity import Contact
 from crawlpolicy.impact.outcomes import Outcome
 from crawlpolicy.impact.rules import Limit
 from crawlpolicy.policy.sections.breaker import BreakerRules
 
 REMEMBERED_TRIPS = 200
+# A permit comes this much before its turn at a learnt rate, as its request takes a while to leave.
+PERMIT_LEAD = 0.005
 
 
 class Slot:
@@ -54,7 +57,7 @@ class Slot:
             else None
         )
 
-    def opens_at(self) -> float:
+    def opens_at(self, _url: str | None = None) -> float:
         """Return the earliest time at which the next request may start."""
         return self.free_since() + self.delay if self.is_owned else inf
 
@@ -73,7 +76,7 @@ class Slot:
         """Start no more requests, so that the lease can pass to another worker."""
         self.is_owned = False
 
-    def enter(self) -> None:
+    def enter(self, _now: float) -> None:
         self.in_flight += 1
 
     def leave(self, ended_at: float | None) -> None:
@@ -118,19 +121,33 @@ class HostSlot(Slot):
         self.headroom = headroom
         """The fraction of its concurrency that the global limits allow."""
         self._crawl_delays: dict[str, float] = {}
-        self._sent = 0
+        self.contact = Contact.UNTRIED
+        self.failed_url = ""
+        self.sent = 0
+        """Its requests in flight, without those that only have a permit."""
+        self._granted_at = -inf
         self._counted_to: float | None = None
 
     @property
     def allowed_concurrency(self) -> int:
-        return min(ceil(self.concurrency * self.headroom), self.breaker.concurrency)
+        return min(ceil(self.concurrency * self.headroom), self.breaker.allowed_concurrency)
 
-    def opens_at(self) -> float:
-        return max(super().opens_at(), self.breaker.hold_until)
+    def opens_at(self, url: str | None = None) -> float:
+        breaker = self.breaker
+        if url and url == breaker.check_url:
+            return max(super().opens_at(), breaker.next_start(is_check=True))
+        turn = max(breaker.next_start() - PERMIT_LEAD, self._granted_at + breaker.pace.interval)
+        return max(super().opens_at(), breaker.hold_until, turn)
+
+    def enter(self, now: float) -> None:
+        self.in_flight += 1
+        self._granted_at = now
 
     def wait_reason(self, now: float) -> str:
         if (left := self.breaker.hold_until - now) > 0:
             return f"{self.name}, which is held for {left:.0f} s more: {self.breaker.cause}"
+        if self.breaker.next_start() > max(now, super().opens_at()):
+            return f"the rate limit of {self.name}"
         return super().wait_reason(now)
 
     def set_headroom(self, headroom: float) -> None:
@@ -148,18 +165,23 @@ class HostSlot(Slot):
 
     def record_start(self, delay: float | None, now: float) -> None:
         stats = self.stats
-        self._sent += 1
-        stats.peak_concurrency = max(stats.peak_concurrency, self._sent)
+        self.sent += 1
+        self.breaker.on_send(now)
+        stats.peak_concurrency = max(stats.peak_concurrency, self.sent)
         if delay is not None and (stats.shortest_rest is None or delay < stats.shortest_rest):
             stats.shortest_rest = delay
         self._count_time(now)
 
     def record_end(self, now: float) -> None:
-        self._sent -= 1
+        self.sent -= 1
         self._count_time(now)
 
     def record_outcome(self, outcome: Outcome) -> None:
         stats = self.stats
+        if outcome.status:
+            self.contact = Contact.ANSWERED
+        elif outcome.error and self.contact is Contact.UNTRIED:
+            self.contact = Contact.SILENT
         stats.requests += 1
         stats.errors += outcome.error is not None
         stats.bytes += outcome.size

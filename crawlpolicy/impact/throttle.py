@@ -9,7 +9,9 @@ from math import inf
 from typing import Protocol
 
 from crawlpolicy.causes import HOLD_MARKER, Cause
-from crawlpolicy.impact.breaker import Trip
+from crawlpolicy.impact.breaker import BreakerDecision, Trip
+from crawlpolicy.impact.capacity import Capacity, Contact
+from crawlpolicy.impact.health import HealthChecks
 from crawlpolicy.impact.outcomes import Outcome
 from crawlpolicy.impact.permits import Permit, PermitQueue, Slots
 from crawlpolicy.impact.rules import ImpactRules
@@ -18,6 +20,8 @@ from crawlpolicy.policy.sections.breaker import BreakerRules
 from crawlpolicy.urls import host_of
 
 logger = logging.getLogger(__name__)
+
+LONGEST_WAIT_WITH_PERMIT = 0.05
 
 
 class GlobalLimits:
@@ -97,8 +101,8 @@ class Throttle:
         self.limits = GlobalLimits(self.slots, self.permit_queue, clock)
         self.capacity = capacity
         """The limit on permits for all hosts together."""
-        self.room = capacity
-        """The capacity, less the requests that have or wait for a part of it."""
+        self.places = Capacity(capacity)
+        self.checks = HealthChecks(self._conclude_check)
         self.in_flight = 0
         self.stopped_by: str | None = None
         """The trip that closed the throttle, under `on_trip: stop`."""
@@ -106,7 +110,6 @@ class Throttle:
         """The error that closed the throttle, if the run cannot go on."""
         self._breaker = breaker
         self._lease_listener: LeaseListener | None = None
-        self._semaphore = asyncio.Semaphore(capacity)
         self._closed = asyncio.Event()
 
     @property
@@ -139,7 +142,8 @@ class Throttle:
         try:
             await self.permit_queue.wait(permit)
             # This comes last, so that requests that wait for a slow host use no capacity.
-            await self._acquire_capacity()
+            permit.contact = permit.host.contact
+            await self.places.acquire(permit.contact)
         except asyncio.CancelledError:
             if permit.is_held:
                 self.permit_queue.release(permit, None)
@@ -149,7 +153,7 @@ class Throttle:
     async def start_request(self, url: str, reserved: Permit | None) -> Permit:
         """Return a permit to send now: the reserved one if it is still valid, or a new one."""
         permit = reserved
-        while permit is None or not self.is_still_good(permit):
+        while permit is None or not await self._wait_for_turn(permit):
             if permit:
                 self.release(permit)
             permit = await self.acquire(url)
@@ -157,17 +161,33 @@ class Throttle:
         self.in_flight += 1
         return permit
 
-    def report(self, permit: Permit, outcome: Outcome) -> bool:
-        """Give an outcome to the breaker. Return whether it is a failure of the whole host."""
+    def report(self, permit: Permit, outcome: Outcome) -> bool | None:
+        """Give an outcome to the breaker. Return whether it is a failure of the whole host.
+
+        If that is not known yet, release the permit and ask `checks.is_host_failure` at once.
+        """
         host = permit.host
         host.record_outcome(outcome)
-        decision = host.breaker.record(permit.url, outcome, permit.sent_at or 0.0, self.clock())
-        if decision.trip:
-            cause, hold = decision.trip.cause, decision.trip.hold
-            where = permit.url.partition("?")[0]
-            logger.warning("%s%s%.1f s: %s, at %s", host.name, HOLD_MARKER, hold, cause, where)
-            self._record_trip(host, decision.trip)
-        if outcome.error and host.breaker.should_give_up:
+        self.places.has_silent_hosts |= host.contact is Contact.SILENT
+        sent_at, now = permit.sent_at or 0.0, self.clock()
+        decision = host.breaker.record(permit.url, outcome, sent_at, now, host.sent)
+        if outcome.error or decision.trip:
+            host.failed_url = permit.url
+        return self.checks.start(host) if decision.needs_check else self._apply(host, decision)
+
+    def _conclude_check(self, host: HostSlot) -> bool:
+        is_host_failure = self._apply(host, host.breaker.conclude_check(self.clock()))
+        self.permit_queue.wake(host)
+        return is_host_failure
+
+    def _apply(self, host: HostSlot, decision: BreakerDecision) -> bool:
+        if trip := decision.trip:
+            where = host.failed_url.partition("?")[0]
+            logger.warning(
+                "%s%s%.1f s: %s, at %s", host.name, HOLD_MARKER, trip.hold, trip.cause, where
+            )
+            self._record_trip(host, trip)
+        if host.breaker.should_give_up:
             self.permit_queue.reject(self.rejection_for)
         return decision.is_host_failure
 
@@ -180,8 +200,7 @@ class Throttle:
             permit.host.record_end(ended_at)
             if self._lease_listener:
                 self._lease_listener.on_use(permit)
-        self.room += 1
-        self._semaphore.release()
+        self.places.release(permit.contact)
         self.permit_queue.release(permit, ended_at)
 
     def set_headroom(self, headroom: float, overload: str = "") -> None:
@@ -226,13 +245,18 @@ class Throttle:
         self._closed.set()
         self.permit_queue.reject(self.rejection_for)
 
-    async def _acquire_capacity(self) -> None:
-        self.room -= 1
-        try:
-            await self._semaphore.acquire()
-        except asyncio.CancelledError:
-            self.room += 1
-            raise
+    async def _wait_for_turn(self, permit: Permit) -> bool:
+        """Wait out the last moments before the host's turn. Return whether the permit is good."""
+        while self.is_still_good(permit):
+            wait = permit.host.breaker.next_start(is_check=permit.is_check) - self.clock()
+            if wait <= 0 or wait > LONGEST_WAIT_WITH_PERMIT:
+                return wait <= 0
+            try:
+                await asyncio.sleep(wait)
+            except asyncio.CancelledError:
+                self.release(permit)
+                raise
+        return False
 
     def is_still_good(self, permit: Permit) -> bool:
         """Return whether a reserved permit may be used. A trip or an overload voids it."""

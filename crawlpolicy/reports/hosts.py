@@ -7,12 +7,13 @@ from crawlpolicy.reports.records import HostReport
 from crawlpolicy.reports.runs import report_host
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.map.seeds import seeds_with_progress
-from crawlpolicy.store.runs.leases import SlotRow, busiest_hosts, load_slots
+from crawlpolicy.store.runs.leases import SlotRow, busiest_hosts, load_slots, slowed_hosts
 from crawlpolicy.store.runs.samples import Sample, load_samples
 from crawlpolicy.store.site.labels import labels_of
 from crawlpolicy.urls import host_of, is_web, origin_of
 
 SEEDS_READ_FOR_PORTS = 50
+MOST_SLOWED_HOSTS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,11 @@ def list_hosts(store: Store, run_id: int, offset: int, limit: int) -> list[HostO
         )
         for row in rows
     ]
+
+
+def list_slowed_hosts(store: Store, run_id: int) -> list[HostReport]:
+    with store.read() as connection:
+        return [report_host(row) for row in slowed_hosts(connection, run_id, MOST_SLOWED_HOSTS)]
 
 
 def request_samples(store: Store, run_id: int, points: int) -> list[Sample]:

@@ -114,6 +114,12 @@ class HostReport:
     slowest: float
     bytes: int
     trips: list[TripReport]
+    learnt_rate: float | None
+    """The requests a second that its rate limiter has been found to allow."""
+    learnt_concurrency: int | None
+    """The requests at once that its origin takes without slowing down."""
+    fitting_rule: str | None
+    """An impact rule that keeps within what was learnt."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import fields
+from math import ceil
 
 from crawlpolicy.causes import GROWTH_TOPIC, Cause
 from crawlpolicy.reports.coverage import cache_counts, coverage_of
@@ -167,7 +168,20 @@ def report_host(row: HostRow) -> HostReport:
         slowest=round(row.slowest, 4),
         bytes=row.bytes,
         trips=[TripReport(iso(at), cause, hold) for at, cause, hold in json.loads(row.trips)],
+        learnt_rate=row.learnt_rate and round(row.learnt_rate, 3),
+        learnt_concurrency=row.learnt_concurrency,
+        fitting_rule=_fitting_rule(row),
     )
+
+
+def _fitting_rule(row: HostRow) -> str | None:
+    site = json.dumps(row.host)
+    if row.learnt_rate:
+        # A delay counts from a response's end, and a cached page takes no time at all.
+        return f"{{site: {site}, concurrency: 1, delay: {ceil(1000 / row.learnt_rate)}ms}}"
+    if row.learnt_concurrency:
+        return f"{{site: {site}, concurrency: {row.learnt_concurrency}}}"
+    return None
 
 
 def _notices(connection: Connection, run: RunReport, counts: Iterable[StatusCount]) -> list[str]:

@@ -59,6 +59,7 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
             yield from _cause_lines(store, run.id, cause, width)
     yield from _seed_lines(run)
     yield from _trip_lines(run)
+    yield from _pace_lines(run)
     yield from (f"Warning: {notice}" for notice in run.notices if notice not in str(run.reason))
     yield f"Every URL, with its reason: crawlpolicy map {quote(run.policy)}"
 
@@ -101,6 +102,16 @@ def _trip_lines(run: RunDetails) -> Iterator[str]:
         yield f"{len(host.trips):>8,}×  {host.host}, last for: {host.trips[-1].cause}"
     if tripped:
         yield f"{'':11}if this keeps happening, lower concurrency or add a delay under impact"
+
+
+def _pace_lines(run: RunDetails) -> Iterator[str]:
+    if slowed := [host for host in run.hosts if host.fitting_rule]:
+        yield "Learnt pace:"
+    for host in slowed[:SHOWN_SEEDS]:
+        limits = [f"{host.learnt_rate:.3g} a second"] if host.learnt_rate else []
+        limits += [f"{host.learnt_concurrency} at once"] if host.learnt_concurrency else []
+        yield f"  {host.host} takes {' and '.join(limits)}"
+        yield f"    this impact rule fits: {host.fitting_rule}"
 
 
 def _label(cause: CauseCount) -> str:

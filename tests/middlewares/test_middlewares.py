@@ -77,7 +77,7 @@ def test_breaker_holds_the_host_and_sends_an_external_request_again_after_a_429(
         components, request = components_for(), Request(f"{SITE}/")
         await ImpactMiddleware(components).process_request(request)
         response = response_to(request, 429, **{"Retry-After": "30"})
-        again = BreakerMiddleware(components).process_response(request, response)
+        again = await BreakerMiddleware(components).process_response(request, response)
         assert (type(again), again.dont_filter, components.throttle.in_flight) == (Request, True, 0)
         hold = components.throttle.slots.host("site.test").breaker.hold_until - time.monotonic()
         assert hold == pytest.approx(30, abs=5)

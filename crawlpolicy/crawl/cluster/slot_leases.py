@@ -39,16 +39,41 @@ CONTESTED_EXCHANGE_SECONDS = 0.05
 LEASE_MIN_SECONDS = 5.0
 """How long a worker keeps a lease that it uses while another worker waits for it."""
 IDLE_SECONDS = 0.2
+LEARNT_SECONDS = 7 * 86_400.0
 
 
 def slot_row(slot: Slot, worker_id: int | None, offset: float) -> SlotRow:
     """Return the slot's state for the store. `offset` turns its times into wall clock times."""
     last_end = max(slot.last_end + offset, 0.0)
-    if not (isinstance(slot, HostSlot) and slot.breaker.is_tripped):
-        return SlotRow(slot.name, worker_id, last_end)
-    breaker = slot.breaker
-    hold = (breaker.hold_until + offset, breaker.cooldown, breaker.cause)
-    return SlotRow(slot.name, worker_id, last_end, *hold)
+    row = SlotRow(slot.name, worker_id, last_end)
+    if not isinstance(slot, HostSlot):
+        return row
+    breaker, pace, slowdown = slot.breaker, slot.breaker.pace, slot.breaker.slowdown
+    if pace.learnt_rate or slowdown.learnt_concurrency:
+        row = row._replace(
+            learnt_rate=pace.learnt_rate,
+            learnt_concurrency=slowdown.learnt_concurrency,
+            unloaded_latency=slowdown.unloaded,
+            learnt_at=max(pace.learnt_at, slowdown.learnt_at) + offset,
+        )
+    if breaker.is_tripped:
+        hold_until = breaker.hold_until + offset
+        return row._replace(hold_until=hold_until, cooldown=breaker.cooldown, cause=breaker.cause)
+    if breaker.quota.is_spent:
+        return row._replace(hold_until=breaker.quota.opens_at() + offset, cause="no quota left")
+    return row
+
+
+def restore_learning(host: HostSlot, row: SlotRow, offset: float, now: float) -> None:
+    """Start from what the last owner has learnt, unless that is old."""
+    breaker = host.breaker
+    breaker.pace.sent_at = max(breaker.pace.sent_at, host.others_ended_at)
+    if row.learnt_at is None or now - (learnt_at := row.learnt_at + offset) > LEARNT_SECONDS:
+        return
+    if row.learnt_rate:
+        breaker.restore_rate(row.learnt_rate, learnt_at)
+    if row.learnt_concurrency and row.unloaded_latency:
+        breaker.slowdown.restore(row.learnt_concurrency, row.unloaded_latency, learnt_at)
 
 
 def host_row(host: HostSlot) -> HostRow:
@@ -59,6 +84,8 @@ def host_row(host: HostSlot) -> HostRow:
         concurrency=host.concurrency,
         delay=host.delay,
         trips=json.dumps(host.stats.trips),
+        learnt_rate=host.breaker.learnt_rate,
+        learnt_concurrency=host.breaker.slowdown.learnt_concurrency,
         **{name: getattr(host.stats, name) for name in _STATS_FIELDS},
     )
 
@@ -227,6 +254,7 @@ class LeaseManager:
         self._taken_at[slot] = now
         if isinstance(slot, HostSlot):
             slot.restore_stats(stats_in(stats))
+            restore_learning(slot, row, offset, now)
             slot.breaker.restore(row.hold_until + offset, row.cooldown, row.cause, now)
             if (left := row.hold_until + offset - now) > 0:
                 logger.warning("%s is still held for %.0f s: %s", slot.name, left, row.cause)

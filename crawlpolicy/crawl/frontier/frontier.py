@@ -11,7 +11,7 @@ from crawlpolicy.crawl.cluster.balance import Assignment, rebalance
 from crawlpolicy.crawl.cluster.liveness import Liveness, WorkerFenced
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.frontier.queues import OriginQueue, QueueSet, QueueState
-from crawlpolicy.crawl.frontier.retries import HealthProbe, Retries
+from crawlpolicy.crawl.frontier.retries import Retries
 from crawlpolicy.crawl.frontier.warming import CacheVerifier
 from crawlpolicy.crawl.frontier.writer import BatchWriter, RunEnded
 from crawlpolicy.crawl.map.dequeue import DequeueRequest
@@ -143,14 +143,12 @@ class Frontier:
         self._queues.drain_surplus(assignment)
         return assignment
 
-    def on_trip(self, host: HostSlot, trip: Trip) -> None:
+    def on_trip(self, _host: HostSlot, trip: Trip) -> None:
         for task in self._retries.reset_retries(trip.host_failures):
             if task in self._in_spider:
                 self._to_requeue.add(task)
             else:
                 self.writer.requeue(task.url_id)
-        if trip.is_doubtful and self._group:
-            self._group.create_task(self._probe.probe(host.name))
 
     def on_committed(self, visits: Sequence[Visit]) -> None:
         for visit in visits:
@@ -167,7 +165,7 @@ class Frontier:
         policy = self._services.policy
         self._queues = QueueSet(self._throttle.clock)
         self._retries = Retries(policy.fetch.retries)
-        self._probe = HealthProbe(self._services.client)
+        self._throttle.checks.spare_url = self._queues.spare_url
         self._verifier = CacheVerifier(policy, variant)
         self._in_spider: dict[Task, Permit] = {}
         """The tasks that the spider has, until it reschedules them or marks them as done."""
@@ -177,7 +175,6 @@ class Frontier:
         """Return the queue of a task that is done, or nothing if it is from before a reset."""
         task = visit.task
         self._in_spider.pop(task, None)
-        self._probe.note(visit)
         if task in self._to_requeue:
             self._to_requeue.remove(task)
             self.writer.requeue(task.url_id)
@@ -216,9 +213,9 @@ class Frontier:
                 if is_idle and not assignment.is_any_waiting:
                     return
             # A queue takes a while to ask for permits, so only half of the room goes in one tick.
-            room = max(ceil(throttle.room / 2), throttle.capacity - len(queues.running))
+            room = max(ceil(throttle.places.room / 2), throttle.capacity - len(queues.running))
             for _ in range(min(room, len(queues.ready))):
-                self._start(queues.start_slice())
+                self._start(queues.start_slice(from_both_ends=throttle.places.has_silent_hosts))
             if not queues.ready:
                 await wait_at_most(self._changed, REBALANCE_SECONDS)
             elif room > 0:

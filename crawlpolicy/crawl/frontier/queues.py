@@ -15,8 +15,11 @@ from crawlpolicy.crawl.cluster.balance import Assignment
 from crawlpolicy.crawl.visits import Task
 from crawlpolicy.crawl.waiting import wait_at_most
 from crawlpolicy.store.map.queues import QueueRow
+from crawlpolicy.urls import host_of
 
 QUEUE_SLICE_SECONDS = 15.0
+# Its multiples spread evenly over any range.
+_GOLDEN_RATIO = 0.618
 
 
 class QueueState(Enum):
@@ -54,6 +57,7 @@ class OriginQueue:
         self._buffer: deque[Task] = deque()
         self._retries: list[tuple[float, int, Task]] = []
         self._changed = asyncio.Event()
+        self._spares = 0
 
     @property
     def under_way(self) -> int:
@@ -96,6 +100,15 @@ class OriginQueue:
             self._buffer.append(heapq.heappop(self._retries)[2])
         return self._buffer.popleft() if self._buffer else None
 
+    def spare_url(self) -> str | None:
+        """Return a waiting URL for a health check: first the last one, then others in turn."""
+        untried = [task for task in self._buffer if not task.has_begun]
+        if not untried:
+            return None
+        position = int(len(untried) * (self._spares * _GOLDEN_RATIO % 1))
+        self._spares += 1
+        return untried[-1 - position].url
+
     def notify(self) -> None:
         self._changed.set()
 
@@ -117,6 +130,7 @@ class QueueSet:
         self.running: set[OriginQueue] = set()
         """The queues whose tasks a coroutine is dispatching."""
         self.task_count = 0
+        self._is_last_next = False
         self._clock = clock
 
     def notify(self, row: QueueRow) -> OriginQueue:
@@ -129,8 +143,10 @@ class QueueSet:
             self.end_slice(queue)
         return queue
 
-    def start_slice(self) -> OriginQueue:
-        queue, _ = self.ready.popitem(last=False)
+    def start_slice(self, *, from_both_ends: bool = False) -> OriginQueue:
+        """Taking from both ends keeps a long row of dead hosts from delaying all after it."""
+        self._is_last_next = from_both_ends and not self._is_last_next
+        queue, _ = self.ready.popitem(last=self._is_last_next)
         queue.state, queue.tasks_in_slice, queue.seconds_in_slice = QueueState.ACTIVE, 0, 0.0
         return queue
 
@@ -157,6 +173,10 @@ class QueueSet:
         if is_over and self.ready and queue.state in _WITH_SLICE:
             self.task_count -= queue.put_back()
             self.end_slice(queue)
+
+    def spare_url(self, host: str) -> str | None:
+        queues = (queue for queue in self.running if host_of(queue.row.origin) == host)
+        return next(filter(None, (queue.spare_url() for queue in queues)), None)
 
     def queue_of(self, task: Task) -> OriginQueue | None:
         """Return nothing for a task from before a reset."""

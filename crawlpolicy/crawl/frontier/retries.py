@@ -1,17 +1,14 @@
-"""Which failed URLs get another try, and how to tell their fault from their host's."""
+"""Which failed URLs get another try, and when."""
 
 from collections import deque
 from collections.abc import Collection
-from contextlib import suppress
 
 from crawlpolicy.crawl.visits import Task, Visit
-from crawlpolicy.fetch.client import Client, FetchError, RequestKind, backoff
-from crawlpolicy.store.states import Status
-from crawlpolicy.urls import host_of
+from crawlpolicy.fetch.client import backoff
 
 REMEMBERED = 1000
 # One or two URLs cannot trip the breaker, so their retries must outlast a restart by themselves.
-BACKOFF_FACTOR_FOR_503 = 4
+BACKOFF_FACTOR_FOR_503 = 6
 
 
 class Retries:
@@ -35,7 +32,7 @@ class Retries:
         if task.failures > self._allowed:
             self._failed.append(task)
             return None
-        factor = BACKOFF_FACTOR_FOR_503 if visit.http_status == 503 else 1
+        factor = BACKOFF_FACTOR_FOR_503 if visit.http_status == 503 and task.failures > 1 else 1
         return backoff(max(task.failures, 1)) * factor
 
     def reset_retries(self, urls: Collection[str]) -> list[Task]:
@@ -45,22 +42,3 @@ class Retries:
             self._failed.remove(task)
         self._to_reset.extend({*urls} - {task.url for task in ended})
         return ended
-
-
-class HealthProbe:
-    """Requests a host's last good page. If that still works, the failing pages are just broken."""
-
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        self._pages: dict[str, str] = {}
-
-    def note(self, visit: Visit) -> None:
-        if visit.status is Status.FETCHED:
-            self._pages[host_of(visit.task.url)] = visit.task.url
-
-    async def probe(self, host: str) -> None:
-        """The breaker sees the response, as it sees any other."""
-        if url := self._pages.pop(host, None):
-            with suppress(FetchError):
-                await self._client.get(url, RequestKind.PAGE)
-            self._pages.setdefault(host, url)

@@ -29,6 +29,10 @@ class SlotRow(NamedTuple):
     hold_until: float = 0.0
     cooldown: float = 0.0
     cause: str = ""
+    learnt_rate: float | None = None
+    learnt_concurrency: int | None = None
+    unloaded_latency: float | None = None
+    learnt_at: float | None = None
 
 
 class HostRow(NamedTuple):
@@ -49,8 +53,11 @@ class HostRow(NamedTuple):
     seconds: float
     trips: str
     """The breaker's trips, as JSON."""
+    learnt_rate: float | None = None
+    learnt_concurrency: int | None = None
 
 
+_BUSIEST_FIRST = (run_hosts.c.requests.desc(), run_hosts.c.host)
 _SLOT = RowMapper(SlotRow, slots)
 _HOST = RowMapper(HostRow, run_hosts)
 _SLOTS = bulk.gathered(_SLOT.select().where(bulk.among(slots.c.id, "ids")))
@@ -82,9 +89,15 @@ def save_hosts(connection: Connection, run_id: int, rows: Iterable[HostRow]) -> 
 
 
 def busiest_hosts(connection: Connection, run_id: int, limit: int | None = None) -> list[HostRow]:
-    busiest = (run_hosts.c.requests.desc(), run_hosts.c.host)
-    query = _HOST.select().filter_by(run_id=run_id).order_by(*busiest).limit(limit)
+    query = _HOST.select().filter_by(run_id=run_id).order_by(*_BUSIEST_FIRST).limit(limit)
     return _HOST.read_all(connection.execute(query))
+
+
+def slowed_hosts(connection: Connection, run_id: int, limit: int) -> list[HostRow]:
+    """Return the busiest hosts for which a rate or a concurrency was learnt."""
+    is_slowed = run_hosts.c.learnt_rate.is_not(None) | run_hosts.c.learnt_concurrency.is_not(None)
+    query = _HOST.select().filter_by(run_id=run_id).where(is_slowed)
+    return _HOST.read_all(connection.execute(query.order_by(*_BUSIEST_FIRST).limit(limit)))
 
 
 def load_lease_waiters(connection: Connection) -> dict[str, list[tuple[int, int]]]:
