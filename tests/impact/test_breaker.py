@@ -9,6 +9,8 @@ from crawlpolicy.policy.sections.breaker import BreakerRules
 
 
 class Driver:
+    """Sends one request after another. No health check gets an answer."""
+
     def __init__(self, **rules):
         self.breaker = Breaker(BreakerRules(**rules), 8)
         self.now = 0.0
@@ -16,16 +18,17 @@ class Driver:
     def request(self, url, status=200, latency=0.1):
         sent_at = max(self.now, self.breaker.hold_until) + 0.001
         self.now = sent_at + latency
-        return self.breaker.record(
-            str(url), outcome_of(status, latency, 0, None), sent_at, self.now
-        )
+        outcome = outcome_of(status, latency, 0, None)
+        decision = self.breaker.record(str(url), outcome, sent_at, self.now)
+        return self.breaker.conclude_check(self.now) if decision.needs_check else decision
 
 
-def test_it_takes_three_distinct_urls_to_trip():
-    driver = Driver()
-    assert not any(driver.request(n % 2, 503).trip for n in range(30))
+@pytest.mark.parametrize(("status", "learn"), [(500, True), (503, False)])
+def test_it_takes_three_distinct_urls_to_trip(status, learn):
+    driver = Driver(learn=learn)
+    assert not any(driver.request(n % 2, status).trip for n in range(30))
 
-    assert driver.request(2, 503).trip.host_failures == {"0", "1", "2"}
+    assert driver.request(2, status).trip.host_failures == {"0", "1", "2"}
 
 
 def test_broken_pages_do_not_trip_it_once_the_host_has_served_another():
@@ -51,7 +54,7 @@ def test_the_cooldown_doubles_up_to_its_limit_and_the_last_probe_is_at_give_up_a
 
 
 def test_a_good_probe_closes_it_and_concurrency_rises_step_by_step():
-    driver = Driver()
+    driver = Driver(learn=False)
     driver.request("a", 429)
     assert driver.breaker.state(driver.now) is BreakerState.OPEN
     assert driver.breaker.state(driver.now + 31) is BreakerState.HALF_OPEN
