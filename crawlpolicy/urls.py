@@ -38,6 +38,11 @@ def origin_of(url: str) -> str:
     return split_origin(url)[0]
 
 
+def with_https(origin: str) -> set[str]:
+    """Return the origin and its https form, which may receive the same credentials."""
+    return {origin, origin.replace("http:", "https:", 1)}
+
+
 def host_of(url: str) -> str:
     """Return the host name of a web URL or origin. An IPv6 address keeps its brackets."""
     authority = url.split("/", 3)[2]

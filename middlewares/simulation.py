@@ -45,13 +45,16 @@ class SimulationMiddleware(Middleware):
         context = context_of(request) or await self._adopt(request)
         if session := self._session_for(context):
             await self._join(session, request, context, url)
+        if reason := self._identity.secrets.refusal_of(url):
+            raise RequestBlocked(reason)
         task = context.task or context.part_of
         if (task and task.cookies) or self._identity.variant != Variant():
             # Scrapy's HTTP cache ignores headers, so it would give one variant's page to all.
             request.meta["dont_cache"] = True
-        if context.is_anonymous:
-            is_trusted = context.kind is RequestKind.ROBOTS
-            headers = self._identity.plain_headers(url, is_trusted=is_trusted)
+        if context.kind is RequestKind.ROBOTS:
+            headers = self._identity.robots_headers(url)
+        elif context.is_anonymous:
+            headers = self._identity.plain_headers(url, is_trusted=False)
         else:
             chain, as_guest = (task.cookies, task.as_guest) if task else ({}, False)
             headers = self._identity.headers(url, chain, as_guest=as_guest)

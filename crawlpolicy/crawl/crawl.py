@@ -97,6 +97,7 @@ class Crawl:
             update_run(connection, run.id, fingerprint=self._policy.source.fingerprint)
         seeds = register_seeds(connection, run.id, self._policy)
         self._services.identity.trust(seed.listed.url for seed in seeds.values())
+        self._services.robots.set_seeds(seed.listed.url for seed in seeds.values())
         load_labels(connection, self._policy, self._services.scope)
         config = CrawlConfig(
             run, self._worker_id, self._policy, self._services.operator, seeds, self._services.scope

@@ -6,6 +6,7 @@ from functools import partial
 
 from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.policy.kinds import SeedEntry
+from crawlpolicy.policy.placeholders import fill
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.seeds import SeedUrl
 from crawlpolicy.scope.seeds import HostLabelsSitemap, SeedSource, Sitemap
@@ -56,6 +57,8 @@ def register_seeds(connection: Connection, run_id: int, policy: Policy) -> dict[
         for url in urls_of(entry, connection):
             settings = (url.follow_links, url.max_pages)
             row = rows.get((entry.kind, url.url))
+            # A run of the first release has the URL with its secrets filled in.
+            row = row or rows.get((entry.kind, fill(url.url, policy.source.placeholders)))
             if row is None:
                 row = SeedRow(run_id, len(rows) + 1, entry.kind, url.url, *settings)
                 changed.append(rows.setdefault((entry.kind, url.url), row))

@@ -1,7 +1,7 @@
 """Auxiliary requests (robots.txt, sitemaps, logins), sent through the downloader middlewares."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
@@ -39,7 +39,9 @@ _OWN_LIMITS = {
 class EngineClient:
     """The `Client` that sends its requests through Scrapy's engine."""
 
-    def __init__(self, crawler: Crawler, policy: Policy) -> None:
+    def __init__(self, crawler: Crawler, policy: Policy, hide: Callable[[str, str], str]) -> None:
+        """`hide` takes the secrets out of a URL, given the URL that has led to it."""
+        self._hide = hide
         self._crawler = crawler
         self._policy = policy
         for login in policy.simulation.browser_logins:
@@ -54,9 +56,10 @@ class EngineClient:
         size, files = _OWN_LIMITS[kind]
         request.meta["download_maxsize"] = size
         try:
-            return await self._send(request, context)
+            result = await self._send(request, context)
         except TooLarge:
             raise TooLarge(f"the limit for {files}, {size:,} bytes") from None
+        return replace(result, redirect=result.redirect and self._hide(result.redirect, url))
 
     async def post(self, url: str, fields: Sequence[tuple[str, str]], page: str) -> FetchResult:
         context = RequestContext(RequestKind.LOGIN)

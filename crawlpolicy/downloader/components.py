@@ -32,7 +32,7 @@ class Components(Services):
         robots_copies: RobotsCopies | None = None,
         robots_waits: Sequence[float] = WAITS_BETWEEN_TRIES,
     ) -> None:
-        client = EngineClient(crawler, policy)
+        client = EngineClient(crawler, policy, self._hide)
         super().__init__(policy, operator, client, robots_copies, robots_waits)
         self.crawler = crawler
         self.resolver = Resolver()
@@ -43,6 +43,9 @@ class Components(Services):
                 self.identity.secrets.add(value)
         keep_out_of_logs(self.identity.secrets)
         setattr(crawler, _ATTRIBUTE, self)
+
+    def _hide(self, url: str, found_on: str) -> str:
+        return self.identity.secrets.hide((url,), found_on)[0]
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:

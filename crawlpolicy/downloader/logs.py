@@ -6,7 +6,7 @@ from typing import Any
 
 from scrapy.settings import BaseSettings
 
-from crawlpolicy.policy.secrets import Secrets
+from crawlpolicy.fetch.secrets import Secrets
 
 logger = logging.getLogger("scrapy.crawlpolicy")
 

@@ -20,9 +20,9 @@ from crawlpolicy.downloader.context import context_of
 from crawlpolicy.downloader.errors import explain
 from crawlpolicy.downloader.headers import all_headers, header, header_lines, retry_after
 from crawlpolicy.fetch.client import REDIRECT_CODES, BlockedError, is_transient, status_reason
+from crawlpolicy.fetch.secrets import Secrets
 from crawlpolicy.fetch.services import Services
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.secrets import Secrets
 from crawlpolicy.scope.scope import Scope
 from crawlpolicy.store.states import Status
 
@@ -51,11 +51,11 @@ async def read_visit(task: Task, response: Response, services: Services) -> Visi
         links = await _links_of(response, policy, services.scope) if is_first else None
         return visit(
             Status.FETCHED,
-            links=links and _scrubbed(links, secrets),
+            links=links and _without_secrets(links, secrets, task.url),
             observation=_observation(response, policy) if policy.cache else None,
         )
     if target := redirect_of(response):
-        (target,) = secrets.scrub((target,))
+        (target,) = secrets.hide((target,), task.url)
         return visit(
             Status.REDIRECTED,
             f"HTTP {code}: to {target[:2000]}",
@@ -89,10 +89,12 @@ def _observation(response: Response, policy: Policy) -> CacheObservation:
     )
 
 
-def _scrubbed(links: Links, secrets: Secrets) -> Links:
+def _without_secrets(links: Links, secrets: Secrets, page: str) -> Links:
     if not secrets:
         return links
-    plain, nofollow, embedded = map(secrets.scrub, (links.plain, links.nofollow, links.embedded))
+    plain, nofollow, embedded = (
+        secrets.hide(urls, page) for urls in (links.plain, links.nofollow, links.embedded)
+    )
     return replace(links, plain=plain, nofollow=nofollow, embedded=embedded)
 
 

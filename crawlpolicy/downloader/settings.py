@@ -42,6 +42,7 @@ _OURS: _Tables = {
         **_POLITENESS,
         **_SIMULATION,
         "crawlpolicy.middlewares.address.AddressMiddleware": 90,
+        "crawlpolicy.middlewares.placeholders.PlaceholderMiddleware": 9990,
     },
     "EXTENSIONS": {
         "crawlpolicy.downloader.extensions.LoadExtension": 0,

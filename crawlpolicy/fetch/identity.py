@@ -6,11 +6,13 @@ from collections.abc import Iterable, Mapping
 from crawlpolicy import __version__
 from crawlpolicy.content.headers.cookies import cookie_header
 from crawlpolicy.fetch.client import Client
-from crawlpolicy.fetch.session import Session, session_origins, with_https
+from crawlpolicy.fetch.secrets import Secrets
+from crawlpolicy.fetch.session import Session, session_origins
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.secrets import Secrets, looks_secret
+from crawlpolicy.policy.secrets import looks_secret
+from crawlpolicy.policy.sections.simulation import Role
 from crawlpolicy.policy.variants import Variant
-from crawlpolicy.urls import host_of, is_web, origin_of
+from crawlpolicy.urls import host_of, is_web, origin_of, with_https
 
 PLAIN_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 ACCEPT = (
@@ -38,7 +40,7 @@ class Identity:
     """Builds each request's headers from the policy, the current variant and its session."""
 
     def __init__(self, policy: Policy, client: Client) -> None:
-        self.secrets = Secrets(policy.source.secrets)
+        self.secrets = Secrets(policy.source.secrets, policy.source.placeholders)
         self.variant = Variant()
         self.session: Session | None = None
         self._policy = policy
@@ -58,6 +60,10 @@ class Identity:
         if fetch.contact and not is_web(fetch.contact):
             self._public.setdefault("From", fetch.contact)
         self._role_headers: dict[str, str] = {}
+        of_roles = (self._headers_of(role).get("Authorization") for role in policy.simulation.roles)
+        self._authorizations = list(dict.fromkeys(filter(None, of_roles)))
+        self._for_robots: dict[str, int] = {}
+        """For each origin whose robots.txt needs one, the index of the authorization in use."""
 
     @property
     def credential_names(self) -> list[str]:
@@ -72,16 +78,36 @@ class Identity:
     async def become(self, variant: Variant) -> None:
         """Drop the last variant's session, and log in if the new variant has a role."""
         self.variant, self.session, self._role_headers = variant, None, {}
+        self.secrets.end_session()
         if role := variant.role:
-            self._role_headers = _titled(role.headers)
-            if role.basic:
-                token = b64encode(f"{role.basic.user}:{role.basic.password}".encode()).decode()
-                self.secrets.add(token)
-                self._role_headers["Authorization"] = f"Basic {token}"
+            self._role_headers = self._headers_of(role)
             origins = session_origins(role, self._seed_origins)
             retries = self._policy.fetch.retries
             self.session = Session(role, self._client, self.secrets, origins, self._home, retries)
             await self.session.open()
+
+    def _headers_of(self, role: Role) -> dict[str, str]:
+        headers = _titled(role.headers)
+        if role.basic:
+            token = b64encode(f"{role.basic.user}:{role.basic.password}".encode()).decode()
+            self.secrets.add(token)
+            headers["Authorization"] = f"Basic {token}"
+        return headers
+
+    def try_next_authorization(self, url: str) -> bool:
+        """After a 401 for robots.txt, take the next role's credentials. Say whether one is left."""
+        origin = origin_of(url)
+        index = self._for_robots.pop(origin, -1) + 1
+        if origin in self._seed_origins and index < len(self._authorizations):
+            self._for_robots[origin] = index
+        return origin in self._for_robots
+
+    def robots_headers(self, url: str) -> dict[str, str]:
+        """Return the headers for robots.txt, whose rules hold for every variant."""
+        headers = self.plain_headers(url)
+        if (index := self._for_robots.get(origin_of(url))) is not None:
+            headers["Authorization"] = self._authorizations[index]
+        return headers
 
     def plain_headers(self, url: str, *, is_trusted: bool = True) -> dict[str, str]:
         """Return the headers that no variant changes. Only a trusted request gets credentials."""

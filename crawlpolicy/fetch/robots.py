@@ -4,8 +4,9 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Protocol
 
 from crawlpolicy.causes import Cause
@@ -17,10 +18,12 @@ from crawlpolicy.fetch.client import (
     get_following,
     status_reason,
 )
+from crawlpolicy.fetch.identity import Identity
 from crawlpolicy.impact.throttle import Throttle
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.scope.filters import RobotsTxt
 from crawlpolicy.scope.robots import MAX_ROBOTS_BYTES, RobotsRules
+from crawlpolicy.urls import origin_of
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +32,7 @@ FAILURE_LIFETIME = 600.0
 NOTABLE_DELAY = 5.0
 LONGEST_DELAY = 86_400.0
 SHORTEST_LIFETIME = 1.0
+MOST_AUTHORIZATIONS = 10
 
 
 class RobotsCopies(Protocol):
@@ -64,6 +68,7 @@ class Robots:
         policy: Policy,
         client: Client,
         throttle: Throttle,
+        identity: Identity,
         copies: RobotsCopies | None = None,
         waits: Sequence[float] = WAITS_BETWEEN_TRIES,
     ) -> None:
@@ -76,8 +81,16 @@ class Robots:
         )
         self._client = client
         self._throttle = throttle
+        self._identity = identity
+        self._seeds: dict[str, list[str]] = {}
         self._entries: dict[str, RobotsEntry] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def set_seeds(self, urls: Iterable[str]) -> None:
+        """Name the URLs that a stored copy may not refuse: the file may have been mended since."""
+        self._seeds = {}
+        for url in urls:
+            self._seeds.setdefault(origin_of(url), []).append(url)
 
     def last_entry(self, origin: str) -> RobotsEntry | None:
         """Return what is known, however old, with no request."""
@@ -99,12 +112,16 @@ class Robots:
         if known is None and self._copies and (copy := await self._copies.load(origin)):
             # Even a stale copy's Crawl-delay holds for the request that renews it.
             known = self._adopt(origin, copy[0], copy[1] + self._ttl)
-            if known.expires_at > time.time():
+            refusals = map(known.refusal_of, self._seeds.get(origin, ()))
+            if known.expires_at > time.time() and not any(refusals):
                 return known
         try:
             body = await self._fetch_with_retries(f"{origin}/robots.txt")
         except FetchError as error:
             return self._after_failure(origin, error, known)
+        if body is None:
+            # It is not stored, since the next run may have the credentials that this one lacks.
+            return self._adopt(origin, b"", time.time() + max(self._ttl, SHORTEST_LIFETIME))
         if len(body) > MAX_ROBOTS_BYTES:
             limit = f"{MAX_ROBOTS_BYTES:,} bytes"
             logger.warning(
@@ -142,7 +159,7 @@ class Robots:
             f"{Cause.ROBOTS_TXT}: {origin}/robots.txt could not be read ({error})", expires_at
         )
 
-    async def _fetch_with_retries(self, url: str) -> bytes:
+    async def _fetch_with_retries(self, url: str) -> bytes | None:
         for wait in self._waits:
             try:
                 return await self._fetch(url)
@@ -153,8 +170,18 @@ class Robots:
             await self._throttle.sleep(wait)
         return await self._fetch(url)
 
-    async def _fetch(self, url: str) -> bytes:
+    async def _fetch(self, url: str) -> bytes | None:
+        """Return the file, which is empty if there is none, or None if it needs credentials."""
         result = await get_following(self._client, url, RequestKind.ROBOTS)
+        tries = 0
+        while result.status == HTTPStatus.UNAUTHORIZED:
+            tries += 1
+            if tries > MOST_AUTHORIZATIONS or not self._identity.try_next_authorization(result.url):
+                return None
+            result = await get_following(self._client, result.url, RequestKind.ROBOTS)
+        if result.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+            # That is the proxy's answer, and says nothing of the site.
+            raise FetchError(status_reason(result.status), transient=False)
         if result.status == 429 or result.status >= 500:
             raise FetchError(status_reason(result.status), transient=True)
         # One byte over the limit tells the parser that the last line may be cut.

@@ -34,9 +34,11 @@ class Services:
         self.connections = fit_connections(policy.fetch.concurrency)
         self.throttle = Throttle(rules, policy.breaker, self.connections.in_flight, clock)
         self.throttle.checks.send = self._check_health
-        self.robots = Robots(policy, client, self.throttle, robots_copies, robots_waits)
-        self.scope = Scope(policy)
         self.identity = Identity(policy, client)
+        self.robots = Robots(
+            policy, client, self.throttle, self.identity, robots_copies, robots_waits
+        )
+        self.scope = Scope(policy)
 
     async def _check_health(self, url: str) -> None:
         with suppress(FetchError, CrawlStopping):

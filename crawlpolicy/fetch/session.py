@@ -30,11 +30,11 @@ from crawlpolicy.fetch.client import (
     with_retries,
 )
 from crawlpolicy.fetch.login_pages import LoginPages
-from crawlpolicy.policy.secrets import Secrets
+from crawlpolicy.fetch.secrets import Secrets
 from crawlpolicy.policy.sections.simulation import BrowserLogin, Login, Role
 from crawlpolicy.scope.unsafe import RoleScope
 from crawlpolicy.text import printable
-from crawlpolicy.urls import host_of, is_web, origin_of
+from crawlpolicy.urls import host_of, is_web, origin_of, with_https
 
 logger = logging.getLogger(__name__)
 
@@ -44,11 +44,6 @@ _NEEDS_BROWSER = re.compile(r"[cx]srf|token|script|cookie", re.IGNORECASE)
 
 class LoginFailed(CannotGoOn):
     """A role has no session, and must not be crawled as a guest."""
-
-
-def with_https(origin: str) -> set[str]:
-    """Return the origin and its https form, which may receive the same credentials."""
-    return {origin, origin.replace("http:", "https:", 1)}
 
 
 def session_origins(role: Role, seed_origins: set[str]) -> set[str]:
@@ -100,7 +95,7 @@ class Session:
         if set_cookie and self.covers(url) and self.role.login and not self._is_in_browser:
             jar = self._jars[host_of(url)]
             jar.take(set_cookie, url)
-            self._secrets.add_cookies(jar.items())
+            self._secrets.add_cookies(jar.items(), self._origins, is_login=self.lock.locked())
 
     def recognises(self, page: FetchResult) -> bool | None:
         """Return whether the page shows a logged-in user, or None if `check` cannot tell."""

@@ -8,6 +8,7 @@ from crawlpolicy.errors import UsageError
 from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.policy.operator import read_operator
+from crawlpolicy.policy.placeholders import hide_in_url
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.scope.filters import LabelFilter
 from crawlpolicy.scope.scope import Scope
@@ -49,7 +50,8 @@ def judge_urls(policy: Policy, texts: Iterable[str], ask: AskRobots | None = Non
         _use_stored_labels(policy, scope)
     lists = [entry.params for entry in policy.seeds if isinstance(entry.params, StaticList.Params)]
     follows = {seed.url: seed.follow_links for each in lists for seed in each.listed}
-    verdicts = [_judge(scope, _parse_url(text), follows) for text in texts]
+    urls = (hide_in_url(_parse_url(text), policy.source.placeholders) for text in texts)
+    verdicts = [_judge(scope, url, follows) for url in urls]
     origins = dict.fromkeys(origin_of(verdict.url) for verdict in verdicts if verdict.admitted)
     robots = ask(policy, origins) if ask and origins else {}
     return [_result(v, rules, robots.get(origin_of(v.url))) for v in verdicts]

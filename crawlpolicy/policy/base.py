@@ -1,7 +1,7 @@
 """What every section of a policy is made of: the base model and the common field types."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args
@@ -25,6 +25,7 @@ from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.policy.errors import Problem, SectionError
 from crawlpolicy.policy.fields import check_regex
 from crawlpolicy.policy.messages import NOT_A_SECTION, explain, unknown_key
+from crawlpolicy.policy.placeholders import Placeholder
 from crawlpolicy.policy.secrets import Credential
 from crawlpolicy.policy.secrets import Secret as Secret
 from crawlpolicy.policy.source.lines import FAULTY, SourceLine, SourceMap, Step, line_of
@@ -41,6 +42,9 @@ class LoadContext:
     folder: Path = field(default_factory=Path.cwd)
     is_sandboxed: bool = False
     credentials: list[Credential] = field(default_factory=list)
+    variables: Collection[tuple[str, str]] = field(default=(), repr=False)
+    """The name and the value of each variable that has been filled in."""
+    placeholders: list[Placeholder] = field(default_factory=list)
 
     @classmethod
     def of(cls, info: ValidationInfo) -> Self:

@@ -17,6 +17,7 @@ from crawlpolicy.policy.base import LoadContext
 from crawlpolicy.policy.errors import PolicyError, Problem
 from crawlpolicy.policy.kinds import A_SEED
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
+from crawlpolicy.policy.placeholders import Placeholder, fill, is_distinct
 from crawlpolicy.policy.schema import Policy, PolicySource
 from crawlpolicy.policy.source.files import plain_lines, read_text, too_large
 from crawlpolicy.policy.source.lines import FAULTY, SourceLine, SourceMap
@@ -24,7 +25,7 @@ from crawlpolicy.policy.source.sandbox import granted, is_sandboxed
 from crawlpolicy.policy.source.variables import REDACTED, Variables
 from crawlpolicy.policy.source.yaml import DocumentReader
 from crawlpolicy.text import printable, suggestion
-from crawlpolicy.urls import host_of
+from crawlpolicy.urls import host_of, origin_of, with_https
 
 INLINE = "<inline>"
 _A_SEED = f"seeds: [{A_SEED}]"
@@ -66,9 +67,11 @@ def parse_policy(
     if len(text) > MAX_POLICY_BYTES:
         raise PolicyError([Problem(label, too_large(MAX_POLICY_BYTES, _IF_TOO_LARGE))])
     path = path.absolute() if path else None
-    context = LoadContext(path.parent if path else Path.cwd(), is_sandboxed(text))
-    others = {} if context.is_sandboxed else fallback
+    is_confined = is_sandboxed(text)
+    others = {} if is_confined else fallback
     variables = Variables(arguments, ChainMap(granted(fallback), others))  # type: ignore[arg-type]
+    folder = path.parent if path else Path.cwd()
+    context = LoadContext(folder, is_confined, variables=variables.used)
     reader = DocumentReader(plain_lines(text), label, variables)
     try:
         policy = _named(_validate(reader, label, context, need_seeds=need_seeds), label)
@@ -84,7 +87,7 @@ def parse_policy(
         name: safe_text if value == text else credentials.redact_argument(value, secrets)
         for name, value in arguments.items()
     }
-    fingerprint = _fingerprint(policy, secrets)
+    fingerprint = _fingerprint(policy, secrets, context.placeholders)
     return policy.with_source(
         PolicySource(
             label,
@@ -95,6 +98,7 @@ def parse_policy(
             secrets,
             fingerprint,
             dict(variables.used),
+            (*context.placeholders, *_other_placeholders(policy, context, secrets)),
         )
     )
 
@@ -181,7 +185,8 @@ def _secrets(
     context: LoadContext, variables: Variables, arguments: Mapping[str, str]
 ) -> frozenset[str]:
     fillers = {name for found in context.credentials for name in found.source_line.variables}
-    values = [found.value for found in context.credentials]
+    fillers |= {placeholder.name for placeholder in context.placeholders}
+    values = [found.value for found in context.credentials if not found.is_setting]
     values += [
         value
         for name, value in (*variables.used, *arguments.items())
@@ -190,7 +195,25 @@ def _secrets(
     return frozenset(value.strip() for value in values) - {"", REDACTED}
 
 
-def _fingerprint(policy: Policy, secrets: frozenset[str]) -> str:
+def _other_placeholders(
+    policy: Policy, context: LoadContext, secrets: frozenset[str]
+) -> list[Placeholder]:
+    """Name the credentials that are in no seed's URL, for a site that puts them in its links."""
+    names = {found.value: f"secret.{n}" for n, found in enumerate(context.credentials, 1)}
+    names |= {value: name for name, value in sorted(context.variables)}
+    distinct = set(filter(is_distinct, secrets)) - {each.value for each in context.placeholders}
+    if not distinct:
+        return []
+    origins = {origin for seed in policy.listed for origin in with_https(origin_of(seed.url))}
+    in_seeds = {each.name for each in context.placeholders}
+    return [
+        Placeholder(names[value], value, origins)
+        for value in sorted(distinct, key=lambda value: (-len(value), value))
+        if value in names and names[value] not in in_seeds
+    ]
+
+
+def _fingerprint(policy: Policy, secrets: frozenset[str], placeholders: list[Placeholder]) -> str:
     def masked(value: object) -> object:
         if isinstance(value, dict):
             return {key: masked(item) for key, item in value.items()}
@@ -202,5 +225,5 @@ def _fingerprint(policy: Policy, secrets: frozenset[str]) -> str:
     settings = masked(
         policy.model_dump(mode="json", exclude_defaults=True, exclude={"name", "schedule"})
     )
-    listed = masked("\n".join(seed.url for seed in policy.listed))
+    listed = masked("\n".join(fill(seed.url, placeholders) for seed in policy.listed))
     return hashlib.sha256(json.dumps([settings, listed], sort_keys=True).encode()).hexdigest()

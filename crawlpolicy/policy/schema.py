@@ -11,6 +11,7 @@ from pydantic import Field, PrivateAttr, field_validator
 from crawlpolicy.policy.base import Many, Section, Text
 from crawlpolicy.policy.kinds import FilterEntry, MutatorEntry, RankerEntry, SeedEntry
 from crawlpolicy.policy.limits import MAX_NAME_LENGTH
+from crawlpolicy.policy.placeholders import Placeholder
 from crawlpolicy.policy.sections.breaker import BreakerRules
 from crawlpolicy.policy.sections.cache import Blocklist, Warming
 from crawlpolicy.policy.sections.fetch import Fetch, LinkRules
@@ -41,6 +42,8 @@ class PolicySource:
     # Changes with what the policy means, but not with its comments, layout or credentials.
     fingerprint: str
     variables: dict[str, str] = field(repr=False)
+    # What stands for each secret in a URL.
+    placeholders: tuple[Placeholder, ...] = ()
 
 
 class Policy(Section):

@@ -1,10 +1,9 @@
-"""Finding credentials in a policy and in a session, and keeping them out of logs and the store."""
+"""Finding credentials in a policy, and keeping them out of logs and the store."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from urllib.parse import quote, quote_plus, unquote
 
 from crawlpolicy.policy.source.lines import SourceLine
 from crawlpolicy.policy.source.variables import REDACTED, REFERENCE
@@ -24,10 +23,8 @@ _PLAIN_FIELD = re.compile(
 _COMMENTED_OUT = re.compile(r"^([ \t]*#[# \t]*([\w-]+): +)(.+)$", re.MULTILINE)
 _USER_INFO = re.compile(r"(?<=://)[^/\s]+@")
 _SHORTEST_DISTINCT = 6
-
-MOST_EARNED = 200
-# Shorter values are too likely to stand in a URL by chance.
-_DISTINCT, _DISTINCT_WITHOUT_A_NAME = 8, 20
+_SHORTEST_RANDOM = 12
+_WORD_OR_NUMBER = re.compile(r"([A-Z]?[a-z]{1,19}|[A-Z]{1,19})\d{0,4}|\d{1,15}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +33,8 @@ class Credential:
 
     value: str
     source_line: SourceLine
+    is_setting: bool = False
+    """Whether it reads like `plan: business`. It is not stored, but is hidden nowhere else."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +47,8 @@ class Secret:
     by_name: bool = False
     but_user_name: bool = False
     """For a form: every field holds one, but those that plainly do not."""
+    or_setting: bool = False
+    """For a role's cookies and headers, which hold settings as well as credentials."""
 
     def credentials(self, value: object, source_line: SourceLine) -> Iterator[Credential]:
         if isinstance(value, str):
@@ -59,13 +60,26 @@ class Secret:
             for key, item in value.items():
                 if self.but_user_name and _PLAIN_FIELD.fullmatch(key):
                     continue
-                if not self.by_name or looks_secret(key):
+                if self.or_setting and isinstance(item, str):
+                    is_secret = looks_secret(key) or names_session(key) or looks_random(item)
+                    yield Credential(item, source_line.find(key), is_setting=not is_secret)
+                elif not self.by_name or looks_secret(key):
                     yield from Secret().credentials(item, source_line.find(key))
 
 
 def looks_secret(name: str) -> bool:
     """Say whether a header's or a variable's name is that of a credential."""
     return _SECRET_NAME.search(name) is not None
+
+
+def names_session(cookie: str) -> bool:
+    return "sess" in cookie.lower() or cookie.lower().endswith("sid")
+
+
+def looks_random(value: str) -> bool:
+    """Say whether a value is a token, and not made of words and numbers."""
+    parts = re.findall(r"[A-Za-z\d]+", value)
+    return len(value) >= _SHORTEST_RANDOM and not all(map(_WORD_OR_NUMBER.fullmatch, parts))
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:
@@ -114,51 +128,3 @@ def _without_commented_value(line: re.Match[str]) -> str:
     if looks_secret(line[2]) and not _ONLY_VARIABLES.fullmatch(line[3]):
         return line[1] + REDACTED
     return line[0]
-
-
-class Secrets:
-    """The secrets to redact in a run: the policy's credentials and its sessions' cookies."""
-
-    def __init__(self, given: Iterable[str]) -> None:
-        self._given = {spelling for secret in given for spelling in _spellings(secret)}
-        self._earned: dict[str, None] = {}
-
-    def __bool__(self) -> bool:
-        return bool(self._given or self._earned)
-
-    def add(self, secret: str) -> None:
-        self._given |= _spellings(secret)
-
-    def add_cookies(self, cookies: Iterable[tuple[str, str]]) -> None:
-        for name, value in cookies:
-            is_named = looks_secret(name) or "sess" in name.lower() or name.lower().endswith("sid")
-            shortest = _DISTINCT if is_named else _DISTINCT_WITHOUT_A_NAME
-            if len(value) >= shortest and value not in self._earned:
-                self._earned |= dict.fromkeys(_spellings(value))
-        while len(self._earned) > MOST_EARNED:
-            del self._earned[next(iter(self._earned))]
-
-    def redact(self, text: str) -> str:
-        return redact(text, [*self._given, *self._earned])
-
-    def redact_distinct(self, text: str) -> str:
-        """Redact a page's text, in which a short secret may well be an ordinary word."""
-        return redact(text, self._distinct_in(text))
-
-    def scrub(self, urls: tuple[str, ...]) -> tuple[str, ...]:
-        """Take the secrets out of URLs that a site has put them in."""
-        found = self._distinct_in("\n".join(urls))
-        return tuple(_scrub_path(url, found) for url in urls) if found else urls
-
-    def _distinct_in(self, text: str) -> list[str]:
-        return [s for s in (*self._given, *self._earned) if len(s) >= _DISTINCT and s in text]
-
-
-def _scrub_path(url: str, secrets: list[str]) -> str:
-    *start, path = url.split("/", 3)
-    return "/".join([*start, redact(path, secrets)])
-
-
-def _spellings(secret: str) -> set[str]:
-    raw = secret.encode("utf-8", "surrogateescape")
-    return {secret, quote(raw, safe=""), quote_plus(raw), unquote(secret)}

@@ -16,6 +16,9 @@ from crawlpolicy.policy.base import (
 )
 from crawlpolicy.policy.errors import Problem, SectionError
 from crawlpolicy.policy.fields import Limit
+from crawlpolicy.policy.placeholders import hide_in_url, is_key_parameter, placeholders_in
+from crawlpolicy.policy.secrets import looks_secret
+from crawlpolicy.policy.source.lines import SourceLine
 from crawlpolicy.policy.source.url_lists import read_url_list
 
 
@@ -84,21 +87,26 @@ class ListingParams(SeedParams):
     @model_validator(mode="after")
     def _list_urls(self, info: ValidationInfo) -> Self:
         distinct: dict[str, SeedUrl] = {}
-        for seed in (*self._written(), *self._from_file(LoadContext.of(info))):
+        context = LoadContext.of(info)
+        for seed in (*self._written(context), *self._from_file(context)):
             distinct.setdefault(seed.url, seed)
         if not distinct:
             raise ValueError('this seed lists no URL; give it "urls" or a "file"')
         self._listed = tuple(distinct.values())
         return self
 
-    def _written(self) -> Iterator[SeedUrl]:
+    def _written(self, context: LoadContext) -> Iterator[SeedUrl]:
         for index, entry in enumerate(self.urls):
             at = self.where("urls", index)
+            line = self._source_line.find("urls", index)
             if isinstance(entry, str):
-                yield SeedUrl(entry, self.follow_links, self.max_pages, at)
+                yield SeedUrl(
+                    _without_secrets(entry, line, context), self.follow_links, self.max_pages, at
+                )
             else:
                 follow = self.follow_links if entry.follow_links is None else entry.follow_links
-                yield SeedUrl(entry.url, follow, entry.max_pages or self.max_pages, at)
+                url = _without_secrets(entry.url, line.find("url"), context)
+                yield SeedUrl(url, follow, entry.max_pages or self.max_pages, at)
 
     def _from_file(self, context: LoadContext) -> list[SeedUrl]:
         if self.file is None:
@@ -110,3 +118,15 @@ class ListingParams(SeedParams):
             raise
         except ValueError as error:
             raise SectionError([Problem(self.where("file"), f"file: {error}")]) from None
+
+
+def _without_secrets(url: str, line: SourceLine, context: LoadContext) -> str:
+    """Put back the placeholder of each secret variable that has filled the URL."""
+    found = [
+        placeholder
+        for name, value in sorted(context.variables, key=lambda used: (-len(used[1]), used[0]))
+        if name in line.variables and (looks_secret(name) or is_key_parameter(value, url))
+        for placeholder in placeholders_in(url, name, value.strip())
+    ]
+    context.placeholders.extend(each for each in found if each not in context.placeholders)
+    return hide_in_url(url, found)

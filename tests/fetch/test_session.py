@@ -5,10 +5,10 @@ import asyncio
 import pytest
 
 from crawlpolicy.fetch.client import FetchResult, status_reason
+from crawlpolicy.fetch.secrets import Secrets
 from crawlpolicy.fetch.session import LoginFailed, Session, session_origins
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.policy.loading import parse_policy
-from crawlpolicy.policy.secrets import Secrets
 from crawlpolicy.policy.sections.simulation import Role
 
 SITE = "https://shop.test"

@@ -4,7 +4,6 @@ import pytest
 
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.policy.loading import parse_policy
-from crawlpolicy.policy.secrets import Secrets
 from crawlpolicy.policy.variants import variants_of
 
 ROLE = "{name: member, login: {url: shop.test/login, fields: {log: warmer, kennwort: hunter2!}}}"
@@ -50,11 +49,3 @@ def test_a_bare_cache_key_turns_warming_on():
 def test_a_senseless_simulation_is_refused_with_the_cause(text, complaint):
     with pytest.raises(PolicyError, match=complaint):
         simulate(text)
-
-
-def test_a_session_is_taken_out_of_a_url_but_an_ordinary_cookie_is_not():
-    secrets = Secrets([])
-    secrets.add_cookies([("PHPSESSID", "a1b2c3d4|e5"), ("last", "products-list")])
-    urls = ("https://a.test/?s=a1b2c3d4%7Ce5", "https://a.test/products-list")
-
-    assert secrets.scrub(urls) == ("https://a.test/?s=***", urls[1])

@@ -55,6 +55,7 @@ class SitemapReader:
         self._admission = admission
         self._client = services.client
         self._robots = services.robots
+        self._secrets = services.identity.secrets
         self._retries = services.policy.fetch.retries
         self._seen: set[str] = set()
         self._guess: str | None = None
@@ -75,7 +76,7 @@ class SitemapReader:
             return []
         named = [resolve(line, f"{origin}/robots.txt") for line in rules.sitemaps]
         if found := [self._with_origin(each, url) for each in named if each and is_web(each)]:
-            return found
+            return list(self._secrets.hide(tuple(found), origin))
         if self._params.discover:
             self._guess = f"{origin}/sitemap.xml"
         return [f"{origin}/sitemap.xml"]
@@ -124,10 +125,12 @@ class SitemapReader:
                     raise FetchError(finding.message, transient=False)
                 else:
                     logger.warning("sitemap %s: %s", url, finding.message)
-            await self._writer.transact(partial(self._admit, url, pages))
-        return children
+            await self._writer.transact(
+                partial(self._admit, url, self._secrets.hide(tuple(pages), result.url))
+            )
+        return list(self._secrets.hide(tuple(children), result.url))
 
-    def _admit(self, sitemap: str, urls: list[str], batch: MapBatch) -> None:
+    def _admit(self, sitemap: str, urls: tuple[str, ...], batch: MapBatch) -> None:
         seed, limit = self._seed, self._params.limit
         save_urls(batch.connection, {key_of(sitemap): sitemap})
         way = (Source.SITEMAP, 0, seed.id, seed.listed.follow_links, key_of(sitemap))

@@ -160,10 +160,10 @@ class Role(Section):
     name: Annotated[Text, AfterValidator(_role_name)] = Field(description="Its name in reports.")
     login: Login | None = Field(default=None, description="How to log in.")
     check: Check | None = Field(default=None, description="How to tell a live session.")
-    cookies: Annotated[dict[CookieName, CookieValue], Secret()] = Field(
+    cookies: Annotated[dict[CookieName, CookieValue], Secret(or_setting=True)] = Field(
         default={}, repr=False, description="Fixed cookies."
     )
-    headers: Annotated[dict[HeaderName, HeaderValue], Secret()] = Field(
+    headers: Annotated[dict[HeaderName, HeaderValue], Secret(or_setting=True)] = Field(
         default={}, repr=False, description="Fixed headers."
     )
     basic: Basic | None = Field(default=None, description="Basic authentication.")
