@@ -94,3 +94,14 @@ def test_neither_a_407_nor_a_stored_refusal_of_a_seed_outlasts_its_cause(serve, 
     site.routes["/robots.txt"] = robots("User-agent: *", "Disallow: /1")
     project.crawl()
     assert site.pages() == ["/", "/2"]
+
+
+def test_a_link_with_the_session_in_it_is_requested_whole_and_not_stored(serve, project):
+    site = serve({"/": page(f"/next?s={KEY}"), f"/next?s={KEY}": page()})
+    project.env["SID"] = KEY
+    role = {"name": "member", "cookies": {"sid": "${SID}"}}
+    project.policy(site, simulation={"guest": False, "roles": [role]})
+    project.crawl()
+
+    assert site.pages() == ["/", f"/next?s={KEY}"]
+    assert project.files_with(KEY) == []
