@@ -24,6 +24,7 @@ NEAR, CLEAR = 0.8, 0.6
 # Other requests let a health check go first for this long. It may have to wait for a login.
 CHECK_HEAD_START = 1.0
 PROBE_CHECK_SECONDS = 20.0
+WAIT_AFTER_PROBE = 1.0
 MOST_FAILED_CHECKS = 5
 LARGEST_CHECKED_PAGE = 1_000_000
 
@@ -63,7 +64,7 @@ class BreakerDecision:
 class _Doubt:
     """Failures that wait for a health check."""
 
-    since: float
+    check_at: float
     trip_cause: str | None
     """Why the breaker opens, unless the check succeeds."""
     check: Outcome | None = None
@@ -127,15 +128,12 @@ class Breaker:
         return bool(self._doubt and self._doubt.check and self._doubt.check.is_cached)
 
     def next_start(self, *, is_check: bool = False) -> float:
-        """Return the earliest time for a request. A check does not wait for the learnt rate.
-
-        A limiter that has just refused a page must refuse the check as well.
-        """
+        """Return the earliest time for a request."""
         start = max(self.hold_until, self.quota.opens_at())
+        if self._doubt:
+            start = max(start, self._doubt.check_at + (0 if is_check else CHECK_HEAD_START))
         if is_check:
             return start
-        if self._doubt:
-            start = max(start, self._doubt.since + CHECK_HEAD_START)
         return max(start, self.pace.sent_at + self.pace.interval, self._refusals.wait_until)
 
     def on_send(self, now: float) -> None:
@@ -327,7 +325,13 @@ class Breaker:
         return outcome.status == 429 or (outcome.status == 503 and self._refusals.heeds_503(now))
 
     def _doubt_host(self, now: float, trip_cause: str | None) -> BreakerDecision:
-        self._doubt = self._doubt or _Doubt(now, None)
+        # A limiter that has just refused a page must refuse the check too, so that goes at once.
+        # After any other failure it waits, lest a limiter make a healthy host look broken.
+        check_at = now
+        if self.is_tripped or not self._refusals.count:
+            wait = max(self.pace.interval, WAIT_AFTER_PROBE if self.is_tripped else 0)
+            check_at = max(now, self.pace.sent_at + wait)
+        self._doubt = self._doubt or _Doubt(check_at, None)
         self._doubt.trip_cause = self._doubt.trip_cause or trip_cause
         return BreakerDecision(needs_check=True)
 

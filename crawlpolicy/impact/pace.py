@@ -12,6 +12,8 @@ from math import inf, log, sqrt
 CLOSE_BOUNDS = 1.1
 MARGIN = 0.96
 SAME_RATE = 0.1
+# A limiter that counts in windows of time refuses for at least this long.
+WINDOW_WAIT_SECONDS = 5.0
 CLIMB_SECONDS, CLIMB_REQUESTS = 4.0, 8
 # A higher rate is tried after both of these, and each time after twice as long.
 STEADY_SECONDS, STEADY_REQUESTS = 60.0, 400
@@ -42,10 +44,14 @@ class _Search:
     """The intervals and waits since the last refusal. Idle time shows nothing, and is left out."""
     last: tuple[int, float] = (0, 1.0)
     """Those two figures between the two refusals before."""
+    has_waited_long: bool = False
+    has_windows: bool = False
+    """Whether the limiter has twice accepted the same number of requests, with a long wait."""
     dense_refusals: int = 0
     steady_rate: float | None = None
     """The rate to return to, while a higher one is tried."""
     tries: int = 0
+    restarts: int = 0
 
 
 class Pace:
@@ -89,6 +95,7 @@ class Pace:
             interval, gap = 1 / search.rate, now - self.sent_at
             self._is_binding = gap < 1.25 * interval + 0.005
             search.seconds += gap if self._is_waiting else interval
+            search.has_waited_long |= self._is_waiting and gap > WINDOW_WAIT_SECONDS
             search.accepted += 1
         self._ramp = max(self._ramp - 1, 0)
         self.sent_at, self._is_waiting = now, False
@@ -146,9 +153,16 @@ class Pace:
             search.best = max(search.best, floor)
 
         (last_accepted, last_seconds), search.last = search.last, (accepted, seconds)
-        if steady_rate and search.tries == 1 and ceiling < 2 * steady_rate:
+        # The first figures include the slow start, and say little of the limiter's exact rate.
+        is_second = search.restarts == 1
+        search.restarts += 1
+        search.has_windows |= search.has_waited_long and _is_same(accepted, last_accepted)
+        if search.has_windows:
+            both = (accepted + last_accepted) / (seconds + last_seconds)
+            rate, search.growth_seconds = max(min(floor, both) * MARGIN, steady_rate or 0), inf
+        elif steady_rate and search.tries == 1 and ceiling < 2 * steady_rate:
             rate, search.growth_seconds = steady_rate, inf
-        elif abs(floor / (last_accepted / last_seconds or inf) - 1) < SAME_RATE and not is_moved:
+        elif _is_same(floor, last_accepted / last_seconds) and not (is_moved or is_second):
             # A limiter with a burst accepts its exact rate, however fast the requests come.
             rate = (accepted + last_accepted) / (seconds + last_seconds) * MARGIN
             search.growth_seconds = inf
@@ -163,3 +177,7 @@ class Pace:
         search.ceiling = max(ceiling, search.rate)
         search.accepted, search.seconds, search.steady_rate = 0, 0.0, None
         return rate >= lowest
+
+
+def _is_same(figure: float, other: float) -> bool:
+    return abs(figure - other) < SAME_RATE * other

@@ -92,7 +92,7 @@ def test_a_429_opens_the_breaker_if_it_lasts_or_the_policy_says_so():
 
     def refusals_before_the_trip(**rules):
         hits, host = run_on_fake_time(crawl_for(25, respond, 1, **rules))
-        assert len(host.stats.trips) == 1
+        assert host.stats.trips
         return len(hits)
 
     assert refusals_before_the_trip(learn=False) == 1

@@ -38,7 +38,10 @@ class Host:
 
 
 @pytest.fixture
-def simulate(tmp_path):
+def simulate(tmp_path, monkeypatch):
+    # There is one worker, and looking for others would take most of a long hold's real time.
+    monkeypatch.setattr("crawlpolicy.crawl.frontier.frontier.REBALANCE_SECONDS", 10)
+
     async def run(hosts, seeds, sections):
         by_home = {host.home: host for host in hosts}
 
