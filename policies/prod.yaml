@@ -31,11 +31,21 @@ seeds:
 #   - kind: max_depth
 #     params: {max_depth: 5}
 
+# Session ids and other traps are noticed and skipped. To follow their links all the same:
+#
+# links:
+#   traps: false
+
 mutators:
   # Tracking parameters make one page look like many.
   - kind: sanitize
     params:
       drop_params: ["utm_*", gclid, dclid, gbraid, wbraid, fbclid, msclkid, mc_cid, mc_eid]
+
+# To end a run in error once it has taken this long:
+#
+# schedule:
+#   deadline: 12h
 
 # Tell those who read the server's log how to reach you: a URL or an e-mail address.
 #
@@ -48,9 +58,11 @@ impact:
   - site: "*"
     concurrency: ${concurrency:-3}
 
-# The crawl always backs off from errors and obeys Retry-After. To also hold it while the server is
-# busy, say where to read the load average: a URL or a file, or `local` for this machine.
+# The crawl always backs off from errors and obeys Retry-After and RateLimit. To also hold it while the
+# server is busy, say where to read the load average: a URL or a file, or `local` for this machine.
 #
 # breaker:
+#   learn: true  # find the rate that a limiter allows; false: pause after each 429
+#   slowdown: 2  # send fewer requests at once when pages take twice as long; false: never
 #   latency: 5s
 #   load: {limit: 2, source: "http://example.com:9100/metrics"}

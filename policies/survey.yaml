@@ -37,6 +37,11 @@ mutators:
     params:
       drop_params: ["utm_*", gclid, dclid, gbraid, wbraid, fbclid, msclkid, mc_cid, mc_eid]
 
+# To end a run in error once it has taken this long:
+#
+# schedule:
+#   deadline: 2h
+
 # Tell those who read the server's log how to reach you: a URL or an e-mail address.
 #
 # fetch:

@@ -33,6 +33,11 @@ blocklist:
   after: 3
   expire: 7d
 
+# To end a run in error once it has taken this long:
+#
+# schedule:
+#   deadline: 2h
+
 # Tell those who read the server's log how to reach you: a URL or an e-mail address.
 #
 # fetch:
@@ -44,6 +49,8 @@ impact:
     concurrency: ${concurrency:-2}
 
 breaker:
+  # Send fewer requests at once when misses take this many times as long as usual; false: never.
+  # slowdown: 2
   # Slow down as the one-minute load average nears the limit, and wait while it is above.
   # `local` is the machine that crawls. If the site runs on another, name a URL or a file that gives
   # its load: -a load_source=http://example.com:9100/metrics. A good max_load is its count of cores.
