@@ -45,11 +45,12 @@ def test_a_label_is_set_when_all_its_conditions_hold(when, holds):
 @pytest.mark.parametrize(("rules", "trips"), [("{}", False), ("{error_rate: 20%}", True)])
 def test_error_rate_decides_whether_one_failure_in_four_trips_the_breaker(rules, trips):
     breaker = Breaker(load(f"breaker: {rules}").breaker, 8)
-    outcomes = (outcome_of(503 if n % 4 == 3 else 200, 0.1, 0, None) for n in range(60))
+    outcomes = (outcome_of(500 if n % 4 == 3 else 200, 0.1, 0, None) for n in range(60))
 
     findings = (breaker.record(str(n), each, n + 1, n + 1.1) for n, each in enumerate(outcomes))
+    decisions = (breaker.conclude_check(99) if each.needs_check else each for each in findings)
 
-    assert any(finding.trip for finding in findings) == trips
+    assert any(decision.trip for decision in decisions) == trips
 
 
 @pytest.mark.parametrize(

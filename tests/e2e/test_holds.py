@@ -41,7 +41,7 @@ def test_each_way_to_ask_for_a_pause_holds_the_whole_host(serve, project):
     sites = [serve(hub(6), host=f"127.0.0.{number}") for number in range(2, 6)]
     for site, (response, _) in zip(sites, least_pauses, strict=True):
         site.routes["/2"] = in_turn(response, page())
-    project.policy(*sites, impact=ONE_AT_A_TIME, breaker={"cooldown": "1500ms"})
+    project.policy(*sites, impact=ONE_AT_A_TIME, breaker={"cooldown": "1500ms", "learn": False})
     project.crawl()
 
     for site, (_, least) in zip(sites, least_pauses, strict=True):
