@@ -51,10 +51,25 @@ def sitemap_command(site: str) -> list[str]:
     return run_command({"seeds": [seed], "impact": [rule], "fetch": {"server_ip": {"*": HOST}}})
 
 
-def _stock(file: str) -> Callable[[str], list[str]]:
+def list_command(urls: Path, **breaker: object) -> list[str]:
+    seed = {"kind": "static_list", "params": {"file": str(urls)}}
+    rule = {"site": "*", "concurrency": CONCURRENCY}
+    return run_command({"seeds": [seed], "impact": [rule], "breaker": breaker}, "--restart")
+
+
+def autothrottle_command(urls: Path) -> list[str]:
+    # The total is high enough that no host waits for another.
+    command = _runspider("list_spider.py", AUTOTHROTTLE_ENABLED=True, CONCURRENT_REQUESTS=256)
+    return [*command, "-a", f"file={urls}"]
+
+
+def _runspider(file: str, **settings: object) -> list[str]:
     command = [sys.executable, "-m", "scrapy", "runspider", str(_HERE / "rivals" / file)]
-    command += [f"--set={name}={value}" for name, value in _STOCK_SETTINGS.items()]
-    return lambda site: [*command, "-a", f"site={site}"]
+    return command + [f"--set={key}={value}" for key, value in (_STOCK_SETTINGS | settings).items()]
+
+
+def _stock(file: str) -> Callable[[str], list[str]]:
+    return lambda site: [*_runspider(file), "-a", f"site={site}"]
 
 
 def _crawlee(site: str) -> list[str]:
