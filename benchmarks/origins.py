@@ -16,7 +16,7 @@ from benchmarks.measure import BenchmarkError, running
 
 WORKERS, PAGE_SECONDS = 2, 0.15
 SECONDS = 60
-START_UP_SECONDS = 30
+START_UP_SECONDS = 60
 PAGES = 4000
 VISITOR = "/visitor"
 
