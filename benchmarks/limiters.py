@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 
 from benchmarks.measure import BenchmarkError, running
@@ -51,11 +50,16 @@ class Limiter:
         }}"""
 
 
-LIMITERS = tuple(
-    Limiter(f"127.0.0.{number}", rate, rate * burst_seconds, status)
-    for number, (rate, burst_seconds, status) in enumerate(
-        product((2, 5, 20, 50), (0, 2), (429, 503)), start=2
-    )
+# The statuses alternate, as all combinations at once would measure the processor.
+LIMITERS = (
+    Limiter("127.0.0.2", 2, 0, 429),
+    Limiter("127.0.0.3", 2, 4, 503),
+    Limiter("127.0.0.4", 5, 0, 503),
+    Limiter("127.0.0.5", 5, 10, 429),
+    Limiter("127.0.0.6", 20, 0, 429),
+    Limiter("127.0.0.7", 20, 40, 503),
+    Limiter("127.0.0.8", 50, 0, 503),
+    Limiter("127.0.0.9", 50, 100, 429),
 )
 
 

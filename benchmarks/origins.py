@@ -17,7 +17,7 @@ from benchmarks.measure import BenchmarkError, running
 WORKERS, PAGE_SECONDS = 2, 0.15
 SECONDS = 60
 START_UP_SECONDS = 60
-PAGES = 4000
+PAGES = 3000
 VISITOR = "/visitor"
 
 PageTime = Callable[[random.Random], float]

@@ -14,7 +14,7 @@ from benchmarks.crawlers import autothrottle_command, list_command
 from benchmarks.measure import BenchmarkError
 from benchmarks.nginx import ECHO_MODULE
 
-OURS, FIXED, RIVAL = "crawlpolicy", "slowdown: false", "AutoThrottle"
+OURS, FIXED, RIVAL = "crawlpolicy", "no-slowdown", "AutoThrottle"
 COMMANDS = {
     OURS: list_command,
     FIXED: partial(list_command, slowdown=False),
