@@ -4,7 +4,7 @@ import argparse
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from benchmarks.measure import BenchmarkError
 from benchmarks.nginx import ECHO_MODULE
 
 OURS, FIXED, RIVAL = "crawlpolicy", "no-slowdown", "AutoThrottle"
-COMMANDS = {
+COMMANDS: dict[str, Callable[[Path], list[str]]] = {
     OURS: list_command,
     FIXED: partial(list_command, slowdown=False),
     RIVAL: autothrottle_command,
