@@ -3,13 +3,20 @@
 from difflib import get_close_matches
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.policy.base import Section, Text, sandboxed_path
 from crawlpolicy.policy.fields import Duration, Limit, Share
 
 LOCAL = "local"
+
+_Factor = Annotated[float, Field(gt=1, allow_inf_nan=False)]
+
+
+def _read_false(value: object) -> object:
+    """A policy's values arrive as text, which a `Literal` does not convert."""
+    return False if str(value).lower() in ("false", "no", "off") else value
 
 
 def _source(text: str, info: ValidationInfo) -> str:
@@ -50,7 +57,7 @@ class BreakerRules(Section):
     latency: Duration | None = Field(
         default=None, description="The highest median time to the first byte. Off unless set."
     )
-    slowdown: Annotated[float, Field(gt=1, allow_inf_nan=False)] | Literal[False] = Field(
+    slowdown: Annotated[_Factor | Literal[False], BeforeValidator(_read_false)] = Field(
         default=2.0,
         description="Narrow a host's concurrency when its origin answers this many times slower "
         "than unloaded, and by 100 ms or more. `false` turns it off.",
