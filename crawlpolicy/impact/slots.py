@@ -146,6 +146,8 @@ class HostSlot(Slot):
     def wait_reason(self, now: float) -> str:
         if (left := self.breaker.hold_until - now) > 0:
             return f"{self.name}, which is held for {left:.0f} s more: {self.breaker.cause}"
+        if self.breaker.check_url:
+            return f"a health check of {self.name}"
         if self.breaker.next_start() > max(now, super().opens_at()):
             return f"the rate limit of {self.name}"
         return super().wait_reason(now)

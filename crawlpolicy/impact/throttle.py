@@ -183,6 +183,8 @@ class Throttle:
     def _apply(self, host: HostSlot, decision: BreakerDecision) -> bool:
         if trip := decision.trip:
             where = host.failed_url.partition("?")[0]
+            if host.breaker.should_give_up:
+                where += "; that passes breaker.give_up_after, so its URLs fail"
             logger.warning(
                 "%s%s%.1f s: %s, at %s", host.name, HOLD_MARKER, trip.hold, trip.cause, where
             )

@@ -101,7 +101,7 @@ def _trip_lines(run: RunDetails) -> Iterator[str]:
     for host in tripped[:SHOWN_SEEDS]:
         yield f"{len(host.trips):>8,}×  {host.host}, last for: {host.trips[-1].cause}"
     if tripped:
-        yield f"{'':11}if this keeps happening, lower concurrency or add a delay under impact"
+        yield f"{'':11}if the crawl overloads it, lower concurrency or add a delay under impact"
 
 
 def _pace_lines(run: RunDetails) -> Iterator[str]:
