@@ -39,7 +39,8 @@ class Host:
 
 @pytest.fixture
 def simulate(tmp_path, monkeypatch):
-    # There is one worker, and looking for others would take most of a long hold's real time.
+    # Idle commits and looking for other workers would take most of a long hold's real time.
+    monkeypatch.setattr("crawlpolicy.crawl.frontier.writer.BATCH_SECONDS", 20)
     monkeypatch.setattr("crawlpolicy.crawl.frontier.frontier.REBALANCE_SECONDS", 10)
 
     async def run(hosts, seeds, sections):
