@@ -405,7 +405,7 @@ class Breaker:
 
     def _trip(self, cause: str, until: float, now: float) -> None:
         self.cause, self.hold_until = cause, max(self.hold_until, until)
-        self.is_tripped, self.concurrency = True, 1
+        self.is_tripped, self.concurrency, self._failures.is_flaky = True, 1, True
         self._tripped_at = self._resized_at = now
         self._failing_since = min(self._failing_since, now)
         self._sample.clear()

@@ -17,7 +17,7 @@ class FailureTracker:
 
     def __init__(self) -> None:
         self.is_flaky = False
-        """Whether a URL has failed and later worked. Then even a repeated failure is in doubt."""
+        """Whether the host has failed good pages before. Then a repeated failure is in doubt."""
         self._first_failed_at: dict[str, float] = {}
         self._throttles: Counter[str] = Counter()
         self._last_good_sent_at = -inf
@@ -32,6 +32,7 @@ class FailureTracker:
                 self._last_good_sent_at = max(self._last_good_sent_at, sent_at)
             self.is_flaky |= self._forget(url)
             return False
+        self.is_flaky |= outcome.throttled
         if len(self._first_failed_at) >= REMEMBERED_URLS:
             self._forget(next(iter(self._first_failed_at)))
         is_page_failure = self._first_failed_at.setdefault(url, now) < self._last_good_sent_at
