@@ -23,17 +23,19 @@ def test_passing_faults_are_retried_after_a_delay_and_final_ones_are_not(serve, 
     project.policy(site)
     project.crawl()
 
-    outcomes = {
-        path: (len(site.hits_on(path)), row["status"], row["http_status"])
-        for path, row in project.rows(site).items()
+    rows = project.rows(site)
+    assert {path: (row["status"], row["http_status"]) for path, row in rows.items()} == {
+        "/": ("fetched", 200),
+        "/flaky": ("fetched", 200),
+        "/dropped": ("fetched", 200),
+        "/broken": ("failed", 500),
+        "/gone": ("failed", 404),
     }
-    assert outcomes == {
-        "/": (1, "fetched", 200),
-        "/flaky": (2, "fetched", 200),
-        "/dropped": (2, "fetched", 200),
-        "/broken": (3, "failed", 500),
-        "/gone": (1, "failed", 404),
-    }
+    assert len(site.hits_on("/gone")) == 1
+    tries = {"/": 1, "/flaky": 2, "/dropped": 2}
+    checks = [len(site.hits_on(path)) - count for path, count in tries.items()]
+    assert min(checks) >= 0
+    assert sum(checks) <= 2, "a health check for each repeated failure of /broken"
     first, second, third = site.hits_on("/broken")
     assert second.start - first.end >= 0.7
     assert third.start - second.end >= 1.4
