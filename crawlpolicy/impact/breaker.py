@@ -68,6 +68,7 @@ class _Doubt:
     trip_cause: str | None
     """Why the breaker opens, unless the check succeeds."""
     check: Outcome | None = None
+    is_repeated_503: bool = False
 
 
 class Breaker:
@@ -169,6 +170,8 @@ class Breaker:
         if sent_at < self._tripped_at:
             # The request started before the trip, so it shows nothing new.
             return BreakerDecision(is_host_failure=True)
+        if self._may_be_limiter(url, outcome, now):
+            had_failed = is_page_failure = False
         if is_page_failure and not self.is_tripped:
             return self._on_repeated_failure(outcome, now)
         if self.is_tripped:
@@ -184,6 +187,8 @@ class Breaker:
             self._blamed = {url for url, outcome in self._window if outcome.error}
             self._window.clear()
             self._refusals.blame_pages(now)
+            if doubt.is_repeated_503:
+                self._refusals.space_next(now)
             self._close()
             return BreakerDecision()
         if check and check.error:
@@ -207,7 +212,8 @@ class Breaker:
         *,
         had_failed: bool,
     ) -> Trip | None:
-        is_limiter = self._refusals.on_accepted(sent_at) and not outcome.is_cached
+        is_limiter = self._refusals.on_accepted(sent_at, had_failed=had_failed)
+        is_limiter &= not outcome.is_cached
         if had_failed:
             self._refusals.is_limiter_known |= self.pace.is_active
             self._was_check_wrong |= url in self._blamed and not self.pace.is_active
@@ -268,7 +274,10 @@ class Breaker:
 
     def _on_repeated_failure(self, outcome: Outcome, now: float) -> BreakerDecision:
         if self._failures.is_flaky or self._doubt:
-            return self._doubt_host(now, None)
+            decision = self._doubt_host(now, None)
+            if self._doubt and outcome.status == 503 and self._rules.learn:
+                self._doubt.is_repeated_503 = True
+            return decision
         if outcome.status == 503 and self.pace.is_active and not self.pace.learnt_rate:
             self._refusals.distrust_503(now)
             self.pace.forget()
@@ -318,6 +327,11 @@ class Breaker:
         refusals = self._refusals
         is_known = refusals.is_limiter_known or self.pace.learnt_rate is not None
         return BreakerDecision(is_known or refusals.count > 1)
+
+    def _may_be_limiter(self, url: str, outcome: Outcome, now: float) -> bool:
+        """A known limiter may refuse one page several times."""
+        is_known = self._refusals.is_limiter_known and self._is_refusal(outcome, now)
+        return is_known and self._failures.may_be_throttled(url)
 
     def _is_refusal(self, outcome: Outcome, now: float) -> bool:
         if not self._rules.learn or outcome.is_robots:

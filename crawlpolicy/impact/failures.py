@@ -36,7 +36,7 @@ class FailureTracker:
         if len(self._first_failed_at) >= REMEMBERED_URLS:
             self._forget(next(iter(self._first_failed_at)))
         is_page_failure = self._first_failed_at.setdefault(url, now) < self._last_good_sent_at
-        if is_page_failure and outcome.throttled:
+        if is_page_failure and (outcome.throttled or outcome.status == 503):
             self._throttles[url] += 1
         return is_page_failure
 

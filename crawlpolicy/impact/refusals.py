@@ -29,6 +29,7 @@ class Refusals:
         self._began_at = self._last_at = self._ignore_503_until = -inf
         self._pause = FIRST_PAUSE
         self._accepted = 0
+        self._spaced_at = inf
         self._is_certain = self._was_paced = False
 
     @property
@@ -63,8 +64,13 @@ class Refusals:
             self.distrust_503(now)
             pace.forget()
 
-    def on_accepted(self, sent_at: float) -> bool:
+    def on_accepted(self, sent_at: float, *, had_failed: bool) -> bool:
         """Return whether this ends a series that a limiter has caused."""
+        if sent_at >= self._spaced_at:
+            self._spaced_at = inf
+            if had_failed:
+                self.is_limiter_known = True
+                self.trust_503()
         self._pace.on_accepted()
         self._accepted += 1
         if not self.count or sent_at < self._began_at:
@@ -82,6 +88,13 @@ class Refusals:
             self._pace.undo_refusal()
             self.count, self.wait_until = 0, -inf
             self.distrust_503(now)
+
+    def space_next(self, now: float) -> None:
+        """Delay the next request. If a failed page is then served, a limiter had refused it.
+
+        Without this, health checks could take all the requests that the limiter allows.
+        """
+        self.wait_until = self._spaced_at = now + FIRST_WAIT_AFTER_429
 
     def distrust_503(self, now: float) -> None:
         """For a while, take 503 for an ordinary error."""
