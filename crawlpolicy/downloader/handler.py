@@ -105,6 +105,8 @@ class Handler(StreamingHandler[Connection]):
         try:
             async with asyncio.timeout(timeout):
                 connection = kept or await dial(route, self._resolver, self._tls)
+                if (context := context_of(request)) and context.permit:
+                    await self._throttle.wait_to_write(context.permit)
                 try:
                     await connection.send(message, has_body=request.method != "HEAD")
                 except Dropped:

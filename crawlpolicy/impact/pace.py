@@ -59,6 +59,7 @@ class Pace:
 
     def __init__(self, concurrency: int) -> None:
         self.sent_at = -inf
+        self.written_at = -inf
         self.learnt_at = -inf
         self._search: _Search | None = None
         self._before_refusal: _Search | None = None
@@ -99,6 +100,10 @@ class Pace:
             search.accepted += 1
         self._ramp = max(self._ramp - 1, 0)
         self.sent_at, self._is_waiting = now, False
+
+    def on_write(self, now: float) -> None:
+        """A request has reached the wire. If that was late, the next one starts later too."""
+        self.written_at, self.sent_at = now, max(self.sent_at, now - self.interval / 4)
 
     def on_accepted(self) -> None:
         search = self._search

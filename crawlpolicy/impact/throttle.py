@@ -22,6 +22,7 @@ from crawlpolicy.urls import host_of
 logger = logging.getLogger(__name__)
 
 LONGEST_WAIT_WITH_PERMIT = 0.05
+LONGEST_WRITE_WAIT = 0.5
 
 
 class GlobalLimits:
@@ -160,6 +161,20 @@ class Throttle:
         permit.mark_sent(self.clock())
         self.in_flight += 1
         return permit
+
+    async def wait_to_write(self, permit: Permit) -> None:
+        """Keep a learnt rate on the wire itself.
+
+        A request that is held up on its way there would otherwise come too close to the next one,
+        which a limiter without a burst refuses.
+        """
+        pace = permit.host.breaker.pace
+        if pace.is_active:
+            while not permit.is_check and (
+                0 < (wait := pace.written_at + pace.interval - self.clock()) < LONGEST_WRITE_WAIT
+            ):
+                await asyncio.sleep(wait)
+            pace.on_write(self.clock())
 
     def report(self, permit: Permit, outcome: Outcome) -> bool | None:
         """Give an outcome to the breaker. Return whether it is a failure of the whole host.

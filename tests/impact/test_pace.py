@@ -10,7 +10,11 @@ import pytest
 from crawlpolicy.impact.breaker import Breaker
 from crawlpolicy.impact.outcomes import Quota, outcome_of
 from crawlpolicy.impact.quota import read_quota
+from crawlpolicy.impact.rules import ImpactRules
+from crawlpolicy.impact.throttle import Throttle
+from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.sections.breaker import BreakerRules
+from crawlpolicy.policy.sections.impact import ImpactRule
 from tests.support.fake_time import run_on_fake_time
 from tests.support.hosts import Limiter, Origin, crawl_for, now
 
@@ -188,3 +192,22 @@ def test_cache_hits_do_not_hide_a_slow_origin():
         trips.append(breaker.record(str(number), outcome, 4 * number, 4 * number + 3).trip)
 
     assert any(trips)
+
+
+def test_a_request_that_is_held_up_does_not_crowd_the_next_one_on_the_wire():
+    async def scenario():
+        rules = ImpactRules([ImpactRule(site="*", concurrency=4)], Operator())
+        throttle, written = Throttle(rules, BreakerRules(), 64, now), []
+        throttle.slots.host("a.test").breaker.restore_rate(50, now())
+
+        async def send(seconds_on_the_way):
+            permit = await throttle.start_request("http://a.test/", None)
+            await asyncio.sleep(seconds_on_the_way)
+            await throttle.wait_to_write(permit)
+            written.append(now())
+            throttle.release(permit)
+
+        await asyncio.gather(*(send(0.015 * (number % 2)) for number in range(20)))
+        return written
+
+    assert min(b - a for a, b in pairwise(run_on_fake_time(scenario()))) > 0.0199
