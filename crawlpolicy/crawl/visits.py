@@ -96,5 +96,7 @@ class Visit:
     update: DocumentUpdate | None = None
     observation: CacheObservation | None = None
     cache: CacheStatus | None = None
+    expires_at: float | None = None
+    tags: tuple[str, ...] = ()
     notices: Mapping[str, str] = field(default_factory=dict)
     """For the closing report, by topic."""

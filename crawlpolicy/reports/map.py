@@ -81,6 +81,8 @@ def _report(entry: MapEntry, labels: dict[str, str]) -> MapReport:
     values = {name: getattr(entry, name) for name in MapEntry.__slots__}
     values["elapsed"] = entry.elapsed and round(entry.elapsed, 4)
     values["fetched_at"] = iso(entry.fetched_at)
+    values["expires_at"] = iso(entry.expires_at)
+    values["tags"] = (entry.tags or "").split()
     return MapReport(**values, labels=labels)
 
 

@@ -140,6 +140,10 @@ class MapReport:
     elapsed: float | None
     fetched_at: str | None
     rank: float | None
+    expires_at: str | None
+    """When the cache's copy expires, by the response's headers."""
+    tags: list[str]
+    """The tags by which the cache purges the page."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -258,6 +258,8 @@ crawl_map = Table(
     Column("cache", Text),
     Column("elapsed", Double),
     Column("fetched_at", Double),
+    Column("expires_at", Double),
+    Column("tags", Text),
     Index("map_by_status", "run_id", "status", "seq", "variant_id"),
     _cached := Index("map_by_cache", "run_id", "cache", "status", "variant_id", "elapsed"),
     _queue := Index("map_queue", "queue_id", "run_id", "variant_id", "priority", "seq"),

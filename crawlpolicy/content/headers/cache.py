@@ -5,10 +5,11 @@ Header names are in lower case, and repeated lines are joined with ", ".
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from crawlpolicy.content.headers.fields import members, parameters
+from crawlpolicy.content.headers.freshness import age_of, lifetime_of, tags_of
 
 
 class CacheStatus(StrEnum):
@@ -32,6 +33,17 @@ class CacheResult:
     status: CacheStatus
     cause: str | None = None
     is_private: bool = False
+    age: float | None = None
+    lifetime: float | None = None
+    """In seconds, counted from an age of 0."""
+    tags: tuple[str, ...] = ()
+
+    def expires_at(self, received_at: float) -> float | None:
+        """Return when the copy expires. For a hit that tells no age, that is the latest time."""
+        # A page that is cached despite a lifetime of 0 lives by the cache's own rules.
+        if not self.lifetime or self.status is CacheStatus.UNCACHEABLE:
+            return None
+        return received_at + self.lifetime - (self.age or 0.0)
 
 
 _Headers = Mapping[str, str]
@@ -82,8 +94,10 @@ def read_cache(
         or _age(headers)
     )
     if result.status is CacheStatus.UNCACHEABLE:
-        return CacheResult(CacheStatus.UNCACHEABLE, likely_cause(headers))
-    return result
+        result = CacheResult(CacheStatus.UNCACHEABLE, likely_cause(headers))
+    return replace(
+        result, age=age_of(headers), lifetime=lifetime_of(headers), tags=tags_of(headers)
+    )
 
 
 def likely_cause(headers: Mapping[str, str]) -> str:

@@ -1,5 +1,6 @@
 """Proving that a page is warm, and that a member's page has not leaked to the guests."""
 
+import time
 from dataclasses import replace
 
 from crawlpolicy.content.headers.cache import CacheStatus
@@ -70,7 +71,14 @@ class CacheVerifier:
             for name in sorted(seen.varies_on - self._covered - {"*"})
         }
         reason = seen.cause if status is CacheStatus.UNCACHEABLE else visit.reason
-        return replace(visit, cache=status, reason=reason, notices=notices)
+        return replace(
+            visit,
+            cache=status,
+            reason=reason,
+            notices=notices,
+            expires_at=seen.result.expires_at(visit.fetched_at or time.time()),
+            tags=seen.result.tags,
+        )
 
     def _compared_with_guest(self, visit: Visit, guests: CacheObservation) -> Visit:
         is_same = visit.observation is not None and guests.digest == visit.observation.digest
@@ -94,7 +102,7 @@ class CacheVerifier:
 def _verified(visit: Visit, second: CacheObservation) -> Visit:
     status = second.result.status
     if status in (CacheStatus.MISS, CacheStatus.UNCACHEABLE):
-        return replace(visit, cache=CacheStatus.UNCACHEABLE, reason=second.cause)
+        return replace(visit, cache=CacheStatus.UNCACHEABLE, reason=second.cause, expires_at=None)
     if status is CacheStatus.UNKNOWN:
         return visit
     return replace(visit, cache=CacheStatus.WARMED if status is CacheStatus.HIT else status)

@@ -113,6 +113,7 @@ class VisitRecorder:
 def _fill_row(row: MapRow, visit: Visit) -> None:
     row.status, row.http_status, row.cache = visit.status, visit.http_status, visit.cache
     row.elapsed, row.fetched_at, row.redirect_id = visit.elapsed, visit.fetched_at, None
+    row.expires_at, row.tags = visit.expires_at, " ".join(visit.tags) or None
     if visit.reason:
         row.reason, row.rule = visit.reason, None
 

@@ -46,6 +46,9 @@ class MapRow:
     cache: str | None = None
     elapsed: float | None = None
     fetched_at: float | None = None
+    expires_at: float | None = None
+    tags: str | None = None
+    """Joined with spaces."""
     url: str = ""
     found_on: str | None = None
 

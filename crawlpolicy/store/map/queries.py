@@ -42,6 +42,8 @@ class MapEntry:
     elapsed: float | None
     fetched_at: float | None
     rank: float | None
+    expires_at: float | None
+    tags: str | None
 
 
 @dataclass(frozen=True, slots=True)

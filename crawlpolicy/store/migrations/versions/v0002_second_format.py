@@ -9,6 +9,8 @@ down_revision = "0001"
 
 def upgrade() -> None:
     _add_learnt_pace()
+    op.add_column("crawl_map", sa.Column("expires_at", sa.Double()))
+    op.add_column("crawl_map", sa.Column("tags", sa.Text()))
     op.add_column("runs", sa.Column("worked_seconds", sa.Double()))
 
 
