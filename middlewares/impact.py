@@ -17,7 +17,9 @@ class ImpactMiddleware(Middleware):
             context = context_of(request)
             try:
                 permit = await self.components.throttle.start_request(
-                    url, context.permit if context else None
+                    url,
+                    context.permit if context else None,
+                    is_urgent=bool(context and context.is_urgent),
                 )
             except CrawlStopping:
                 return put_back(request)

@@ -43,34 +43,33 @@ class SimulationMiddleware(Middleware):
         if url is None:
             return
         context = context_of(request) or await self._adopt(request)
+        identity = context.identity or self._identity
         if session := self._session_for(context):
             await self._join(session, request, context, url)
-        if reason := self._identity.secrets.refusal_of(url):
+        if reason := identity.secrets.refusal_of(url):
             raise RequestBlocked(reason)
         task = context.task or context.part_of
-        if (task and task.cookies) or self._identity.variant != Variant():
+        if (task and task.cookies) or identity.variant != Variant():
             # Scrapy's HTTP cache ignores headers, so it would give one variant's page to all.
             request.meta["dont_cache"] = True
         if context.kind is RequestKind.ROBOTS:
-            headers = self._identity.robots_headers(url)
+            headers = identity.robots_headers(url)
         elif context.is_anonymous:
-            headers = self._identity.plain_headers(url, is_trusted=False)
+            headers = identity.plain_headers(url, is_trusted=False)
         else:
             chain, as_guest = (task.cookies, task.as_guest) if task else ({}, False)
-            headers = self._identity.headers(url, chain, as_guest=as_guest)
+            headers = identity.headers(url, chain, as_guest=as_guest)
         if context.is_external:
             external_cookies.set_aside(request, _encoded(headers.pop("Cookie", "")))
         # A copy of a request, as after a redirect, still has those of its last target.
-        for name in ("Cookie", *self._identity.credential_names):
+        for name in ("Cookie", *identity.credential_names):
             request.headers.pop(name, None)
         for name, value in headers.items():
             request.headers.setdefault(name, _encoded(value))
 
     async def process_response(self, request: Request, response: Response) -> Response | Request:
-        context, session = (
-            context_of(request) or request.meta.get(_EXTERNAL),
-            self._identity.session,
-        )
+        context = context_of(request) or request.meta.get(_EXTERNAL)
+        session = ((context and context.identity) or self._identity).session
         if session is None or context is None or context.kind is RequestKind.ROBOTS:
             return response
         if not context.is_external:
@@ -133,7 +132,8 @@ class SimulationMiddleware(Middleware):
 
     def _session_for(self, context: RequestContext) -> Session | None:
         task = context.task or context.part_of
-        return None if context.is_anonymous or (task and task.as_guest) else self._identity.session
+        identity = context.identity or self._identity
+        return None if context.is_anonymous or (task and task.as_guest) else identity.session
 
     async def _join(
         self, session: Session, request: Request, context: RequestContext, url: str
@@ -153,7 +153,8 @@ class SimulationMiddleware(Middleware):
         if context.renewals and not session.role.check and not session.shows_login_form(page):
             return False  # It is this page that turns the role away.
         try:
-            was_lost = await session.renew_if_lost(context.logins)
+            with (context.identity or self._identity).owning_logins():
+                was_lost = await session.renew_if_lost(context.logins)
         except LoginFailed as error:
             self.components.throttle.close(error)
             raise CrawlStoppingIgnored from None

@@ -32,7 +32,7 @@ from crawlpolicy.downloader.errors import CrawlStoppingIgnored
 from crawlpolicy.downloader.logs import announce
 from crawlpolicy.downloader.open_pages import OpenPages
 from crawlpolicy.downloader.overrides import with_project_headers
-from crawlpolicy.downloader.responses import read_visit, visit_of_error
+from crawlpolicy.downloader.responses import read_visit, send_task, visit_of_error
 from crawlpolicy.downloader.settings import CrawlAddon, is_customised
 from crawlpolicy.errors import Exit
 from crawlpolicy.fetch.client import RequestKind
@@ -84,7 +84,8 @@ class SiteSpider(Spider):
                 options.workers,
             )
             options = replace(options, workers=1)
-        return Worker(options, self._thread, self.components, partial(announce, self.settings))
+        say, send = partial(announce, self.settings), partial(send_task, self.components)
+        return Worker(options, self._thread, self.components, say, send)
 
     @cached_property
     def frontier(self) -> Frontier:

@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from crawlpolicy.content.headers.cache import CacheResult, CacheStatus
 from crawlpolicy.content.html.links import Links
+from crawlpolicy.fetch.identity import Identity
 from crawlpolicy.store.states import Status
 from crawlpolicy.sync.updates import DocumentUpdate
 
@@ -39,6 +40,10 @@ class Task:
     """On the monotonic clock: the end of the wait that a redirect to it has asked for."""
     failures: int = 0
     phase: Phase = Phase.FETCH
+    identity: Identity | None = field(default=None, repr=False)
+    """As whom it is sent, if it is no part of the variant being crawled. It then goes first."""
+    refreshes: bool = True
+    """Whether its first request carries `cache.refresh`."""
 
     @property
     def as_guest(self) -> bool:

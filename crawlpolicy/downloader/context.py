@@ -1,6 +1,6 @@
 """What crawlpolicy knows about a request, under one key of its `meta`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -8,6 +8,7 @@ from scrapy import Request
 
 from crawlpolicy.crawl.visits import Task
 from crawlpolicy.fetch.client import RequestKind
+from crawlpolicy.fetch.identity import Identity, logging_in
 from crawlpolicy.impact.permits import Permit
 from crawlpolicy.urls import is_web, resolve
 
@@ -37,6 +38,18 @@ class RequestContext:
     render_fault: str | None = None
     replacements: tuple[bytes, ...] = ()
     """The fingerprints of the requests that other middlewares have put in its place."""
+    _login_of: Identity | None = field(default_factory=logging_in.get)
+
+    @property
+    def identity(self) -> Identity | None:
+        """As whom it is sent. Nothing stands for the variant that is being crawled."""
+        if task := self.task or self.part_of:
+            return task.identity
+        return self._login_of if self.kind is RequestKind.LOGIN else None
+
+    @property
+    def is_urgent(self) -> bool:
+        return self.task is not None and self.task.identity is not None
 
     @property
     def meta(self) -> dict[str, Any]:

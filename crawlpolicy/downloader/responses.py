@@ -15,11 +15,19 @@ from crawlpolicy.content.headers.cache import likely_cause, varies_on
 from crawlpolicy.content.headers.cookies import cookies_set_by
 from crawlpolicy.content.html.links import MAX_LINKS, Links, is_html, read_links, redirect_target
 from crawlpolicy.crawl.visits import CacheObservation, PageContent, Phase, Task, Visit
-from crawlpolicy.downloader.client import cache_result_of, redirect_of
-from crawlpolicy.downloader.context import context_of
+from crawlpolicy.downloader.client import cache_result_of, download, redirect_of
+from crawlpolicy.downloader.components import Components
+from crawlpolicy.downloader.context import RequestContext, context_of
 from crawlpolicy.downloader.errors import explain
 from crawlpolicy.downloader.headers import all_headers, header, header_lines, retry_after
-from crawlpolicy.fetch.client import REDIRECT_CODES, BlockedError, is_transient, status_reason
+from crawlpolicy.fetch.client import (
+    REDIRECT_CODES,
+    BlockedError,
+    FetchError,
+    RequestKind,
+    is_transient,
+    status_reason,
+)
 from crawlpolicy.fetch.secrets import Secrets
 from crawlpolicy.fetch.services import Services
 from crawlpolicy.policy.schema import Policy
@@ -35,9 +43,21 @@ _READER = ThreadPoolExecutor(1, "links")
 _REFRESH = re.compile(rb"""[\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 
 
+async def send_task(components: Components, task: Task) -> Visit:
+    """Request a page that does not come from the frontier. It makes no item."""
+    context = RequestContext(RequestKind.PAGE, task)
+    try:
+        response = await download(components.crawler, context.request(task.url), context)
+    except FetchError as error:
+        visit = visit_of_error(task, error.__cause__ or error)
+    else:
+        visit = await read_visit(task, response, components)
+    return replace(visit, is_host_failure=context.is_host_failure)
+
+
 async def read_visit(task: Task, response: Response, services: Services) -> Visit:
     code, policy, secrets = response.status, services.policy, services.identity.secrets
-    is_first = task.phase is Phase.FETCH
+    is_first = task.phase is Phase.FETCH and task.identity is None
     needs_content = is_first and (policy.sync or policy.labels)
     visit = partial(
         Visit,

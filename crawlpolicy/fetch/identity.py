@@ -1,7 +1,10 @@
 """The headers and cookies with which the current variant sends its requests."""
 
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from copy import copy
 
 from crawlpolicy import __version__
 from crawlpolicy.content.headers.cookies import cookie_header
@@ -26,6 +29,9 @@ USER_AGENTS = {
     "desktop": f"Mozilla/5.0 (Windows NT 10.0; Win64; x64) {_CHROME} Safari/537.36",
     "mobile": f"Mozilla/5.0 (Linux; Android 10; K) {_CHROME} Mobile Safari/537.36",
 }
+
+logging_in: ContextVar["Identity | None"] = ContextVar("logging_in", default=None)
+"""The identity that the login requests of the present task belong to."""
 
 
 def accept_encoding(url: str) -> str:
@@ -77,14 +83,33 @@ class Identity:
 
     async def become(self, variant: Variant) -> None:
         """Drop the last variant's session, and log in if the new variant has a role."""
-        self.variant, self.session, self._role_headers = variant, None, {}
         self.secrets.end_session()
+        await self._open(variant)
+
+    async def beside(self, variant: Variant) -> "Identity":
+        """Return an identity with a session of its own, for use at the same time as this one."""
+        other = copy(self)
+        await other._open(variant)
+        return other
+
+    @contextmanager
+    def owning_logins(self) -> Iterator[None]:
+        """Send the login requests that the block makes with this identity's headers and session."""
+        token = logging_in.set(self)
+        try:
+            yield
+        finally:
+            logging_in.reset(token)
+
+    async def _open(self, variant: Variant) -> None:
+        self.variant, self.session, self._role_headers = variant, None, {}
         if role := variant.role:
             self._role_headers = self._headers_of(role)
             origins = session_origins(role, self._seed_origins)
             retries = self._policy.fetch.retries
             self.session = Session(role, self._client, self.secrets, origins, self._home, retries)
-            await self.session.open()
+            with self.owning_logins():
+                await self.session.open()
 
     def _headers_of(self, role: Role) -> dict[str, str]:
         headers = _titled(role.headers)

@@ -26,6 +26,8 @@ class Permit:
     sent_at: float | None = None
     contact: Contact = Contact.ANSWERED
     """As what it has its place in the capacity."""
+    is_urgent: bool = False
+    """Whether it waits ahead of the requests that are not."""
 
     @property
     def is_check(self) -> bool:
@@ -132,10 +134,14 @@ class PermitQueue:
 
     def _enqueue(self, slot: Slot, waiter: _Waiter) -> None:
         waiters, is_check = self._waiters.setdefault(slot, deque()), waiter[0].is_check
-        waiters.insert(0 if is_check else len(waiters), waiter)
+        place = 0 if is_check else len(waiters)
+        if waiter[0].is_urgent:
+            while place and not (waiters[place - 1][0].is_urgent or waiters[place - 1][0].is_check):
+                place -= 1
+        waiters.insert(place, waiter)
         if not slot.is_owned:
             self._on_unowned_slot()
-        if is_check or slot not in self._timers:
+        if not place or slot not in self._timers:
             self._set_timer(slot)
 
     def _set_timer(self, slot: Slot) -> None:

@@ -135,9 +135,10 @@ class Throttle:
         host.obey_crawl_delay(origin, seconds)
         self.permit_queue.wake(host)
 
-    async def acquire(self, url: str) -> Permit:
+    async def acquire(self, url: str, *, is_urgent: bool = False) -> Permit:
         """Wait until the URL may be requested, and reserve a permit for it."""
         permit = self.slots.permit_for(url)
+        permit.is_urgent = is_urgent
         if error := self.rejection_for(permit):
             raise error
         try:
@@ -151,13 +152,15 @@ class Throttle:
             raise
         return permit
 
-    async def start_request(self, url: str, reserved: Permit | None) -> Permit:
+    async def start_request(
+        self, url: str, reserved: Permit | None, *, is_urgent: bool = False
+    ) -> Permit:
         """Return a permit to send now: the reserved one if it is still valid, or a new one."""
         permit = reserved
         while permit is None or not await self._wait_for_turn(permit):
             if permit:
                 self.release(permit)
-            permit = await self.acquire(url)
+            permit = await self.acquire(url, is_urgent=is_urgent)
         permit.mark_sent(self.clock())
         self.in_flight += 1
         return permit

@@ -26,6 +26,7 @@ from crawlpolicy.store.runs.logs import LogLine, append_log, trim_log
 from crawlpolicy.store.states import RunStatus
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.text import printable
+from crawlpolicy.warming.sender import PageWarmer, SendTask
 from crawlpolicy.worker.finish import after_seeds, finish_run
 from crawlpolicy.worker.heartbeat import Heartbeat, Resting
 from crawlpolicy.worker.log import RunLog
@@ -47,9 +48,11 @@ class Worker:
         thread: StoreThread,
         services: Services,
         say: Callable[[str], None],
+        send: SendTask,
     ) -> None:
         self.policy = options.policy
         self._services = services
+        self.warmer = PageWarmer(services, send)
         self.report: RunReport | None = None
         """The run's report at the end of this worker's session."""
         self._options = options

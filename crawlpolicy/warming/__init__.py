@@ -1,0 +1,1 @@
+"""Warming single pages at any time, outside the order of a crawl."""

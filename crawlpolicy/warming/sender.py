@@ -1,0 +1,123 @@
+"""Warming one page now, as any variant, ahead of the requests of a crawl."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from crawlpolicy.content.headers.cache import CacheStatus
+from crawlpolicy.crawl.frontier.retries import Retries
+from crawlpolicy.crawl.visits import Phase, Task, Visit
+from crawlpolicy.fetch.identity import Identity
+from crawlpolicy.fetch.services import Services
+from crawlpolicy.policy.variants import Variant
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.states import Status
+
+SendTask = Callable[[Task], Awaitable[Visit]]
+"""Makes a task's next request through the middlewares, or raises CrawlStopping."""
+
+
+@dataclass(frozen=True, slots=True)
+class WarmResult:
+    """How one page stands in the cache, for one variant, after it was requested."""
+
+    url: str
+    variant: str
+    status: Status
+    http_status: int | None = None
+    cache: CacheStatus | None = None
+    reason: str | None = None
+    age: float | None = None
+    """The age of the copy that the last request got."""
+    lifetime: float | None = None
+    expires_at: float | None = None
+    tags: tuple[str, ...] = ()
+    first: CacheStatus | None = None
+    """What the first request met, before any verification."""
+    elapsed: float | None = None
+    fetched_at: float | None = None
+    redirect: str | None = None
+
+
+class PageWarmer:
+    """Requests pages within the limits of the worker's throttle. Each role logs in once."""
+
+    def __init__(self, services: Services, send: SendTask) -> None:
+        self._services = services
+        self._send = send
+        self._identities: dict[str, Identity] = {}
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def warm(self, url: str, variant: Variant, *, refresh: bool, verify: bool) -> WarmResult:
+        """Request a page, and with `verify` again after a miss. Raise CrawlStopping or LoginFailed.
+
+        With `refresh`, the first request carries `cache.refresh`, if the policy has it.
+        """
+        task = Task(url, key_of(url), 0, variant.name, 0, None, "")
+        task.identity, task.refreshes = await self._identity_of(variant), refresh
+        result = _result_of(await self._send_with_retries(task))
+        if not (verify and result.cache is CacheStatus.MISS):
+            return result
+        task.phase = Phase.VERIFY
+        return _verified(result, await self._send_with_retries(task))
+
+    async def _identity_of(self, variant: Variant) -> Identity:
+        async with self._locks[variant.name]:
+            if variant.name not in self._identities:
+                self._identities[variant.name] = await self._services.identity.beside(variant)
+        return self._identities[variant.name]
+
+    async def _send_with_retries(self, task: Task) -> Visit:
+        retries = Retries(self._services.policy.fetch.retries)
+        while (wait := retries.wait_before_next_try(visit := await self._send(task))) is not None:
+            await self._services.throttle.sleep(wait)
+        return visit
+
+
+def _result_of(visit: Visit) -> WarmResult:
+    result = WarmResult(
+        visit.task.url,
+        visit.task.variant,
+        visit.status,
+        visit.http_status,
+        reason=visit.reason,
+        elapsed=visit.elapsed,
+        fetched_at=visit.fetched_at,
+        redirect=visit.redirect,
+    )
+    if (seen := visit.observation) is None:
+        return result
+    said, now = seen.result, visit.fetched_at or time.time()
+    is_uncacheable = said.status is CacheStatus.UNCACHEABLE
+    has_expiry = said.lifetime is not None and not is_uncacheable
+    return replace(
+        result,
+        cache=said.status,
+        first=said.status,
+        reason=seen.cause if is_uncacheable else None,
+        age=said.age,
+        lifetime=said.lifetime,
+        expires_at=now + (said.lifetime or 0) - (said.age or 0) if has_expiry else None,
+        tags=tuple(said.tags),
+    )
+
+
+def _verified(first: WarmResult, visit: Visit) -> WarmResult:
+    seen = visit.observation
+    if seen is None or seen.result.status is CacheStatus.UNKNOWN:
+        return first
+    status = seen.result.status
+    if status in (CacheStatus.MISS, CacheStatus.UNCACHEABLE):
+        return replace(first, cache=CacheStatus.UNCACHEABLE, reason=seen.cause, expires_at=None)
+    second = _result_of(visit)
+    # The first response dates the copy better, since `Age` is rounded down.
+    return replace(
+        first,
+        cache=CacheStatus.WARMED if status is CacheStatus.HIT else status,
+        age=second.age,
+        lifetime=first.lifetime or second.lifetime,
+        expires_at=first.expires_at or second.expires_at,
+        tags=first.tags or second.tags,
+    )
