@@ -8,6 +8,8 @@ from enum import StrEnum
 
 HOLD_MARKER = " is held for "
 """The fixed part of a stored warning that a breaker holds a host."""
+BY_HAND = "added by hand"
+"""The reason of a blocklist entry that a person made."""
 GROWTH_TOPIC = "growing:"
 """How the topic of a stored notice about a growing URL pattern starts."""
 

@@ -28,7 +28,7 @@ def runs(
 
     with open_store() as store:
         policy = policy_named(store, name, pairs(variables)) if name else None
-        columns = "id policy status created_at duration visited queued waiting_for reason"
+        columns = "id policy status created_at duration visited queued warm waiting_for reason"
         print_listing(list_runs(store, policy), RunReport, columns, form)
 
 

@@ -25,7 +25,8 @@ GAUGES = {
     "run_requests_in_flight": ("Requests that await their answer.", "policy"),
     "run_pages": ("URLs of the latest run.", "policy variant status"),
     "run_cache_pages": ("Pages of the latest run, by cache status.", "policy variant cache"),
-    "run_coverage_ratio": ("The share of the latest run's pages that is warm.", "policy variant"),
+    "run_warm_ratio": ("The share of pages that a visitor would hit.", "policy variant"),
+    "run_coverage_ratio": ("The warm share of the cacheable pages.", "policy variant"),
     "host_learnt_rate": ("The requests a second that a host's limiter allows.", "policy host"),
     "host_learnt_concurrency": ("The requests at once that an origin takes.", "policy host"),
 }
@@ -66,6 +67,7 @@ class _Gauges:
             self.set("run_pages", count, policy, variant.name, status)
         for cache, count in variant.cache.items():
             self.set("run_cache_pages", count, policy, variant.name, cache)
+        self.set("run_warm_ratio", variant.warm, policy, variant.name)
         self.set("run_coverage_ratio", variant.coverage, policy, variant.name)
 
 

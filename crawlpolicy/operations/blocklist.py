@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from shlex import quote
 
-from crawlpolicy.causes import Cause
+from crawlpolicy.causes import BY_HAND, Cause
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.runs.lookup import url_named
 from crawlpolicy.store.database import Connection, Store
@@ -51,8 +51,7 @@ def block(store: Store, policy: str, urls: Iterable[str]) -> int:
     """Leave URLs out under every variant, for good."""
     by_id = {key_of(url): url for url in map(url_named, urls)}
     entries = [
-        FailureStreak(id_, ALL_VARIANTS, None, "added by hand", added_at=time.time())
-        for id_ in by_id
+        FailureStreak(id_, ALL_VARIANTS, None, BY_HAND, added_at=time.time()) for id_ in by_id
     ]
     with store.write() as connection:
         save_urls(connection, by_id)

@@ -43,6 +43,9 @@ class RunReport:
     pages: dict[str, int]
     cache: dict[str, int]
     coverage: float | None
+    warm: float | None
+    """The share of pages and variants that a visitor would hit, if it is known."""
+    warm_is_estimate: bool
     variant: str | None
     """The variant that is being crawled, or that the run would resume with."""
     growing: str | None
@@ -75,6 +78,7 @@ class VariantReport:
     pages: dict[str, int]
     cache: dict[str, int]
     coverage: float | None
+    warm: float | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,6 +30,7 @@ from crawlpolicy.store.runs.leases import HostRow, busiest_hosts
 from crawlpolicy.store.runs.logs import load_log
 from crawlpolicy.store.runs.notices import load_notices
 from crawlpolicy.store.runs.runs import RunRow, load_run, load_runs
+from crawlpolicy.store.runs.warm_samples import last_warm_sample
 from crawlpolicy.store.site.documents import count_changes
 from crawlpolicy.store.states import UNFINISHED, VISITED, Pause, RunStatus, Stage, Status
 from crawlpolicy.text import iso
@@ -82,7 +83,7 @@ def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails
             seeds=[_seed(report.status, *seed) for seed in seeds],
             variants=report_variants(connection, run_id, status_counts),
             hosts=[report_host(row) for row in busiest_hosts(connection, run_id, most)],
-            causes=_causes(status_counts),
+            causes=cause_counts(status_counts),
             warnings=[line.message for line in warnings],
             changes=count_changes(connection, run_id),
             notices=_notices(connection, report, status_counts),
@@ -112,6 +113,7 @@ def report_of(
     visited, queued = sum(pages[status] for status in VISITED), pages[Status.WAITING]
     growing = load_notices(connection, run.id, GROWTH_TOPIC) if run.status in UNFINISHED else []
     end = run.finished_at or run.last_activity_at
+    warmth = last_warm_sample(connection, run.id)
     return RunReport(
         id=run.id,
         policy=run.policy,
@@ -138,6 +140,8 @@ def report_of(
         pages=pages,
         cache=cache_counts(status_counts),
         coverage=coverage_of(status_counts),
+        warm=warmth.share if warmth else None,
+        warm_is_estimate=bool(warmth and warmth.is_estimate),
         variant=next((each.name for each in variants if each.stage != Stage.DONE), None),
         growing=growing[0] if growing else None,
     )
@@ -146,8 +150,13 @@ def report_of(
 def report_variants(
     connection: Connection, run_id: int, status_counts: Collection[StatusCount]
 ) -> list[VariantReport]:
+    warmth = last_warm_sample(connection, run_id)
     return [
-        _variant(variant, [each for each in status_counts if each.variant_id == variant.id])
+        _variant(
+            variant,
+            [each for each in status_counts if each.variant_id == variant.id],
+            warmth.variants.get(variant.name) if warmth else None,
+        )
         for variant in load_variants(connection, run_id)
     ]
 
@@ -205,9 +214,11 @@ def _waiting_for(run_queue: RunQueue, run: RunRow) -> str | None:
     return None
 
 
-def _variant(variant: VariantRow, status_counts: Collection[StatusCount]) -> VariantReport:
+def _variant(
+    variant: VariantRow, status_counts: Collection[StatusCount], warm: float | None
+) -> VariantReport:
     counts = (_pages(status_counts), cache_counts(status_counts), coverage_of(status_counts))
-    return VariantReport(variant.name, variant.stage == Stage.DONE, *counts)
+    return VariantReport(variant.name, variant.stage == Stage.DONE, *counts, warm)
 
 
 def _pages(status_counts: Iterable[StatusCount]) -> dict[str, int]:
@@ -217,7 +228,7 @@ def _pages(status_counts: Iterable[StatusCount]) -> dict[str, int]:
     return pages
 
 
-def _causes(status_counts: Iterable[StatusCount]) -> list[CauseCount]:
+def cause_counts(status_counts: Iterable[StatusCount]) -> list[CauseCount]:
     counts: Counter[tuple[str, str, str | None]] = Counter()
     for each in status_counts:
         if each.cause:

@@ -10,6 +10,7 @@ from crawlpolicy.reports.coverage import percent
 from crawlpolicy.reports.map import list_map
 from crawlpolicy.reports.records import CauseCount, RunDetails, RunReport
 from crawlpolicy.reports.runs import detail_run
+from crawlpolicy.reports.warm_summary import warm_lines, worse_lines
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.map.queries import MapFilter
 from crawlpolicy.store.states import Status
@@ -42,6 +43,7 @@ def summarize(store: Store, run_id: int) -> str:
 
 def _lines(store: Store, run: RunDetails) -> Iterator[str]:
     yield f'Run {run.id} of "{run.policy}": {run.status} after {span(run.duration)}'
+    yield from warm_lines(store, run)
     if run.reason:
         yield f"  {run.reason}"
     if run.job:
@@ -49,6 +51,7 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
     yield f"  {progress_line(run)}"
     if any(run.changes.values()):
         yield f"Documents: {_counted(run.changes)}; see crawlpolicy changes {run.id}"
+    yield from worse_lines(store, run)
     yield from _variant_lines(run)
     for status in (Status.FAILED, CacheStatus.UNCACHEABLE, Status.SKIPPED):
         causes = [cause for cause in run.causes if cause.status == status][:SHOWN_CAUSES]
@@ -66,9 +69,10 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
 
 def _variant_lines(run: RunDetails) -> Iterator[str]:
     if any(run.cache.values()):
-        yield f"Coverage: {percent(run.coverage)}"
+        yield "Warm, by variant:"
         for each in run.variants:
-            yield f"{percent(each.coverage):>9}  {each.name}: {_counted(each.cache) or 'no page'}"
+            yield f"{percent(each.warm):>9}  {each.name}: {_counted(each.cache) or 'no page'}"
+        yield f"Coverage: {percent(run.coverage)} of the cacheable pages that were requested"
     elif len(run.variants) > 1:
         yield "Variants:"
         yield from (

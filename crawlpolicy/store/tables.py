@@ -167,6 +167,7 @@ runs = Table(
     Column("job", Text),
     _required("workers_wanted", Integer),
     Column("worked_seconds", Double),
+    Column("server_ip", Text),
     Index("runs_of_policy", "policy"),
     Index("runs_by_status", "status"),
     sqlite_autoincrement=True,
@@ -333,6 +334,18 @@ samples = Table(
     _key("at", BigInteger),
     _required("requests", Integer),
     _required("seconds", Double),
+)
+
+warm_samples = Table(
+    "warm_samples",
+    metadata,
+    _key("run_id", Integer),
+    _key("at", Double),
+    Column("share", Double),
+    _required("pages", BigInteger),
+    _required("is_estimate", Boolean),
+    _required("cold", JSON),
+    _required("variants", JSON),
 )
 
 changes = Table(

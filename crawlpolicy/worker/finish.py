@@ -5,10 +5,10 @@ import time
 from crawlpolicy.causes import Cause
 from crawlpolicy.operations.blocklist import count_failures
 from crawlpolicy.operations.documents import PRUNING
+from crawlpolicy.operations.warmth import record_warmth
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.reports.coverage import percent
 from crawlpolicy.reports.map import list_map
-from crawlpolicy.reports.records import RunReport
+from crawlpolicy.reports.requirements import shortfall
 from crawlpolicy.reports.runs import report_run
 from crawlpolicy.runs.lifecycle import RunOutcome, due_at
 from crawlpolicy.runs.transitions import RunEvent
@@ -26,6 +26,7 @@ def finish_run(
     store: Store, policy: Policy, run_id: int, document_store: DocumentStore | None
 ) -> RunOutcome:
     """Update the blocklist, prune the documents, and decide whether the run has completed."""
+    record_warmth(store, policy, run_id)
     run = report_run(store, run_id)
     with store.write(is_long=True) as connection:
         is_any_not_due = any(
@@ -46,8 +47,8 @@ def finish_run(
     if not (run.pages[Status.FETCHED] or is_any_not_due):
         why = "; ".join(filter(None, [_why_nothing(store, run_id), pruning.notice]))
         return RunOutcome(RunEvent.FAIL, f"no page was fetched: {why}")
-    shortfall = _shortfall(policy, run) or (pruning.notice if pruning.is_held else None)
-    return RunOutcome(RunEvent.COMPLETE, shortfall)
+    missed = shortfall(store, policy.cache, run_id)
+    return RunOutcome(RunEvent.COMPLETE, missed or (pruning.notice if pruning.is_held else None))
 
 
 def after_seeds(store: Store, policy: Policy, run_id: int) -> RunOutcome:
@@ -71,11 +72,3 @@ def _why_nothing(store: Store, run_id: int) -> str:
             happened = status if status is Status.FAILED else f"was {status}"
             why = why or f"{entry.url} {happened} ({entry.reason})"
     return why or "the seeds gave no URL"
-
-
-def _shortfall(policy: Policy, run: RunReport) -> str | None:
-    least = policy.cache.min_coverage if policy.cache else None
-    if least is None or (run.coverage is not None and run.coverage >= least):
-        return None
-    found = "no page is known to be cacheable" if run.coverage is None else percent(run.coverage)
-    return f"min_coverage of {percent(least)} was missed: {found}"

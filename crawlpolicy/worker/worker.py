@@ -16,6 +16,7 @@ from crawlpolicy.errors import CannotGoOn, Exit, StoreError
 from crawlpolicy.fetch.services import Services
 from crawlpolicy.impact.throttle import CrawlStopping
 from crawlpolicy.operations.runs import trim_old_maps
+from crawlpolicy.operations.warmth import WarmthRecorder, record_warmth
 from crawlpolicy.reports.records import RunReport
 from crawlpolicy.reports.runs import report_run
 from crawlpolicy.reports.summary import progress_line, summarize
@@ -178,6 +179,7 @@ class Worker:
 
     async def _report(self) -> None:
         report = partial(report_run, self._store, self._worker_session.run_id)
+        warmth = WarmthRecorder(self._store, self.policy, self._worker_session.run_id)
         with closing(open_display(self._announce)) as display:
             for number in count(1):
                 await asyncio.sleep(REPORT_SECONDS)
@@ -186,14 +188,25 @@ class Worker:
                     await self._save_log()
                     if number % REPORTS_BETWEEN_TRIMS == 0:
                         await self._thread.write(trim_log, self._worker_session.run_id)
+                    if self.policy.cache and self._outcome is None:
+                        await self._thread.run(warmth.record_if_due)
                     display.show(await self._thread.run(report))
 
     async def _save_log(self) -> None:
         if lines := self._log.take():
             await self._thread.write(append_log, self._worker_session.run_id, lines)
 
+    def _is_required_to_finish(self, run: RunReport) -> bool:
+        cache = self.policy.cache
+        if not (cache and cache.require) or self._options.seeds_only:
+            return False
+        # Keeping warm has no end but a stop, so only its first pass can be unfinished.
+        return run.variant is not None if cache.keep_warm else run.status != RunStatus.COMPLETED
+
     def _end_session(self, outcome: RunOutcome) -> Exit:
         store, run_id = self._store, self._worker_session.run_id
+        if outcome.event is not RunEvent.COMPLETE:
+            record_warmth(store, self.policy, run_id)
         end_session(store, self._worker_session, outcome)
         self.report = run = report_run(store, run_id)
         self._announce(summarize(store, run_id))
@@ -205,6 +218,9 @@ class Worker:
             append_log(connection, run_id, [LogLine(time.time(), level, text)])
             trim_log(connection, run_id)
         trim_old_maps(store, self.policy.name, self._options.operator.keep_maps)
+        if (is_ok or run.status == RunStatus.CANCELLED) and self._is_required_to_finish(run):
+            self._announce("require was missed: the run is unfinished")
+            return Exit.NEEDS_ATTENTION
         if not is_ok:
             return Exit.ERROR
         # A completed run has a reason only if something was missed or held.

@@ -98,6 +98,10 @@ class Warming(Section):
     )
     refresh: Refresh | None = Field(default=None, description="Renews a page that is still cached.")
 
+    def verifies(self, url_id: int) -> bool:
+        """Go by the URL's id, so that every variant and run verifies the same pages."""
+        return url_id % 10_000 < self.verify * 10_000
+
     @field_validator("keep_warm", mode="before")
     @classmethod
     def _switched(cls, value: object) -> object:

@@ -48,6 +48,8 @@ class RunRow:
     workers_wanted: int
     worked_seconds: float | None
     """How long it has been processing, over all its sessions."""
+    server_ip: str | None = None
+    """The one node that its cache results come from, or "" if the policy names none or several."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,7 @@ _FIGURES = (
     tables.seeds,
     tables.seed_progress,
     tables.notices,
+    tables.warm_samples,
 )
 _ROW = RowMapper(RunRow, runs)
 _SNAPSHOT = RowMapper(RunSnapshot, runs)
@@ -133,6 +136,12 @@ def load_runs(
     if policy is not None:
         query = query.filter_by(policy=policy)
     return _ROW.read_all(connection.execute(query))
+
+
+def completed_before(connection: Connection, policy: str, run_id: int) -> int | None:
+    """Return the id of the policy's last completed run before this one."""
+    query = select(func.max(runs.c.id)).filter_by(policy=policy, status=RunStatus.COMPLETED)
+    return connection.scalar(query.where(runs.c.id < run_id))
 
 
 def load_runs_in(connection: Connection, statuses: Collection[str] = UNFINISHED) -> list[RunRow]:

@@ -9,9 +9,24 @@ down_revision = "0001"
 
 def upgrade() -> None:
     _add_learnt_pace()
+    _add_warm_share()
     op.add_column("crawl_map", sa.Column("expires_at", sa.Double()))
     op.add_column("crawl_map", sa.Column("tags", sa.Text()))
     op.add_column("runs", sa.Column("worked_seconds", sa.Double()))
+
+
+def _add_warm_share() -> None:
+    op.add_column("runs", sa.Column("server_ip", sa.Text()))
+    op.create_table(
+        "warm_samples",
+        sa.Column("run_id", sa.Integer(), primary_key=True, autoincrement=False),
+        sa.Column("at", sa.Double(), primary_key=True, autoincrement=False),
+        sa.Column("share", sa.Double()),
+        sa.Column("pages", sa.BigInteger(), nullable=False),
+        sa.Column("is_estimate", sa.Boolean(), nullable=False),
+        sa.Column("cold", sa.JSON(), nullable=False),
+        sa.Column("variants", sa.JSON(), nullable=False),
+    )
 
 
 def _add_learnt_pace() -> None:
