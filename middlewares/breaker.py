@@ -26,7 +26,7 @@ from crawlpolicy.impact.quota import read_quota
 from .impact import ImpactMiddleware
 
 # Most responses have none of these, and then their headers need no reading.
-_TELLING_HEADERS = re.compile(rb"cache(?!-control)|varnish|\bage\b|rate-?limit")
+_TELLING_HEADERS = re.compile(rb"cache(?!-control)|varnish|\b(age|x-ac)\b|rate-?limit")
 _ASSET_TYPES = re.compile(
     rb"image/|font/|audio/|video/|text/css|\w+/(x-)?javascript", re.IGNORECASE
 )

@@ -5,22 +5,18 @@ Header names are in lower case, and repeated lines are joined with ", ".
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from dataclasses import dataclass
 
+from crawlpolicy.content.headers.cache_signals import NGINX, SIGNALS, CacheStatus
 from crawlpolicy.content.headers.fields import members, parameters
 from crawlpolicy.content.headers.freshness import age_of, lifetime_of, tags_of
 
 
-class CacheStatus(StrEnum):
-    """How a cache handled a request."""
+__all__ = ["CacheResult", "CacheStatus", "is_personal", "likely_cause", "read_cache", "varies_on"]
 
-    HIT = "hit"
-    MISS = "miss"
-    WARMED = "warmed"
-    STALE = "stale"
-    UNCACHEABLE = "uncacheable"
-    UNKNOWN = "unknown"
+NOT_STORED = "not stored: the headers give no cause, so look at the cache's own rules"
+_SERVED = (CacheStatus.HIT, CacheStatus.STALE)
+_LITESPEED_HEADERS = ("x-qc-cache", "x-lsadc-cache", "x-litespeed-cache")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +33,8 @@ class CacheResult:
     lifetime: float | None = None
     """In seconds, counted from an age of 0."""
     tags: tuple[str, ...] = ()
+    is_inner_hit: bool = False
+    """Whether a cache behind the one that missed has spared the origin."""
 
     def expires_at(self, received_at: float) -> float | None:
         """Return when the copy expires. For a hit that tells no age, that is the latest time."""
@@ -49,55 +47,38 @@ class CacheResult:
 _Headers = Mapping[str, str]
 
 
-def _words(hit: str, miss: str, stale: str = "", uncacheable: str = "") -> dict[str, CacheResult]:
-    said = {
-        CacheStatus.HIT: hit,
-        CacheStatus.MISS: miss,
-        CacheStatus.STALE: stale,
-        CacheStatus.UNCACHEABLE: uncacheable,
-    }
-    return {word: CacheResult(status) for status, words in said.items() for word in words.split()}
-
-
-_NGINX = _words("hit revalidated", "miss expired", "stale updating", "bypass")
-_CLOUDFLARE = _words("hit revalidated", "miss expired", "stale updating", "dynamic bypass")
-_VERCEL = _words("hit prerender", "miss revalidated", "stale", "bypass")
-_DRUPAL = _words("hit", "miss", uncacheable="uncacheable")
-_LITESPEED = _words("hit", "miss")
-# Fastly, CloudFront and Akamai share the header, and operators often give nginx's its name.
-_X_CACHE = _NGINX | _words(
-    "refreshhit tcp_hit tcp_mem_hit tcp_refresh_hit",
-    "tcp_miss tcp_refresh_miss",
-    "tcp_refresh_fail_hit hit-stale",
-    "pass",
-)
-
-
 def read_cache(
-    headers: Mapping[str, str], custom: tuple[str, Sequence[str], Sequence[str]] | None
+    headers: Mapping[str, str],
+    custom: tuple[str, Sequence[str], Sequence[str]] | None,
+    *,
+    is_proxied: bool = False,
 ) -> CacheResult:
     """Read the cache status. `custom` (a header's name, hit words, miss words) is tried first.
 
-    A cache replays the headers that the caches behind it once gave, so the outermost decides.
+    `is_proxied` says that a forward proxy could read the response, and so may have cached it.
     """
-    result = (
-        (_custom(headers, *custom) if custom else None)
-        or _last_word(headers, "cf-cache-status", _CLOUDFLARE)
-        or _litespeed(headers, "x-qc-cache")
-        or _last_word(headers, "x-vercel-cache", _VERCEL)
-        or _x_cache(headers)
-        or _rfc_9211(headers)
-        or _reverse_proxy(headers)
-        or _litespeed(headers, "x-litespeed-cache")
-        or _litespeed_refusal(headers)
-        or _last_word(headers, "x-drupal-cache", _DRUPAL)
-        or _age(headers)
+    if is_proxied:
+        headers = _without_proxy(headers)
+    own = _custom(headers, *custom) if custom else None
+    status, *behind = [own] if own else _deciding_layers(headers)
+    litespeed = (members(headers.get(name, "").lower()) for name in _LITESPEED_HEADERS)
+    return CacheResult(
+        status,
+        cause=likely_cause(headers) if status is CacheStatus.UNCACHEABLE else None,
+        is_private=status is CacheStatus.HIT and any("private" in words for words in litespeed),
+        age=age_of(headers),
+        lifetime=lifetime_of(headers),
+        tags=tags_of(headers),
+        is_inner_hit=status is CacheStatus.MISS and CacheStatus.HIT in behind,
     )
-    if result.status is CacheStatus.UNCACHEABLE:
-        result = CacheResult(CacheStatus.UNCACHEABLE, likely_cause(headers))
-    return replace(
-        result, age=age_of(headers), lifetime=lifetime_of(headers), tags=tags_of(headers)
-    )
+
+
+def is_personal(headers: _Headers) -> bool:
+    """Say whether the response forbids shared caches to store it, and asks for no private copy."""
+    control = parameters(members(headers.get("cache-control", "").lower()))
+    is_forbidden = "no-store" in control or control.get("private") == ""
+    # A header that addresses the cache itself overrules Cache-Control.
+    return is_forbidden and not lifetime_of({**headers, "cache-control": "", "expires": ""})
 
 
 def likely_cause(headers: Mapping[str, str]) -> str:
@@ -118,7 +99,7 @@ def likely_cause(headers: Mapping[str, str]) -> str:
         return "max-age=0: Cache-Control gives the response no lifetime"
     if "*" in varies_on(headers):
         return "Vary *: no two requests may share the response"
-    return "not stored: the headers give no cause, so look at the cache's own rules"
+    return NOT_STORED
 
 
 def varies_on(headers: Mapping[str, str]) -> set[str]:
@@ -127,7 +108,7 @@ def varies_on(headers: Mapping[str, str]) -> set[str]:
 
 def _custom(
     headers: _Headers, name: str, hit: Sequence[str], miss: Sequence[str]
-) -> CacheResult | None:
+) -> CacheStatus | None:
     value = headers.get(name.lower())
     if value is None:
         return None
@@ -137,77 +118,66 @@ def _custom(
     for member in reversed(members(value)):
         for word, status in told:
             if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", member, re.IGNORECASE):
-                return CacheResult(status)
+                return status
     if hit and not miss:
-        return CacheResult(CacheStatus.MISS)
-    return _last_word(headers, name.lower(), _NGINX)
+        return CacheStatus.MISS
+    return next(iter(NGINX(value.lower())), None)
 
 
-def _last_word(
-    headers: _Headers, name: str, words: Mapping[str, CacheResult]
-) -> CacheResult | None:
-    """Each cache of a chain appends to the list, so the last member is the outermost."""
-    listed = members(headers.get(name, "").lower())
-    return words.get(listed[-1].split()[0]) if listed else None
+def _deciding_layers(headers: _Headers) -> list[CacheStatus]:
+    """Return the statuses of the layers that take part in caching the page, outermost first.
+
+    A cache replays the headers that the caches behind it once gave, so the outermost decides.
+    """
+    found = []
+    for layer in SIGNALS:
+        said = [
+            _unless_refused(name, status, headers)
+            for name, read in layer.items()
+            if name in headers
+            for status in read(headers[name].lower())
+        ]
+        if said:
+            # Whichever cache of a layer served the page has spared the origin.
+            found.append(min(said, key=lambda s: (s not in _SERVED, s is not CacheStatus.MISS)))
+    if caching := [status for status in found if status is not CacheStatus.UNCACHEABLE]:
+        return caching
+    is_refused = _litespeed_refusal(headers) or _akamai_refusal(headers)
+    if age_of(headers) and not is_refused:
+        return [CacheStatus.HIT]
+    # An age of 0 shows that there is one more cache, which does not say what it did.
+    has_silent_cache = "age" in headers and likely_cause(headers) == NOT_STORED
+    if is_refused or (found and not has_silent_cache):
+        return [CacheStatus.UNCACHEABLE]
+    return [CacheStatus.UNKNOWN]
 
 
-def _x_cache(headers: _Headers) -> CacheResult | None:
-    result = _last_word(headers, "x-cache", _X_CACHE)
-    refused = headers.get("x-check-cacheable", "").strip().lower() == "no"
-    if refused and (result is None or result.status is CacheStatus.MISS):
-        return CacheResult(CacheStatus.UNCACHEABLE)
-    return result
-
-
-def _rfc_9211(headers: _Headers) -> CacheResult | None:
-    caches = members(headers.get("cache-status", "").lower())
-    if not caches:
-        return None
-    said = parameters(members(caches[-1], ";")[1:])
-    if said.get("hit") in ("", "?1"):
-        return CacheResult(
-            CacheStatus.STALE if said.get("ttl", "").startswith("-") else CacheStatus.HIT
-        )
-    if said.get("fwd") in ("bypass", "method") or said.get("stored") == "?0":
-        return CacheResult(CacheStatus.UNCACHEABLE)
-    return CacheResult(CacheStatus.MISS) if "fwd" in said else None
-
-
-def _reverse_proxy(headers: _Headers) -> CacheResult | None:
-    """Read the headers of reverse proxies. In any order, a hit in one spared the origin."""
-    found = (
-        _litespeed(headers, "x-lsadc-cache"),
-        _varnish(headers),
-        _last_word(headers, "x-cache-status", _NGINX),
+def _unless_refused(name: str, status: CacheStatus, headers: _Headers) -> CacheStatus:
+    """Two vendors report a miss, and say in another header that the page is never stored."""
+    is_refused = (name in _LITESPEED_HEADERS and _litespeed_refusal(headers)) or (
+        name == "x-cache" and _akamai_refusal(headers)
     )
-    return min(
-        filter(None, found), key=lambda said: said.status is not CacheStatus.HIT, default=None
-    )
+    return CacheStatus.UNCACHEABLE if is_refused and status is CacheStatus.MISS else status
 
 
-def _varnish(headers: _Headers) -> CacheResult | None:
-    """A hit has two ids: this request's, and that of the request which filled the cache."""
-    ids = headers.get("x-varnish", "").rpartition(",")[2].split()
-    if not ids or not all(map(str.isdecimal, ids)):
-        return None
-    return CacheResult(CacheStatus.HIT if len(ids) > 1 else CacheStatus.MISS)
+def _litespeed_refusal(headers: _Headers) -> bool:
+    return "no-cache" in members(headers.get("x-litespeed-cache-control", "").lower())
 
 
-def _litespeed(headers: _Headers, name: str) -> CacheResult | None:
-    words = members(headers.get(name, "").lower())
-    result = _LITESPEED.get(words[0]) if words else None
-    if result is None:
-        return None
-    if result.status is CacheStatus.HIT:
-        return CacheResult(CacheStatus.HIT, is_private="private" in words)
-    return _litespeed_refusal(headers) or result
+def _akamai_refusal(headers: _Headers) -> bool:
+    return headers.get("x-check-cacheable", "").strip().lower() == "no"
 
 
-def _litespeed_refusal(headers: _Headers) -> CacheResult | None:
-    control = members(headers.get("x-litespeed-cache-control", "").lower())
-    return CacheResult(CacheStatus.UNCACHEABLE) if "no-cache" in control else None
-
-
-def _age(headers: _Headers) -> CacheResult:
-    is_aged = re.match(r"\s*0*[1-9]", headers.get("age", ""))
-    return CacheResult(CacheStatus.HIT if is_aged else CacheStatus.UNKNOWN)
+def _without_proxy(headers: _Headers) -> _Headers:
+    """Drop a forward proxy's own report, which bears the name that it gives last in Via."""
+    via = "".join(members(headers.get("via", "").lower())[-1:]).split()
+    lookup = headers.get("x-cache-lookup", "").lower().rpartition(" from ")[2]
+    names = {name.partition(":")[0] for name in (*via[1:2], lookup) if name}
+    kept = dict(headers)
+    for header in ("x-cache", "cache-status"):
+        *others, last = members(headers.get(header, "").lower()) or [""]
+        if last.partition(";")[0].rpartition(" from ")[2].strip('" ') in names:
+            if _deciding_layers({header: last})[0] in _SERVED:
+                return {}  # The site was not asked, so all that its caches say is old.
+            kept[header] = ", ".join(others)
+    return kept
