@@ -51,6 +51,8 @@ class Crawl:
         self._variants = variants_of(policy)
         folder = folder_of(policy, policy.sync) if policy.sync else None
         self.document_store = DocumentStore(thread.store, policy.name, folder) if folder else None
+        self.before_crawl: Callable[[CrawlConfig], Awaitable[None]] | None = None
+        """Called once before the first variant. It may send requests, and reopen variants."""
         self.frontier = Frontier(thread, services)
         self.leases = LeaseManager(
             run_id, worker_id, thread, services.throttle, self.frontier.on_trip
@@ -68,6 +70,10 @@ class Crawl:
             config, variants = await self._thread.run(self._prepare)
             async with asyncio.TaskGroup() as group:
                 renewal = group.create_task(self.leases.keep())
+                if self.before_crawl and not seeds_only:
+                    step, self.before_crawl = self.before_crawl, None
+                    await step(config)
+                    variants = await self._thread.read(load_variants, self._run_id)
                 for variant in variants[: 1 if seeds_only else None]:
                     if variant.stage != Stage.DONE:
                         await self._run_variant(config, variant, seeds_only)

@@ -10,11 +10,13 @@ from functools import partial
 from itertools import count
 
 from crawlpolicy.crawl.cluster.liveness import WorkerFenced
+from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.crawl import Crawl, first_cause
 from crawlpolicy.crawl.frontier.writer import RunEnded
 from crawlpolicy.errors import CannotGoOn, Exit, StoreError
 from crawlpolicy.fetch.services import Services
 from crawlpolicy.impact.throttle import CrawlStopping
+from crawlpolicy.operations.blocklist import retry_some
 from crawlpolicy.operations.runs import trim_old_maps
 from crawlpolicy.operations.warmth import WarmthRecorder, record_warmth
 from crawlpolicy.reports.records import RunReport
@@ -27,6 +29,7 @@ from crawlpolicy.store.runs.logs import LogLine, append_log, trim_log
 from crawlpolicy.store.states import RunStatus
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.text import printable
+from crawlpolicy.warming.resuming import ResumeCheck
 from crawlpolicy.warming.sender import PageWarmer, SendTask
 from crawlpolicy.worker.finish import after_seeds, finish_run
 from crawlpolicy.worker.heartbeat import Heartbeat, Resting
@@ -78,6 +81,8 @@ class Worker:
         ids = (worker_session.run_id, worker_session.worker_id)
         self.crawl = Crawl(*ids, thread, services)
         self.frontier = self.crawl.frontier
+        if worker_session.verb != "Joining":
+            self.crawl.before_crawl = self._review_earlier_results
 
     def start(self) -> None:
         self._say(
@@ -137,6 +142,11 @@ class Worker:
             self._thread.hurry()
         finally:
             self.frontier.close()
+
+    async def _review_earlier_results(self, config: CrawlConfig) -> None:
+        if self._worker_session.verb == "Starting":
+            await self._thread.write(retry_some, self.policy.name, config.run_id)
+        await ResumeCheck(self._thread, self._services, self.warmer).run(config)
 
     async def _keep_leases(self) -> None:
         """A subclass's own requests may outlast the crawl, and need leases like any other."""

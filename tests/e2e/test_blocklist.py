@@ -93,3 +93,17 @@ def test_a_page_is_tried_again_when_its_entry_has_expired(serve, project):
 
     project.crawl()
     assert [hit.status for hit in site.hits_on("/1")] == [404, 200]
+
+
+def test_a_few_entries_are_tried_again_and_their_recovery_lifts_the_like(serve, project):
+    broken = [f"/{n}" for n in range(1, 6)]
+    site = serve(hub(30) | dict.fromkeys(broken, Reply(status=404)))
+    project.policy(site, blocklist={"after": 1})
+    project.crawl()
+    assert len(entries(project)) == 5
+
+    site.routes |= dict.fromkeys(broken, page())
+    site.forget()
+    project.crawl()
+    assert len(set(site.pages()) & set(broken)) == 3
+    assert entries(project) == []

@@ -2,9 +2,12 @@
 
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from http.client import HTTPConnection
+from itertools import product
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from benchmarks.nginx import HOST, comes_up, free_port, serve_folder
 
@@ -61,3 +64,18 @@ def cached(reply):
 
 def signalled(reply, status):
     return replace(reply, headers={**reply.headers, "X-Cache-Status": status})
+
+
+def assert_warm_is_true(project, front, paths, variants=({},)):
+    """Visit each page once with each variant's headers: the share of hits is the run's `warm`."""
+    hits = []
+    for path, headers in product(paths, variants):
+        with closing(HTTPConnection(urlsplit(front).netloc, timeout=30)) as visitor:
+            visitor.request("GET", path, headers={"Accept-Encoding": "gzip", **headers})
+            response = visitor.getresponse()
+            response.read()
+        is_varnish_hit = " " in response.getheader("X-Varnish", "")
+        is_hit = is_varnish_hit or response.getheader("X-Cache-Status") == "HIT"
+        hits.append(is_hit and response.status == 200)
+    assert project.runs()[0]["warm"] == sum(hits) / len(hits)
+    return sum(hits) / len(hits)

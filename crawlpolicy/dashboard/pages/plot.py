@@ -1,10 +1,12 @@
 """The geometry of a run's plots, in a box of 100 by 100 that the page stretches."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from crawlpolicy.dashboard.pages.wording import moment_of
+from crawlpolicy.reports.coverage import percent
 from crawlpolicy.reports.records import TripReport
 from crawlpolicy.store.runs.samples import Sample
 from crawlpolicy.text import span
@@ -52,6 +54,19 @@ def plots_of(samples: Sequence[Sample], trips: Sequence[TripReport]) -> list[Plo
         plot("Requests a second", [each.requests_per_second for each in samples], _rate),
         plot("Mean latency", [each.latency for each in samples], span),
     ]
+
+
+def warm_plot(title: str, shares: Sequence[tuple[float, float | None]]) -> Plot | None:
+    """Plot shares by their times, oldest first. Each holds until the next."""
+    if len(shares) < 2 or all(share is None for _, share in shares):
+        return None
+    times = [at for at, _ in shares]
+    # The last share gets a step of the mean length.
+    step = (times[-1] - times[0]) / (len(times) - 1) * len(times) / POINTS
+    values = [shares[bisect_right(times, times[0] + n * step) - 1][1] for n in range(POINTS - 1)]
+    line, area = _steps([*values, shares[-1][1]], 1)
+    peak = percent(max(share or 0 for _, share in shares))
+    return Plot(title, peak, ("100%", "50%"), line, area, [], int(times[0]), int(times[-1]))
 
 
 def _rate(value: float) -> str:

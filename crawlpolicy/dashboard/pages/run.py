@@ -5,12 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Request, Response
 
 from crawlpolicy.dashboard.dependencies import ServiceDep
-from crawlpolicy.dashboard.pages.plot import POINTS, plots_of
+from crawlpolicy.dashboard.pages.plot import POINTS, plots_of, warm_plot
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
 from crawlpolicy.operations import runs as run_operations
 from crawlpolicy.reports.hosts import request_samples
 from crawlpolicy.reports.log import read_log
 from crawlpolicy.reports.runs import detail_run
+from crawlpolicy.reports.warmth import warm_samples
 
 MOST_ROWS = 100
 LOG_LINES = 200
@@ -36,6 +37,9 @@ def details(
         most=MOST_ROWS,
         trips=trips,
         plots=plots_of(samples, [trip for _, trip in trips]),
+        warm_plot=warm_plot(
+            "Warm share", [(s.at, s.share) for s in warm_samples(service.store, run_id)]
+        ),
         problems=problems,
         log=read_log(service.store, run_id, only_problems=problems, last=LOG_LINES),
         log_lines=LOG_LINES,

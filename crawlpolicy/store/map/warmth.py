@@ -1,6 +1,7 @@
 """What the warm share needs to know of a map, beyond its status counts."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, and_, func, or_, select
@@ -99,3 +100,13 @@ def sample_warm_pages(
         .limit(size)
     )
     return _WARM_PAGE.read_all(connection.execute(query))
+
+
+def expire_pages(
+    connection: Connection, run_id: int, variant_ids: Collection[int], now: float
+) -> None:
+    """End the lifetime of all that these variants have cached. No status count changes."""
+    cached = and_(_row.variant_id.in_(variant_ids), _row.cache.in_((*WARM, "miss")))
+    connection.execute(
+        crawl_map.update().where(_row.run_id == run_id, cached).values(expires_at=now)
+    )

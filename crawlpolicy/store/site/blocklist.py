@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, and_, bindparam, exists, or_, select
+from sqlalchemy import Connection, and_, bindparam, exists, func, or_, select
 
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.site.urls import URL_TEXT, with_url
-from crawlpolicy.store.states import Status
+from crawlpolicy.store.states import VISITED, Status
 from crawlpolicy.store.tables import blocklist, crawl_map, variants
 
 ALL_VARIANTS = 0
@@ -38,6 +38,7 @@ class UrlFailure:
     variant: str
     reason: str
     http_status: int | None
+    queue_id: int
 
 
 _STREAK = RowMapper(FailureStreak, blocklist)
@@ -128,3 +129,14 @@ def load_failures(connection: Connection, run_id: int) -> list[UrlFailure]:
         )
     )
     return _FAILURE.read_all(connection.execute(query))
+
+
+def count_tried(connection: Connection, run_id: int) -> dict[tuple[int, int], int]:
+    """Count a run's visited and blocklisted URLs, by origin's queue and variant."""
+    row = crawl_map.c
+    query = (
+        select(row.queue_id, row.variant_id, func.count())
+        .where(row.run_id == run_id, row.status.in_(sorted({*VISITED, Status.BLOCKLISTED})))
+        .group_by(row.queue_id, row.variant_id)
+    )
+    return {(queue, variant): count for queue, variant, count in connection.execute(query)}
