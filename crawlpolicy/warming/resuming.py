@@ -42,10 +42,11 @@ class ResumeCheck:
             return
         variants, node = variants_of(config.policy), _only_node(config)
         run = await self._thread.read(load_run, run_id)
-        if run and run.server_ip != node:
-            for variant in variants if run.server_ip is not None else ():
+        if run and run.server_ip not in (None, node):
+            for variant in variants:
                 await self._warm_again(config, variant, "asked again, at another node")
-            await self._thread.write(partial(update_run, server_ip=node), run_id)
+            notice = "The run resumed at another node, so every page was requested again"
+            await self._thread.write(save_notices, run_id, {"node": notice})
         elif cache.verify:
             async with asyncio.TaskGroup() as group:
                 watch = group.create_task(self._services.throttle.watch())
@@ -53,6 +54,7 @@ class ResumeCheck:
                 watch.cancel()
             if cooled:
                 await self._after_cooling(config, cooled)
+        await self._thread.write(partial(update_run, server_ip=node), run_id)
 
     async def _has_cooled(self, run_id: int, variant: Variant) -> bool:
         sample = await self._thread.read(

@@ -6,6 +6,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.caches import cached
 from tests.support.process import TIMEOUT
 from tests.support.project import kind
 from tests.support.server import Reply
@@ -224,3 +225,17 @@ def test_the_hosts_page_says_why_a_breaker_is_open(served, project, serve):
 
     wait_until(lambda: "next probe" in served.get("/hosts").text)
     assert "429" in served.get("/hosts").text.partition('data-label="Breaker"')[2]
+
+
+def test_the_warm_share_is_plotted_and_exported(page, served, serve, project):
+    site = serve({"/": cached(Reply(links("/gone"))), "/gone": Reply(status=404)})
+    project.policy(site, cache={"verify": True})
+    for _ in range(2):
+        project.crawl()
+
+    page.goto("/runs")
+    expect(page.locator("#warmth")).to_contain_text("peak 50%")
+    page.goto("/runs/2")
+    expect(page.locator("#progress")).to_contain_text("Warm50%")
+    metric = 'crawlpolicy_run_warm_ratio{policy="shop",variant="guest"} 0.5'
+    assert metric in served.get("/metrics").text

@@ -1,6 +1,5 @@
 """The warm share is what a visitor then gets."""
 
-import signal
 from threading import Event
 
 import pytest
@@ -53,20 +52,29 @@ def test_a_paused_run_counts_every_variant_and_resumes_truly(serve, project, cha
     project.policy(seed, **sections)
     crawl = project.start_crawl()
     wait_until(arrived.is_set)
-    crawl.signal(signal.SIGINT)
+    crawl.interrupt()
     release.set()
-    crawl.finish(expect=3)
+    crawl.wait(expect=3)
     run = project.show(1)
     assert 0 < run["warm"] == run["cache"]["warmed"] / 16 < 0.5
 
     site.routes |= empty_cache()
     if change == "node":
         project.policy(seed, **sections, fetch={"server_ip": site.host})
-    project.crawl()
+    output = project.crawl().output
     visitors = [{"Cookie": f"currency={each}"} for each in currencies]
     assert assert_warm_is_true(project, site.origin, POSTS, visitors) == 1
-    reason = {row["url"]: row["reason"] for row in project.map("--variant", "currency=USD")}
-    assert ("another node" if change == "node" else "lost") in reason[site.url(POSTS[0])]
+    assert ("another node" if change == "node" else "lost pages") in output
+
+
+def test_a_page_that_expires_during_the_run_is_cold(serve, varnish, project):
+    brief = page("/slow", headers={"Cache-Control": "max-age=2"})
+    site = serve({"/": brief, "/slow": page(delay=2.2, headers={"Cache-Control": "max-age=600"})})
+    front = varnish(site, "sub vcl_backend_response { set beresp.grace = 0s; }")
+    project.policy(f"{front}/", cache={"verify": True})
+
+    assert "expired before the run ended" in project.crawl().output
+    assert assert_warm_is_true(project, front, site.routes) == 0.5
 
 
 def test_an_unread_sitemap_misses_the_coverage_and_the_summary_names_what_is_worse(serve, project):

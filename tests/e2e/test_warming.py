@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import Reply, kind, page, sitemap
 from tests.support.blog import cookies_of
-from tests.support.caches import cached, signalled
+from tests.support.caches import assert_warm_is_true, cached, signalled
 
 # Spellings that a canonicalising crawler would turn into other cache keys.
 CACHEABLE = ["/", "/teapots?size=2&colour=red", "/caf%c3%a9", "/search?empty"]
@@ -89,6 +89,7 @@ def test_a_visitor_hits_every_cacheable_page_in_each_currency_and_language(
             assert UNCACHEABLE[path][1] in row["reason"]
     run = project.show(1)
     assert run["coverage"] == 1
+    assert run["warm"] == len(CACHEABLE) / (len(CACHEABLE) + len(UNCACHEABLE))
     assert [
         (each["cache"]["warmed"], each["cache"]["uncacheable"]) for each in run["variants"]
     ] == [(len(CACHEABLE), len(UNCACHEABLE))] * variants
@@ -143,6 +144,9 @@ def test_the_report_and_the_map_tell_what_is_warm_and_what_is_left_cold(serve, p
     assert "x-country" in vary.lower()
     assert "x-country" in crawl.output.lower()
     assert "75" in crawl.output
+
+    visitors = [{"Cookie": f"currency={each}"} for each in ("USD", "EUR")]
+    assert assert_warm_is_true(project, site.origin, paths, visitors) == 3 / 7
 
     def found(*options):
         rows = project.map(*options)
