@@ -141,7 +141,8 @@ def load_runs(
 def completed_before(connection: Connection, policy: str, run_id: int) -> int | None:
     """Return the id of the policy's last completed run before this one."""
     query = select(func.max(runs.c.id)).filter_by(policy=policy, status=RunStatus.COMPLETED)
-    return connection.scalar(query.where(runs.c.id < run_id))
+    earlier: int | None = connection.scalar(query.where(runs.c.id < run_id))
+    return earlier
 
 
 def load_runs_in(connection: Connection, statuses: Collection[str] = UNFINISHED) -> list[RunRow]:
