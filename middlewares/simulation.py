@@ -15,6 +15,7 @@ from crawlpolicy.downloader.headers import header_lines
 from crawlpolicy.downloader.standalone import Middleware
 from crawlpolicy.errors import UsageError
 from crawlpolicy.fetch.client import FetchResult, RequestKind
+from crawlpolicy.fetch.identity import for_asset
 from crawlpolicy.fetch.session import LoginFailed, Session
 from crawlpolicy.impact.throttle import CrawlStopping
 from crawlpolicy.policy.variants import Variant, variants_of
@@ -59,6 +60,8 @@ class SimulationMiddleware(Middleware):
         else:
             chain, as_guest = (task.cookies, task.as_guest) if task else ({}, False)
             headers = identity.headers(url, chain, as_guest=as_guest)
+        if context.kind is RequestKind.PAGE and not context.is_external:
+            headers = for_asset(headers, url, context.task.loaded_as if context.task else None)
         if context.is_external:
             external_cookies.set_aside(request, _encoded(headers.pop("Cookie", "")))
         # A copy of a request, as after a redirect, still has those of its last target.

@@ -13,6 +13,7 @@ from crawlpolicy.crawl.map.transaction import MapTransaction, RunReset
 from crawlpolicy.crawl.seeding.loader import SeedLoader
 from crawlpolicy.crawl.seeding.rejudge import rejudge_map
 from crawlpolicy.crawl.seeding.sitemaps import ENTRY_COUNTER
+from crawlpolicy.crawl.seeding.top_pages import TopPages, read_top_pages
 from crawlpolicy.crawl.seeds import register_seeds
 from crawlpolicy.fetch.services import Services
 from crawlpolicy.policy.variants import variants_of
@@ -49,6 +50,7 @@ class Crawl:
         self._services = services
         self._policy = policy = services.policy
         self._variants = variants_of(policy)
+        self._logs: dict[int, TopPages] = {}
         folder = folder_of(policy, policy.sync) if policy.sync else None
         self.document_store = DocumentStore(thread.store, policy.name, folder) if folder else None
         self.before_crawl: Callable[[CrawlConfig], Awaitable[None]] | None = None
@@ -74,6 +76,10 @@ class Crawl:
                     step, self.before_crawl = self.before_crawl, None
                     await step(config)
                     variants = await self._thread.read(load_variants, self._run_id)
+                self._logs = await self._read_logs(config, variants)
+                is_new = not Stage(variants[0].stage).has_reached(Stage.SEEDED)
+                if self._logs and is_new and len(variants) > 1 and not seeds_only:
+                    await self._crawl_top_pages(config)
                 for variant in variants[: 1 if seeds_only else None]:
                     if variant.stage != Stage.DONE:
                         await self._run_variant(config, variant, seeds_only)
@@ -110,6 +116,31 @@ class Crawl:
         )
         return config, load_variants(connection, run.id)
 
+    async def _read_logs(
+        self, config: CrawlConfig, variants: list[VariantRow]
+    ) -> dict[int, TopPages]:
+        if all(Stage(variant.stage).has_reached(Stage.SEEDED) for variant in variants):
+            return {}
+        own_agent = f"{self._policy.fetch.agent}/"
+        return {
+            seed.id: await asyncio.to_thread(read_top_pages, seed.access_log, own_agent)
+            for seed in config.seeds.values()
+            if seed.access_log
+        }
+
+    async def _crawl_top_pages(self, config: CrawlConfig) -> None:
+        """Crawl the access logs' pages in every variant, before any other seed is read."""
+        frontier, writer = self.frontier, self.frontier.writer
+        for position, variant in enumerate(self._variants):
+            documents = None if position else self.document_store
+            transaction = MapTransaction(self._thread.store, config, variant, documents)
+            frontier.begin(transaction)
+            await self._once_for_all(Stage.JUDGED, partial(rejudge_map, writer, transaction))
+            transaction.admission.follows_pagination = False
+            await self._services.identity.become(variant)
+            loader = SeedLoader(writer, transaction, self._services)
+            await frontier.crawl(partial(loader.load_top_pages, self._logs), self.leases.liveness)
+
     async def _run_variant(self, config: CrawlConfig, stored: VariantRow, seeds_only: bool) -> None:
         variant, earlier = self._variants[stored.position], self._variants[: stored.position]
         if len(self._variants) > 1:
@@ -122,7 +153,11 @@ class Crawl:
         loader = SeedLoader(writer, transaction, self._services)
         await self._once_for_all(Stage.JUDGED, partial(rejudge_map, writer, transaction))
         await self._services.identity.become(variant)
-        load = partial(loader.copy_seeds, earlier) if earlier else loader.load_seeds
+
+        async def load() -> None:
+            await loader.load_top_pages(self._logs)
+            await (loader.copy_seeds(earlier) if earlier else loader.load_seeds())
+
         load_once = partial(self._once_for_all, Stage.SEEDED, load)
         if seeds_only:
             await load_once()

@@ -9,7 +9,7 @@ from crawlpolicy.policy.kinds import SeedEntry
 from crawlpolicy.policy.placeholders import fill
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.seeds import SeedUrl
-from crawlpolicy.scope.seeds import HostLabelsSitemap, SeedSource, Sitemap
+from crawlpolicy.scope.seeds import AccessLog, HostLabelsSitemap, SeedSource, Sitemap
 from crawlpolicy.scope.verdict import SEED_SOURCES
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.map.batch import MapBatch, MapRow
@@ -35,6 +35,14 @@ class Seed:
             return Sitemap.Params.model_construct()
         return self.entry.params if isinstance(self.entry.params, Sitemap.Params) else None
 
+    @property
+    def access_log(self) -> AccessLog.Params | None:
+        return self.entry.params if isinstance(self.entry.params, AccessLog.Params) else None
+
+    @property
+    def is_page(self) -> bool:
+        return not (self.sitemap or self.access_log)
+
 
 def urls_of(entry: SeedEntry, connection: Connection) -> Iterable[SeedUrl]:
     """Return the URLs that a seed entry starts from."""
@@ -56,12 +64,15 @@ def register_seeds(connection: Connection, run_id: int, policy: Policy) -> dict[
         first = 0
         for url in urls_of(entry, connection):
             settings = (url.follow_links, url.max_pages)
-            row = rows.get((entry.kind, url.url))
+            name = url.url
+            if isinstance(entry.params, AccessLog.Params):  # One site may have several logs.
+                name += f" ({entry.params.file})"
+            row = rows.get((entry.kind, name))
             # A run of the first release has the URL with its secrets filled in.
             row = row or rows.get((entry.kind, fill(url.url, policy.source.placeholders)))
             if row is None:
-                row = SeedRow(run_id, len(rows) + 1, entry.kind, url.url, *settings)
-                changed.append(rows.setdefault((entry.kind, url.url), row))
+                row = SeedRow(run_id, len(rows) + 1, entry.kind, name, *settings)
+                changed.append(rows.setdefault((entry.kind, name), row))
             elif row.id in seeds:
                 continue
             elif (row.follow_links, row.max_pages) != settings:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from crawlpolicy.content.assets import AssetType
 from crawlpolicy.content.headers.cache import CacheResult, CacheStatus
 from crawlpolicy.content.html.links import Links
 from crawlpolicy.fetch.identity import Identity
@@ -40,6 +41,8 @@ class Task:
     """On the monotonic clock: the end of the wait that a redirect to it has asked for."""
     failures: int = 0
     phase: Phase = Phase.FETCH
+    loaded_as: AssetType | None = None
+    """The type as which a page embeds it."""
     identity: Identity | None = field(default=None, repr=False)
     """As whom it is sent, if it is no part of the variant being crawled. It then goes first."""
     refreshes: bool = True

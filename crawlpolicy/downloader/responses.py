@@ -68,7 +68,7 @@ async def read_visit(task: Task, response: Response, services: Services) -> Visi
         page=PageContent(all_headers(response), response.body) if needs_content else None,
     )
     if 200 <= code < 300 or code == 304:
-        links = await _links_of(response, policy, services.scope) if is_first else None
+        links = await _links_of(task, response, policy, services.scope) if is_first else None
         return visit(
             Status.FETCHED,
             links=links and _without_secrets(links, secrets, task.url),
@@ -115,10 +115,17 @@ def _without_secrets(links: Links, secrets: Secrets, page: str) -> Links:
     plain, nofollow, embedded = (
         secrets.hide(urls, page) for urls in (links.plain, links.nofollow, links.embedded)
     )
-    return replace(links, plain=plain, nofollow=nofollow, embedded=embedded)
+    return replace(
+        links,
+        plain=plain,
+        nofollow=nofollow,
+        embedded=embedded,
+        pagination=secrets.hide(links.pagination, page),
+        assets={kind: secrets.hide(urls, page) for kind, urls in links.assets.items()},
+    )
 
 
-async def _links_of(response: Response, policy: Policy, scope: Scope) -> Links:
+async def _links_of(task: Task, response: Response, policy: Policy, scope: Scope) -> Links:
     read = partial(
         read_links,
         response.body,
@@ -128,6 +135,9 @@ async def _links_of(response: Response, policy: Policy, scope: Scope) -> Links:
         agent=policy.fetch.agent,
         embedded=policy.links.assets,
         fragments=scope.fragments_of is not None,
+        pagination=bool(policy.cache and policy.cache.pagination),
+        assets=bool(policy.cache and policy.cache.assets),
+        loaded_as=task.loaded_as,
     )
     is_long = len(response.body) > LONG_PAGE_BYTES
     links = await asyncio.wrap_future(_READER.submit(read)) if is_long else read()

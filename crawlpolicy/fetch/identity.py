@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from copy import copy
 
 from crawlpolicy import __version__
+from crawlpolicy.content.assets import AssetType, type_by_extension
 from crawlpolicy.content.headers.cookies import cookie_header
 from crawlpolicy.fetch.client import Client
 from crawlpolicy.fetch.secrets import Secrets
@@ -22,6 +23,10 @@ ACCEPT = (
     "text/html,application/xhtml+xml,application/xml;q=0.9,image/jxl,image/avif,image/webp,"
     "image/apng,*/*;q=0.8,application/signed-exchange;v=b3;q=0.7"
 )
+_ASSET_ACCEPT = {
+    AssetType.STYLE: "text/css,*/*;q=0.1",
+    AssetType.IMAGE: "image/jxl,image/avif,image/webp,image/apng,image/svg+xml,image/*,*/*;q=0.8",
+}
 ACCEPT_LANGUAGE = "en-US,en;q=0.9"
 
 _CHROME = "AppleWebKit/537.36 (KHTML, like Gecko) Chrome/156.0.0.0"
@@ -40,6 +45,15 @@ def accept_encoding(url: str) -> str:
     is_local = host in ("localhost", "[::1]") or host.endswith(".localhost")
     is_local |= host.startswith("127.") and host[-1].isdigit()
     return "gzip, deflate, br, zstd" if is_local or url.startswith("https:") else "gzip, deflate"
+
+
+def for_asset(headers: dict[str, str], url: str, loaded_as: AssetType | None) -> dict[str, str]:
+    """Turn a browser's headers for a page into those for an asset. The policy's own are kept."""
+    asset = loaded_as or type_by_extension(url)
+    if asset is None or headers.get("Accept") != ACCEPT:
+        return headers
+    origin = {"Origin": origin_of(url)} if asset in (AssetType.FONT, AssetType.MODULE) else {}
+    return origin | headers | {"Accept": _ASSET_ACCEPT.get(asset, "*/*")}
 
 
 class Identity:

@@ -20,7 +20,7 @@ from crawlpolicy.scope.filters import (
 from crawlpolicy.scope.mutators import Mutator, Sanitize
 from crawlpolicy.scope.patterns import HostPattern
 from crawlpolicy.scope.traps import asset_extension, repeated_run
-from crawlpolicy.scope.verdict import FOUND_ON_A_PAGE, Candidate, Source, Verdict
+from crawlpolicy.scope.verdict import ASSET_SOURCES, FOUND_ON_A_PAGE, Candidate, Source, Verdict
 from crawlpolicy.text import printable
 from crawlpolicy.urls import host_of, is_web, resolve, split_origin, without_www
 
@@ -32,6 +32,11 @@ _ON_ANY_HOST = {
     Source.SITEMAP: "listed in a sitemap",
     Source.KNOWN: "has a document, though no link led to it",
     Source.REDIRECT: "redirected to by a page of the same host",
+}
+_ON_A_SEED_HOST = {
+    Source.LOGGED: "among the most visited in the access log",
+    Source.PAGINATION: "cache.pagination follows it",
+    **dict.fromkeys(ASSET_SOURCES, "cache.assets takes what a page embeds"),
 }
 
 
@@ -69,6 +74,7 @@ class Scope:
 
     def __init__(self, policy: Policy) -> None:
         self._links = policy.links
+        self._warms_assets = bool(policy.cache and policy.cache.assets)
         self._mutators: list[tuple[MutatorEntry, Mutator]] = [
             (entry, entry.build()) for entry in policy.mutators
         ]
@@ -163,10 +169,10 @@ class Scope:
         if source in _ON_ANY_HOST:
             reason = _ON_ANY_HOST[source]
         elif self._hosts.is_seed(host):
-            reason = "on a seed host"
+            reason = _ON_A_SEED_HOST.get(source, "on a seed host")
         elif self._hosts.is_opened(host):
             reason = "on a host that an allow entry names"
-        elif self._links.offsite:
+        elif self._links.offsite and source not in ASSET_SOURCES:
             reason = "links.offsite opens every host"
         else:
             return Verdict.refusal(url, f"{Cause.OFFSITE}: no seed or allow entry names {host}")
@@ -176,6 +182,8 @@ class Scope:
         path = split_origin(url)[1].partition("?")[0]
         if run := repeated_run(path):
             return f"{Cause.TRAP}: the path repeats {run[:80]}"
+        if source in ASSET_SOURCES and not self._warms_assets:
+            return f"{Cause.ASSETS}: what a page embeds is left alone unless cache.assets is true"
         if source not in FOUND_ON_A_PAGE:
             return None
         if not self._links.assets:

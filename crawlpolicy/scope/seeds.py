@@ -2,11 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from glob import glob
+from pathlib import Path
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
 from crawlpolicy.errors import CannotGoOn
-from crawlpolicy.policy.base import Many
+from crawlpolicy.policy.base import FilePath, LoadContext, Many, WebUrl, sandboxed_path
+from crawlpolicy.policy.errors import Problem, SectionError
 from crawlpolicy.policy.fields import Limit
 from crawlpolicy.policy.sections.labels import LabelMap
 from crawlpolicy.policy.seeds import ListingParams, SeedParams, SeedUrl, UrlOrEntry
@@ -60,6 +64,54 @@ class Sitemap(ListingSeed):
         drop_domain: bool = Field(
             default=False, description="Whether to put every entry on the sitemap's own origin."
         )
+        alternates: bool = Field(
+            default=False, description="Whether to take each entry's hreflang alternates too."
+        )
+
+
+class AccessLog(SeedSource):
+    """The seed whose pages are those that visitors ask for most."""
+
+    class Params(SeedParams):
+        """The most visited pages in a web server's logs: common, combined or JSON lines."""
+
+        file: FilePath = Field(
+            description="The log, relative to the policy. It may have wildcards, and be gzipped."
+        )
+        site: WebUrl = Field(description="The site that the log's paths belong to.")
+        top: Limit | None = Field(default=None, description="The most pages to take.")
+        follow_links: bool = Field(
+            default=False, description="Whether to follow the links on its pages."
+        )
+
+        _folder: Path = PrivateAttr(Path())
+
+        @property
+        def listed(self) -> tuple[SeedUrl, ...]:
+            return (SeedUrl(self.site, self.follow_links, self.max_pages, self.where("site")),)
+
+        def files(self) -> list[Path]:
+            """Return the logs as they stand, newest first."""
+            pattern = Path(self.file).expanduser()
+            names = glob(str(pattern), root_dir=self._folder) or [str(pattern)]  # noqa: PTH207
+            found = filter(Path.is_file, (self._folder / name for name in sorted(names)))
+            return sorted(found, key=lambda path: -path.stat().st_mtime)
+
+        @model_validator(mode="after")
+        def _has_files(self, info: ValidationInfo) -> Self:
+            self._folder = LoadContext.of(info).folder.absolute()
+            if not (files := self.files()):
+                problem = f"file: no file matches {self._folder / self.file}"
+                raise SectionError([Problem(self.where("file"), problem)])
+            for path in files:
+                sandboxed_path(str(path), info)
+            return self
+
+    def __init__(self, params: Params) -> None:
+        self._params = params
+
+    def seed_urls(self, find_origins: FindOrigins) -> Iterable[SeedUrl]:
+        return self._params.listed
 
 
 class HostLabels(SeedSource):

@@ -13,6 +13,7 @@ from crawlpolicy.causes import Cause
 from crawlpolicy.policy.sections.simulation import Role
 from crawlpolicy.policy.source.variables import REDACTED
 from crawlpolicy.scope.patterns import RegexList
+from crawlpolicy.urls import split_origin
 
 _LOGOUT = re.compile(
     r"(?:(?:account|ajax|auth|customer|do|force|member|my|saml|session|sso|user|wp)s?-?)?"
@@ -60,6 +61,17 @@ _COMMAND_WORD = re.compile(
 _ROUTE_PARAMETERS = frozenset({"q", "route", "r", "controller", "title"})
 _SCRIPT_SUFFIX = re.compile(r"\.(?:php\d?|aspx?|ashx|jsp|do|action|cgi|pl|cfm|html?|json)$")
 
+# What scanners send, and personal values. A site may answer 200 to any of it.
+_PROBE = re.compile(
+    r"[\x00-\x1f\x7f<>`\\\ufffd]|\.\.[/;]|/\.\.|^//|/\.(?!well-known/)|[$#%{]\{|\$\(|://|=//|javascript:"
+    r"|/etc/passwd|wp-config|phpinfo|/cgi-bin/|\.(?:sql|bak|env|ini|log|old|swp)(?:\?|$)"
+    r"|\bunion\b.{1,40}\bselect\b|\b(?:sleep|benchmark|eval|exec|system|md5|concat)\(|/\*"
+    r"""|['"][\s+)]*(?:or\b|and\b|--|;)|\b(?:or|and)[\s+]+\d+=\d|[;|][\s+]*(?:cat|wget|curl|sh)\b"""
+    r"|[?&;](?:[^=&]*(?:token|secret|passw|session|signature|apikey)[^=&]*|(?:[^=&]*-)?"
+    r"(?:key|code|auth|sig|sid|pwd|pass|otp|jwt|e?mail|hash|cmd)|phpsessid|doing-wp-cron)="
+    r"|=[^&]*@|/(?:(?:reset|confirm|verify|activate|magic)(?:-[a-z]+)?|password-reset)/[^/]"
+)
+
 _Query = list[tuple[str, str]]
 
 
@@ -86,6 +98,11 @@ def unsafe_reason(url: str) -> str | None:
     ):
         return f"{Cause.UNSAFE}: looks like an action that changes something"
     return None
+
+
+def is_unsafe_input(url: str) -> bool:
+    """Whether a URL that a stranger has asked for looks like an action, a probe or a secret."""
+    return bool(_PROBE.search(_plain(split_origin(url)[1])) or unsafe_reason(url))
 
 
 def _plain(text: str) -> str:

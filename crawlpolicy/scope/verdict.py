@@ -15,11 +15,21 @@ class Source(StrEnum):
     EMBEDDED = "embedded"
     KNOWN = "known"  # It has a document, but nothing in this run has led to it.
     REDIRECT = "redirect"  # Where a page redirects to on its own host, with or without www.
+    LOGGED = "logged"  # One of an access log's top pages.
+    PAGINATION = "pagination"
+    # What cache.assets finds, by `AssetType`.
+    STYLE = "style"
+    SCRIPT = "script"
+    MODULE = "module"
+    IMAGE = "image"
+    FONT = "font"
 
 
 SEED_SOURCES = (Source.LISTED, Source.MOVED)
 """A listed URL itself, or where it has moved to."""
-FOUND_ON_A_PAGE = frozenset({Source.LINK, Source.NOFOLLOW, Source.EMBEDDED})
+FOUND_ON_A_PAGE = frozenset({Source.LINK, Source.NOFOLLOW, Source.EMBEDDED, Source.PAGINATION})
+ASSET_SOURCES = (Source.STYLE, Source.SCRIPT, Source.MODULE, Source.IMAGE, Source.FONT)
+"""A page's stored assets are grouped in this order."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,14 +6,18 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
+from crawlpolicy.content.assets import AssetType
 from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.crawl.frontier.retries import Retries
 from crawlpolicy.crawl.visits import Phase, Task, Visit
 from crawlpolicy.fetch.identity import Identity
 from crawlpolicy.fetch.services import Services
 from crawlpolicy.policy.variants import Variant
+from crawlpolicy.scope.verdict import ASSET_SOURCES
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.map.queries import source_among
 from crawlpolicy.store.states import Status
+from crawlpolicy.store.thread import StoreThread
 
 SendTask = Callable[[Task], Awaitable[Visit]]
 """Makes a task's next request through the middlewares, or raises CrawlStopping."""
@@ -44,7 +48,11 @@ class WarmResult:
 class PageWarmer:
     """Requests pages within the limits of the worker's throttle. Each role logs in once."""
 
-    def __init__(self, services: Services, send: SendTask) -> None:
+    def __init__(
+        self, services: Services, send: SendTask, thread: StoreThread | None = None
+    ) -> None:
+        """With `thread`, an asset's type is read from the map, and else from its extension."""
+        self._thread = thread
         self._services = services
         self._send = send
         self._identities: dict[str, Identity] = {}
@@ -56,12 +64,20 @@ class PageWarmer:
         With `refresh`, the first request carries `cache.refresh`, if the policy has it.
         """
         task = Task(url, key_of(url), 0, variant.name, 0, None, "")
+        task.loaded_as = await self._loaded_as(task)
         task.identity, task.refreshes = await self._identity_of(variant), refresh
         result = _result_of(await self._send_with_retries(task))
         if not (verify and result.cache is CacheStatus.MISS):
             return result
         task.phase = Phase.VERIFY
         return _verified(result, await self._send_with_retries(task))
+
+    async def _loaded_as(self, task: Task) -> AssetType | None:
+        policy = self._services.policy
+        if not (self._thread and policy.cache and policy.cache.assets):
+            return None
+        source = await self._thread.read(source_among, policy.name, task.url_id, ASSET_SOURCES)
+        return AssetType(source) if source else None
 
     async def _identity_of(self, variant: Variant) -> Identity:
         async with self._locks[variant.name]:

@@ -56,7 +56,7 @@ class Worker:
     ) -> None:
         self.policy = options.policy
         self._services = services
-        self.warmer = PageWarmer(services, send)
+        self.warmer = PageWarmer(services, send, thread)
         self.report: RunReport | None = None
         """The run's report at the end of this worker's session."""
         self._options = options

@@ -1,8 +1,8 @@
 """The links of a page, read in one pass and resolved as a browser resolves them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from itertools import islice
 from urllib.parse import quote
@@ -11,7 +11,22 @@ from zlib import crc32
 from frostwork import Item, Page
 from frostwork.encoding import bom_encoding, codec_name, decode, detect_encoding
 
-from crawlpolicy.content.html.parse import MAX_ELEMENTS, MAX_LINK_BYTES, charset_of, parsable_length
+from crawlpolicy.content.assets import (
+    SRCSET_URL,
+    AssetType,
+    Reference,
+    assets_in_css,
+    assets_in_module,
+    assets_in_page,
+)
+from crawlpolicy.content.html.pagination import pagination_in
+from crawlpolicy.content.html.parse import (
+    MAX_ELEMENTS,
+    MAX_LINK_BYTES,
+    charset_of,
+    parsable_length,
+    parse_html,
+)
 from crawlpolicy.urls import is_web, resolve
 
 _PREFIX = re.compile(r"\s*([\w*-]+)\s*:(.*)", re.DOTALL)
@@ -49,7 +64,6 @@ _HTML_START = re.compile(
     r"a|b|br|p)[\s>])",
     re.IGNORECASE,
 )
-_SRCSET_URL = re.compile(r"([^\s,]\S*+)(?:(?<=,)|[^,]*)")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SAFE_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
 # What such a reference means does not depend on the page's own file name or query.
@@ -102,6 +116,9 @@ class Links:
     plain: tuple[str, ...] = ()
     nofollow: tuple[str, ...] = ()
     embedded: tuple[str, ...] = ()
+    pagination: tuple[str, ...] = ()
+    """Read only for warming, as `assets` are. Both may repeat URLs of the three groups."""
+    assets: Mapping[AssetType, tuple[str, ...]] = field(default_factory=dict)
     noindex: bool = False
     refresh: str | None = None
     truncated: bool = False
@@ -120,10 +137,16 @@ def read_links(
     agent: str,
     embedded: bool,
     fragments: bool,
+    pagination: bool = False,
+    assets: bool = False,
+    loaded_as: AssetType | None = None,
 ) -> Links:
     """Read the response to `url`. `robots_tag` holds its X-Robots-Tag headers."""
     if not is_html(content_type, body):
-        return Links(noindex=read_directives(robots_tag, (), agent).noindex)
+        return Links(
+            assets=_assets_of_file(body, url, content_type, loaded_as) if assets else {},
+            noindex=read_directives(robots_tag, (), agent).noindex,
+        )
     charset = charset_of(content_type)
     # The parser keeps each open tag. Counting is cheap, and few pages are this long.
     length = len(body)
@@ -141,7 +164,7 @@ def read_links(
     nofollow = resolver.take(found.get_all("nofollow"))
     if directives.nofollow:
         links, nofollow = (), links + nofollow
-    return Links(
+    read = Links(
         plain=refresh + links,
         nofollow=nofollow,
         embedded=resolver.take(_embedded_references(found)) if embedded else (),
@@ -151,6 +174,39 @@ def read_links(
         digest=crc32(body),
         text_digest=crc32(_MARKUP.sub(b"", body)) if "?" in url or ";" in url else 0,
     )
+    # A missing image may be answered with a page, which no browser reads.
+    if loaded_as or not (pagination or assets):
+        return read
+    tree = parse_html(body, content_type)
+    resolver = _Resolver(body, charset, url, base or url, fragments=False)
+    return replace(
+        read,
+        pagination=resolver.take(list(pagination_in(tree, url, base or url))) if pagination else (),
+        assets=_by_type(assets_in_page(tree), resolver) if assets else {},
+        truncated=read.truncated or resolver.truncated,
+    )
+
+
+def _assets_of_file(
+    body: bytes, url: str, content_type: str, loaded_as: AssetType | None
+) -> dict[AssetType, tuple[str, ...]]:
+    is_css = content_type.lower().startswith("text/css")
+    if not (is_css or loaded_as is AssetType.MODULE):
+        return {}
+    encoding, start = bom_encoding(body[:8]) or (charset_of(content_type) or "UTF-8", 0)
+    text = decode(body[start:], encoding)
+    references = assets_in_css(text) if is_css else assets_in_module(text)
+    return _by_type(references, _Resolver(b"", encoding, url, url, fragments=False))
+
+
+def _by_type(
+    references: Iterable[Reference], resolver: "_Resolver"
+) -> dict[AssetType, tuple[str, ...]]:
+    groups: dict[AssetType, list[str]] = {}
+    for asset_type, reference in references:
+        if reference.strip()[:1] not in ("", "#"):
+            groups.setdefault(asset_type, []).append(reference)
+    return {kind: urls for kind, group in groups.items() if (urls := resolver.take(group))}
 
 
 def is_html(content_type: str, body: bytes) -> bool:
@@ -238,7 +294,7 @@ def _percent_encode(text: str, codec: str) -> str:
 
 def _embedded_references(found: Item) -> list[str]:
     srcsets = found.get_all("srcsets")
-    candidates = [url.rstrip(",") for srcset in srcsets for url in _SRCSET_URL.findall(srcset)]
+    candidates = [url.rstrip(",") for srcset in srcsets for url in SRCSET_URL.findall(srcset)]
     return [*_linked_as(_EMBEDDED_RELS, found), *found.get_all("embedded"), *candidates]
 
 

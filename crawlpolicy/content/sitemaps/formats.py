@@ -7,6 +7,7 @@ from dataclasses import dataclass
 # A quoted value may hold a ">".
 _ATTRIBUTES = r"""(?:\s(?:"[^"<]*"|'[^'<]*'|[^<>])*+)?"""
 _ATTRIBUTE = re.compile(r"""\s([\w:-]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+_LINK = re.compile(rf"<(?:[\w.-]+:)?link{_ATTRIBUTES}>")
 _BARE_URL = re.compile(r"\s*(https?://[^<]*)</")
 
 
@@ -63,6 +64,12 @@ def _atom(prefix: str) -> Format:
         return None
 
     return Format(_start_tag(prefix, "entry"), url_in)
+
+
+def alternates_in(entry: str) -> list[str]:
+    """Return the URLs of an entry's hreflang links, still escaped."""
+    links = map(_attributes, _LINK.findall(entry))
+    return [link["href"] for link in links if "hreflang" in link and "href" in link]
 
 
 def _attributes(tag: str) -> dict[str, str]:

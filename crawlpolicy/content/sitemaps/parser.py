@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from crawlpolicy.content.sitemaps.formats import ROOT, format_of
+from crawlpolicy.content.sitemaps.formats import ROOT, alternates_in, format_of
 from crawlpolicy.content.sitemaps.gzip import CHUNK, Unpacked
 from crawlpolicy.content.sitemaps.xml import MAX_RECORD, flatten, records, unescape
 from crawlpolicy.policy.addresses import BLANKS
@@ -47,13 +47,13 @@ class Flaw:
 Finding = PageEntry | ChildSitemap | Flaw
 
 
-def read_sitemap(body: bytes, url: str) -> Iterator[Finding]:
+def read_sitemap(body: bytes, url: str, *, alternates: bool = False) -> Iterator[Finding]:
     """Read the sitemap at `url` lazily. Messages leave it to the caller to name the sitemap."""
     text = Unpacked(body, MAX_SITEMAP_BYTES)
     entries = flaws = 0
     ending = None
     try:
-        for finding in _findings(text, url):
+        for finding in _findings(text, url, alternates):
             if isinstance(finding, Flaw):
                 flaws += 1
                 if flaws - entries > MAX_UNUSABLE:  # A repaired entry counts on both sides.
@@ -79,12 +79,12 @@ class _Unreadable(Exception):
     """The rest of the body, or all of it, cannot be read."""
 
 
-def _findings(text: Unpacked, url: str) -> Iterator[Finding]:
+def _findings(text: Unpacked, url: str, alternates: bool) -> Iterator[Finding]:
     head, chunks = _peek(text)
     if not head:
         raise _Unreadable("it is empty")
     if head.startswith("<") or ROOT.search(head):
-        return _xml_findings(flatten(chunks), url)
+        return _xml_findings(flatten(chunks), url, alternates)
     return _text_findings(chunks, text, url)
 
 
@@ -99,7 +99,7 @@ def _peek(chunks: Iterable[str]) -> tuple[str, Iterator[str]]:
     return head, chain([head], rest)
 
 
-def _xml_findings(chunks: Iterable[str], url: str) -> Iterator[Finding]:
+def _xml_findings(chunks: Iterable[str], url: str, alternates: bool) -> Iterator[Finding]:
     head, chunks = _peek(chunks)
     root = ROOT.search(head)
     if _HTML.search(head, 0, root.start() if root else len(head)):
@@ -116,6 +116,9 @@ def _xml_findings(chunks: Iterable[str], url: str) -> Iterator[Finding]:
             yield Flaw(f"skipped a <{name}> without a whole URL")
         else:
             yield from _xml_entry(written.strip(), url, name == "sitemap")
+        for other in alternates_in(entry) if alternates else ():
+            if other != written:
+                yield from _xml_entry(other.strip(), url, is_child=False)
     tag = re.escape(root[0][1:-1])
     if not re.search(rf"</{tag}\s*>" if name else rf"</{tag}\s*>|<{tag}[^<>]*/>", entry):
         raise _Unreadable("it is cut off before its end")

@@ -13,11 +13,12 @@ from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.ranking import Ranking
 from crawlpolicy.policy.variants import Variant
-from crawlpolicy.scope.unsafe import RoleScope
-from crawlpolicy.scope.verdict import SEED_SOURCES, Source, Verdict
+from crawlpolicy.scope.unsafe import RoleScope, unsafe_reason
+from crawlpolicy.scope.verdict import ASSET_SOURCES, SEED_SOURCES, Source, Verdict
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.map.queues import QueueRow
+from crawlpolicy.store.map.ranks import is_top_page
 from crawlpolicy.store.site.pages import Outlinks, Pages
 from crawlpolicy.store.states import Status
 from crawlpolicy.urls import host_of, is_web, without_www
@@ -38,6 +39,8 @@ class Discovery(NamedTuple):
     hops: int = 0
     trap: str | None = None
     """The reason to refuse it, if the page that links to it is a trap."""
+    priority: float | None = None
+    """Its rank by an access log, which goes before the ranker's."""
 
 
 class Admission:
@@ -53,8 +56,11 @@ class Admission:
         role = variant.role
         self._role_scope = RoleScope(role) if role else None
         self.follows_links = not role or role.follow_links or not config.policy.simulation.guest
+        cache = config.policy.cache
+        self.follows_pagination = bool(cache and cache.pagination and self.follows_links)
+        self._takes_assets = bool(cache and cache.assets)
         # The least depth at which each link was offered: most links are met again and again.
-        self._offered: defaultdict[Source, dict[str, int]] = defaultdict(dict)
+        self._offered: defaultdict[Source, dict[str, float]] = defaultdict(dict)
 
     def judge(self, url: str, depth: int, source: Source) -> Verdict:
         verdict = self._config.scope.judge(url, depth, source)
@@ -81,10 +87,22 @@ class Admission:
 
     def discoveries_on(self, page: MapRow, links: Outlinks) -> Iterator[Discovery]:
         """Yield what a page leads to, but for links that are already known to be as near."""
+        priority = page.priority if is_top_page(page.priority) else None
         for target in links.redirect:
             source = _redirect_source(page, target)
             way = (page.seed_id, page.follow, page.url_id, page.hops + 1)
-            yield Discovery(target, source, page.depth, *way)
+            unsafe = unsafe_reason(target) if priority and is_web(target) else None
+            yield Discovery(target, source, page.depth, *way, unsafe, priority)
+        if self._takes_assets:
+            # An asset is part of its page, so it is no deeper and no less visited.
+            for source, urls in zip(ASSET_SOURCES, links.assets, strict=False):
+                for url in self._not_offered(source, urls, priority or page.depth):
+                    way = (page.seed_id, False, page.url_id, 0)
+                    yield Discovery(url, source, page.depth, *way, priority=priority)
+        if self.follows_pagination:
+            for url in links.pagination:
+                source = Source.NOFOLLOW if url in links.nofollow else Source.PAGINATION
+                yield Discovery(url, source, page.depth + 1, page.seed_id, page.follow, page.url_id)
         if not (page.follow and self.follows_links):
             return
         depth = page.depth + 1
@@ -93,13 +111,17 @@ class Admission:
             (Source.NOFOLLOW, links.nofollow),
             (Source.EMBEDDED, links.embedded),
         ):
-            offered = self._offered[source]
-            if len(offered) > REMEMBERED_LINKS:
-                offered.clear()
-            for url in urls:
-                if offered.get(url, inf) > depth:
-                    offered[url] = depth
-                    yield Discovery(url, source, depth, page.seed_id, True, page.url_id)
+            for url in self._not_offered(source, urls, depth):
+                yield Discovery(url, source, depth, page.seed_id, True, page.url_id)
+
+    def _not_offered(self, source: Source, urls: Iterable[str], depth: float) -> Iterator[str]:
+        offered = self._offered[source]
+        if len(offered) > REMEMBERED_LINKS:
+            offered.clear()
+        for url in urls:
+            if offered.get(url, inf) > depth:
+                offered[url] = depth
+                yield url
 
     def discoveries_on_copy(self, page: MapRow, links: Outlinks, trap: str) -> list[Discovery]:
         """Return a copy's links, to be refused unless another page leads to them."""
@@ -119,11 +141,13 @@ class Admission:
     def enqueue(self, row: MapRow) -> None:
         queue = self._config.queue_of(row.url)
         row.status, row.queue_id = Status.WAITING, queue.id
+        self._enqueued_in[queue] = None
+        if is_top_page(row.priority):
+            return
         if self._ranking:
             row.priority = self._ranking.priority(row.url_id)
         else:
             row.priority = self._config.ranker.priority(row.url, row.depth)
-        self._enqueued_in[queue] = None
 
     def take_enqueued(self) -> dict[QueueRow, None]:
         """Return the queues that have gained a waiting URL since the last call, in that order."""
@@ -153,6 +177,8 @@ class Admission:
                     self._set_discovery(row, discovery, verdict)
             elif verdict.admitted and self._improve(row, discovery, verdict) and _has_links(row):
                 improved.append(row)
+            if discovery.priority and verdict.admitted:
+                row.priority = min(row.priority, discovery.priority)
             rows.append(row)
         return rows, improved
 
@@ -194,5 +220,7 @@ def _has_links(row: MapRow) -> bool:
 def _redirect_source(page: MapRow, target: str) -> Source:
     if page.source in SEED_SOURCES:
         return Source.MOVED
+    if page.source in ASSET_SOURCES:
+        return Source(page.source)
     stays = is_web(target) and without_www(host_of(target)) == without_www(host_of(page.url))
     return Source.REDIRECT if stays else Source.LINK

@@ -6,13 +6,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from crawlpolicy.causes import Cause
+from crawlpolicy.content.assets import AssetType
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.admission import Admission, Discovery
 from crawlpolicy.crawl.map.redirects import Redirects
 from crawlpolicy.crawl.map.traps.traps import Traps
 from crawlpolicy.crawl.seeds import blame_seed
 from crawlpolicy.crawl.visits import Visit
-from crawlpolicy.scope.verdict import Source
+from crawlpolicy.scope.verdict import ASSET_SOURCES, Source
 from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.runs.logs import LogLine, append_log
 from crawlpolicy.store.runs.notices import save_notices
@@ -137,8 +138,10 @@ def _is_read(visit: Visit) -> bool:
 def _outlinks(visit: Visit) -> Outlinks:
     if visit.redirect:
         return Outlinks(redirect=(visit.redirect,))
-    links = visit.links
-    return Outlinks(links.plain, links.nofollow, links.embedded) if links else Outlinks()
+    if not (links := visit.links):
+        return Outlinks()
+    assets = tuple(links.assets.get(AssetType(each), ()) for each in ASSET_SOURCES if links.assets)
+    return Outlinks(links.plain, links.nofollow, links.embedded, (), links.pagination, assets)
 
 
 def _moved_away(row: MapRow, target: MapRow) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, TypeVar
 
+from crawlpolicy.content.assets import AssetType
 from crawlpolicy.crawl.cluster.liveness import WorkerFenced
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.admission import Admission
@@ -18,6 +19,7 @@ from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.filters import Recrawl
 from crawlpolicy.scope.rankers import PageRank
+from crawlpolicy.scope.verdict import ASSET_SOURCES
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.batch import MapBatch, MapRow
@@ -150,4 +152,5 @@ class MapTransaction:
             cookies=state.cookies,
             conditions=conditions,
             not_before=state.not_before,
+            loaded_as=AssetType(row.source) if row.source in ASSET_SOURCES else None,
         )

@@ -1,13 +1,14 @@
 """Putting a run's seeds on its map."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from crawlpolicy.crawl.frontier.writer import BatchWriter
 from crawlpolicy.crawl.map.admission import NO_SEED, Discovery
 from crawlpolicy.crawl.map.transaction import MapTransaction
 from crawlpolicy.crawl.seeding.sitemaps import SitemapReader
+from crawlpolicy.crawl.seeding.top_pages import TopPages
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.fetch.services import Services
 from crawlpolicy.policy.variants import Variant
@@ -16,6 +17,7 @@ from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.batch import MapBatch
 from crawlpolicy.store.map.queues import queue_origins
+from crawlpolicy.store.map.ranks import top_priority
 from crawlpolicy.store.map.seeds import update_seeds
 from crawlpolicy.store.site.documents import Documents
 from crawlpolicy.store.states import Stage, Status
@@ -39,13 +41,35 @@ class SeedLoader:
     async def load_seeds(self) -> None:
         """Read the seeds that are not yet read."""
         unread = [seed for seed in self._config.seeds.values() if not seed.is_read]
-        pages = [seed for seed in unread if not seed.sitemap]
+        pages = [seed for seed in unread if seed.is_page]
         for start in range(0, len(pages), SEEDS_AT_ONCE):
             await self._writer.transact(partial(self._admit, pages[start : start + SEEDS_AT_ONCE]))
         sitemaps = ((seed, seed.sitemap) for seed in unread if seed.sitemap)
         async with asyncio.TaskGroup() as group:
             for _ in range(SITEMAP_READERS):
                 group.create_task(self._read(sitemaps))
+
+    async def load_top_pages(self, logs: Mapping[int, TopPages]) -> None:
+        """Admit the pages of the access logs, given by seed, ahead of all others."""
+        for seed_id, top in logs.items():
+            seed = self._config.seeds[seed_id]
+            way = (Source.LOGGED, 0, seed.id, seed.listed.follow_links)
+            found = [
+                Discovery(url, *way, priority=top_priority(n)) for n, url in enumerate(top.urls)
+            ]
+            for start in range(0, len(found), SEEDS_AT_ONCE):
+                await self._writer.transact(
+                    partial(self._admit_top, found[start : start + SEEDS_AT_ONCE])
+                )
+            await self._writer.transact(partial(_mark_read, [seed], _in_short(top.problems)))
+
+    def _admit_top(self, discoveries: Sequence[Discovery], batch: MapBatch) -> None:
+        admission = self._transaction.admission
+        rows = admission.admit(batch, discoveries)
+        # Those that were fetched ahead of the rest have not had their pagination followed.
+        batch.load(row.redirect_id for row in rows if row.redirect_id)
+        rows += filter(None, [batch.get(row.redirect_id) for row in rows if row.redirect_id])
+        admission.follow_stored_links(batch, [row for row in rows if row.status == Status.FETCHED])
 
     async def copy_seeds(self, earlier: Sequence[Variant]) -> None:
         """Take over the seeds from earlier variants; for a member, all that the guests found."""

@@ -7,7 +7,7 @@ from crawlpolicy.crawl.frontier.writer import BatchWriter
 from crawlpolicy.crawl.map.admission import Discovery
 from crawlpolicy.crawl.map.dequeue import charge_again
 from crawlpolicy.crawl.map.transaction import MapTransaction
-from crawlpolicy.scope.verdict import Source, Verdict
+from crawlpolicy.scope.verdict import ASSET_SOURCES, Source, Verdict
 from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.states import VISITED, Status
 
@@ -56,9 +56,11 @@ def _judge(transaction: MapTransaction, row: MapRow) -> tuple[Verdict, bool]:
     seed = transaction.config.seeds.get(row.seed_id)
     if seed is None:
         return Verdict.refusal(row.url, f"{Cause.POLICY_CHANGED}: its seed is gone"), False
-    if row.depth and not seed.listed.follow_links:
+    is_paging = row.source in (Source.PAGINATION, Source.REDIRECT, *ASSET_SOURCES)
+    is_paging &= transaction.admission.follows_pagination
+    if row.depth and not (seed.listed.follow_links or is_paging):
         return Verdict.refusal(
             row.url, f"{Cause.POLICY_CHANGED}: its seed follows no links", seed.listed.at
         ), False
     verdict = transaction.admission.judge(row.url, row.depth, Source(row.source))
-    return verdict, seed.listed.follow_links
+    return verdict, seed.listed.follow_links and row.source not in ASSET_SOURCES

@@ -112,7 +112,7 @@ class SitemapReader:
     async def _take_entries(self, url: str, result: FetchResult) -> list[str]:
         """Admit a sitemap's pages, and return the sitemaps that it lists."""
         self._seen.add(result.url)
-        findings = read_sitemap(result.body, result.url)
+        findings = read_sitemap(result.body, result.url, alternates=self._params.alternates)
         children = []
         while not self._is_full and (chunk := await asyncio.to_thread(_next_chunk, findings)):
             pages = []

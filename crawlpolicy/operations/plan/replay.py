@@ -85,11 +85,16 @@ class Replay(Admission):
         heappush(self._queue, (not was_visited, row.priority, *old_order, row.url_id))
 
     def _load_seeds(self) -> None:
-        pages = (seed for seed in self._config.seeds.values() if not seed.sitemap)
+        pages = (seed for seed in self._config.seeds.values() if seed.is_page)
         discoveries = [
             Discovery(s.listed.url, Source.LISTED, 0, s.id, s.listed.follow_links) for s in pages
         ]
         self.admit(self._map, discoveries)
+        for old in self._before.values():
+            log = self._config.seeds.get(old.seed_id)
+            if log and log.access_log and old.source == Source.LOGGED:
+                way = (Source.LOGGED, 0, log.id, log.listed.follow_links)
+                self.admit(self._map, [Discovery(old.url, *way)])
         taken: Counter[int] = Counter()
         for old, seed in self._sitemap_entries():
             limit = seed.sitemap.limit if seed.sitemap else None

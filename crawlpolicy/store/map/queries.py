@@ -1,6 +1,6 @@
 """Reading a crawl map and its status counts. `batch` writes them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ from sqlalchemy import BindParameter, ColumnElement, Connection, Select, and_, b
 from crawlpolicy.store.map.ranks import RANK_OF_ROW
 from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.site.urls import URL_TEXT, url_text_of, with_url
-from crawlpolicy.store.tables import crawl_map, status_counts, variants
+from crawlpolicy.store.tables import crawl_map, runs, status_counts, variants
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,3 +139,16 @@ def listed_urls(connection: Connection, run_id: int) -> set[str]:
     return set(
         connection.scalars(query.where(row.run_id == run_id, row.source.in_(("listed", "moved"))))
     )
+
+
+def source_among(
+    connection: Connection, policy: str, url_id: int, sources: Collection[str]
+) -> str | None:
+    """Return how the policy last found a URL, of these ways."""
+    row = crawl_map.c
+    ours = select(runs.c.id).where(runs.c.policy == policy)
+    query = select(row.source).where(
+        row.run_id.in_(ours), row.url_id == url_id, row.source.in_(sources)
+    )
+    source: str | None = connection.scalar(query.order_by(row.run_id.desc()).limit(1))
+    return source

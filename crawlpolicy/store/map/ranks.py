@@ -13,6 +13,19 @@ RANK_OF_ROW: ColumnElement[float] = (
     .scalar_subquery()
 )
 
+# The pages of an access log have priorities from here up, far below any that a ranker gives.
+_FIRST = -2e12
+_LAST = -1e12
+
+
+def top_priority(rank: int) -> float:
+    """Return the priority of a log's page. The most visited has rank 0."""
+    return _FIRST + rank
+
+
+def is_top_page(priority: float) -> bool:
+    return _FIRST <= priority < _LAST
+
 
 def save_ranks(
     connection: Connection, run_id: int, variant_id: int, by_url: Mapping[int, float]
@@ -24,4 +37,5 @@ def save_ranks(
 
 def rank_the_queue(connection: Connection, run_id: int, variant_id: int) -> None:
     waiting = crawl_map.update().filter_by(run_id=run_id, variant_id=variant_id).where(IS_WAITING)
+    waiting = waiting.where(crawl_map.c.priority >= _LAST)
     connection.execute(waiting.values(priority=-func.coalesce(RANK_OF_ROW, 0.0)))

@@ -39,6 +39,18 @@ class Outlinks:
     nofollow: tuple[str, ...] = ()
     embedded: tuple[str, ...] = ()
     redirect: tuple[str, ...] = ()
+    pagination: tuple[str, ...] = ()
+    assets: tuple[tuple[str, ...], ...] = ()
+    """One group for each type of asset, or none."""
+
+    @classmethod
+    def of_groups(cls, groups: list[tuple[str, ...]]) -> "Outlinks":
+        plain, nofollow, embedded, redirect, *rest = groups
+        return cls(plain, nofollow, embedded, redirect, rest[0] if rest else (), tuple(rest[1:]))
+
+    def groups(self) -> list[tuple[str, ...]]:
+        for_warming = [self.pagination, *self.assets] if self.pagination or self.assets else []
+        return [self.plain, self.nofollow, self.embedded, self.redirect, *for_warming]
 
 
 class Pages:
@@ -77,7 +89,7 @@ class Pages:
         groups = {url_id: unpack_links(packed) for _, url_id, packed in newest_last}
         names = load_urls(connection, {i for page in groups.values() for ids in page for i in ids})
         return {
-            url_id: Outlinks(*(tuple(names[i] for i in ids) for ids in page))
+            url_id: Outlinks.of_groups([tuple(names[i] for i in ids) for ids in page])
             for url_id, page in groups.items()
         }
 
@@ -99,7 +111,7 @@ class Pages:
         """Yield each page with the ids of its plain links and of its redirect's target."""
         query = select(pages.c.url_id, pages.c.links).filter_by(**self._owner)
         for url_id, packed in bulk.fetch(connection, bulk.gathered(query)):
-            plain, _, _, redirect = unpack_links(packed)
+            plain, _, _, redirect, *_ = unpack_links(packed)
             yield url_id, plain + redirect
 
     def forget(self) -> None:
@@ -108,7 +120,7 @@ class Pages:
     def _pack(self, links: Outlinks, new: dict[int, str]) -> str:
         """Encode each group of links as the base64 of its ids, with commas between the groups."""
         known, packed = self._ids, []
-        for group in (links.plain, links.nofollow, links.embedded, links.redirect):
+        for group in links.groups():
             for url in group:
                 if url not in known:
                     known[url] = url_id = key_of(url)
