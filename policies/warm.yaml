@@ -13,6 +13,11 @@ seeds:
     params:
       urls: ["${site}"]
       follow_links: false
+      # For a site in several languages, take each entry's hreflang alternates too:
+      # alternates: true
+  # The pages that visitors ask for most, warmed before all others:
+  # - kind: access_log
+  #   params: {file: "/var/log/nginx/access.log*", site: "${site}", top: 500}
 
 # filters:
 #   # The most pages in one run, so that even an endless site ends. The summary says if it is reached.
@@ -23,8 +28,14 @@ seeds:
 cache:
   # Request it again after a miss: only that tells a warmed page from one that is never cached.
   verify: true
-  # Exit with code 3 when less than this share of the cacheable pages ends up in the cache.
-  # min_coverage: 95%
+  # Sitemaps leave out the second and later pages of a list.
+  # pagination: true
+  # The styles, scripts, images and fonts that pages load from this site.
+  # assets: true
+  # Exit with code 3 when a visitor would find less than this share of the site in the cache.
+  # require: {warm: 95%}
+  # Go on after the first pass, and renew each page as it expires or is purged.
+  # keep_warm: true
   # The headers of the common caches and CDNs are known. If yours has its own:
   # header: {name: X-Proxy-Cache, hit: [HIT], miss: [MISS]}
 

@@ -1,16 +1,21 @@
 """A first policy for a site: a shipped policy, with the site filled in."""
 
 import json
+import os
 import re
+import socket
 from enum import StrEnum
 from importlib.resources import files
+from ipaddress import ip_address
 
 from crawlpolicy.errors import UsageError
 from crawlpolicy.policy.addresses import clean_url
-from crawlpolicy.urls import origin_of
+from crawlpolicy.urls import host_of, origin_of
 
 # A shipped policy shows its budget as a comment, and a new policy has it turned on.
 _BUDGET = re.compile(r"(?m)^# filters:\n#   # .*\n#   - kind: budget\n#     params: .*\n")
+_WARMING = re.compile(r"(?m)^  # (?=(?:pagination|assets|require): )")
+_BREAKER = re.compile(r"(?m)^breaker:\n(?:  .*\n)+")
 
 
 class Template(StrEnum):
@@ -35,6 +40,8 @@ def draft_policy(site: str, template: Template) -> tuple[str, str]:
     body = shipped[shipped.index("\nseeds:") :]
     body = re.sub(r"#\s+crawlpolicy test .*", "#   crawlpolicy test THIS_FILE URL", body)
     body = _BUDGET.sub(lambda lines: re.sub(r"(?m)^# ", "", lines[0]), body)
+    if template is Template.WARM:
+        body = _with_load_limit(_WARMING.sub("  ", body), url)
     quoted = json.dumps(url.replace("${", "%24{"))[1:-1]
     body = body.replace("${site}/", quoted.removesuffix("/") + "/").replace("${site}", quoted)
     header = (
@@ -43,3 +50,24 @@ def draft_policy(site: str, template: Template) -> tuple[str, str]:
         f"# Runs and the map belong to the name.\nname: {json.dumps(name)}\n"
     )
     return name, header + body
+
+
+def _with_load_limit(body: str, url: str) -> str:
+    """This machine's load says nothing about a site on another, which gets only an example."""
+    if _is_this_machine(host_of(url)):
+        return body.replace("${max_load:-32}", f"${{max_load:-{os.cpu_count() or 1}}}")
+    example = """\
+# Slow down as the server's one-minute load average nears the limit, and wait while it is above.
+# A good limit is its count of cores. `source: local` is the machine that crawls.
+#
+# breaker:
+#   load: {source: "http://example.com:9100/metrics", limit: 4}
+"""
+    return _BREAKER.sub(example, body)
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host in ("localhost", socket.gethostname().lower()) or host.endswith(".localhost")

@@ -1,5 +1,6 @@
 """A drafted policy is valid as it is written."""
 
+import os
 import re
 
 import pytest
@@ -54,3 +55,13 @@ def test_a_draft_suggests_a_contact_and_sets_none(template):
 
     assert load_policy(text, {}).fetch.contact is None
     assert load_policy(uncommented, {}).fetch.contact == "you@example.com"
+
+
+@pytest.mark.parametrize("site", ["http://localhost:8080", "http://127.0.0.1", "https://shop.test"])
+def test_a_warming_draft_limits_the_load_only_of_this_machine(site):
+    policy = load_policy(draft_policy(site, Template.WARM)[1], {})
+    cache, load = policy.cache, policy.breaker.load
+
+    assert (cache.pagination, cache.assets, cache.require.warm) == (True, True, 0.95)
+    assert cache.keep_warm is None
+    assert (load and load.limit) == (None if "shop" in site else os.cpu_count())
