@@ -9,7 +9,7 @@ from scrapy.exceptions import CannotResolveHostError
 
 from crawlpolicy.causes import Cause
 from crawlpolicy.downloader.components import Components
-from crawlpolicy.downloader.context import web_url_of
+from crawlpolicy.downloader.context import NODE, context_of, web_url_of
 from crawlpolicy.downloader.errors import RequestBlocked
 from crawlpolicy.downloader.resolver import is_private
 from crawlpolicy.downloader.settings import other_handlers
@@ -58,8 +58,14 @@ class AddressMiddleware(Middleware):
             return
         host = host_of(url)
         name = host.strip("[]")
+        request.meta.pop(NODE, None)  # A copy of a request may go to another host.
         if server_ip := self._server_ip(host):
             request.meta["proxy"] = None
+            identity = (
+                (context := context_of(request)) and context.identity
+            ) or self.components.identity
+            if identity.variant.node:
+                request.meta[NODE] = identity.variant.node
             self._resolver.pin(name, [ip_address(server_ip)])
             return
         if self._fetch.proxy:
@@ -88,6 +94,8 @@ class AddressMiddleware(Middleware):
 
     def _server_ip(self, host: str) -> str | None:
         given = self._fetch.server_ip
+        if isinstance(given, tuple):
+            given = given[0]  # For the requests that belong to no variant.
         if isinstance(given, str):
             return given if self._scope.is_seed_host(host) else None
         return self._server_ips.best(host)

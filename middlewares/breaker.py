@@ -80,7 +80,10 @@ class BreakerMiddleware(Middleware):
             headers = all_headers(response)
             status = cache_result_of(headers, self.components.policy).status
             outcome.quota = read_quota(headers, time.time()) if b"limit" in names else None
-        is_second_request = context.task is not None and context.task.phase is not Phase.FETCH
+        is_second_request = context.task is not None and context.task.phase in (
+            Phase.VERIFY,
+            Phase.GUEST_CHECK,
+        )
         outcome.is_cached = not outcome.error and (
             status in (CacheStatus.HIT, CacheStatus.STALE)
             or (status is CacheStatus.UNKNOWN and is_second_request)

@@ -6,6 +6,7 @@ from scrapy import Request, signals
 from scrapy.http import Response
 
 from crawlpolicy.causes import Cause
+from crawlpolicy.crawl.visits import Phase
 from crawlpolicy.downloader import external_cookies
 from crawlpolicy.downloader.client import redirect_of, result_of
 from crawlpolicy.downloader.components import Components
@@ -62,6 +63,10 @@ class SimulationMiddleware(Middleware):
             headers = identity.headers(url, chain, as_guest=as_guest)
         if context.kind is RequestKind.PAGE and not context.is_external:
             headers = for_asset(headers, url, context.task.loaded_as if context.task else None)
+        if context.task and context.task.is_refreshing:
+            headers |= identity.refresh_headers(url)
+        elif context.task and context.task.phase is Phase.PHONE_CHECK:
+            headers["User-Agent"] = identity.user_agent_of("mobile")
         if context.is_external:
             external_cookies.set_aside(request, _encoded(headers.pop("Cookie", "")))
         # A copy of a request, as after a redirect, still has those of its last target.

@@ -20,6 +20,10 @@ class Phase(Enum):
     """To see whether the first request has warmed the cache."""
     GUEST_CHECK = auto()
     """To see whether a member's page has leaked into the guests' cache."""
+    SECOND_COPY = auto()
+    """To warm the copy that the cache keeps for returning visitors."""
+    PHONE_CHECK = auto()
+    """To see whether the cache keeps another copy for phones."""
 
 
 @dataclass(slots=True, eq=False)
@@ -53,6 +57,11 @@ class Task:
         return self.phase is Phase.GUEST_CHECK
 
     @property
+    def is_refreshing(self) -> bool:
+        """Whether its next request carries `cache.refresh`, if the policy has it."""
+        return self.refreshes and self.phase in (Phase.FETCH, Phase.SECOND_COPY)
+
+    @property
     def has_begun(self) -> bool:
         return self.failures > 0 or self.phase is not Phase.FETCH
 
@@ -68,6 +77,10 @@ class CacheObservation:
     is_html: bool
     is_members: bool | None
     digest: int
+    is_personal: bool = False
+    """Whether a member's page forbids caches to store it."""
+    second_copy: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The cookies under which the cache keeps another copy of the page."""
 
 
 @dataclass(frozen=True, slots=True)

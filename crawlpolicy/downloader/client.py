@@ -11,6 +11,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawlpolicy.content.headers.cache import CacheResult, CacheStatus, read_cache
+from crawlpolicy.content.headers.cookies import cookies_set_by
 from crawlpolicy.content.html.links import redirect_target
 from crawlpolicy.content.sitemaps.parser import MAX_SITEMAP_BYTES
 from crawlpolicy.downloader.browser.launch import launch_options
@@ -113,6 +114,7 @@ def result_of(response: Response) -> FetchResult:
         header(response, b"Content-Type"),
         redirect_of(response),
         challenge=", ".join(header_lines(response, b"WWW-Authenticate")),
+        cookies=cookies_set_by(header_lines(response, b"Set-Cookie")),
     )
 
 
@@ -122,6 +124,10 @@ def redirect_of(response: Response) -> str | None:
     return None
 
 
-def cache_result_of(headers: dict[str, str], policy: Policy) -> CacheResult:
+def cache_result_of(
+    headers: dict[str, str], policy: Policy, *, is_proxied: bool = False
+) -> CacheResult:
     own = policy.cache.header if policy.cache else None
-    return read_cache(headers, (own.name.lower(), own.hit, own.miss) if own else None)
+    return read_cache(
+        headers, (own.name.lower(), own.hit, own.miss) if own else None, is_proxied=is_proxied
+    )

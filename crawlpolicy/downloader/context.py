@@ -12,6 +12,9 @@ from crawlpolicy.fetch.identity import Identity, logging_in
 from crawlpolicy.impact.permits import Permit
 from crawlpolicy.urls import is_web, resolve
 
+NODE = "crawlpolicy_node"
+"""The key of `meta` for the address of the node that a request goes to."""
+
 _KEY = "crawlpolicy"
 # What keeps Scrapy's own middlewares from acting on a request of ours.
 _LEFT_TO_US = dict.fromkeys(

@@ -21,7 +21,7 @@ from crawlpolicy.downloader._scrapy_private import (
     normalize_bind_address,
 )
 from crawlpolicy.downloader.components import Components
-from crawlpolicy.downloader.context import context_of, web_url_of
+from crawlpolicy.downloader.context import NODE, context_of, web_url_of
 from crawlpolicy.downloader.errors import CrawlStoppingIgnored
 from crawlpolicy.downloader.extensions import abort_downloads
 from crawlpolicy.downloader.http1.connection import Connection
@@ -123,7 +123,7 @@ class Handler(StreamingHandler[Connection]):
             raise exceptions.UnsupportedURLSchemeError("the URL is not valid")
         origin, target = split_origin(url.partition("#")[0])
         local = normalize_bind_address(request.meta.get("bindaddress")) or self._bind_address
-        route = Route(server := _endpoint(origin), local_address=local)
+        route = Route(server := _endpoint(origin), local_address=local, node=request.meta.get(NODE))
         if self._certificate and self._scope.is_seed_host(host_of(origin)):
             route = route._replace(shows_certificate=True)
         headers: dict[bytes, list[bytes]] = {b"Host": [origin.partition("//")[2].encode()]}

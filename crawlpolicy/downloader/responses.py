@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 import time
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -11,7 +12,7 @@ from functools import partial
 from scrapy.http import Response
 
 from crawlpolicy.causes import Cause
-from crawlpolicy.content.headers.cache import likely_cause, varies_on
+from crawlpolicy.content.headers.cache import CacheStatus, is_personal, likely_cause, varies_on
 from crawlpolicy.content.headers.cookies import cookies_set_by
 from crawlpolicy.content.html.links import MAX_LINKS, Links, is_html, read_links, redirect_target
 from crawlpolicy.crawl.visits import CacheObservation, PageContent, Phase, Task, Visit
@@ -72,7 +73,7 @@ async def read_visit(task: Task, response: Response, services: Services) -> Visi
         return visit(
             Status.FETCHED,
             links=links and _without_secrets(links, secrets, task.url),
-            observation=_observation(response, policy) if policy.cache else None,
+            observation=await _observation(task, response, services) if policy.cache else None,
         )
     if target := redirect_of(response):
         (target,) = secrets.hide((target,), task.url)
@@ -96,9 +97,24 @@ def visit_of_error(task: Task, error: BaseException) -> Visit:
     return Visit(task, Status.FAILED, str(cause), cause.transient, fetched_at=time.time())
 
 
-def _observation(response: Response, policy: Policy) -> CacheObservation:
-    headers, context = all_headers(response), response.request and context_of(response.request)
-    result = cache_result_of(headers, policy)
+async def _observation(task: Task, response: Response, services: Services) -> CacheObservation:
+    headers, request = all_headers(response), response.request
+    context, identity = request and context_of(request), task.identity or services.identity
+    # Through a tunnel, a proxy sees no response.
+    is_proxied = bool(request and request.meta.get("proxy")) and task.url.startswith("http:")
+    result = cache_result_of(headers, services.policy, is_proxied=is_proxied)
+    is_own = identity.variant.role is not None and not task.as_guest and is_personal(headers)
+    if result.status is CacheStatus.MISS and is_own:
+        # A second request would only have the origin render it again.
+        result = replace(result, status=CacheStatus.UNCACHEABLE, cause=likely_cause(headers))
+    elif result.is_inner_hit and task.phase is Phase.VERIFY:
+        result = replace(result, status=CacheStatus.HIT)
+    elif result.cause and not is_own and task.is_refreshing and identity.refresh_headers(task.url):
+        # nginx reports BYPASS for a request that renews its copy.
+        result = replace(result, status=CacheStatus.MISS, cause=None)
+    second_copy: Mapping[str, str] = {}
+    if task.phase is Phase.FETCH:
+        second_copy = await services.guest_mode.cookies_for(task.url, response.body, identity)
     return CacheObservation(
         result=result,
         cause=result.cause or likely_cause(headers),
@@ -106,6 +122,8 @@ def _observation(response: Response, policy: Policy) -> CacheObservation:
         is_html=is_html(headers.get("content-type", ""), response.body),
         is_members=context.is_members if context else None,
         digest=hash(response.body),
+        is_personal=is_own,
+        second_copy=second_copy,
     )
 
 

@@ -54,6 +54,8 @@ class FetchResult:
     """Whether the breaker counts a failure against the host, so that it uses up no retry."""
     challenge: str = ""
     """The WWW-Authenticate header."""
+    cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """What the response sets."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +106,7 @@ class Client(Protocol):
         """Make one request, within the host's limits, or raise FetchError."""
 
     async def post(self, url: str, fields: Sequence[tuple[str, str]], page: str) -> FetchResult:
-        """Submit the login form that is on `page`."""
+        """Submit a form that is on `page`."""
 
     async def log_in(self, login: BrowserLogin, site: Collection[str]) -> BrowserResult:
         """Take the steps in a browser, for the site with these origins, or raise FetchError."""

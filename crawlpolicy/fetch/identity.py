@@ -79,6 +79,8 @@ class Identity:
         self._public["User-Agent"] = self._with_contact(self._public["User-Agent"])
         if fetch.contact and not is_web(fetch.contact):
             self._public.setdefault("From", fetch.contact)
+        refresh = policy.cache.refresh if policy.cache else None
+        self._refresh = _titled(refresh.headers) if refresh else {}
         self._role_headers: dict[str, str] = {}
         of_roles = (self._headers_of(role).get("Authorization") for role in policy.simulation.roles)
         self._authorizations = list(dict.fromkeys(filter(None, of_roles)))
@@ -87,7 +89,7 @@ class Identity:
 
     @property
     def credential_names(self) -> list[str]:
-        return [*self._private, *self._role_headers]
+        return [*self._private, *self._role_headers, *self._refresh]
 
     def trust(self, seed_urls: Iterable[str]) -> None:
         """Let fixed credentials go to the origins of these seeds."""
@@ -162,7 +164,7 @@ class Identity:
         variant, headers = self.variant, self.plain_headers(url)
         is_seed = origin_of(url) in self._seed_origins
         if variant.device:
-            headers["User-Agent"] = f"{USER_AGENTS[variant.device]} {self._agent}"
+            headers["User-Agent"] = self.user_agent_of(variant.device)
         for name, value in variant.headers.items():
             if value is None or (looks_secret(name) and not is_seed):
                 headers.pop(name.title(), None)
@@ -179,6 +181,13 @@ class Identity:
         if cookies := self._cookies({**chain, **member}, is_seed=is_seed):
             headers["Cookie"] = "; ".join(filter(None, [headers.get("Cookie"), cookies]))
         return headers
+
+    def refresh_headers(self, url: str) -> dict[str, str]:
+        """Return what makes the cache fetch a page anew. Only a seed's origin gets it."""
+        return self._refresh if origin_of(url) in self._seed_origins else {}
+
+    def user_agent_of(self, device: str) -> str:
+        return self._with_contact(f"{USER_AGENTS[device]} {self._agent}")
 
     def _with_contact(self, user_agent: str) -> str:
         contact = self._policy.fetch.contact

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from crawlpolicy.fetch.client import Client, FetchError, RequestKind
+from crawlpolicy.fetch.guest_mode import GuestMode
 from crawlpolicy.fetch.identity import Identity
 from crawlpolicy.fetch.open_files import fit_connections
 from crawlpolicy.fetch.robots import WAITS_BETWEEN_TRIES, Robots, RobotsCopies
@@ -35,6 +36,7 @@ class Services:
         self.throttle = Throttle(rules, policy.breaker, self.connections.in_flight, clock)
         self.throttle.checks.send = self._check_health
         self.identity = Identity(policy, client)
+        self.guest_mode = GuestMode(client)
         self.robots = Robots(
             policy, client, self.throttle, self.identity, robots_copies, robots_waits
         )

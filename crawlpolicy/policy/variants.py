@@ -12,13 +12,15 @@ from crawlpolicy.policy.sections.simulation import GUEST, Role
 
 @dataclass(frozen=True, slots=True)
 class Variant:
-    """One way to request every page: a role, cookies, headers and a device."""
+    """One way to request every page: a role, cookies, headers, a device and a node."""
 
     name: str = GUEST
     role: Role | None = None
     cookies: Mapping[str, str | None] = field(default_factory=dict)
     headers: Mapping[str, str | None] = field(default_factory=dict)
     device: str | None = None
+    node: str | None = None
+    """One address of a `server_ip` list."""
 
 
 def variants_of(policy: Policy) -> list[Variant]:
@@ -26,14 +28,17 @@ def variants_of(policy: Policy) -> list[Variant]:
     simulation = policy.simulation
     roles = (None, *simulation.roles) if simulation.guest else simulation.roles
     devices = dict.fromkeys(simulation.devices or (None,))
+    server_ip = policy.fetch.server_ip
+    nodes = dict.fromkeys(server_ip if isinstance(server_ip, tuple) else (None,))
     choices = (_choices(simulation.cookies), _choices(simulation.headers))
     variants, names = [], Counter[str]()
-    for role, cookies, headers, device in product(roles, *choices, devices):
+    for role, cookies, headers, device, node in product(roles, *choices, devices, nodes):
         words = [role.name if role else GUEST, *_words(cookies), *_words(headers), device or ""]
-        name = redact(" ".join(words).strip(), policy.source.secrets)
+        words.append(f"node={node}" if node else "")
+        name = redact(" ".join(filter(None, words)).strip(), policy.source.secrets)
         names[name] += 1
         suffix = f" #{names[name]}" if names[name] > 1 else ""
-        variants.append(Variant(name + suffix, role, cookies, headers, device))
+        variants.append(Variant(name + suffix, role, cookies, headers, device, node))
     return variants
 
 

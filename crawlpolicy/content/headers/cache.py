@@ -11,8 +11,15 @@ from crawlpolicy.content.headers.cache_signals import NGINX, SIGNALS, CacheStatu
 from crawlpolicy.content.headers.fields import members, parameters
 from crawlpolicy.content.headers.freshness import age_of, lifetime_of, tags_of
 
-
-__all__ = ["CacheResult", "CacheStatus", "is_personal", "likely_cause", "read_cache", "varies_on"]
+__all__ = [
+    "NOT_STORED",
+    "CacheResult",
+    "CacheStatus",
+    "is_personal",
+    "likely_cause",
+    "read_cache",
+    "varies_on",
+]
 
 NOT_STORED = "not stored: the headers give no cause, so look at the cache's own rules"
 _SERVED = (CacheStatus.HIT, CacheStatus.STALE)

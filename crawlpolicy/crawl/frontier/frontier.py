@@ -109,7 +109,7 @@ class Frontier:
     def begin(self, transaction: MapTransaction) -> None:
         """Start on a variant. Tasks from before are ignored when they come back."""
         self._config = transaction.config
-        self._reset(transaction.variant)
+        self._reset(transaction.variant, self._config.run_id)
         self.writer.begin(transaction)
 
     async def crawl(self, load_seeds: Callable[[], Awaitable[None]], liveness: Liveness) -> None:
@@ -161,12 +161,12 @@ class Frontier:
         is_alone = self.writer.worker_count == 1
         self._notify(row for row in queues if is_alone or row.id in self._queues.queues)
 
-    def _reset(self, variant: Variant) -> None:
+    def _reset(self, variant: Variant, run_id: int = 1) -> None:
         policy = self._services.policy
         self._queues = QueueSet(self._throttle.clock)
         self._retries = Retries(policy.fetch.retries)
         self._throttle.checks.spare_url = self._queues.spare_url
-        self._verifier = CacheVerifier(policy, variant)
+        self._verifier = CacheVerifier(policy, variant, run_id)
         self._in_spider: dict[Task, Permit] = {}
         """The tasks that the spider has, until it reschedules them or marks them as done."""
         self._to_requeue: set[Task] = set()

@@ -3,26 +3,46 @@
 import time
 from dataclasses import replace
 
-from crawlpolicy.content.headers.cache import CacheStatus
+from crawlpolicy.content.headers.cache import NOT_STORED, CacheStatus
 from crawlpolicy.crawl.visits import CacheObservation, Phase, Task, Visit
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.variants import Variant
+from crawlpolicy.policy.variants import Variant, variants_of
 from crawlpolicy.store.states import Status
 
 SPOT_CHECKS = 3
 
-_CACHED = (CacheStatus.HIT, CacheStatus.WARMED, CacheStatus.STALE)
+COLDEST_FIRST = (
+    None,
+    CacheStatus.UNCACHEABLE,
+    CacheStatus.MISS,
+    CacheStatus.UNKNOWN,
+    CacheStatus.STALE,
+    CacheStatus.WARMED,
+    CacheStatus.HIT,
+)
+
+_WARM = (CacheStatus.HIT, CacheStatus.WARMED)
+_CACHED = (*_WARM, CacheStatus.STALE)
+_ORDINARY_HEADERS = ("accept", "authorization", "from", "referer", "sec-", "user-agent")
 
 
 class CacheVerifier:
     """Takes each task through its phases, until the page's cache status is known."""
 
-    def __init__(self, policy: Policy, variant: Variant) -> None:
+    def __init__(self, policy: Policy, variant: Variant, run_id: int = 1) -> None:
         self._share = policy.cache.verify if policy.cache else 0.0
         self._role = variant.role
         self._spot_checks = SPOT_CHECKS
         self._fetched: dict[Task, Visit] = {}
         """The visit to record, for each task that is past its first phase."""
+        self._first_copies: dict[Task, Visit] = {}
+        """The result for the first copy, while a task warms the second."""
+        self._warm_pages = 0
+        self._phone_checks = _phone_checks(policy, variant, run_id)
+        self._refreshes = bool(policy.cache and policy.cache.refresh)
+        self._own_headers = ", ".join(
+            name for name in policy.fetch.headers if not name.lower().startswith(_ORDINARY_HEADERS)
+        )
         simulation = policy.simulation
         self._covered = {"accept-encoding", "origin", *map(str.lower, simulation.headers)}
         if simulation.cookies or simulation.roles:
@@ -35,18 +55,41 @@ class CacheVerifier:
         task, seen = visit.task, visit.observation
         result = self._fetched.pop(task, visit)
         if seen is None or visit.status is not Status.FETCHED:
-            return result
+            first = self._first_copies.pop(task, None)
+            return replace(first, cache=CacheStatus.MISS) if first else result
         if task.phase is Phase.GUEST_CHECK:
             return self._compared_with_guest(result, seen)
+        if task.phase is Phase.PHONE_CHECK:
+            return _compared_with_phone(result, seen)
         if task.phase is Phase.VERIFY:
-            result = _verified(result, seen)
+            result = self._with_refresh_advice(_verified(result, seen))
         else:
-            result = self._with_cache_status(visit, seen)
+            result = self._with_refresh_advice(self._with_cache_status(visit, seen))
             # By the URL's id, so that every variant and run verifies the same pages.
             if result.cache is CacheStatus.MISS and task.url_id % 10_000 < self._share * 10_000:
                 task.phase, self._fetched[task] = Phase.VERIFY, result
                 return None
-        if self._role is None or seen.result.is_private or not seen.is_html:
+        return self._next_as_member(result, seen) if self._role else self._next_as_guest(result)
+
+    def _next_as_guest(self, result: Visit) -> Visit | None:
+        task, seen = result.task, result.observation
+        assert seen is not None
+        if first := self._first_copies.pop(task, None):
+            result = _of_both_copies(first, result)
+        elif seen.second_copy and result.cache is not CacheStatus.UNCACHEABLE:
+            task.phase, self._first_copies[task] = Phase.SECOND_COPY, result
+            task.cookies = {**task.cookies, **seen.second_copy}
+            return None
+        if result.cache in _WARM and seen.is_html and "user-agent" not in seen.varies_on:
+            self._warm_pages += 1
+            if self._warm_pages in self._phone_checks:
+                task.phase, self._fetched[task] = Phase.PHONE_CHECK, result
+                return None
+        return result
+
+    def _next_as_member(self, result: Visit, seen: CacheObservation) -> Visit | None:
+        task = result.task
+        if seen.result.is_private or not seen.is_html:
             return result
         if result.cache in _CACHED and seen.is_members is False:
             evidence = "it lacks the role's check. Have members bypass that cache"
@@ -57,9 +100,27 @@ class CacheVerifier:
         return result
 
     def _takes_spot_check(self, seen: CacheObservation) -> bool:
-        # A cache that members bypass may still store what they get.
-        self._spot_checks -= bool(seen.is_members)
-        return bool(seen.is_members) and self._spot_checks >= 0
+        # A cache may store what members get, though they bypass it or the page forbids it.
+        is_telling = seen.is_personal if seen.is_members is None else seen.is_members
+        self._spot_checks -= is_telling
+        return is_telling and self._spot_checks >= 0
+
+    def _with_refresh_advice(self, visit: Visit) -> Visit:
+        """Warn of a header that forces a miss on every request, or of a refresh that does not."""
+        if self._refreshes and visit.cache is CacheStatus.HIT and not self._role:
+            advice = (
+                "A request with cache.refresh was a hit, so the cache does not renew pages for "
+                "those headers; check their values and the cache's rules"
+            )
+        elif self._own_headers and visit.reason == NOT_STORED:
+            advice = (
+                f"Pages were not cached, and fetch.headers sends {self._own_headers}. A header that "
+                "forces a miss belongs under cache.refresh, which the verification goes without"
+            )
+        else:
+            return visit
+        notice = {f"refresh {visit.cache}": f"{advice} (e.g. {visit.task.url})"}
+        return replace(visit, notices={**visit.notices, **notice})
 
     def _with_cache_status(self, visit: Visit, seen: CacheObservation) -> Visit:
         status = seen.result.status
@@ -106,3 +167,38 @@ def _verified(visit: Visit, second: CacheObservation) -> Visit:
     if status is CacheStatus.UNKNOWN:
         return visit
     return replace(visit, cache=CacheStatus.WARMED if status is CacheStatus.HIT else status)
+
+
+def _of_both_copies(first: Visit, second: Visit) -> Visit:
+    """A page is as warm as the colder of its copies, and expires with the earlier."""
+    colder = min(first, second, key=lambda copy: COLDEST_FIRST.index(copy.cache))
+    expiries = filter(None, (first.expires_at, second.expires_at))
+    return replace(
+        first,
+        cache=colder.cache,
+        reason=colder.reason,
+        expires_at=min(expiries, default=None),
+        notices={**first.notices, **second.notices},
+    )
+
+
+def _compared_with_phone(visit: Visit, phones: CacheObservation) -> Visit:
+    has_expired = visit.expires_at is not None and visit.expires_at <= time.time()
+    if has_expired or phones.result.status not in (CacheStatus.MISS, CacheStatus.UNCACHEABLE):
+        return visit
+    notice = (
+        "A warm page missed when it was requested as a phone, so the cache keys on the device; "
+        f"set simulation.devices to [desktop, mobile] (e.g. {visit.task.url})"
+    )
+    return replace(visit, notices={**visit.notices, "phones": notice})
+
+
+def _phone_checks(policy: Policy, variant: Variant, run_id: int) -> set[int]:
+    """Return which of a variant's warm pages are requested as a phone, counted from 1."""
+    simulation = policy.simulation
+    has_devices = simulation.devices or "user-agent" in map(str.lower, simulation.headers)
+    if has_devices or not (policy.cache and policy.cache.verify):
+        return set()
+    # A check warms the phone's copy, which would then hit in the next run. So the pages change.
+    step = 2 * ((run_id - 1) % 25)
+    return {1, 2 + step, 3 + step} if variant == variants_of(policy)[0] else set()

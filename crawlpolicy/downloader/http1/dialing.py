@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from collections.abc import Callable
+from ipaddress import ip_address
 from ssl import SSLCertVerificationError, SSLContext
 from typing import NamedTuple
 
@@ -38,6 +39,8 @@ class Route(NamedTuple):
     is_socks: bool = False
     shows_certificate: bool = False
     """Whether the server may see the client certificate. A proxy never does."""
+    node: str | None = None
+    """The address to connect to, in place of those of the server's name."""
 
 
 TlsContexts = Callable[[bool], SSLContext]
@@ -47,7 +50,7 @@ TlsContexts = Callable[[bool], SSLContext]
 async def dial(route: Route, resolver: Resolver, tls: TlsContexts) -> Connection:
     hop, server = route.first_hop, route.tunnel_to
     if not route.is_proxied:
-        stream = await _connect(hop, route.local_address, resolver)
+        stream = await _connect(hop, route.local_address, resolver, route.node)
         return await _attach(stream, hop, tls, shows_certificate=route.shows_certificate)
     connection = await _reach_proxy(route, resolver, tls)
     try:
@@ -100,9 +103,9 @@ async def _attach(
 
 
 async def _connect(
-    to: Endpoint, local: tuple[str, int] | None, resolver: Resolver
+    to: Endpoint, local: tuple[str, int] | None, resolver: Resolver, node: str | None = None
 ) -> socket.socket:
-    addresses = await resolver.addresses_for(to.name)
+    addresses = [ip_address(node)] if node else await resolver.addresses_for(to.name)
     return await start_connection(
         [info for each in addresses for info in addr_to_addr_infos((str(each), to.port)) or ()],
         local_addr_infos=addr_to_addr_infos(local),

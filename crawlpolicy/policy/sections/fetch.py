@@ -49,11 +49,16 @@ def _contact(text: str) -> str | None:
     )
 
 
+def _shape_of_server_ip(value: object) -> str:
+    return "list" if isinstance(value, list | tuple) else text_or_mapping(value)
+
+
 _Address = Annotated[str, AfterValidator(_address)]
 _ServerIp = Annotated[
     Annotated[_Address, Tag("text")]
+    | Annotated[tuple[_Address, ...], Field(min_length=1), Tag("list")]
     | Annotated[dict[Annotated[str, AfterValidator(clean_site)], _Address], Tag("mapping")],
-    Discriminator(text_or_mapping),
+    Discriminator(_shape_of_server_ip),
 ]
 
 
@@ -153,8 +158,8 @@ class Fetch(Section):
     )
     server_ip: _ServerIp | None = Field(
         default=None,
-        description="An address to reach the seed hosts at, or a mapping of site patterns to "
-        "addresses. The Host header and SNI stay.",
+        description="An address to reach the seed hosts at, a list of nodes that are each crawled, "
+        "or a mapping of site patterns to addresses. The Host header and SNI stay.",
     )
     allow_private: bool = Field(
         default=False,
