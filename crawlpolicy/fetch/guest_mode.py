@@ -8,9 +8,11 @@ import logging
 import re
 from collections.abc import Mapping
 
-from crawlpolicy.fetch.client import Client, FetchError
+from crawlpolicy.fetch.client import BlockedError, Client, FetchError
 from crawlpolicy.fetch.identity import Identity
 from crawlpolicy.impact.throttle import CrawlStopping
+from crawlpolicy.scope.scope import Scope
+from crawlpolicy.scope.verdict import Source
 from crawlpolicy.urls import origin_of, resolve
 
 logger = logging.getLogger(__name__)
@@ -25,7 +27,8 @@ _SCRIPT = re.compile(
 class GuestMode:
     """Gets the cookie of a returning visitor, once for each origin."""
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, scope: Scope) -> None:
+        self._scope = scope
         self._client = client
         self._cookies: dict[str, Mapping[str, str]] = {}
         self._lock = asyncio.Lock()
@@ -49,6 +52,8 @@ class GuestMode:
 
     async def _ask(self, url: str, page: str) -> Mapping[str, str]:
         try:
+            if not (verdict := self._scope.judge_by_patterns(url, Source.LISTED)).admitted:
+                raise BlockedError(verdict.reason)
             answer = await self._client.post(url, (), page)
         except FetchError as error:
             fault = str(error)

@@ -36,11 +36,11 @@ class Services:
         self.throttle = Throttle(rules, policy.breaker, self.connections.in_flight, clock)
         self.throttle.checks.send = self._check_health
         self.identity = Identity(policy, client)
-        self.guest_mode = GuestMode(client)
         self.robots = Robots(
             policy, client, self.throttle, self.identity, robots_copies, robots_waits
         )
         self.scope = Scope(policy)
+        self.guest_mode = GuestMode(client, self.scope)
 
     async def _check_health(self, url: str) -> None:
         with suppress(FetchError, CrawlStopping):

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from crawlpolicy.content.assets import AssetType
 from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.crawl.frontier.retries import Retries
+from crawlpolicy.crawl.frontier.warming import COLDEST_FIRST
 from crawlpolicy.crawl.visits import Phase, Task, Visit
 from crawlpolicy.fetch.identity import Identity
 from crawlpolicy.fetch.services import Services
@@ -66,7 +67,18 @@ class PageWarmer:
         task = Task(url, key_of(url), 0, variant.name, 0, None, "")
         task.loaded_as = await self._loaded_as(task)
         task.identity, task.refreshes = await self._identity_of(variant), refresh
-        result = _result_of(await self._send_with_retries(task))
+        visit = await self._send_with_retries(task)
+        result = await self._verify(visit, verify=verify)
+        cookies = visit.observation.second_copy if visit.observation else None
+        if not cookies or result.cache is CacheStatus.UNCACHEABLE:
+            return result
+        task.phase, task.cookies = Phase.SECOND_COPY, cookies
+        second = await self._verify(await self._send_with_retries(task), verify=verify)
+        # A page is as warm as the colder of its copies.
+        return min(result, second, key=lambda copy: COLDEST_FIRST.index(copy.cache))
+
+    async def _verify(self, visit: Visit, *, verify: bool) -> WarmResult:
+        task, result = visit.task, _result_of(visit)
         if not (verify and result.cache is CacheStatus.MISS):
             return result
         task.phase = Phase.VERIFY

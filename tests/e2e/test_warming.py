@@ -129,7 +129,7 @@ def test_the_report_and_the_map_tell_what_is_warm_and_what_is_left_cold(serve, p
     )
     crawl = project.crawl(expect=3)
 
-    asked = Counter(site.pages())
+    asked = Counter(hit.target for hit in site.hits if "Mobile" not in hit.headers["User-Agent"])
     assert [asked[path] for path in ["/hot", "/cold", "/slow"]] == [2, 4, 4]
     assert {(hit.method, hit.headers["If-None-Match"]) for hit in site.hits} == {("GET", None)}
     run = project.show(1)

@@ -68,12 +68,12 @@ class Site:
     function from the Hit to one of those; `fallback` serves all others. Change both at any time.
     """
 
-    def __init__(self, routes=(), *, host="127.0.0.1", tls=None, delay=0):
+    def __init__(self, routes=(), *, host="127.0.0.1", port=0, tls=None, delay=0):
         self.routes = dict(routes)
         self.fallback = Reply("Not found", 404)
         self.delay = delay  # added to every response
         self.hits = []
-        self._server = _Server(self, host, tls)
+        self._server = _Server(self, (host, port), tls)
         self.host, self.port = self._server.server_address
         self.origin = f"{'https' if tls else 'http'}://{self.host}:{self.port}"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
@@ -128,8 +128,8 @@ class _Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 1024
 
-    def __init__(self, site, host, tls):
-        super().__init__((host, 0), _Handler)
+    def __init__(self, site, address, tls):
+        super().__init__(address, _Handler)
         self.site = site
         self.errors = []
         if tls:

@@ -148,7 +148,7 @@ def _deciding_layers(headers: _Headers) -> list[CacheStatus]:
             # Whichever cache of a layer served the page has spared the origin.
             found.append(min(said, key=lambda s: (s not in _SERVED, s is not CacheStatus.MISS)))
     if caching := [status for status in found if status is not CacheStatus.UNCACHEABLE]:
-        return caching
+        return [*caching]
     is_refused = _litespeed_refusal(headers) or _akamai_refusal(headers)
     if age_of(headers) and not is_refused:
         return [CacheStatus.HIT]

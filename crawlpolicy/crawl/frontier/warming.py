@@ -114,8 +114,8 @@ class CacheVerifier:
             )
         elif self._own_headers and visit.reason == NOT_STORED:
             advice = (
-                f"Pages were not cached, and fetch.headers sends {self._own_headers}. A header that "
-                "forces a miss belongs under cache.refresh, which the verification goes without"
+                f"Pages were not cached, and fetch.headers sends {self._own_headers}. A header "
+                "that forces a miss belongs under cache.refresh, which verification goes without"
             )
         else:
             return visit
