@@ -1,12 +1,14 @@
 """The Python interface, for scripts, notebooks and task queues. See docs/python.md."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, fields
 from typing import Any
 
 from crawlpolicy.content.documents import markdown
 from crawlpolicy.errors import ExpectedError, UsageError
+from crawlpolicy.operations.warm import WarmCall, warm_named
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.policy.operator import read_operator
 from crawlpolicy.reports.documents import DocumentReport, list_contents
@@ -14,16 +16,19 @@ from crawlpolicy.reports.records import RunDetails
 from crawlpolicy.reports.runs import detail_run
 from crawlpolicy.runs.caller import crawl_in_child
 from crawlpolicy.runs.lookup import policy_named, url_named
-from crawlpolicy.store.database import existing_store
+from crawlpolicy.store.database import Store, existing_store
+from crawlpolicy.warming.selection import Selection
 
 __all__ = [
     "Document",
     "ExpectedError",
     "PolicyError",
     "RunResult",
+    "WarmCall",
     "documents",
     "run",
     "to_markdown",
+    "warm",
 ]
 
 _Path = str | os.PathLike[str]
@@ -58,6 +63,24 @@ def run(
     with existing_store(address) as store:
         details = detail_run(store, finished.run_id)
     return RunResult(**_fields_of(details), exit_code=finished.exit_code)
+
+
+def warm(
+    name: _Path,
+    urls: str | Iterable[str] = (),
+    *,
+    tags: str | Iterable[str] = (),
+    prefixes: str | Iterable[str] = (),
+    related: bool = False,
+    all: bool = False,
+    wait: bool = True,
+    **variables: _Value,
+) -> WarmCall:
+    """Warm these pages now, as `crawlpolicy warm` does. Pages that stay cold are a result too."""
+    urls, tags, prefixes = ([x] if isinstance(x, str) else list(x) for x in (urls, tags, prefixes))
+    selection = Selection(urls, tags, prefixes, related, all)
+    with closing(Store(read_operator().db)) as store:
+        return warm_named(store, os.fspath(name), _as_text(variables), selection, wait=wait)
 
 
 def documents(name: _Path, **variables: _Value) -> Iterator[Document]:

@@ -41,6 +41,7 @@ from crawlpolicy.runs.options import RunOptions, read_options
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.states import Status
 from crawlpolicy.store.thread import StoreThread
+from crawlpolicy.worker.call_worker import CallWorker
 from crawlpolicy.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
@@ -88,6 +89,10 @@ class SiteSpider(Spider):
         return Worker(options, self._thread, self.components, say, send)
 
     @cached_property
+    def _call_worker(self) -> CallWorker:
+        return CallWorker(self._thread, self.components, partial(send_task, self.components))
+
+    @cached_property
     def frontier(self) -> Frontier:
         return self.worker.frontier
 
@@ -101,6 +106,9 @@ class SiteSpider(Spider):
 
     async def start(self) -> AsyncIterator[Request]:
         self._has_started = True
+        if self._options.for_calls:
+            await self._call_worker.run()
+            return
         self.worker.start()
         is_conditional = self.skip_unchanged or not self.has_own_items()
         watch = _DropWatch(self.crawler) if self.settings["SPIDER_MIDDLEWARES"] else None
@@ -182,6 +190,9 @@ class SiteSpider(Spider):
             raise
 
     async def closed(self, reason: str) -> None:
+        if self._options.for_calls:
+            self.exit_code = await self._call_worker.finish()
+            return
         # Scrapy says "shutdown" for a signal, but also for a pipeline that cannot open.
         reason = reason if self._has_started else "before the crawl began"
         self.exit_code = await self.worker.finish(reason)

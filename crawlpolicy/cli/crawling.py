@@ -55,8 +55,8 @@ def reset(name: Name, variables: Variables = None) -> None:
 
     with open_store() as store:
         policy = policy_named(store, name, pairs(variables))
-        run_id = run_operations.reset(store, policy)
-    print(f"Run {run_id} is back at its start." if run_id else "The next run is due now.")
+        run_operations.reset(store, policy)
+        print(run_operations.after_reset(store, policy))
 
 
 def _flags(flag: str, values: dict[str, str]) -> list[str]:

@@ -20,13 +20,14 @@ from crawlpolicy.cli import (
     policies,
     queue,
     serve,
+    warm,
 )
 from crawlpolicy.errors import ExpectedError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 for panel, commands in {
-    "Crawl": demo.COMMANDS | crawling.COMMANDS | queue.COMMANDS | serve.COMMANDS,
+    "Crawl": demo.COMMANDS | crawling.COMMANDS | warm.COMMANDS | queue.COMMANDS | serve.COMMANDS,
     "Policies": init.COMMANDS | policies.COMMANDS | plans.COMMANDS,
     "Results": history.COMMANDS | maps.COMMANDS | documents.COMMANDS,
 }.items():

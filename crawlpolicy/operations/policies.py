@@ -3,8 +3,9 @@
 import os
 from dataclasses import dataclass
 
-from crawlpolicy.errors import Conflict, NotFound
+from crawlpolicy.errors import Conflict, NotFound, UsageError
 from crawlpolicy.operations import runs as run_operations
+from crawlpolicy.operations import warm as warm_operations
 from crawlpolicy.operations.redaction import redact_unchecked
 from crawlpolicy.operations.test_urls import UrlTest, judge_urls
 from crawlpolicy.policy.errors import PolicyError, Problem
@@ -22,6 +23,7 @@ from crawlpolicy.runs.stored_policy import arguments_for
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs.runs import RunRow
 from crawlpolicy.text import quoted
+from crawlpolicy.warming.selection import Selection
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +50,14 @@ class PolicyService:
         policy, _ = self._startable(name)
         options = RunOptions(policy, self.operator, restart=restart, priority=priority)
         return run_operations.enqueue(self.store, options)
+
+    def warm(self, name: str, selection: Selection) -> warm_operations.WarmCall:
+        policy, arguments = self._startable(name)
+        call = warm_operations.warm(self.store, policy, arguments, selection, self.start_process)
+        if not call.pages:
+            causes = "; ".join(f"{each.name}: {each.reason}" for each in call.refused[:10])
+            raise UsageError(f"nothing to warm ({causes or 'the policy refuses these pages'})")
+        return call
 
     def reset(self, name: str) -> int | None:
         self.require_known(name)

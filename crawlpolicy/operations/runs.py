@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Mapping
 
-from crawlpolicy.errors import Conflict
+from crawlpolicy.errors import Conflict, ExpectedError
 from crawlpolicy.runs.lifecycle import queue_run, unregister
 from crawlpolicy.runs.lookup import latest_run, require_latest_run, run_numbered, unfinished_run
 from crawlpolicy.runs.options import RunOptions
 from crawlpolicy.runs.queue import RunQueue
-from crawlpolicy.runs.stored_policy import check_can_start_again
+from crawlpolicy.runs.stored_policy import check_can_start_again, policy_of
 from crawlpolicy.runs.transitions import RunEvent, apply_event
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs import runs
+from crawlpolicy.store.runs.runs import RunRow
 from crawlpolicy.store.states import UNFINISHED
+from crawlpolicy.text import quoted
 
 StartProcess = Callable[[Mapping[str, str]], None]
 """Starts `crawlpolicy run` with these spider arguments."""
@@ -54,6 +56,32 @@ def reset(store: Store, policy: str) -> int | None:
         if run:
             runs.update_run(connection, run.id, is_reset=True)
     return None
+
+
+def after_reset(store: Store, policy: str) -> str:
+    """Say what a reset leads to. By itself it starts no process."""
+    with store.read() as connection:
+        run, run_queue = latest_run(connection, policy), RunQueue(store, connection)
+    advice = 'To warm pages now, use "crawlpolicy warm".'
+    if run is None:
+        return f"Nothing was reset: {store.name} has no run of {quoted(policy)}. {advice}"
+    if run.status in UNFINISHED:
+        rest = "" if run_queue.living[run.id] else f" No process is at work on it. {advice}"
+        return f"Run {run.id} is back at its start.{rest}"
+    if not run_queue.has_scheduler:
+        cause = 'no "crawlpolicy serve" is running'
+    elif _lacks_interval(run):
+        cause = "the policy has no schedule.crawl_interval"
+    else:
+        return f'The next run is due now, and "crawlpolicy serve" will start it. {advice}'
+    return f'Nothing starts before the next "crawlpolicy run", as {cause}. {advice}'
+
+
+def _lacks_interval(run: RunRow) -> bool:
+    try:
+        return policy_of(run).schedule.crawl_interval is None
+    except ExpectedError:  # Its variables may be known only to `serve`.
+        return "crawl_interval" not in run.policy_text
 
 
 def clean_map(store: Store, policy: str) -> None:

@@ -16,6 +16,7 @@ from crawlpolicy.text import quoted
 logger = logging.getLogger(__name__)
 
 MOST_WORKERS = 64
+FOR_CALLS_ARGUMENT = "_calls"
 
 _SWITCH_NAMES = ("restart", "seeds_only", "if_due", "join")
 _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -36,6 +37,8 @@ class RunOptions:
     job: str | None = None
     join: bool = False
     workers: int = 1
+    for_calls: bool = False
+    """Whether the process only serves `warm` calls, and has no run."""
 
     @property
     def exit_on_pause(self) -> bool:
@@ -48,6 +51,7 @@ def read_options(spider_arguments: Mapping[str, Any], settings: Mapping[str, Any
     source = arguments.pop("policy", "")
     flags: dict[str, Any] = {name: _switch(arguments, name) for name in _SWITCH_NAMES}
     flags |= {name: _number(arguments, name) for name in ("priority", "run_id")}
+    flags["for_calls"] = _switch(arguments, FOR_CALLS_ARGUMENT)
     flags["job"] = arguments.pop("_job", None) or settings.get("SHUB_JOBKEY")
     workers = _number(arguments, "workers")
     if workers is not None and not 1 <= workers <= MOST_WORKERS:

@@ -7,7 +7,7 @@ from functools import cached_property
 from crawlpolicy.runs.transitions import RunEvent, changes_after
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs.runs import RunRow, load_runs_in
-from crawlpolicy.store.runs.workers import NO_RUN, WorkerRow, load_workers
+from crawlpolicy.store.runs.workers import FOR_CALLS, NO_RUN, WorkerRow, load_workers
 from crawlpolicy.store.states import RunStatus
 
 DIED = "its process died; the same command resumes it"
@@ -48,7 +48,8 @@ class RunQueue:
     def running(self) -> int:
         """How many runs count against the limit. A cancelled one does until its workers exit."""
         idle = {run.id for run in self.unfinished if run.status != RunStatus.PROCESSING}
-        return len({run_id for run_id, workers in self.living.items() if workers} - idle - {NO_RUN})
+        idle |= {NO_RUN, FOR_CALLS}
+        return len({run_id for run_id, workers in self.living.items() if workers} - idle)
 
     @cached_property
     def pending(self) -> list[RunRow]:

@@ -11,6 +11,7 @@ from threading import Event
 
 from crawlpolicy.errors import Conflict, StoreError
 from crawlpolicy.operations import runs as control
+from crawlpolicy.operations.warm import start_if_unserved
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.runs.lifecycle import due_at, register, unregister
@@ -77,6 +78,10 @@ class RunScheduler:
         for file in self._policy_folder.files():
             if file.policy and file.policy.schedule.crawl_interval is not None:
                 self._queue_if_due(file.policy)
+            if file.policy and file.policy.cache:
+                # Calls whose process has died.
+                source = {"policy": str(file.path)}
+                start_if_unserved(self._store, file.policy.name, source, self.start_in_background)
         ended = {
             run_id: message
             for run_id, each in self._launches.items()

@@ -136,6 +136,28 @@ contents = Table(
     "contents", metadata, _key("policy_id"), _key("url_id"), _required("content", LargeBinary)
 )
 
+call_pages = Table(
+    "call_pages",
+    metadata,
+    _key("call_id"),
+    _key("position", Integer),
+    _required("policy", Text),
+    _required("url", Text),
+    _required("size", Integer),
+    _required("called_at", Double),
+    _required("is_done", Boolean),
+    Column("results", Text),
+    Index("calls_in_order", "policy", "is_done", "size", "called_at", "position"),
+)
+
+call_servers = Table(
+    "call_servers",
+    metadata,
+    _key("policy_id"),
+    Column("worker_id", Integer),
+    _required("since", Double),
+)
+
 # What belongs to one run
 
 runs = Table(

@@ -36,11 +36,10 @@ def save_results(
             row = batch.get(url_id := key_of(result.url))
             if row and row.status in VISITED:
                 _fill(connection, row, result)
-            elif not row and new and variant.stage == Stage.DONE:
-                if result.status is Status.FETCHED:
-                    row = batch.add(url_id, result.url, Source.LINK, 0, NO_SEED)
-                    row.admitted, row.reason = True, new
-                    _fill(connection, row, result)
+            elif not row and new and variant.stage == Stage.DONE and result.cache:
+                row = batch.add(url_id, result.url, Source.LINK, 0, NO_SEED)
+                row.admitted, row.reason = True, new
+                _fill(connection, row, result)
         batch.save()
         next_seq = batch.next_seq
     if next_seq != snapshot.next_seq:

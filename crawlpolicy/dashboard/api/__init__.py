@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Security
 from fastapi.security import HTTPBearer
 
-from crawlpolicy.dashboard.api import blocklist_and_labels, documents, policies, runs
+from crawlpolicy.dashboard.api import blocklist_and_labels, documents, policies, runs, warm
 from crawlpolicy.dashboard.api.shapes import ErrorBody
 
 __all__ = ["ErrorBody", "router"]
@@ -15,5 +15,5 @@ router = APIRouter(
     responses={"4XX": {"model": ErrorBody}},
     generate_unique_id_function=lambda route: route.name,
 )
-for module in (policies, runs, blocklist_and_labels, documents):
+for module in (policies, runs, warm, blocklist_and_labels, documents):
     router.include_router(module.router)

@@ -11,6 +11,8 @@ from crawlpolicy.store.tables import lease_waiters, workers
 
 NO_RUN = 0
 """The `run_id` of a `serve` process."""
+FOR_CALLS = -1
+"""The `run_id` of a process that only serves `warm` calls."""
 
 
 @dataclass(frozen=True, slots=True)

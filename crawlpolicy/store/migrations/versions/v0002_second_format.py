@@ -9,6 +9,7 @@ down_revision = "0001"
 
 def upgrade() -> None:
     _add_learnt_pace()
+    _add_warm_calls()
     _add_warm_share()
     op.add_column("crawl_map", sa.Column("expires_at", sa.Double()))
     op.add_column("crawl_map", sa.Column("tags", sa.Text()))
@@ -26,6 +27,29 @@ def _add_warm_share() -> None:
         sa.Column("is_estimate", sa.Boolean(), nullable=False),
         sa.Column("cold", sa.JSON(), nullable=False),
         sa.Column("variants", sa.JSON(), nullable=False),
+    )
+
+
+def _add_warm_calls() -> None:
+    op.create_table(
+        "call_pages",
+        sa.Column("call_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("position", sa.Integer(), primary_key=True, autoincrement=False),
+        sa.Column("policy", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("called_at", sa.Double(), nullable=False),
+        sa.Column("is_done", sa.Boolean(), nullable=False),
+        sa.Column("results", sa.Text()),
+    )
+    op.create_index(
+        "calls_in_order", "call_pages", ["policy", "is_done", "size", "called_at", "position"]
+    )
+    op.create_table(
+        "call_servers",
+        sa.Column("policy_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("worker_id", sa.Integer()),
+        sa.Column("since", sa.Double(), nullable=False),
     )
 
 
