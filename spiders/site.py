@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import CloseSpider
+from scrapy.exceptions import CloseSpider, NotConfigured
 from scrapy.http import Response
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.misc import arg_to_iter
@@ -98,6 +98,8 @@ class SiteSpider(Spider):
 
     @cached_property
     def open_pages(self) -> OpenPages:
+        if self._options.for_calls:
+            raise NotConfigured  # No item is made, so the pipelines that ask for this stay off.
         return OpenPages(self.frontier)
 
     @classmethod

@@ -146,4 +146,8 @@ def _arguments_of(store: Store, name: str, variables: Mapping[str, str]) -> dict
     if latest is None:
         return {**variables, "policy": name}
     stored = arguments_for(latest)
-    return {**stored, **variables, "policy": stored["policy"] if name.rstrip("/") in known else name}
+    return {
+        **stored,
+        **variables,
+        "policy": stored["policy"] if name.rstrip("/") in known else name,
+    }

@@ -13,12 +13,16 @@ from crawlpolicy.crawl.frontier.warming import COLDEST_FIRST
 from crawlpolicy.crawl.visits import Phase, Task, Visit
 from crawlpolicy.fetch.identity import Identity
 from crawlpolicy.fetch.services import Services
+from crawlpolicy.fetch.session import LoginFailed
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.scope.verdict import ASSET_SOURCES
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.queries import source_among
 from crawlpolicy.store.states import Status
 from crawlpolicy.store.thread import StoreThread
+
+SECONDS_BETWEEN_LOGINS = 60.0
+"""After a failed one: a try for every page could lock the account."""
 
 SendTask = Callable[[Task], Awaitable[Visit]]
 """Makes a task's next request through the middlewares, or raises CrawlStopping."""
@@ -57,6 +61,7 @@ class PageWarmer:
         self._services = services
         self._send = send
         self._identities: dict[str, Identity] = {}
+        self._failed_logins: dict[str, tuple[str, float]] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def warm(self, url: str, variant: Variant, *, refresh: bool, verify: bool) -> WarmResult:
@@ -93,8 +98,16 @@ class PageWarmer:
 
     async def _identity_of(self, variant: Variant) -> Identity:
         async with self._locks[variant.name]:
+            failure, until = self._failed_logins.get(variant.name, ("", 0.0))
+            if time.monotonic() < until:
+                raise LoginFailed(failure)
             if variant.name not in self._identities:
-                self._identities[variant.name] = await self._services.identity.beside(variant)
+                try:
+                    self._identities[variant.name] = await self._services.identity.beside(variant)
+                except LoginFailed as error:
+                    until = time.monotonic() + SECONDS_BETWEEN_LOGINS
+                    self._failed_logins[variant.name] = (str(error), until)
+                    raise
         return self._identities[variant.name]
 
     async def _send_with_retries(self, task: Task) -> Visit:
@@ -119,7 +132,6 @@ def _result_of(visit: Visit) -> WarmResult:
         return result
     said, now = seen.result, visit.fetched_at or time.time()
     is_uncacheable = said.status is CacheStatus.UNCACHEABLE
-    has_expiry = said.lifetime is not None and not is_uncacheable
     return replace(
         result,
         cache=said.status,
@@ -127,7 +139,7 @@ def _result_of(visit: Visit) -> WarmResult:
         reason=seen.cause if is_uncacheable else None,
         age=said.age,
         lifetime=said.lifetime,
-        expires_at=now + (said.lifetime or 0) - (said.age or 0) if has_expiry else None,
+        expires_at=None if is_uncacheable else said.expires_at(now),
         tags=tuple(said.tags),
     )
 

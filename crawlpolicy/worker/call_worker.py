@@ -76,9 +76,11 @@ class CallWorker:
         return self._exit_code
 
     async def _beat(self) -> None:
-        while await self._thread.write(update_worker, self._id, seen_at=time.time()):
+        while True:
+            await self._thread.run(self._thread.store.locks.keep)
+            if not await self._thread.write(update_worker, self._id, seen_at=time.time()):
+                raise WorkerFenced
             await asyncio.sleep(BEAT_SECONDS)
-        raise WorkerFenced
 
     def _leave(self, connection: Connection) -> None:
         delete_run(connection, FOR_CALLS)  # The figures of its hosts, which nothing shows.

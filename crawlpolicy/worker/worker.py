@@ -29,6 +29,7 @@ from crawlpolicy.store.runs.logs import LogLine, append_log, trim_log
 from crawlpolicy.store.states import RunStatus
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.text import printable
+from crawlpolicy.warming.calls import CallServer
 from crawlpolicy.warming.resuming import ResumeCheck
 from crawlpolicy.warming.sender import PageWarmer, SendTask
 from crawlpolicy.worker.finish import after_seeds, finish_run
@@ -83,6 +84,7 @@ class Worker:
         self.frontier = self.crawl.frontier
         if worker_session.verb != "Joining":
             self.crawl.before_crawl = self._review_earlier_results
+        self._calls = CallServer(worker_session.worker_id, thread, services, self.warmer)
 
     def start(self) -> None:
         self._say(
@@ -131,7 +133,9 @@ class Worker:
             async with asyncio.TaskGroup() as group:
                 heartbeat = group.create_task(self._heartbeat.run())
                 await self._heartbeat.has_begun.wait()
+                calls = group.create_task(self._calls.serve())
                 await self.crawl.run(seeds_only=self._options.seeds_only)
+                await self._finish_calls(calls)
                 heartbeat.cancel()
                 self._outcome = await self._thread.run(self._finish_run)
             self._tasks.append(asyncio.create_task(self._keep_leases()))
@@ -147,6 +151,15 @@ class Worker:
         if self._worker_session.verb == "Starting":
             await self._thread.write(retry_some, self.policy.name, config.run_id)
         await ResumeCheck(self._thread, self._services, self.warmer).run(config)
+
+    async def _finish_calls(self, serving: asyncio.Task[None]) -> None:
+        """Nobody else knows of the `warm` calls that have come while this worker served them."""
+        self._calls.leave_when_idle()
+        if self.policy.cache:
+            async with asyncio.TaskGroup() as group:
+                leases = group.create_task(self.crawl.leases.keep())
+                await asyncio.wait([serving])
+                leases.cancel()
 
     async def _keep_leases(self) -> None:
         """A subclass's own requests may outlast the crawl, and need leases like any other."""
