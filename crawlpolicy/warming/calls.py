@@ -158,7 +158,8 @@ class CallServer:
             verdict = self._services.scope.judge(target)
             where = (self._policy.name, ALL_VARIANTS, [key_of(verdict.url)], time.time())
             is_new = all(each.url != verdict.url for each in chain)
-            if not (verdict.admitted and is_new) or await self._thread.read(blocked_among, *where):
+            blocked = await self._thread.read(blocked_among, *where)
+            if blocked or not (verdict.admitted and is_new):
                 break
             chain.append(await self._warm(verdict.url, variant))
         return chain
