@@ -1,6 +1,7 @@
 """The manual's examples and links hold."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +22,8 @@ def test_each_yaml_example_is_a_valid_policy(text, authority, monkeypatch):
     unset = dict.fromkeys(re.findall(r"\$\{(\w+)\}", text), "example")
     variables = unset | {"site": "https://example.com"}
 
+    Path("logs").mkdir(exist_ok=True)
+    Path("logs/access.log").touch()
     assert parse_policy(text, arguments=variables, need_seeds=False).name
 
 

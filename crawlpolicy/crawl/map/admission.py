@@ -100,8 +100,9 @@ class Admission:
                     way = (page.seed_id, False, page.url_id, 0)
                     yield Discovery(url, source, page.depth, *way, priority=priority)
         if self.follows_pagination:
+            nofollow = set(links.nofollow)
             for url in links.pagination:
-                source = Source.NOFOLLOW if url in links.nofollow else Source.PAGINATION
+                source = Source.NOFOLLOW if url in nofollow else Source.PAGINATION
                 yield Discovery(url, source, page.depth + 1, page.seed_id, page.follow, page.url_id)
         if not (page.follow and self.follows_links):
             return
