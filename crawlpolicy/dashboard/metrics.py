@@ -10,7 +10,7 @@ from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.reports.hosts import list_slowed_hosts
 from crawlpolicy.reports.policies import PolicyCard
 from crawlpolicy.reports.records import RunReport, VariantReport
-from crawlpolicy.store.states import UNFINISHED, RunStatus
+from crawlpolicy.store.states import UNFINISHED, KeepState, RunStatus
 
 router = APIRouter()
 
@@ -20,6 +20,7 @@ GAUGES = {
     "policy_problems": ("Faults in a policy's file.", "file"),
     "next_due_timestamp_seconds": ("When the schedule next starts the policy.", "policy"),
     "run_status": ("1 for the status of the policy's latest run.", "policy status"),
+    "run_cold": ("1 while a run that keeps a cache warm misses `require`.", "policy"),
     "run_duration_seconds": ("How long the latest run has taken.", "policy"),
     "run_finished_timestamp_seconds": ("When the latest run ended.", "policy"),
     "run_requests_in_flight": ("Requests that await their answer.", "policy"),
@@ -58,6 +59,8 @@ class _Gauges:
     def _add_run(self, run: RunReport) -> None:
         for status in RunStatus:
             self.set("run_status", run.status == status, run.policy, status)
+        if run.keep_state:
+            self.set("run_cold", run.keep_state == KeepState.COLD, run.policy)
         self.set("run_duration_seconds", run.duration, run.policy)
         self.set("run_finished_timestamp_seconds", _seconds(run.finished_at), run.policy)
         self.set("run_requests_in_flight", run.threads, run.policy)

@@ -50,6 +50,8 @@ class RunReport:
     """The variant that is being crawled, or that the run would resume with."""
     growing: str | None
     """A URL pattern that keeps growing while the run is unfinished, with a filter for it."""
+    keep_state: str | None
+    """`warm` or `cold`, by `cache.require`, while the run is keeping a cache warm."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -143,6 +143,7 @@ def report_of(
         warm=warmth.share if warmth else None,
         warm_is_estimate=bool(warmth and warmth.is_estimate),
         variant=next((each.name for each in variants if each.stage != Stage.DONE), None),
+        keep_state=run.keep_state if run.status in UNFINISHED else None,
         growing=growing[0] if growing else None,
     )
 

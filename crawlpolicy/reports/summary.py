@@ -29,7 +29,8 @@ def progress_line(run: RunReport) -> str:
     waiting = f"; waiting for {printable(run.waiting_for)}" if run.waiting_for else ""
     if run.queue:
         waiting = f"; {run.waiting_for}"
-    return (_counted(run.pages) or "no URL") + cache + variant + waiting
+    kept = f"; keeping warm ({run.keep_state} now)" if run.keep_state else ""
+    return (_counted(run.pages) or "no URL") + cache + variant + kept + waiting
 
 
 def _counted(counts: Mapping[str, int]) -> str:

@@ -88,6 +88,8 @@ def queue_run(
         apply_event(connection, run.id, RunEvent.CANCEL, "restarted from the top")
         run = None
     values: dict[str, Any] = {"max_parallel": options.operator.max_parallel_runs, "is_reset": False}
+    if not (options.policy.cache and options.policy.cache.keep_warm):
+        values["keep_state"] = None
     if options.run_id is None:
         values["policy_path"] = str(source.path) if source.path else None
         values |= {"policy_text": source.text, "arguments": source.arguments}

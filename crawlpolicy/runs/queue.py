@@ -48,8 +48,13 @@ class RunQueue:
     def running(self) -> int:
         """How many runs count against the limit. A cancelled one does until its workers exit."""
         idle = {run.id for run in self.unfinished if run.status != RunStatus.PROCESSING}
-        idle |= {NO_RUN, FOR_CALLS}
+        idle |= {NO_RUN, FOR_CALLS} | self._keeping_warm
         return len({run_id for run_id, workers in self.living.items() if workers} - idle)
+
+    @cached_property
+    def _keeping_warm(self) -> set[int]:
+        """The runs that are past their first pass. They never end, so they take no place."""
+        return {run.id for run in self.unfinished if run.keep_state}
 
     @cached_property
     def pending(self) -> list[RunRow]:
@@ -72,7 +77,9 @@ class RunQueue:
 
     def may_start(self, run_id: int, limit: int) -> bool:
         position = self.position(run_id)
-        return position is not None and self.running + position <= limit
+        if position is None:
+            return False
+        return run_id in self._keeping_warm or self.running + position <= limit
 
 
 def _has_unregistered_since(store: Store, worker: WorkerRow) -> bool:

@@ -78,6 +78,8 @@ class RunScheduler:
         for file in self._policy_folder.files():
             if file.policy and file.policy.schedule.crawl_interval is not None:
                 self._queue_if_due(file.policy)
+            elif file.policy and file.policy.cache and file.policy.cache.keep_warm:
+                self._keep_going(file.policy)
             if file.policy and file.policy.cache:
                 # Calls whose process has died.
                 source = {"policy": str(file.path)}
@@ -110,6 +112,18 @@ class RunScheduler:
         is_under_way = latest and latest.status in UNFINISHED
         if not is_under_way and due_at(policy.schedule, latest, now) <= now:
             control.enqueue(self._store, RunOptions(policy, self._operator, if_due=True))
+
+    def _keep_going(self, policy: Policy) -> None:
+        """Start a `keep_warm` policy, unless a person has ended it or it has only just failed."""
+        with self._store.read() as connection:
+            latest = latest_run(connection, policy.name)
+        if latest and not latest.is_reset:
+            rests_until = (latest.finished_at or 0.0) + policy.schedule.rest
+            if latest.status == RunStatus.CANCELLED or (
+                latest.status == RunStatus.ERROR and time.time() < rests_until
+            ):
+                return
+        self._queue_if_due(policy)
 
     def _resume_or_fail(
         self, connection: Connection, run_queue: RunQueue, run: RunRow, message: str | None

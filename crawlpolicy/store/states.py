@@ -40,6 +40,13 @@ class Pause(StrEnum):
     FAULT = "fault"
 
 
+class KeepState(StrEnum):
+    """Whether a run that keeps a cache warm meets `cache.require`, once its first pass is over."""
+
+    WARM = "warm"
+    COLD = "cold"
+
+
 class Stage(StrEnum):
     """How far a seed or a variant has come."""
 

@@ -189,6 +189,7 @@ runs = Table(
     Column("job", Text),
     _required("workers_wanted", Integer),
     Column("worked_seconds", Double),
+    Column("keep_state", Text),
     Column("server_ip", Text),
     Index("runs_of_policy", "policy"),
     Index("runs_by_status", "status"),

@@ -17,7 +17,7 @@ class Deadline:
 
     def count(self, run: RunRow, now: float) -> float:
         """Return the seconds that the run has been processing."""
-        is_processing = run.status == RunStatus.PROCESSING
+        is_processing = run.status == RunStatus.PROCESSING and not run.keep_state
         if run.epoch != self._epoch:  # It may have been reset.
             self._epoch, self._worked = run.epoch, 0.0
         elif is_processing and self._counted_at is not None:

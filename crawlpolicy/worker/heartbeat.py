@@ -20,6 +20,7 @@ from crawlpolicy.text import iso
 from crawlpolicy.worker.deadline import Deadline
 
 BEAT_SECONDS = 0.25
+KEEP_WARM_BEAT_SECONDS = 1.0
 
 
 class Resting(Exception):
@@ -71,7 +72,7 @@ class Heartbeat:
             elif run.status == RunStatus.PAUSED and self._options.exit_on_pause:
                 until = run.resume_at or 0.0
                 raise Resting(RunOutcome(RunEvent.REST, _resting_until(until), until))
-            wait = min(self._time_left(run), BEAT_SECONDS) if is_working else BEAT_SECONDS
+            wait = min(self._time_left(run), _beat_of(run)) if is_working else _beat_of(run)
             await self._throttle.sleep(max(wait, 0))
             if is_working and self._time_left(run) <= 0:
                 self._throttle.limits.set_resting(True)
@@ -141,10 +142,14 @@ class Heartbeat:
         now, duration = time.time(), self._schedule.run_duration
         if self._open_from(run, now) > now:
             return 0.0
-        return (run.working_since or now) + duration - now if duration else BEAT_SECONDS
+        return (run.working_since or now) + duration - now if duration else _beat_of(run)
 
     def _open_from(self, run: RunRow, moment: float) -> float:
-        return self._schedule.open_from(moment) if run.is_scheduled else moment
+        return self._schedule.open_from(moment) if run.is_scheduled or run.keep_state else moment
+
+
+def _beat_of(run: RunRow) -> float:
+    return KEEP_WARM_BEAT_SECONDS if run.keep_state else BEAT_SECONDS
 
 
 def _resting_until(moment: float) -> str:

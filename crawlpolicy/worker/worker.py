@@ -26,7 +26,7 @@ from crawlpolicy.runs.lifecycle import RunOutcome, begin_session, end_session
 from crawlpolicy.runs.options import RunOptions
 from crawlpolicy.runs.transitions import RunEvent
 from crawlpolicy.store.runs.logs import LogLine, append_log, trim_log
-from crawlpolicy.store.states import RunStatus
+from crawlpolicy.store.states import KeepState, RunStatus
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.text import printable
 from crawlpolicy.warming.calls import CallServer
@@ -34,6 +34,7 @@ from crawlpolicy.warming.resuming import ResumeCheck
 from crawlpolicy.warming.sender import PageWarmer, SendTask
 from crawlpolicy.worker.finish import after_seeds, finish_run
 from crawlpolicy.worker.heartbeat import Heartbeat, Resting
+from crawlpolicy.worker.keep_warm import KeepWarmSession
 from crawlpolicy.worker.log import RunLog
 from crawlpolicy.worker.progress import open_display
 from crawlpolicy.worker.subprocesses import WorkerProcesses
@@ -134,7 +135,7 @@ class Worker:
                 heartbeat = group.create_task(self._heartbeat.run())
                 await self._heartbeat.has_begun.wait()
                 calls = group.create_task(self._calls.serve())
-                await self.crawl.run(seeds_only=self._options.seeds_only)
+                await self._crawl()
                 await self._finish_calls(calls)
                 heartbeat.cancel()
                 self._outcome = await self._thread.run(self._finish_run)
@@ -151,6 +152,14 @@ class Worker:
         if self._worker_session.verb == "Starting":
             await self._thread.write(retry_some, self.policy.name, config.run_id)
         await ResumeCheck(self._thread, self._services, self.warmer).run(config)
+
+    async def _crawl(self) -> None:
+        cache, seeds_only = self.policy.cache, self._options.seeds_only
+        if cache and cache.keep_warm and not seeds_only:
+            parts = (self._thread, self._services, self.crawl, self.warmer)
+            await KeepWarmSession(self._worker_session, *parts, self._finish_run, self._say).run()
+        else:
+            await self.crawl.run(seeds_only=seeds_only)
 
     async def _finish_calls(self, serving: asyncio.Task[None]) -> None:
         """Nobody else knows of the `warm` calls that have come while this worker served them."""
@@ -208,12 +217,22 @@ class Worker:
                 await asyncio.sleep(REPORT_SECONDS)
                 # If the store has failed, the crawl is about to say so.
                 with suppress(StoreError):
-                    await self._save_log()
-                    if number % REPORTS_BETWEEN_TRIMS == 0:
-                        await self._thread.write(trim_log, self._worker_session.run_id)
+                    await self._keep_log(number)
                     if self.policy.cache and self._outcome is None:
                         await self._thread.run(warmth.record_if_due)
-                    display.show(await self._thread.run(report))
+                    if (run := await self._thread.run(report)).keep_state:
+                        break
+                    display.show(run)
+        # Keeping warm has no progress to show, and says by itself what changes.
+        for number in count(1):
+            await asyncio.sleep(REPORT_SECONDS)
+            with suppress(StoreError):
+                await self._keep_log(number)
+
+    async def _keep_log(self, number: int) -> None:
+        await self._save_log()
+        if number % REPORTS_BETWEEN_TRIMS == 0:
+            await self._thread.write(trim_log, self._worker_session.run_id)
 
     async def _save_log(self) -> None:
         if lines := self._log.take():
@@ -224,7 +243,9 @@ class Worker:
         if not (cache and cache.require) or self._options.seeds_only:
             return False
         # Keeping warm has no end but a stop, so only its first pass can be unfinished.
-        return run.variant is not None if cache.keep_warm else run.status != RunStatus.COMPLETED
+        if cache.keep_warm:
+            return run.variant is not None and run.keep_state is None
+        return run.status != RunStatus.COMPLETED
 
     def _end_session(self, outcome: RunOutcome) -> Exit:
         store, run_id = self._store, self._worker_session.run_id
@@ -246,5 +267,8 @@ class Worker:
             return Exit.NEEDS_ATTENTION
         if not is_ok:
             return Exit.ERROR
+        if run.keep_state == KeepState.COLD:
+            self._announce("The cache was cold when it was last judged")
+            return Exit.NEEDS_ATTENTION
         # A completed run has a reason only if something was missed or held.
         return Exit.NEEDS_ATTENTION if run.status == RunStatus.COMPLETED and run.reason else Exit.OK

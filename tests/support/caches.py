@@ -1,7 +1,5 @@
 """Real caches in front of a Site, whose record then shows what they let through."""
 
-import subprocess
-import tempfile
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from http.client import HTTPConnection
@@ -9,7 +7,8 @@ from itertools import product
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from benchmarks.nginx import HOST, comes_up, free_port, serve_folder
+from benchmarks.nginx import serve_folder
+from benchmarks.varnish import serve_varnish
 
 
 @contextmanager
@@ -29,25 +28,8 @@ def nginx(site, directives="", *, signal=True):
         yield server.origin
 
 
-@contextmanager
 def varnish(site, vcl=""):
-    with tempfile.TemporaryDirectory(prefix="varnish-") as folder:
-        port = free_port()
-        config, log = Path(folder, "site.vcl"), Path(folder, "log")
-        backend = f'backend site {{ .host = "{site.host}"; .port = "{site.port}"; }}'
-        config.write_text(f"vcl 4.1;\n{backend}\n{vcl}")
-        command = ["varnishd", "-j", "none", "-F", "-n", f"{folder}/work", "-f", config]
-        command += ["-a", f"{HOST}:{port}", "-T", "none", "-s", "malloc,16m"]
-        command += ["-p", "thread_pool_min=10", "-p", "vsl_space=1m", "-p", "default_ttl=3600"]
-        with (
-            log.open("wb") as output,
-            subprocess.Popen(command, stdout=output, stderr=output) as process,
-        ):
-            try:
-                assert comes_up(process, port), f"Varnish did not start:\n{log.read_text()}"
-                yield f"http://{HOST}:{port}"
-            finally:
-                process.terminate()
+    return serve_varnish(site.host, site.port, vcl)
 
 
 def cached(reply):

@@ -35,6 +35,7 @@ logger = logging.getLogger(__name__)
 _STATS_FIELDS = [field.name for field in fields(HostStats) if field.name != "trips"]
 
 EXCHANGE_SECONDS = 0.5
+IDLE_EXCHANGE_SECONDS = 2.0
 CONTESTED_EXCHANGE_SECONDS = 0.05
 LEASE_MIN_SECONDS = 5.0
 """How long a worker keeps a lease that it uses while another worker waits for it."""
@@ -197,9 +198,10 @@ class LeaseManager:
         self._due.set()
         self._after_trip(host, trip)
 
-    async def keep(self) -> None:
+    async def keep(self, *, is_idle: bool = False) -> None:
         """Exchange leases with the store until the task is cancelled."""
         throttle = self._throttle
+        usual = IDLE_EXCHANGE_SECONDS if is_idle else EXCHANGE_SECONDS
         while True:
             self._due.clear()
             started_at = throttle.clock()
@@ -212,9 +214,7 @@ class LeaseManager:
                 self._adopt(wanted[row.name], row, hosts.get(row.name))
             self._drain_contested(result.contested)
             is_contested = bool(self._draining or drained) or len(result.taken) < len(wanted)
-            await wait_at_most(
-                self._due, CONTESTED_EXCHANGE_SECONDS if is_contested else EXCHANGE_SECONDS
-            )
+            await wait_at_most(self._due, CONTESTED_EXCHANGE_SECONDS if is_contested else usual)
 
     async def give_back(self) -> None:
         """Release every lease, and save the state of its slot."""

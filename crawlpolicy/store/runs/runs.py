@@ -48,6 +48,8 @@ class RunRow:
     workers_wanted: int
     worked_seconds: float | None
     """How long it has been processing, over all its sessions."""
+    keep_state: str | None
+    """Set once the first pass under `keep_warm` is over."""
     server_ip: str | None = None
     """The one node that its cache results come from, or "" if the policy names none or several."""
 
@@ -159,7 +161,7 @@ def policy_names(connection: Connection, path: str | None = None) -> list[str]:
 def clear_position(connection: Connection, run_id: int) -> None:
     """Forget all that a run has done. Its workers see the new epoch and start from the top."""
     restart = {"epoch": runs.c.epoch + 1, "next_seq": 0, "fingerprint": None, "worked_seconds": 0}
-    connection.execute(runs.update().filter_by(id=run_id).values(restart))
+    connection.execute(runs.update().filter_by(id=run_id).values(**restart, keep_state=None))
     for table in (*_MAP, *_FIGURES):
         connection.execute(table.delete().filter_by(run_id=run_id))
 

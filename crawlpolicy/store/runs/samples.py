@@ -26,6 +26,10 @@ def add_samples(
     bulk.upsert(connection, samples, ("at", "requests", "seconds"), rows, add=True, run_id=run_id)
 
 
+def trim_samples(connection: Connection, run_id: int, before: float) -> None:
+    connection.execute(samples.delete().filter_by(run_id=run_id).where(samples.c.at < int(before)))
+
+
 def load_samples(connection: Connection, run_id: int, points: int) -> list[Sample]:
     """Return about `points` equal steps at most, including those without a request."""
     ours, at = samples.c.run_id == run_id, samples.c.at

@@ -14,6 +14,7 @@ def upgrade() -> None:
     op.add_column("crawl_map", sa.Column("expires_at", sa.Double()))
     op.add_column("crawl_map", sa.Column("tags", sa.Text()))
     op.add_column("runs", sa.Column("worked_seconds", sa.Double()))
+    op.add_column("runs", sa.Column("keep_state", sa.Text()))
 
 
 def _add_warm_share() -> None:

@@ -1,0 +1,197 @@
+"""A worker's session under `cache.keep_warm`: the first pass, and all that follows it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from crawlpolicy.crawl.crawl import Crawl
+from crawlpolicy.errors import CannotGoOn, StoreError
+from crawlpolicy.fetch.services import Services
+from crawlpolicy.operations.warmth import record_warmth
+from crawlpolicy.reports.requirements import shortfall
+from crawlpolicy.reports.runs import report_run
+from crawlpolicy.runs.lifecycle import RunOutcome, WorkerSession
+from crawlpolicy.runs.queue import RunQueue
+from crawlpolicy.runs.transitions import RunEvent
+from crawlpolicy.store.database import Connection
+from crawlpolicy.store.map.seeds import unread_seeds
+from crawlpolicy.store.map.variants import load_variants, set_stage
+from crawlpolicy.store.runs.notices import remove_notice, save_notices
+from crawlpolicy.store.runs.runs import load_run, update_run
+from crawlpolicy.store.runs.samples import trim_samples
+from crawlpolicy.store.states import KeepState, RunStatus, Stage
+from crawlpolicy.store.thread import StoreThread
+from crawlpolicy.warming.keeper import Keeper
+from crawlpolicy.warming.sender import PageWarmer
+
+logger = logging.getLogger(__name__)
+
+TICK_SECONDS = 1.0
+CHECKS_BETWEEN_SEEDS = 10
+SEED_SECONDS_PER_PAGE = 0.02
+"""A large site's sitemaps are read less often, since that takes a while."""
+REST_PER_SCAN = 20
+"""A scan of the map is followed by a rest this many times as long."""
+SAMPLES_SECONDS = 86_400.0
+LATE_TOPIC = "keep_warm late"
+
+
+class _Replaced(Exception):
+    """The run was reset or refreshed, so its pages are to be loaded afresh."""
+
+
+class KeepWarmSession:
+    """Crawls, keeps the map's pages warm, and crawls again whenever the seeds are due."""
+
+    def __init__(
+        self,
+        session: WorkerSession,
+        thread: StoreThread,
+        services: Services,
+        crawl: Crawl,
+        warmer: PageWarmer,
+        finish_pass: Callable[[], RunOutcome],
+        say: Callable[[str], None],
+    ) -> None:
+        assert services.policy.cache is not None
+        assert services.policy.cache.keep_warm is not None
+        self._check_every = services.policy.cache.keep_warm.check_every
+        self._run_id, self._worker_id = session.run_id, session.worker_id
+        self._thread = thread
+        self._services = services
+        self._crawl = crawl
+        self._warmer = warmer
+        self._finish_pass = finish_pass
+        self._say = say
+        self._is_late = False
+
+    async def run(self) -> None:
+        """Go on until cancelled, or until an exception ends the run."""
+        while True:
+            try:
+                async with asyncio.TaskGroup() as tasks:
+                    keeper = Keeper(self._run_id, self._thread, self._services, self._warmer, tasks)
+                    tasks.create_task(self._keep_saving(keeper))
+                    await self._crawl_and_keep(keeper)
+            except* _Replaced:
+                logger.warning("the run was reset or refreshed: reading its seeds again")
+
+    async def _crawl_and_keep(self, keeper: Keeper) -> None:
+        has_judged = False
+        while True:
+            keeper.is_crawling = True
+            async with asyncio.TaskGroup() as group:
+                loading = group.create_task(self._keep_loading(keeper))
+                await self._crawl.run()
+                loading.cancel()
+            keeper.is_crawling = False
+            epoch, is_leader = await self._thread.read(self._standing)
+            if not has_judged:
+                await self._thread.run(self._end_first_pass)
+            async with asyncio.TaskGroup() as group:
+                leases = group.create_task(self._crawl.leases.keep(is_idle=True))
+                while not is_leader:
+                    await asyncio.sleep(TICK_SECONDS)
+                    is_leader = await self._check_standing(epoch)
+                await keeper.load()
+                if not has_judged:
+                    self._say(
+                        f"Keeping {keeper.page_count:,} pages warm, until this process is stopped"
+                    )
+                has_judged = True
+                await self._watch_until_seeds_are_due(keeper, epoch)
+                leases.cancel()
+            await self._thread.write(self._reopen_seeds)
+
+    async def _keep_loading(self, keeper: Keeper) -> None:
+        """Pages may expire before the crawl has ended."""
+        while True:
+            began = time.monotonic()
+            if (await self._thread.read(self._standing))[1]:
+                await keeper.load()
+            await asyncio.sleep(max(TICK_SECONDS, (time.monotonic() - began) * REST_PER_SCAN))
+
+    async def _keep_saving(self, keeper: Keeper) -> None:
+        try:
+            while True:
+                await asyncio.sleep(TICK_SECONDS)
+                await keeper.save()
+        finally:
+            with suppress(StoreError):
+                await keeper.save()
+
+    async def _watch_until_seeds_are_due(self, keeper: Keeper, epoch: int | None) -> None:
+        usual = max(
+            self._check_every * CHECKS_BETWEEN_SEEDS, keeper.page_count * SEED_SECONDS_PER_PAGE
+        )
+        end = time.monotonic() + (self._services.policy.schedule.crawl_interval or usual)
+        judge_at = 0.0
+        while True:
+            if time.monotonic() >= judge_at:
+                await keeper.save()
+                began = time.monotonic()
+                is_resting = self._services.throttle.limits.is_resting
+                late = 0 if is_resting else keeper.count_late()
+                await self._thread.run(partial(self._judge, late, keeper.page_count))
+                judge_at = began + max(
+                    self._check_every, (time.monotonic() - began) * REST_PER_SCAN
+                )
+            await asyncio.sleep(min(self._check_every, 2 * TICK_SECONDS))
+            await self._check_standing(epoch)
+            if time.monotonic() >= end:
+                return
+
+    async def _check_standing(self, epoch: int | None) -> bool:
+        current, is_leader = await self._thread.read(self._standing)
+        if current != epoch:
+            raise _Replaced
+        return is_leader
+
+    def _standing(self, connection: Connection) -> tuple[int | None, bool]:
+        """Return the run's epoch, and whether this is its oldest worker, which alone renews."""
+        run = load_run(connection, self._run_id)
+        living = RunQueue(self._thread.store, connection).living[self._run_id]
+        return run.epoch if run else None, bool(living) and living[0].id == self._worker_id
+
+    def _end_first_pass(self) -> None:
+        with self._thread.store.read() as connection:
+            run = load_run(connection, self._run_id)
+        if run and run.keep_state is None:
+            outcome = self._finish_pass()
+            if outcome.event is RunEvent.FAIL:
+                raise CannotGoOn(outcome.reason or "")
+
+    def _reopen_seeds(self, connection: Connection) -> None:
+        unread_seeds(connection, self._run_id)
+        for variant in load_variants(connection, self._run_id):
+            set_stage(connection, self._run_id, variant.id, Stage.JUDGED)
+
+    def _judge(self, late: int, pages: int) -> None:
+        """Store whether the cache is as warm as required, and say what has changed."""
+        store, run_id = self._thread.store, self._run_id
+        record_warmth(store, self._services.policy, run_id)
+        report = report_run(store, run_id)
+        missed = shortfall(store, self._services.policy.cache, run_id)
+        state = KeepState.COLD if missed else KeepState.WARM
+        if missed and report.keep_state != state:
+            logger.warning("the cache is cold: %s", missed)
+        elif not missed and report.keep_state == KeepState.COLD:
+            self._say("The cache is warm again")
+        notice = (
+            f"The limits do not allow keeping every page warm: {late:,} of {pages:,} have expired "
+            "and wait, while the most visited go first. Allow more under impact, or cache longer"
+        )
+        if late and not self._is_late:
+            logger.warning("%s", notice)
+        self._is_late = bool(late)
+        with store.write() as connection:
+            run = load_run(connection, run_id)
+            if run and run.status == RunStatus.PROCESSING:
+                update_run(connection, run_id, reason=missed and f"cold: {missed}")
+            update_run(connection, run_id, keep_state=state)
+            remove_notice(connection, run_id, LATE_TOPIC)
+            save_notices(connection, run_id, {LATE_TOPIC: notice} if late else {})
+            trim_samples(connection, run_id, time.time() - SAMPLES_SECONDS)
