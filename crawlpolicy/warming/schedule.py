@@ -81,8 +81,11 @@ class RenewalSchedule:
 
     def add(self, url: str, priority: float, seq: int, answer: Answer, fetched_at: float) -> None:
         """Take in a page that the crawl has fetched."""
-        if url in self.pages:
-            self.pages[url].priority = priority
+        if known := self.pages.get(url):
+            known.priority = priority
+            is_newer = answer.found is Found.FILLED and fetched_at > known.stored_at + AGE_SLACK
+            if is_newer and known.due_at is not None:
+                self.record(known, answer, fetched_at)
             return
         page = self.pages[url] = Page(url, priority, seq, self._lifetime_of(answer), -inf, -inf)
         self._in_order.append(page)

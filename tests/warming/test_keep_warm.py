@@ -34,6 +34,7 @@ def test_a_purge_and_a_new_page_are_noticed_also_after_a_kill(project, serve, va
     first.wait_until(lambda: "Keeping 8 pages warm" in first.output).kill()
 
     crawl = project.start_crawl()
+    crawl.wait_until(lambda: "Keeping 8 pages warm" in crawl.output)
     urlopen(Request(origin, method="BAN")).close()
     list_pages(site, origin, [*PATHS, "/new"])
     crawl.wait_until(rendered(site, 2)).wait_until(rendered(site, 1, ["/new"]))
