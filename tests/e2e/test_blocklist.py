@@ -61,7 +61,8 @@ def test_an_entry_covers_its_variant_or_by_hand_all_and_a_hubs_links_are_kept(se
     site.routes |= {path: cached(page()) for path in ["/a", "/b", "/c"]}
     project.policy(
         site,
-        simulation={"cookies": {"currency": ["USD", "EUR"]}},
+        # With a device, no page is checked as a phone.
+        simulation={"cookies": {"currency": ["USD", "EUR"]}, "devices": ["desktop"]},
         cache={"verify": True},
         blocklist={"after": 1},
     )
@@ -70,7 +71,10 @@ def test_an_entry_covers_its_variant_or_by_hand_all_and_a_hubs_links_are_kept(se
     project.cli("blocklist", "remove", "shop.yaml", site.url("/c"))
     listed = {entry["url"].removeprefix(site.origin): entry for entry in entries(project)}
     assert set(listed) == {"/hub", "/b"}
-    assert (listed["/hub"]["variant"], listed["/hub"]["manual"]) == ("guest currency=EUR", False)
+    assert (listed["/hub"]["variant"], listed["/hub"]["manual"]) == (
+        "guest currency=EUR desktop",
+        False,
+    )
     assert (listed["/b"]["manual"], listed["/b"]["expires_at"]) == (True, None)
 
     site.forget()

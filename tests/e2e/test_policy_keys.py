@@ -78,7 +78,8 @@ def test_warming_reads_an_own_header_verifies_its_share_and_asks_unconditionally
         cache = {"verify": verify, "header": header}
         project.policy(site.url("/0"), cache=cache, sync={}, labels=[rule])
         project.crawl()
-        rows, asked = project.rows(site), Counter(site.pages())
+        rows = project.rows(site)
+        asked = Counter(h.target for h in site.hits if "Mobile" not in h.headers["User-Agent"])
         return {(asked[path], rows[path]["cache"], *rows[path]["labels"]) for path in paths}
 
     site.routes = dict.fromkeys(paths, shelved)
