@@ -55,6 +55,12 @@ def urls_of(entry: SeedEntry, connection: Connection) -> Iterable[SeedUrl]:
     ]
 
 
+def stored_name(entry: SeedEntry, url: SeedUrl) -> str:
+    """Return the seed's URL, with the file for a log, since one site may have several."""
+    params = entry.params
+    return f"{url.url} ({params.file})" if isinstance(params, AccessLog.Params) else url.url
+
+
 def register_seeds(connection: Connection, run_id: int, policy: Policy) -> dict[int, Seed]:
     """Give each of the policy's seed URLs the id that it has in this run, or a new one."""
     rows = {(row.kind, row.url): row for row in load_seeds(connection, run_id)}
@@ -64,9 +70,7 @@ def register_seeds(connection: Connection, run_id: int, policy: Policy) -> dict[
         first = 0
         for url in urls_of(entry, connection):
             settings = (url.follow_links, url.max_pages)
-            name = url.url
-            if isinstance(entry.params, AccessLog.Params):  # One site may have several logs.
-                name += f" ({entry.params.file})"
+            name = stored_name(entry, url)
             row = rows.get((entry.kind, name))
             # A run of the first release has the URL with its secrets filled in.
             row = row or rows.get((entry.kind, fill(url.url, policy.source.placeholders)))

@@ -81,3 +81,4 @@ def test_a_logs_top_pages_are_warmed_in_every_variant_before_the_rest(project, s
     pages = [path for path in site.paths() if path not in ("/robots.txt", "/sitemap.xml")]
     assert pages[:4] == ["/b", "/a", "/b", "/a"]
     assert sorted(pages[4:]) == sorted(["/tail", "/de/tail", "/b/page/2"] * 2)
+    assert "0 gained, 0 lost" in project.cli("plan", "shop.yaml").output

@@ -8,7 +8,7 @@ from itertools import count
 
 from crawlpolicy.crawl.config import NO_WORKER, CrawlConfig, load_labels
 from crawlpolicy.crawl.map.admission import NO_SEED
-from crawlpolicy.crawl.seeds import Seed, urls_of
+from crawlpolicy.crawl.seeds import Seed, stored_name, urls_of
 from crawlpolicy.operations.plan.losses import Losses
 from crawlpolicy.operations.plan.replay import Replay, is_crawled
 from crawlpolicy.operations.plan.unused import unused_entries
@@ -98,7 +98,7 @@ def _seeds(
     for entry in policy.seeds:
         first = 0
         for url in urls_of(entry, connection):
-            seed_id = ids.get((entry.kind, url.url)) or next(new_ids)
+            seed_id = ids.get((entry.kind, stored_name(entry, url))) or next(new_ids)
             first = first or seed_id
             seeds.setdefault(seed_id, Seed(seed_id, url, entry, first, is_read=False))
     return seeds
