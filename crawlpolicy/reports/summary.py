@@ -13,7 +13,7 @@ from crawlpolicy.reports.runs import detail_run
 from crawlpolicy.reports.warm_summary import warm_lines, worse_lines
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.map.queries import MapFilter
-from crawlpolicy.store.states import Status
+from crawlpolicy.store.states import KeepState, Status
 from crawlpolicy.text import printable, shortened, span
 
 SHOWN_CAUSES = 12
@@ -29,7 +29,7 @@ def progress_line(run: RunReport) -> str:
     waiting = f"; waiting for {printable(run.waiting_for)}" if run.waiting_for else ""
     if run.queue:
         waiting = f"; {run.waiting_for}"
-    kept = f"; keeping warm ({run.keep_state} now)" if run.keep_state else ""
+    kept = "; cold" if run.keep_state == KeepState.COLD else ""
     return (_counted(run.pages) or "no URL") + cache + variant + kept + waiting
 
 

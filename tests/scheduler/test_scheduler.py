@@ -1,5 +1,6 @@
 """What serve makes of the processes that it starts."""
 
+from crawlpolicy.operations.runs import cancel
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.reports.runs import report_run
 from crawlpolicy.runs.policy_folder import PolicyFolder
@@ -31,3 +32,16 @@ def test_a_process_that_is_seen_to_end_late_is_no_failure_to_start(store, tmp_pa
     serve.tick()
 
     assert (len(launches), report_run(store, run_id).status) == (2, "pending")
+
+
+def test_a_keep_warm_policy_is_started_until_a_person_cancels_it(store, tmp_path, monkeypatch):
+    launches = []
+    monkeypatch.setattr(scheduler.RunScheduler, "_launch", lambda _, run: launches.append(run.id))
+    seeds = "seeds: [{kind: static_list, params: {urls: 'http://127.0.0.1/'}}]"
+    (tmp_path / "shop.yaml").write_text(f"{seeds}\ncache: {{keep_warm: true}}")
+    serve = scheduler.RunScheduler(store, PolicyFolder(tmp_path, {}), Operator())
+    serve.tick()
+    cancel(store, 1)
+    serve.tick()
+
+    assert launches == [1]

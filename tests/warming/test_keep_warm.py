@@ -2,8 +2,8 @@
 
 from urllib.request import Request, urlopen
 
-from benchmarks.keep_warm import SECRET, VARNISH_PURGE, VARNISH_REFRESH
-from tests.support.project import kind
+from benchmarks.keep_warm import NGINX_MAP, NGINX_REFRESH, SECRET, VARNISH_PURGE, VARNISH_REFRESH
+from tests.support.project import CHECKOUT, kind
 from tests.support.server import Reply
 
 PATHS = [f"/{number}" for number in range(8)]
@@ -67,3 +67,8 @@ def test_pages_are_renewed_while_other_runs_take_the_only_place(project, serve, 
     crawl.wait_until(lambda: "The cache is warm again" in crawl.output)
     crawl.interrupt().wait()
     assert "did not renew" not in crawl.output
+
+
+def test_the_manual_has_the_recipes_that_the_benchmark_runs():
+    manual = (CHECKOUT / "docs/keep-warm.md").read_text()
+    assert all(recipe in manual for recipe in (VARNISH_REFRESH, NGINX_MAP, NGINX_REFRESH))
