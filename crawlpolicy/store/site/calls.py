@@ -54,7 +54,7 @@ def open_pages(connection: Connection, policy: str, limit: int) -> list[tuple[in
         .order_by(_page.size, _page.called_at, _page.position)
         .limit(limit)
     )
-    return list(connection.execute(query).tuples())
+    return [(call_id, at, url) for call_id, at, url in connection.execute(query)]
 
 
 def finish_pages(
