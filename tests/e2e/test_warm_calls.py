@@ -141,3 +141,18 @@ def test_a_policy_that_has_never_run_is_warmed_with_its_variables(project, serve
     assert "1 of 2 pages" in result.stdout
     assert "HTTP 404" in result.stdout
     assert project.runs() == []
+
+
+def test_warm_now_asks_again_for_pages_that_are_kept_warm(project, serve, start_serve):
+    site = serve({"/": cached(Reply("Home"))})
+    project.policy(site, cache={"keep_warm": {"check_every": "1h", "ttl": "1h"}})
+    project.start_crawl()
+    served = start_serve()
+    wait_until(lambda: "Warm now" in served.get("/").text)
+    site.routes["/"] = cached(Reply("Purged"))
+    site.forget()
+
+    assert served.post("/policies/warm?policy=shop", data={"back": "/"}).status_code == 303
+
+    wait_until(lambda: len(site.hits_on("/")) >= 2)
+    assert len(project.runs()) == 1
