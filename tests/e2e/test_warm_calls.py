@@ -111,6 +111,7 @@ def test_a_call_changes_only_the_pages_that_it_chooses(project, serve, monkeypat
     assert len(call.refused) == 3
     assert set(site.pages()) == {"/gone", "/old", "/shop/c"}
     assert [run["status"] for run in project.runs()] == ["completed"]
+    assert "Nothing starts before" in project.cli("reset", "shop").stdout
 
 
 def test_a_call_is_sent_as_each_role_while_the_crawl_is_a_guest(project, serve):
@@ -135,7 +136,7 @@ def test_a_policy_that_has_never_run_is_warmed_with_its_variables(project, serve
     project.policy("${site}", cache={})
     given = ("-a", f"site={site.origin}")
 
-    assert "warm" in project.cli("reset", POLICY, *given).stdout
+    assert "Nothing was reset" in project.cli("reset", POLICY, *given).stdout
     result = project.cli("warm", POLICY, "/new", "/gone", *given, expect=3)
 
     assert "1 of 2 pages" in result.stdout
@@ -156,3 +157,19 @@ def test_warm_now_asks_again_for_pages_that_are_kept_warm(project, serve, start_
 
     wait_until(lambda: len(site.hits_on("/")) >= 2)
     assert len(project.runs()) == 1
+
+
+def test_a_call_outlives_the_process_that_was_serving_it(project, serve):
+    never = threading.Event()
+    site = serve({"/": Reply("Home", hold=never), "/new": Reply("New", hold=never)})
+    project.policy(site, cache={}, impact=[{"site": "*", "concurrency": 2, "delay": 0}])
+    crawl = project.start_crawl()
+    wait_until(lambda: site.hits_on("/"))
+    call = project.start("crawlpolicy", "warm", POLICY, "/new")
+    wait_until(lambda: site.hits_on("/new"))
+    site.routes["/new"] = cached(Reply("New"))
+
+    crawl.kill()
+
+    assert "1 of 1 page" in call.wait(0).stdout
+    assert len(site.hits_on("/")) == 1
