@@ -173,9 +173,10 @@ class Throttle:
         """
         pace = permit.host.breaker.pace
         if pace.is_active:
-            while not permit.is_check and (
-                0 < (wait := pace.written_at + pace.interval - self.clock()) < LONGEST_WRITE_WAIT
-            ):
+            while not permit.is_check:
+                wait = pace.written_at + pace.interval - self.clock()
+                if not 0 < wait < LONGEST_WRITE_WAIT:
+                    break
                 await asyncio.sleep(wait)
             pace.on_write(self.clock())
 
