@@ -107,8 +107,12 @@ def _cache(name: str, backend: int) -> Iterator[tuple[str, Callable[[], object]]
     )
     http = f"proxy_cache_path cache keys_zone=pages:1m; {NGINX_MAP}"
     with serve_folder(Path("unused"), location, http) as nginx:
-        folder = nginx.access_log.with_name("cache")
-        yield nginx.origin, lambda: [file.unlink() for file in folder.glob("?" * 32)]
+
+        def purge() -> None:
+            for file in nginx.access_log.with_name("cache").glob("?" * 32):
+                file.unlink()
+
+        yield nginx.origin, purge
 
 
 def _is_hit(origin: str, path: str, method: str = "GET") -> bool:

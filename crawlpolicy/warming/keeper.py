@@ -12,7 +12,8 @@ from crawlpolicy.policy.sections.cache import KeepWarm, Warming
 from crawlpolicy.policy.variants import Variant, variants_of
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.kept import KeptRow, expire_urls, load_kept, visited_since
-from crawlpolicy.store.states import Status
+from crawlpolicy.store.site.blocklist import blocked_among
+from crawlpolicy.store.states import VISITED, Status
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.urls import host_of, origin_of
 from crawlpolicy.warming.lifetimes import AGE_SLACK, SHORTEST
@@ -70,9 +71,9 @@ class Keeper:
         assert cache.keep_warm is not None
         self.is_crawling = True
         """Whether a crawl is under way, which must get its share of the requests."""
-        self.renewals = 0
         self._cache: Warming = cache
         self._settings: KeepWarm = cache.keep_warm
+        self._policy_name = services.policy.name
         self._run_id = run_id
         self._thread = thread
         self._throttle = services.throttle
@@ -96,7 +97,7 @@ class Keeper:
 
     async def load(self) -> None:
         """Take in the pages that have come onto the map since the last call."""
-        since, self._loaded_until = self._loaded_until, time.time() - COMMIT_SECONDS
+        since, until = self._loaded_until, time.time() - COMMIT_SECONDS
         for status in (Status.FETCHED, Status.FAILED):
             after = 0
             while rows := await self._thread.read(
@@ -109,6 +110,7 @@ class Keeper:
                         at = row.fetched_at or time.time()
                         pages.schedule.add(row.url, row.priority, row.seq, _stored_answer(row), at)
                         pages.changed.set()
+        self._loaded_until = until
 
     async def save(self) -> None:
         results, self._unsaved = self._unsaved, []
@@ -151,7 +153,6 @@ class Keeper:
             self._warn_of_ignored_refresh(pages.origin, page.url)
         pages.schedule.record(page, _answer_of(result), result.fetched_at or time.time())
         self._note(pages, page, result)
-        self.renewals += 1
         if self.is_crawling:
             # Renewals go ahead of the crawl, which would never end if they took every turn.
             delay = self._throttle.slots.host(host_of(page.url)).delay
@@ -216,7 +217,11 @@ class Keeper:
         await self._thread.write(expire_urls, self._run_id, key_of(pages.variant.name), urls, now)
 
     async def _request(self, pages: _Pages, page: Page, *, refresh: bool) -> WarmResult:
-        verify = self._cache.verifies(key_of(page.url))
+        url_id, name = key_of(page.url), pages.variant.name
+        where = (self._policy_name, key_of(name), [url_id], time.time())
+        if blocked := await self._thread.read(blocked_among, *where):
+            return WarmResult(page.url, name, Status.BLOCKLISTED, reason=blocked[url_id])
+        verify = self._cache.verifies(url_id)
         return await self._warmer.warm(page.url, pages.variant, refresh=refresh, verify=verify)
 
     def _note(self, pages: _Pages, page: Page, result: WarmResult) -> None:
@@ -224,8 +229,10 @@ class Keeper:
         if page.failures == 1:
             why = result.reason or result.cache or result.status
             logger.info("%s was not renewed, and is tried again later (%s)", page.url, why)
-        expires_at = None if page.failures else page.expires_at
-        self._unsaved.append(replace(result, expires_at=expires_at))
+        # The map would keep a refusal for good, and this page is tried again.
+        if result.status in VISITED:
+            expires_at = None if page.failures else page.expires_at
+            self._unsaved.append(replace(result, expires_at=expires_at))
 
     def _warn_of_ignored_refresh(self, origin: str, url: str) -> None:
         if origin not in self._ignores_refresh:

@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from functools import partial
 
 from crawlpolicy.crawl.crawl import Crawl
@@ -30,6 +30,8 @@ from crawlpolicy.warming.sender import PageWarmer
 logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 1.0
+STANDING_SECONDS = 2.0
+SHORT_CRAWL_SECONDS = 10.0
 CHECKS_BETWEEN_SEEDS = 10
 SEED_SECONDS_PER_PAGE = 0.02
 """A large site's sitemaps are read less often, since that takes a while."""
@@ -80,31 +82,33 @@ class KeepWarmSession:
                 logger.warning("the run was reset or refreshed: reading its seeds again")
 
     async def _crawl_and_keep(self, keeper: Keeper) -> None:
-        has_judged = False
+        epoch, _ = await self._thread.read(self._standing)
+        await self._crawl_once(keeper)
+        await self._check_standing(epoch)
+        await self._thread.run(self._end_first_pass)
+        async with self._leases():
+            while not await self._check_standing(epoch):  # noqa: ASYNC110
+                await asyncio.sleep(STANDING_SECONDS)
+        await keeper.load()
+        self._say(f"Keeping {keeper.page_count:,} pages warm, until this process is stopped")
         while True:
-            keeper.is_crawling = True
-            async with asyncio.TaskGroup() as group:
-                loading = group.create_task(self._keep_loading(keeper))
-                await self._crawl.run()
-                loading.cancel()
-            keeper.is_crawling = False
-            epoch, is_leader = await self._thread.read(self._standing)
-            if not has_judged:
-                await self._thread.run(self._end_first_pass)
-            async with asyncio.TaskGroup() as group:
-                leases = group.create_task(self._crawl.leases.keep(is_idle=True))
-                while not is_leader:
-                    await asyncio.sleep(TICK_SECONDS)
-                    is_leader = await self._check_standing(epoch)
-                await keeper.load()
-                if not has_judged:
-                    self._say(
-                        f"Keeping {keeper.page_count:,} pages warm, until this process is stopped"
-                    )
-                has_judged = True
-                await self._watch_until_seeds_are_due(keeper, epoch)
-                leases.cancel()
+            async with self._leases(), _beside(self._keep_judging(keeper)):
+                await self._wait_for_seeds(keeper, epoch)
             await self._thread.write(self._reopen_seeds)
+            # A short crawl is not judged, since its seeds have yet to show their problems.
+            async with _beside(self._keep_judging(keeper, after=SHORT_CRAWL_SECONDS)):
+                await self._crawl_once(keeper)
+            await keeper.load()
+
+    async def _crawl_once(self, keeper: Keeper) -> None:
+        keeper.is_crawling = True
+        async with _beside(self._keep_loading(keeper)):
+            await self._crawl.run()
+        keeper.is_crawling = False
+
+    def _leases(self) -> AbstractAsyncContextManager[None]:
+        """A crawl keeps the leases itself."""
+        return _beside(self._crawl.leases.keep(is_idle=True))
 
     async def _keep_loading(self, keeper: Keeper) -> None:
         """Pages may expire before the crawl has ended."""
@@ -123,23 +127,22 @@ class KeepWarmSession:
             with suppress(StoreError):
                 await keeper.save()
 
-    async def _watch_until_seeds_are_due(self, keeper: Keeper, epoch: int | None) -> None:
+    async def _keep_judging(self, keeper: Keeper, after: float = 0.0) -> None:
+        await asyncio.sleep(after)
+        while True:
+            await keeper.save()
+            began = time.monotonic()
+            late = 0 if self._services.throttle.limits.is_resting else keeper.count_late()
+            await self._thread.run(partial(self._judge, late, keeper.page_count))
+            await asyncio.sleep(max(self._check_every, (time.monotonic() - began) * REST_PER_SCAN))
+
+    async def _wait_for_seeds(self, keeper: Keeper, epoch: int | None) -> None:
         usual = max(
             self._check_every * CHECKS_BETWEEN_SEEDS, keeper.page_count * SEED_SECONDS_PER_PAGE
         )
         end = time.monotonic() + (self._services.policy.schedule.crawl_interval or usual)
-        judge_at = 0.0
         while True:
-            if time.monotonic() >= judge_at:
-                await keeper.save()
-                began = time.monotonic()
-                is_resting = self._services.throttle.limits.is_resting
-                late = 0 if is_resting else keeper.count_late()
-                await self._thread.run(partial(self._judge, late, keeper.page_count))
-                judge_at = began + max(
-                    self._check_every, (time.monotonic() - began) * REST_PER_SCAN
-                )
-            await asyncio.sleep(min(self._check_every, 2 * TICK_SECONDS))
+            await asyncio.sleep(STANDING_SECONDS)
             await self._check_standing(epoch)
             if time.monotonic() >= end:
                 return
@@ -195,3 +198,12 @@ class KeepWarmSession:
             remove_notice(connection, run_id, LATE_TOPIC)
             save_notices(connection, run_id, {LATE_TOPIC: notice} if late else {})
             trim_samples(connection, run_id, time.time() - SAMPLES_SECONDS)
+
+
+@asynccontextmanager
+async def _beside(work: Coroutine[None, None, None]) -> AsyncIterator[None]:
+    """Run endless work for as long as the block lasts."""
+    async with asyncio.TaskGroup() as group:
+        task = group.create_task(work)
+        yield
+        task.cancel()

@@ -65,6 +65,8 @@ def test_pages_are_renewed_while_other_runs_take_the_only_place(project, serve, 
 
     site.routes["/gone"] = page(3)
     crawl.wait_until(lambda: "The cache is warm again" in crawl.output)
+    project.cli("reset", "shop")
+    crawl.wait_until(lambda: crawl.output.count("Keeping 9 pages warm") == 2)
     crawl.interrupt().wait()
     assert "did not renew" not in crawl.output
 
