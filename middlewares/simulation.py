@@ -16,7 +16,7 @@ from crawlpolicy.downloader.headers import header_lines
 from crawlpolicy.downloader.standalone import Middleware
 from crawlpolicy.errors import UsageError
 from crawlpolicy.fetch.client import FetchResult, RequestKind
-from crawlpolicy.fetch.identity import for_asset
+from crawlpolicy.fetch.identity import Identity, for_asset
 from crawlpolicy.fetch.session import LoginFailed, Session
 from crawlpolicy.impact.throttle import CrawlStopping
 from crawlpolicy.policy.variants import Variant, variants_of
@@ -54,19 +54,7 @@ class SimulationMiddleware(Middleware):
         if (task and task.cookies) or identity.variant != Variant():
             # Scrapy's HTTP cache ignores headers, so it would give one variant's page to all.
             request.meta["dont_cache"] = True
-        if context.kind is RequestKind.ROBOTS:
-            headers = identity.robots_headers(url)
-        elif context.is_anonymous:
-            headers = identity.plain_headers(url, is_trusted=False)
-        else:
-            chain, as_guest = (task.cookies, task.as_guest) if task else ({}, False)
-            headers = identity.headers(url, chain, as_guest=as_guest)
-        if context.kind is RequestKind.PAGE and not context.is_external:
-            headers = for_asset(headers, url, context.task.loaded_as if context.task else None)
-        if context.task and context.task.is_refreshing:
-            headers |= identity.refresh_headers(url)
-        elif context.task and context.task.phase is Phase.PHONE_CHECK:
-            headers["User-Agent"] = identity.user_agent_of("mobile")
+        headers = _headers_for(url, context, identity)
         if context.is_external:
             external_cookies.set_aside(request, _encoded(headers.pop("Cookie", "")))
         # A copy of a request, as after a redirect, still has those of its last target.
@@ -208,6 +196,24 @@ def _chosen_variant(components: Components) -> Variant:
                 f'give the policy a seed, to say which site the role "{role.name}" belongs to'
             )
     return variants[name]
+
+
+def _headers_for(url: str, context: RequestContext, identity: Identity) -> dict[str, str]:
+    task = context.task or context.part_of
+    if context.kind is RequestKind.ROBOTS:
+        headers = identity.robots_headers(url)
+    elif context.is_anonymous:
+        headers = identity.plain_headers(url, is_trusted=False)
+    else:
+        chain, as_guest = (task.cookies, task.as_guest) if task else ({}, False)
+        headers = identity.headers(url, chain, as_guest=as_guest)
+    if context.kind is RequestKind.PAGE and not context.is_external:
+        headers = for_asset(headers, url, context.task.loaded_as if context.task else None)
+    if context.task and context.task.is_refreshing:
+        headers |= identity.refresh_headers(url)
+    elif context.task and context.task.phase is Phase.PHONE_CHECK:
+        headers["User-Agent"] = identity.user_agent_of("mobile")
+    return headers
 
 
 def _encoded(value: str) -> bytes:

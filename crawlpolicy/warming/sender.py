@@ -4,13 +4,13 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from crawlpolicy.content.assets import AssetType
 from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.crawl.frontier.retries import Retries
-from crawlpolicy.crawl.frontier.warming import COLDEST_FIRST
-from crawlpolicy.crawl.visits import Phase, Task, Visit
+from crawlpolicy.crawl.frontier.warming import COLDEST_FIRST, verified, with_cache_status
+from crawlpolicy.crawl.visits import CacheObservation, Phase, Task, Visit
 from crawlpolicy.fetch.identity import Identity
 from crawlpolicy.fetch.services import Services
 from crawlpolicy.fetch.session import LoginFailed
@@ -83,11 +83,12 @@ class PageWarmer:
         return min(result, second, key=lambda copy: COLDEST_FIRST.index(copy.cache))
 
     async def _verify(self, visit: Visit, *, verify: bool) -> WarmResult:
-        task, result = visit.task, _result_of(visit)
-        if not (verify and result.cache is CacheStatus.MISS):
-            return result
-        task.phase = Phase.VERIFY
-        return _verified(result, await self._send_with_retries(task))
+        visit, second = with_cache_status(visit), None
+        if verify and visit.cache is CacheStatus.MISS:
+            visit.task.phase = Phase.VERIFY
+            if second := (await self._send_with_retries(visit.task)).observation:
+                visit = verified(visit, second)
+        return _result_of(visit, second)
 
     async def _loaded_as(self, task: Task) -> AssetType | None:
         policy = self._services.policy
@@ -117,8 +118,10 @@ class PageWarmer:
         return visit
 
 
-def _result_of(visit: Visit) -> WarmResult:
-    result = WarmResult(
+def _result_of(visit: Visit, last: CacheObservation | None) -> WarmResult:
+    first = visit.observation.result if visit.observation else None
+    latest = last.result if last else first
+    return WarmResult(
         visit.task.url,
         visit.task.variant,
         visit.status,
@@ -127,37 +130,10 @@ def _result_of(visit: Visit) -> WarmResult:
         elapsed=visit.elapsed,
         fetched_at=visit.fetched_at,
         redirect=visit.redirect,
-    )
-    if (seen := visit.observation) is None:
-        return result
-    said, now = seen.result, visit.fetched_at or time.time()
-    is_uncacheable = said.status is CacheStatus.UNCACHEABLE
-    return replace(
-        result,
-        cache=said.status,
-        first=said.status,
-        reason=seen.cause if is_uncacheable else None,
-        age=said.age,
-        lifetime=said.lifetime,
-        expires_at=None if is_uncacheable else said.expires_at(now),
-        tags=tuple(said.tags),
-    )
-
-
-def _verified(first: WarmResult, visit: Visit) -> WarmResult:
-    seen = visit.observation
-    if seen is None or seen.result.status is CacheStatus.UNKNOWN:
-        return first
-    status = seen.result.status
-    if status in (CacheStatus.MISS, CacheStatus.UNCACHEABLE):
-        return replace(first, cache=CacheStatus.UNCACHEABLE, reason=seen.cause, expires_at=None)
-    second = _result_of(visit)
-    # The first response dates the copy better, since `Age` is rounded down.
-    return replace(
-        first,
-        cache=CacheStatus.WARMED if status is CacheStatus.HIT else status,
-        age=second.age,
-        lifetime=first.lifetime or second.lifetime,
-        expires_at=first.expires_at or second.expires_at,
-        tags=first.tags or second.tags,
+        cache=visit.cache,
+        first=first.status if first else None,
+        age=latest.age if latest else None,
+        lifetime=(first.lifetime or latest.lifetime) if first and latest else None,
+        expires_at=visit.expires_at,
+        tags=tuple(visit.tags),
     )

@@ -62,9 +62,11 @@ class CacheVerifier:
         if task.phase is Phase.PHONE_CHECK:
             return _compared_with_phone(result, seen)
         if task.phase is Phase.VERIFY:
-            result = self._with_refresh_advice(_verified(result, seen))
+            result = self._with_refresh_advice(verified(result, seen))
         else:
-            result = self._with_refresh_advice(self._with_cache_status(visit, seen))
+            result = self._with_refresh_advice(
+                self._with_vary_notices(with_cache_status(visit), seen)
+            )
             # By the URL's id, so that every variant and run verifies the same pages.
             if result.cache is CacheStatus.MISS and task.url_id % 10_000 < self._share * 10_000:
                 task.phase, self._fetched[task] = Phase.VERIFY, result
@@ -122,8 +124,7 @@ class CacheVerifier:
         notice = {f"refresh {visit.cache}": f"{advice} (e.g. {visit.task.url})"}
         return replace(visit, notices={**visit.notices, **notice})
 
-    def _with_cache_status(self, visit: Visit, seen: CacheObservation) -> Visit:
-        status = seen.result.status
+    def _with_vary_notices(self, visit: Visit, seen: CacheObservation) -> Visit:
         notices = {
             f"vary {name}": (
                 f"Pages vary on {name.title()}, which the variants do not cover, so other visitors "
@@ -131,15 +132,7 @@ class CacheVerifier:
             )
             for name in sorted(seen.varies_on - self._covered - {"*"})
         }
-        reason = seen.cause if status is CacheStatus.UNCACHEABLE else visit.reason
-        return replace(
-            visit,
-            cache=status,
-            reason=reason,
-            notices=notices,
-            expires_at=seen.result.expires_at(visit.fetched_at or time.time()),
-            tags=seen.result.tags,
-        )
+        return replace(visit, notices=notices)
 
     def _compared_with_guest(self, visit: Visit, guests: CacheObservation) -> Visit:
         is_same = visit.observation is not None and guests.digest == visit.observation.digest
@@ -160,13 +153,31 @@ class CacheVerifier:
         return replace(visit, notices={**visit.notices, f"leak {way} {role}": notice})
 
 
-def _verified(visit: Visit, second: CacheObservation) -> Visit:
+def with_cache_status(visit: Visit) -> Visit:
+    """Return the visit with what its response says of the cache."""
+    if (seen := visit.observation) is None:
+        return visit
+    said = seen.result
+    if said.status is CacheStatus.UNCACHEABLE:
+        return replace(visit, cache=said.status, reason=seen.cause, tags=said.tags)
+    expires_at = said.expires_at(visit.fetched_at or time.time())
+    return replace(visit, cache=said.status, expires_at=expires_at, tags=said.tags)
+
+
+def verified(visit: Visit, second: CacheObservation) -> Visit:
+    """Return a miss with what the second request has shown."""
     status = second.result.status
     if status in (CacheStatus.MISS, CacheStatus.UNCACHEABLE):
         return replace(visit, cache=CacheStatus.UNCACHEABLE, reason=second.cause, expires_at=None)
     if status is CacheStatus.UNKNOWN:
         return visit
-    return replace(visit, cache=CacheStatus.WARMED if status is CacheStatus.HIT else status)
+    return replace(
+        visit,
+        cache=CacheStatus.WARMED if status is CacheStatus.HIT else status,
+        # The first response dates the copy better, since `Age` is rounded down.
+        expires_at=visit.expires_at or second.result.expires_at(time.time()),
+        tags=visit.tags or second.result.tags,
+    )
 
 
 def _of_both_copies(first: Visit, second: Visit) -> Visit:
