@@ -30,7 +30,7 @@ class CacheVerifier:
     """Takes each task through its phases, until the page's cache status is known."""
 
     def __init__(self, policy: Policy, variant: Variant, run_id: int = 1) -> None:
-        self._share = policy.cache.verify if policy.cache else 0.0
+        self._cache = policy.cache
         self._role = variant.role
         self._spot_checks = SPOT_CHECKS
         self._fetched: dict[Task, Visit] = {}
@@ -67,8 +67,11 @@ class CacheVerifier:
             result = self._with_refresh_advice(
                 self._with_vary_notices(with_cache_status(visit), seen)
             )
-            # By the URL's id, so that every variant and run verifies the same pages.
-            if result.cache is CacheStatus.MISS and task.url_id % 10_000 < self._share * 10_000:
+            if (
+                result.cache is CacheStatus.MISS
+                and self._cache
+                and self._cache.verifies(task.url_id)
+            ):
                 task.phase, self._fetched[task] = Phase.VERIFY, result
                 return None
         return self._next_as_member(result, seen) if self._role else self._next_as_guest(result)
