@@ -12,7 +12,7 @@ from crawlpolicy.policy.sections.cache import KeepWarm, Warming
 from crawlpolicy.policy.variants import Variant, variants_of
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.kept import KeptRow, expire_urls, load_kept, visited_since
-from crawlpolicy.store.site.blocklist import blocked_among
+from crawlpolicy.store.site.blocklist import ALL_VARIANTS, load_blocklist
 from crawlpolicy.store.states import VISITED, Status
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.urls import host_of, origin_of
@@ -84,6 +84,7 @@ class Keeper:
         self._turns: dict[str, asyncio.Semaphore] = {}
         self._unsaved: list[WarmResult] = []
         self._loaded_until = 0.0
+        self._blocked: set[tuple[int, int]] = set()
         self._ignores_refresh: set[str] = set()
 
     @property
@@ -97,6 +98,7 @@ class Keeper:
 
     async def load(self) -> None:
         """Take in the pages that have come onto the map since the last call."""
+        await self.load_blocklist()
         since, until = self._loaded_until, time.time() - COMMIT_SECONDS
         for status in (Status.FETCHED, Status.FAILED):
             after = 0
@@ -111,6 +113,11 @@ class Keeper:
                         pages.schedule.add(row.url, row.priority, row.seq, _stored_answer(row), at)
                         pages.changed.set()
         self._loaded_until = until
+
+    async def load_blocklist(self) -> None:
+        """It is held in memory, so that no renewal waits for the store."""
+        entries = await self._thread.read(load_blocklist, self._policy_name, time.time())
+        self._blocked = {(entry.url_id, entry.variant_id) for _, entry in entries}
 
     async def save(self) -> None:
         results, self._unsaved = self._unsaved, []
@@ -218,9 +225,8 @@ class Keeper:
 
     async def _request(self, pages: _Pages, page: Page, *, refresh: bool) -> WarmResult:
         url_id, name = key_of(page.url), pages.variant.name
-        where = (self._policy_name, key_of(name), [url_id], time.time())
-        if blocked := await self._thread.read(blocked_among, *where):
-            return WarmResult(page.url, name, Status.BLOCKLISTED, reason=blocked[url_id])
+        if not self._blocked.isdisjoint({(url_id, key_of(name)), (url_id, ALL_VARIANTS)}):
+            return WarmResult(page.url, name, Status.BLOCKLISTED)
         verify = self._cache.verifies(url_id)
         return await self._warmer.warm(page.url, pages.variant, refresh=refresh, verify=verify)
 

@@ -35,6 +35,8 @@ SHORT_CRAWL_SECONDS = 10.0
 CHECKS_BETWEEN_SEEDS = 10
 SEED_SECONDS_PER_PAGE = 0.02
 """A large site's sitemaps are read less often, since that takes a while."""
+JUDGE_SECONDS_PER_PAGE = 0.001
+"""Likewise, since judging how warm it is reads the whole map."""
 REST_PER_SCAN = 20
 """A scan of the map is followed by a rest this many times as long."""
 SAMPLES_SECONDS = 86_400.0
@@ -84,6 +86,7 @@ class KeepWarmSession:
     async def _crawl_and_keep(self, keeper: Keeper) -> None:
         epoch, _ = await self._thread.read(self._standing)
         await self._crawl_once(keeper)
+        keeper.is_crawling = False
         await self._check_standing(epoch)
         await self._thread.run(self._end_first_pass)
         async with self._leases():
@@ -95,16 +98,14 @@ class KeepWarmSession:
             async with self._leases(), _beside(self._keep_judging(keeper)):
                 await self._wait_for_seeds(keeper, epoch)
             await self._thread.write(self._reopen_seeds)
-            # A short crawl is not judged, since its seeds have yet to show their problems.
-            async with _beside(self._keep_judging(keeper, after=SHORT_CRAWL_SECONDS)):
+            async with _beside(self._attend_long_crawl(keeper)):
                 await self._crawl_once(keeper)
+            keeper.is_crawling = False
             await keeper.load()
 
     async def _crawl_once(self, keeper: Keeper) -> None:
-        keeper.is_crawling = True
         async with _beside(self._keep_loading(keeper)):
             await self._crawl.run()
-        keeper.is_crawling = False
 
     def _leases(self) -> AbstractAsyncContextManager[None]:
         """A crawl keeps the leases itself."""
@@ -127,14 +128,19 @@ class KeepWarmSession:
             with suppress(StoreError):
                 await keeper.save()
 
-    async def _keep_judging(self, keeper: Keeper, after: float = 0.0) -> None:
-        await asyncio.sleep(after)
+    async def _attend_long_crawl(self, keeper: Keeper) -> None:
+        """A short one need not slow the renewals, and its seeds have yet to show their problems."""
+        await asyncio.sleep(SHORT_CRAWL_SECONDS)
+        keeper.is_crawling = True
+        await self._keep_judging(keeper)
+
+    async def _keep_judging(self, keeper: Keeper) -> None:
         while True:
             await keeper.save()
-            began = time.monotonic()
+            await keeper.load_blocklist()
             late = 0 if self._services.throttle.limits.is_resting else keeper.count_late()
             await self._thread.run(partial(self._judge, late, keeper.page_count))
-            await asyncio.sleep(max(self._check_every, (time.monotonic() - began) * REST_PER_SCAN))
+            await asyncio.sleep(max(self._check_every, keeper.page_count * JUDGE_SECONDS_PER_PAGE))
 
     async def _wait_for_seeds(self, keeper: Keeper, epoch: int | None) -> None:
         usual = max(

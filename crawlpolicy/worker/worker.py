@@ -42,6 +42,7 @@ from crawlpolicy.worker.subprocesses import WorkerProcesses
 logger = logging.getLogger(__name__)
 
 REPORT_SECONDS = 0.5
+KEEP_WARM_LOG_SECONDS = 2.0
 REPORTS_BETWEEN_TRIMS = 20
 
 
@@ -225,7 +226,7 @@ class Worker:
                     display.show(run)
         # Keeping warm has no progress to show, and says by itself what changes.
         for number in count(1):
-            await asyncio.sleep(REPORT_SECONDS)
+            await asyncio.sleep(KEEP_WARM_LOG_SECONDS)
             with suppress(StoreError):
                 await self._keep_log(number)
 
