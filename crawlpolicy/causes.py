@@ -56,6 +56,15 @@ class Cause(StrEnum):
     TOO_MANY_REDIRECTS = "too many redirects"
     ERROR = "error"
 
+    # Why a URL that was fetched has no document, or no other than before.
+    UNCHANGED = "unchanged"
+    NOINDEX = "noindex"
+    CONTENT_SIGNAL = "content_signal"
+    FILE_TYPE = "file type"
+    UNREADABLE = "unreadable"
+    NO_TEXT = "no text"
+    NO_PAGE = "no page"
+
     HTTP_401 = "HTTP 401"
     HTTP_403 = "HTTP 403"
     HTTP_404 = "HTTP 404"

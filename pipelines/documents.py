@@ -7,6 +7,7 @@ from typing import Any
 
 from scrapy.exceptions import NotConfigured
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.content.documents.convert import make_document
 from crawlpolicy.crawl.visits import PageContent, Visit
 from crawlpolicy.downloader.components import Components
@@ -43,7 +44,8 @@ class DocumentsPipeline(PagePipeline):
     async def _convert(self, page: OpenPage) -> None:
         if page.visit.task.variant == self._variant and page.visit.page:
             work = self._converter.submit(self._update_for, page.visit, page.visit.page)
-            page.amend(update=await asyncio.wrap_future(work))
+            update = await asyncio.wrap_future(work)
+            page.amend(update=update, reason=(update and update.reason) or page.visit.reason)
 
     def _update_for(self, visit: Visit, page: PageContent) -> DocumentUpdate | None:
         url, url_id, code = visit.task.url, visit.task.url_id, visit.http_status or 0
@@ -54,7 +56,12 @@ class DocumentsPipeline(PagePipeline):
         if visit.status is not Status.FETCHED:
             return None
         if visit.links and visit.links.noindex:
-            return DocumentUpdate(url, url_id, gone_for="noindex")
+            return DocumentUpdate(
+                url,
+                url_id,
+                gone_for="noindex",
+                reason=f"{Cause.NOINDEX}: the page asks not to be indexed",
+            )
         if code != 200:
             return DocumentUpdate(url, url_id)
         headers = page.headers

@@ -130,6 +130,11 @@ documents = Table(
     Column("gone_for", Text),
     _required("is_removed", Boolean),
     Column("former_path", Text),
+    Column("lang", Text),
+    Column("description", Text),
+    Column("modified", Text),
+    Column("canonical", Text),
+    Column("anchors", Text),
 )
 
 contents = Table(

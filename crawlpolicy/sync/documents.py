@@ -1,5 +1,6 @@
 """A policy's documents: the rows come first, and the files follow from committed rows."""
 
+import json
 import logging
 import time
 from collections.abc import Sequence
@@ -63,6 +64,9 @@ class DocumentStore:
             if row and document:
                 row.settings_hash = settings_hash
                 row.etag, row.last_modified = update.etag, update.last_modified
+                row.lang, row.description = document.lang, document.description
+                row.modified, row.canonical = document.modified, document.canonical
+                row.anchors = json.dumps(document.anchors)
             if row:
                 row.gone_in, row.gone_for = (run_id if update.gone_for else None), update.gone_for
         documents.save(rows.values())

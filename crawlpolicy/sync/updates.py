@@ -18,3 +18,5 @@ class DocumentUpdate:
     gone_for: str | None = None
     is_blank: bool = False
     """Whether the body holds nothing, as when the site's program has died."""
+    reason: str | None = None
+    """Why a fetched URL has no document, or no other than before. It starts with a `Cause`."""

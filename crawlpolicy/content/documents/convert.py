@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
+from crawlpolicy.content.documents.anchors import Anchor
 from crawlpolicy.content.documents.markdown import to_markdown
 from crawlpolicy.content.html.links import is_html
 from crawlpolicy.urls import split_origin
@@ -43,6 +44,12 @@ class Document:
     content: bytes
     suffix: str
     is_text: bool
+    lang: str | None = None
+    description: str | None = None
+    modified: str | None = None
+    """In ISO 8601."""
+    canonical: str | None = None
+    anchors: Sequence[Anchor] = ()
 
 
 def make_document(
@@ -64,9 +71,23 @@ def make_document(
     digest = _digest(f"{title}\n{page.without_fragments}".encode())
     # A JSON string is a YAML string too.
     fields = {"url": url, "title": title, "hash": digest}
+    about = page.metadata
+    description = _one_line(redact(about.description or "")) or None
+    known = {"lang": about.lang, "description": description, "modified": about.modified}
+    fields |= {key: value for key, value in known.items() if value}
     head = "".join(f"{k}: {json.dumps(v, ensure_ascii=False)}\n" for k, v in fields.items())
     content = f"---\n{head}---\n\n{page.text}\n".encode()
-    return Document(title, digest, content, MARKDOWN, is_text=True)
+    canonical = about.canonical and redact(about.canonical)
+    return Document(
+        title,
+        digest,
+        content,
+        MARKDOWN,
+        is_text=True,
+        canonical=canonical,
+        anchors=page.anchors,
+        **known,
+    )
 
 
 def source_of(content: bytes) -> str | None:

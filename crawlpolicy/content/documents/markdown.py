@@ -7,7 +7,9 @@ from html import escape
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from crawlpolicy.content.documents.anchors import Anchor
 from crawlpolicy.content.documents.main_content import ancestors, main_content
+from crawlpolicy.content.documents.metadata import Metadata, metadata_of
 from crawlpolicy.content.html.parse import MAX_LINK_BYTES, flatten_depths, parse_whole_html
 from crawlpolicy.urls import is_web, resolve
 
@@ -37,6 +39,8 @@ class Markdown:
     text: str
     # Generators renumber their anchors with each build, which is no change to the page.
     without_fragments: str
+    metadata: Metadata
+    anchors: Sequence[Anchor] = ()
 
 
 def to_markdown(
@@ -59,6 +63,7 @@ def to_markdown(
     # Each link is written out in full, so a long base multiplies the page.
     if len(base) * len(tree.css("a, img")) > MAX_LINK_BYTES:
         return None
+    metadata = metadata_of(tree, base)
     roots = main_content(tree, select, drop)
     links: set[str] = set()
     for root in roots:
@@ -72,7 +77,7 @@ def to_markdown(
         links |= _resolve_links(root, base, redact)
     text = redact("\n\n".join(filter(None, (_convert(root.html or "") for root in roots))))
     bare = _DESTINATION.sub(lambda m: m[0].partition("#")[0] if m[0] in links else m[0], text)
-    return Markdown(redact(title), text, bare)
+    return Markdown(redact(title), text, bare, metadata)
 
 
 def _convert(html: str) -> str:

@@ -39,6 +39,12 @@ class DocumentRow:
     """Whether it was removed. The row stays until its file has been deleted."""
     former_path: str | None = None
     """The file that it had before its type changed, which is still to be deleted."""
+    lang: str | None = None
+    description: str | None = None
+    modified: str | None = None
+    canonical: str | None = None
+    anchors: str | None = None
+    """JSON: each heading's level, text and anchor, in order."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,8 @@ down_revision = "0001"
 def upgrade() -> None:
     _add_learnt_pace()
     _add_warm_calls()
+    for name in ("lang", "description", "modified", "canonical", "anchors"):
+        op.add_column("documents", sa.Column(name, sa.Text()))
     _add_warm_share()
     op.add_column("crawl_map", sa.Column("expires_at", sa.Double()))
     op.add_column("crawl_map", sa.Column("tags", sa.Text()))
