@@ -43,22 +43,28 @@ def warm(
 
     selection = Selection(urls or (), tags or (), prefixes or (), related, everything)
     with open_store(create=True) as store:
-        call = warm_named(store, name, pairs(variables), selection, wait=not no_wait)
+        call = warm_named(store, name, pairs(variables), selection, wait=not no_wait, say=_say)
     is_table, shown = form is OutputFormat.TABLE, call.results
     if is_table and len(shown) > LONGEST_TABLE:
         shown = [result for result in shown if result.warm is False]
     if shown or not is_table:
         print_listing(shown, PageOutcome, "url variant http_status cache reason", form)
     for refusal in call.refused:
-        print(printable(f"Not warmed: {refusal.name} ({refusal.reason})"), file=sys.stderr)
+        _say(f"Not warmed: {refusal.name} ({refusal.reason})")
     print(_summary(call), file=sys.stdout if is_table else sys.stderr)
     raise typer.Exit(call.exit_code)
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr)
 
 
 def _summary(call: "WarmCall") -> str:
     pages = f"{call.pages:,} page{'s' * (call.pages != 1)}"
     if not call.pages:
         return "Nothing was requested."
+    if call.stalled_by:
+        return printable(f"{call.waiting:,} of {pages} still wait for {call.stalled_by}.")
     if call.waiting:
         return f"{pages} will be warmed."
     cold = {result.url for result in call.results if result.warm is False}

@@ -1,5 +1,6 @@
 """Warming chosen pages now: storing the call, finding it a process, and waiting for its end."""
 
+import logging
 import os
 import time
 from collections.abc import Callable, Mapping
@@ -16,14 +17,19 @@ from crawlpolicy.runs.processes import LocalLaunch, package_environment
 from crawlpolicy.runs.stored_policy import arguments_for
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs.runs import policy_names
+from crawlpolicy.store.runs.workers import load_workers
 from crawlpolicy.store.site import calls
 from crawlpolicy.text import quoted
 from crawlpolicy.warming.calls import PageOutcome, has_living_server
 from crawlpolicy.warming.selection import Refusal, Selection, select_pages
 
+logger = logging.getLogger(__name__)
+
 START_SECONDS = 20.0
 """How long a process that was started may take to begin, before another one is."""
 WAIT_SECONDS = 0.1
+SILENT_SECONDS, STALLED_SECONDS = 5.0, 120.0
+"""With no page done for so long, a caller is told why, and then stops waiting."""
 LARGEST_CALL_ID = 2**53 - 1
 """JavaScript reads it exactly."""
 
@@ -37,11 +43,13 @@ class WarmCall:
     waiting: int
     results: list[PageOutcome]
     refused: list[Refusal]
+    stalled_by: str | None = None
+    """Why the caller has stopped waiting. The pages that are left stay in the store."""
 
     @property
     def exit_code(self) -> int:
         is_cold = self.refused or not self.pages or any(r.warm is False for r in self.results)
-        return Exit.NEEDS_ATTENTION if is_cold else Exit.OK
+        return Exit.NEEDS_ATTENTION if is_cold or self.stalled_by else Exit.OK
 
 
 def warm(
@@ -97,7 +105,13 @@ def show_call(store: Store, call_id: int) -> WarmCall:
 
 
 def warm_named(
-    store: Store, name: str, variables: Mapping[str, str], selection: Selection, *, wait: bool
+    store: Store,
+    name: str,
+    variables: Mapping[str, str],
+    selection: Selection,
+    *,
+    wait: bool,
+    say: Callable[[str], None] = logger.warning,
 ) -> WarmCall:
     """Call for a policy that is given by its name or its file, from outside `serve`."""
     arguments = _arguments_of(store, name, variables)
@@ -124,18 +138,41 @@ def warm_named(
     call = warm(store, policy, source, selection, start)
     if not (wait and call.pages):
         return call
-    _wait_for(store, call.id, keep_served)
-    return replace(show_call(store, call.id), refused=call.refused)
+    stalled_by = _wait_for(store, policy.name, call.id, keep_served, say)
+    return replace(show_call(store, call.id), refused=call.refused, stalled_by=stalled_by)
 
 
-def _wait_for(store: Store, call_id: int, keep_served: Callable[[], None]) -> None:
+def _wait_for(
+    store: Store,
+    policy: str,
+    call_id: int,
+    keep_served: Callable[[], None],
+    say: Callable[[str], None],
+) -> str | None:
+    """Return what holds the call up, if it does so for too long."""
+    left, progress_at, has_said = 0, time.monotonic(), False
     while True:
         with store.read() as connection:
             pages, waiting = calls.count_pages(connection, call_id)
         if not waiting:
-            return
+            return None
+        if waiting != left:
+            left, progress_at = waiting, time.monotonic()
+        stalled = time.monotonic() - progress_at
+        if stalled > SILENT_SECONDS and (awaited := _awaited(store, policy)):
+            if stalled > STALLED_SECONDS:
+                return awaited
+            if not has_said:
+                say(f"Waiting for {awaited}")
+                has_said = True
         keep_served()
         time.sleep(WAIT_SECONDS * (1 if pages < 1000 else 10))
+
+
+def _awaited(store: Store, policy: str) -> str | None:
+    with store.read() as connection:
+        server, workers = calls.load_server(connection, policy), load_workers(connection)
+    return next((w.waiting_for for w in workers if server and w.id == server.worker_id), None)
 
 
 def _arguments_of(store: Store, name: str, variables: Mapping[str, str]) -> dict[str, str]:

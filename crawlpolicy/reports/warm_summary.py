@@ -33,7 +33,8 @@ def warm_lines(store: Store, run: RunDetails) -> Iterator[str]:
     cold = ", ".join(f"{count:,} {state}" for state, count in sample.cold.items())
     pages = f"{sample.pages:,} page{'s' * (sample.pages != 1)}"
     yield f"  Warm: {percent(sample.share)} of {pages}{estimate}" + (cold and f"; cold: {cold}")
-    yield from (f"    {advice}" for state, advice in _ADVICE.items() if state in sample.cold)
+    advised = sample.cold.keys() - ({EXPIRED} if run.keep_state else set())
+    yield from (f"    {advice}" for state, advice in _ADVICE.items() if state in advised)
 
 
 def worse_lines(store: Store, run: RunDetails) -> Iterator[str]:

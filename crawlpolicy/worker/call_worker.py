@@ -78,7 +78,8 @@ class CallWorker:
     async def _beat(self) -> None:
         while True:
             await self._thread.run(self._thread.store.locks.keep)
-            if not await self._thread.write(update_worker, self._id, seen_at=time.time()):
+            state = {"seen_at": time.time(), "waiting_for": self._services.throttle.waiting_for}
+            if not await self._thread.write(update_worker, self._id, **state):
                 raise WorkerFenced
             await asyncio.sleep(BEAT_SECONDS)
 

@@ -193,6 +193,10 @@ class KeepWarmSession:
             f"The limits do not allow keeping every page warm: {late:,} of {pages:,} have expired "
             "and wait, while the most visited go first. Allow more under impact, or cache longer"
         )
+        hosts = list(self._services.throttle.slots.hosts.values())
+        if held := next((host for host in hosts if host.breaker.is_tripped), None):
+            notice = f"{late:,} of {pages:,} pages have expired, as {held.name} is held: "
+            notice += held.breaker.cause
         if late and not self._is_late:
             logger.warning("%s", notice)
         self._is_late = bool(late)

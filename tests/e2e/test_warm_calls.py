@@ -173,3 +173,19 @@ def test_a_call_outlives_the_process_that_was_serving_it(project, serve):
 
     assert "1 of 1 page" in call.wait(0).stdout
     assert len(site.hits_on("/")) == 1
+
+
+def test_a_caller_is_told_of_a_hold_and_stops_waiting(project, serve, monkeypatch):
+    site = serve({"/robots.txt": "", "/": Reply("Busy", status=429, headers={"Retry-After": "4"})})
+    project.policy(site, cache={})
+    monkeypatch.setattr("crawlpolicy.operations.warm.SILENT_SECONDS", 0)
+    monkeypatch.setattr("crawlpolicy.operations.warm.STALLED_SECONDS", 0)
+    monkeypatch.chdir(project.folder)
+    monkeypatch.setenv("CRAWLPOLICY_DB", project.store_address)
+
+    call = api.warm(POLICY, ["/"])
+
+    assert (call.exit_code, call.waiting) == (3, 1)
+    assert "Retry-After" in call.stalled_by
+    site.routes["/"] = cached(Reply("Back"))
+    wait_until(lambda: len(site.hits_on("/")) >= 3)

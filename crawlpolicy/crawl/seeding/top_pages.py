@@ -91,7 +91,9 @@ def _requests(files: list[Path], problems: list[str]) -> Iterator[LoggedRequest]
             formats = "no line is in the common, combined or JSON format"
             problems.append(f"access log {path} was not read ({formats})")
         elif damaged:
-            logger.warning("access log %s: skipped %d lines that are no requests", path, damaged)
+            logger.warning(
+                "access log %s: lines skipped, as they are no requests: %d", path, damaged
+            )
 
 
 def _page_of(request: LoggedRequest, host: str) -> str | None:
