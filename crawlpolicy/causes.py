@@ -64,6 +64,8 @@ class Cause(StrEnum):
     UNREADABLE = "unreadable"
     NO_TEXT = "no text"
     NO_PAGE = "no page"
+    SELECT = "select"
+    """It has a document, but not from `sync.select`."""
 
     HTTP_401 = "HTTP 401"
     HTTP_403 = "HTTP 403"
@@ -109,10 +111,25 @@ _BY_VALUE = {cause.value: cause for cause in Cause}
 _HOSTS_FAULTS = frozenset(
     {Cause.BREAKER, Cause.DNS, Cause.CONNECTION_REFUSED, Cause.PROXY, Cause.HTTP_429}
 )
+WITHOUT_DOCUMENT = frozenset(
+    {
+        Cause.NOINDEX,
+        Cause.CONTENT_SIGNAL,
+        Cause.FILE_TYPE,
+        Cause.UNREADABLE,
+        Cause.NO_TEXT,
+        Cause.NO_PAGE,
+    }
+)
+OF_DOCUMENTS = WITHOUT_DOCUMENT | {Cause.UNCHANGED, Cause.SELECT}
+"""The causes that are counted for URLs that were fetched."""
 _SERVER_FAILED = "the server failed; look at its logs, or go easier on it under impact"
 _NO_CONNECTION = "check that the server is up, and its port"
 _ROBOTS = "the site's robots.txt disallows these, or could not be read; the map says which"
 _ADVICE = {
+    Cause.CONTENT_SIGNAL: "the site says no to this policy's purpose",
+    Cause.FILE_TYPE: "pages, text files and PDFs are kept, and Word files with sync.convert",
+    Cause.UNREADABLE: "the map says why; a document from an earlier run is kept",
     Cause.HTTP_401: "the site wants credentials",
     Cause.HTTP_403: "the site refuses this crawler; ask its owner to allow fetch.user_agent",
     Cause.HTTP_404: "no such page; found_on in the map names the page that links to it, if any",

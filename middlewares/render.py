@@ -16,7 +16,7 @@ from crawlpolicy.downloader.browser.subrequests import CodeCache, SubRequestFetc
 from crawlpolicy.downloader.components import Components
 from crawlpolicy.downloader.context import context_of, web_url_of
 from crawlpolicy.downloader.errors import CrawlStoppingIgnored, RenderFailed, brief
-from crawlpolicy.downloader.headers import header
+from crawlpolicy.downloader.headers import declare_encoding, header
 from crawlpolicy.downloader.settings import FORCED_PRIORITY
 from crawlpolicy.downloader.standalone import Middleware
 from crawlpolicy.errors import CannotGoOn
@@ -54,6 +54,7 @@ class RenderMiddleware(Middleware):
             context.render_fault = None
         if response.status != 200 or not is_html(header(response, b"Content-Type"), response.body):
             return response
+        declare_encoding(response, self._fetch.encoding)
         snapshot = await self._unless_stopped(request, response, task)
         if context:
             context.render_fault = snapshot.fault
@@ -109,7 +110,13 @@ class RenderMiddleware(Middleware):
             headers.pop(name, None)
         if snapshot.target:
             headers.setdefault("Refresh", f"0; url={snapshot.target}".encode(errors="replace"))
-        return response.replace(cls=HtmlResponse, body=body, headers=headers, encoding="utf-8")
+        return response.replace(
+            cls=HtmlResponse,
+            body=body,
+            headers=headers,
+            encoding="utf-8",
+            flags=[*response.flags, "rendered"],
+        )
 
 
 class RenderFaultMiddleware:

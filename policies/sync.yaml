@@ -18,12 +18,17 @@ seeds:
       urls: ["${site}"]
       discover: true
 
+# What the documents are for: search, ai-input or ai-train. A site may say no to it.
+# purpose: ai-input
+
 sync:
   # The folder, relative to this file; change it with -a dir=/srv/knowledge.
   dir: "${dir:-documents}"
   # The main content is found automatically. Where that keeps too much or too little:
   #   select: [".post-body"]
   #   drop: [".cookie-banner", ".related-posts"]
+  # Turn PDF and Word files into Markdown too. It needs the `documents` extra.
+  # convert: [pdf, docx]
   # A page that is gone loses its file. A larger removal than this waits for `crawlpolicy prune`.
   max_prune: 20%
 

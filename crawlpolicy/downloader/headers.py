@@ -29,3 +29,10 @@ def all_headers(response: Response) -> dict[str, str]:
         name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
         for name, values in response.headers.items()
     }
+
+
+def declare_encoding(response: Response, encoding: str | None) -> None:
+    """Put `fetch.encoding` in `Content-Type`, where it beats what the page itself declares."""
+    if encoding:
+        media_type = header(response, b"Content-Type").partition(";")[0]
+        response.headers["Content-Type"] = f"{media_type}; charset={encoding}"

@@ -20,7 +20,13 @@ from crawlpolicy.downloader.client import cache_result_of, download, redirect_of
 from crawlpolicy.downloader.components import Components
 from crawlpolicy.downloader.context import RequestContext, context_of
 from crawlpolicy.downloader.errors import explain
-from crawlpolicy.downloader.headers import all_headers, header, header_lines, retry_after
+from crawlpolicy.downloader.headers import (
+    all_headers,
+    declare_encoding,
+    header,
+    header_lines,
+    retry_after,
+)
 from crawlpolicy.fetch.client import (
     REDIRECT_CODES,
     BlockedError,
@@ -58,6 +64,8 @@ async def send_task(components: Components, task: Task) -> Visit:
 
 async def read_visit(task: Task, response: Response, services: Services) -> Visit:
     code, policy, secrets = response.status, services.policy, services.identity.secrets
+    if "rendered" not in response.flags:
+        declare_encoding(response, policy.fetch.encoding)
     is_first = task.phase is Phase.FETCH and task.identity is None
     needs_content = is_first and (policy.sync or policy.labels)
     visit = partial(

@@ -54,6 +54,9 @@ class RobotsEntry:
     def crawl_delay(self) -> float:
         return 0.0 if isinstance(self.rules, str) else self.rules.crawl_delay or 0.0
 
+    def content_signals(self, url: str) -> dict[str, bool]:
+        return {} if isinstance(self.rules, str) else self.rules.content_signals(url)
+
     def refusal_of(self, url: str) -> str | None:
         if isinstance(self.rules, str):
             return self.rules

@@ -7,6 +7,7 @@ import socket
 from enum import StrEnum
 from importlib.resources import files
 from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from crawlpolicy.errors import UsageError
 from crawlpolicy.policy.addresses import clean_url
@@ -15,6 +16,7 @@ from crawlpolicy.urls import host_of, origin_of
 # A shipped policy shows its budget as a comment, and a new policy has it turned on.
 _BUDGET = re.compile(r"(?m)^# filters:\n#   # .*\n#   - kind: budget\n#     params: .*\n")
 _WARMING = re.compile(r"(?m)^  # (?=(?:pagination|assets|require): )")
+_SYNCING = re.compile(r"(?m)^( *)# (?=(?:purpose|convert|duplicates): )")
 _BREAKER = re.compile(r"(?m)^breaker:\n(?:  .*\n)+")
 
 
@@ -42,6 +44,11 @@ def draft_policy(site: str, template: Template) -> tuple[str, str]:
     body = _BUDGET.sub(lambda lines: re.sub(r"(?m)^# ", "", lines[0]), body)
     if template is Template.WARM:
         body = _with_load_limit(_WARMING.sub("  ", body), url)
+    if template is Template.SYNC:
+        body = _SYNCING.sub(r"\1", body)
+        if section := _section_of(url):
+            name += section
+            body = body.replace("\nfilters:\n", "\nfilters:\n" + _filter_for(section), 1)
     quoted = json.dumps(url.replace("${", "%24{"))[1:-1]
     body = body.replace("${site}/", quoted.removesuffix("/") + "/").replace("${site}", quoted)
     header = (
@@ -50,6 +57,20 @@ def draft_policy(site: str, template: Template) -> tuple[str, str]:
         f"# Runs and the map belong to the name.\nname: {json.dumps(name)}\n"
     )
     return name, header + body
+
+
+def _section_of(url: str) -> str:
+    """Return the path without a last slash, or that of its folder if it names a file."""
+    return re.sub(r"/(?:[^/]*\.[A-Za-z]{2,5})?$", "", urlsplit(url).path)
+
+
+def _filter_for(section: str) -> str:
+    # It names no host, so that it holds after a redirect to https or to www.
+    pattern = f"^https?://[^/]+{re.escape(section)}([/?]|$)".replace("'", "''")
+    return (
+        "  # Only this section of the site.\n"
+        f"  - kind: regex_patterns\n    params:\n      allow: ['{pattern}']\n"
+    )
 
 
 def _with_load_limit(body: str, url: str) -> str:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Field, PrivateAttr, field_validator
 
@@ -79,6 +79,11 @@ class Policy(Section):
     cache: Warming | None = Field(default=None, description="Turns on cache warming.")
     blocklist: Blocklist = Field(
         default_factory=Blocklist, description="When to leave out a page that keeps failing."
+    )
+    purpose: Literal["search", "ai-input", "ai-train"] | None = Field(
+        default=None,
+        description="What the documents are for. A page whose site says no to it with "
+        "`Content-Signal` gets no document. Unless set, a sync only warns.",
     )
     sync: Sync | None = Field(default=None, description="Turns on knowledge sync.")
     labels: Many[LabelRule] = Field(default=(), description="What to label hosts and URLs with.")

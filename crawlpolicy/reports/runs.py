@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import fields
 from math import ceil
 
-from crawlpolicy.causes import GROWTH_TOPIC, Cause
+from crawlpolicy.causes import GROWTH_TOPIC, OF_DOCUMENTS, Cause
 from crawlpolicy.reports.coverage import cache_counts, coverage_of
 from crawlpolicy.reports.log import PROBLEMS
 from crawlpolicy.reports.map import slowest_misses
@@ -233,7 +233,8 @@ def cause_counts(status_counts: Iterable[StatusCount]) -> list[CauseCount]:
     counts: Counter[tuple[str, str, str | None]] = Counter()
     for each in status_counts:
         if each.cause:
-            counts[each.cache or each.status, each.cause, each.rule or None] += each.count
+            status = each.status if each.cause in OF_DOCUMENTS else each.cache or each.status
+            counts[status, each.cause, each.rule or None] += each.count
     return [CauseCount(*key, count) for key, count in counts.most_common()]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from shlex import quote
 
-from crawlpolicy.causes import Cause
+from crawlpolicy.causes import WITHOUT_DOCUMENT, Cause
 from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.policy.sections.simulation import GUEST
 from crawlpolicy.reports.coverage import percent
@@ -50,8 +50,7 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
     if run.job:
         yield f"  job {run.job}"
     yield f"  {progress_line(run)}"
-    if any(run.changes.values()):
-        yield f"Documents: {_counted(run.changes)}; see crawlpolicy changes {run.id}"
+    yield from _document_lines(store, run)
     yield from worse_lines(store, run)
     yield from _variant_lines(run)
     for status in (Status.FAILED, CacheStatus.UNCACHEABLE, Status.SKIPPED):
@@ -66,6 +65,20 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
     yield from _pace_lines(run)
     yield from (f"Warning: {notice}" for notice in run.notices if notice not in str(run.reason))
     yield f"Every URL, with its reason: crawlpolicy map {quote(run.policy)}"
+
+
+def _document_lines(store: Store, run: RunDetails) -> Iterator[str]:
+    fetched = [cause for cause in run.causes if cause.status == Status.FETCHED]
+    counts = {cause.cause: cause.count for cause in fetched}
+    if counted := _counted({**run.changes, "unchanged": counts.get(Cause.UNCHANGED, 0)}):
+        changes = f"; see crawlpolicy changes {run.id}" if any(run.changes.values()) else ""
+        yield f"Documents: {counted}{changes}"
+    if missed := counts.get(Cause.SELECT):
+        yield f"  sync.select matches nothing on {missed:,} of them; their content was found without it"
+    if causes := [cause for cause in fetched if cause.cause in WITHOUT_DOCUMENT]:
+        yield "Fetched, but no document:"
+    for cause in causes:
+        yield from _cause_lines(store, run.id, cause, NARROWEST_CAUSE)
 
 
 def _variant_lines(run: RunDetails) -> Iterator[str]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from crawlpolicy.content.documents.convert import Document
 from crawlpolicy.errors import StoreError
 from crawlpolicy.store.database import Connection, Store
+from crawlpolicy.store.runs.notices import save_notices
 from crawlpolicy.store.site.documents import ChangeRow, DocumentRow, Documents, save_changes
 from crawlpolicy.sync.destination import Destination
 from crawlpolicy.sync.folder import Folder
@@ -59,6 +60,7 @@ class DocumentStore:
             if document and is_changed:
                 before = documents.content(kept.url_id) if kept else None
                 row = rows[update.url_id] = self._revised(row, update, document)
+                self._avoid_other_policies(connection, run_id, row, document.suffix)
                 changes.append(_change(row, before, document))
                 contents[row.url_id] = document.content
             if row and document:
@@ -178,6 +180,21 @@ class DocumentStore:
             folder=row.folder if row else None,
             former_path=former_path,
         )
+
+    def _avoid_other_policies(
+        self, connection: Connection, run_id: int, row: DocumentRow, suffix: str
+    ) -> None:
+        """Rename a document whose file another policy keeps in the same folder."""
+        taken = Documents(connection, self._policy).files_of_others([row.url_id])
+        if (str(self._folder), row.former_path) in taken:
+            row.former_path = None
+        if (str(self._folder), row.path) in taken:
+            row.path = path_for(row.url, suffix, unique=True, owner=self._policy)
+            notice = (
+                f"another policy keeps the same pages in {self._folder}; its files are left "
+                "alone, and this policy's have other names. Give each policy its own sync.dir"
+            )
+            save_notices(connection, run_id, {"shared folder": notice})
 
     def _new_path(self, url: str, document: Document) -> str:
         """Name a new document. The folder is only read, to keep clear of someone else's file."""

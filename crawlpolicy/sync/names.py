@@ -22,8 +22,11 @@ _WINDOWS_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)")
 _PORT = re.compile(r":(?=\d+$)")
 
 
-def path_for(url: str, suffix: str, *, unique: bool = False) -> str:
-    """Return a relative POSIX path. `unique` gives a second name, for when the first is taken."""
+def path_for(url: str, suffix: str, *, unique: bool = False, owner: str = "") -> str:
+    """Return a relative POSIX path. `unique` gives a second name, for when the first is taken.
+
+    That name differs for each `owner`.
+    """
     origin, target = split_origin(url)
     path, *rest = re.split("([?#])", target, maxsplit=1)
     *folders, name = path.split("/")[1:]
@@ -40,7 +43,7 @@ def path_for(url: str, suffix: str, *, unique: bool = False) -> str:
     plain = "/".join(parts) + suffix
     if is_plain and not unique and plain.isascii() and len(plain) <= MAX_PATH_BYTES:
         return plain
-    digest = hashlib.sha256(f"{unique:d}{url}".encode(errors="surrogatepass")).hexdigest()
+    digest = hashlib.sha256(f"{unique:d}{owner}{url}".encode(errors="surrogatepass")).hexdigest()
     return _fit(parts, f"~{digest[:_HASH_DIGITS]}{suffix}")
 
 

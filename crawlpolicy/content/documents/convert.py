@@ -4,11 +4,14 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
+from frostwork.encoding import bom_encoding, decode
+
 from crawlpolicy.content.documents.anchors import Anchor
-from crawlpolicy.content.documents.markdown import to_markdown
+from crawlpolicy.content.documents.files import file_kind, file_to_markdown
+from crawlpolicy.content.documents.markdown import Markdown, to_markdown
 from crawlpolicy.content.html.links import is_html
 from crawlpolicy.urls import split_origin
 
@@ -27,7 +30,6 @@ _TEXT_TYPES = {
 }
 SUFFIXES = tuple(dict.fromkeys([_PDF, *_TEXT_TYPES.values()]))
 
-_PDF_TYPES = ("application/pdf", "application/x-pdf")
 _VAGUE_TYPES = ("", "application/octet-stream", "binary/octet-stream")
 _MAX_TITLE = 500
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]+")
@@ -60,13 +62,30 @@ def make_document(
     select: Sequence[str],
     drop: Sequence[str],
     redact: Callable[[str], str],
+    convert: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> Document | None:
-    """Return None for a type that is not kept, and for a page past the converter's limits."""
+    """Return None for a type that is not kept, and for a page past the converter's limits.
+
+    A file of a kind in `convert` that gives no text raises NoDocumentError.
+    """
+    kind = file_kind(body, media_type_of(content_type))
+    if kind and kind in convert:
+        file = file_to_markdown(url, body, kind, redact)
+        return _with_front_matter(
+            url, replace(file, title=file.title or redact(_name_of(url))), redact
+        )
     if not is_html(content_type, body):
-        return _kept_as_it_is(url, body, content_type, redact)
+        return _kept_as_it_is(url, body, content_type, redact, encoding)
     page = to_markdown(url, body, content_type, select=select, drop=drop, redact=redact)
-    if page is None:
-        return None
+    return page and _with_front_matter(url, page, redact)
+
+
+def media_type_of(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
+
+
+def _with_front_matter(url: str, page: Markdown, redact: Callable[[str], str]) -> Document:
     title = _one_line(page.title)
     digest = _digest(f"{title}\n{page.without_fragments}".encode())
     # A JSON string is a YAML string too.
@@ -104,12 +123,11 @@ def source_of(content: bytes) -> str | None:
 
 
 def _kept_as_it_is(
-    url: str, body: bytes, content_type: str, redact: Callable[[str], str]
+    url: str, body: bytes, content_type: str, redact: Callable[[str], str], encoding: str | None
 ) -> Document | None:
-    media_type = content_type.partition(";")[0].strip().lower()
-    name = unquote(re.split("[?#]", split_origin(url)[1])[0].rpartition("/")[2])
+    media_type, name = media_type_of(content_type), _name_of(url)
     title = _one_line(redact(name))
-    if media_type in _PDF_TYPES or (media_type in _VAGUE_TYPES and body.startswith(b"%PDF-")):
+    if file_kind(body, media_type) == "pdf":
         return Document(title, _digest(body), body, _PDF, is_text=False)
     suffix = _TEXT_TYPES.get(media_type)
     # Servers know few kinds of text, so the file's name may know better.
@@ -117,8 +135,14 @@ def _kept_as_it_is(
         suffix = next((s for s in _TEXT_TYPES.values() if name.lower().endswith(s)), suffix)
     if suffix is None:
         return None
+    if encoding and not bom_encoding(body[:8]):
+        body = decode(body, encoding).encode()
     content = redact(body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
     return Document(title, _digest(content), content, suffix, is_text=True)
+
+
+def _name_of(url: str) -> str:
+    return unquote(re.split("[?#]", split_origin(url)[1])[0].rpartition("/")[2])
 
 
 def _one_line(title: str) -> str:

@@ -210,7 +210,12 @@ def _by_type(
 
 
 def is_html(content_type: str, body: bytes) -> bool:
-    """Trust the declared type, as a browser does, and look at the body only without one."""
+    """Trust the declared type, as a browser does, and look at the body only without one.
+
+    A PDF or a ZIP archive, such as a Word file, is no page under any type.
+    """
+    if body.startswith((b"%PDF-", b"PK\x03\x04")):
+        return False
     media_type = content_type.partition(";")[0].partition(",")[0].strip().lower()
     if media_type not in _UNKNOWN_TYPES:
         return media_type in _HTML_TYPES

@@ -2,11 +2,12 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from crawlpolicy.causes import Cause
 from crawlpolicy.content.assets import AssetType
+from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.admission import Admission, Discovery
 from crawlpolicy.crawl.map.redirects import Redirects
@@ -17,6 +18,7 @@ from crawlpolicy.scope.verdict import ASSET_SOURCES, Source
 from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.runs.logs import LogLine, append_log
 from crawlpolicy.store.runs.notices import save_notices
+from crawlpolicy.store.site.documents import Documents
 from crawlpolicy.store.site.labels import save_labels
 from crawlpolicy.store.site.pages import Outlinks, Pages
 from crawlpolicy.store.states import Status
@@ -49,6 +51,8 @@ class VisitRecorder:
         rows = {visit: row for visit in visits if (row := batch.get(visit.task.url_id))}
         for visit, row in rows.items():
             _fill_row(row, visit)
+        if self._document_store:
+            self._note_unchanged(batch, rows)
         copies = {
             visit: trap
             for visit, row in rows.items()
@@ -86,6 +90,18 @@ class VisitRecorder:
         append_log(batch.connection, batch.run_id, lines)
         self._admission.follow_stored_links(batch, unread)
         return [failed.get(visit, visit) for visit in visits]
+
+    def _note_unchanged(self, batch: MapBatch, rows: Mapping[Visit, MapRow]) -> None:
+        """Count as unchanged what a server sent in full, though its document is the same."""
+        made = {v: v.update.document.hash for v in rows if v.update and v.update.document}
+        documents = Documents(batch.connection, self._config.policy.name)
+        kept = documents.load(visit.task.url_id for visit in made)
+        for visit, digest in made.items():
+            old = kept.get(visit.task.url_id)
+            is_same = old and not old.is_removed and old.hash == digest
+            if is_same and visit.cache is not CacheStatus.UNCACHEABLE:
+                rows[visit].reason = f"{Cause.UNCHANGED}: the same content"
+                rows[visit].rule = None
 
     def _save_site_data(
         self, batch: MapBatch, visits: Sequence[Visit], copies: Collection[Visit]

@@ -5,6 +5,7 @@ from functools import cached_property
 from ipaddress import ip_address
 from typing import Annotated, Any, Self
 
+from frostwork.encoding import resolve_label
 from pydantic import AfterValidator, Discriminator, Field, Tag, field_validator, model_validator
 
 from crawlpolicy.policy.addresses import clean_site
@@ -47,6 +48,13 @@ def _contact(text: str) -> str | None:
         "write a contact as https://example.com/bot or bot@example.com, in ASCII, "
         "with no password, space, parenthesis or backslash"
     )
+
+
+def _encoding(label: str) -> str:
+    name = resolve_label(label) or resolve_label(re.sub("[-_]", "", label))
+    if name is None or name == "replacement":
+        raise ValueError(f"{quoted(label)} is no encoding that browsers know, such as windows-1251")
+    return name
 
 
 def _shape_of_server_ip(value: object) -> str:
@@ -130,6 +138,10 @@ class Fetch(Section):
         default=None,
         description="A URL or an e-mail address where a site's owner can reach you. It is added "
         "to the `User-Agent`, and an address is sent as `From` too.",
+    )
+    encoding: Annotated[Text, AfterValidator(_encoding)] | None = Field(
+        default=None,
+        description="The encoding of pages and text files, whatever the site declares.",
     )
     headers: Annotated[dict[HeaderName, HeaderValue], Secret(by_name=True)] = Field(
         default={},

@@ -1,15 +1,24 @@
 """Keeping a folder of documents in step with the site."""
 
-from pydantic import Field
+import re
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
 
 from crawlpolicy.policy.base import FilePath, Many, Section, Selector
 from crawlpolicy.policy.fields import Share
 
 
+def _no_url(folder: object) -> object:
+    if isinstance(folder, str) and re.match(r"\s*[a-z][a-z0-9+.-]+:/", folder, re.IGNORECASE):
+        raise ValueError("this is a folder on disk; name a bucket or another URL under sync.to")
+    return folder
+
+
 class Sync(Section):
     """Turns on sync: one Markdown file a page, from the first variant."""
 
-    dir: FilePath = Field(
+    dir: Annotated[FilePath, BeforeValidator(_no_url)] = Field(
         default="documents",
         validate_default=True,
         description="The folder, relative to the policy.",
@@ -20,6 +29,10 @@ class Sync(Section):
         "set or matched, it is found by itself.",
     )
     drop: Many[Selector] = Field(default=(), description="CSS selectors for what to leave out.")
+    convert: Many[Literal["pdf", "docx"]] = Field(
+        default=(),
+        description="The kinds of file to turn into Markdown. It needs the `documents` extra.",
+    )
     prune: bool = Field(default=True, description="Whether to remove documents that are gone.")
     max_prune: Share = Field(
         default=0.2,

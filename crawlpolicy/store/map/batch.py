@@ -11,6 +11,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, bindparam, null, select
 
+from crawlpolicy.causes import OF_DOCUMENTS
 from crawlpolicy.store import bulk
 from crawlpolicy.store.map.seeds import count_pages
 from crawlpolicy.store.rows import RowMapper
@@ -193,8 +194,10 @@ class _Counts:
 
     def add(self, values: tuple[Any, ...], step: int) -> None:
         status, cache, reason, rule, seed_id = _counted_in(values)
-        if status in (Status.SKIPPED, Status.FAILED) or cache == "uncacheable":
-            self._status_counts[status, cache or "", reason.partition(":")[0], rule or ""] += step
+        cause = reason.partition(":")[0]
+        has_cause = status in (Status.SKIPPED, Status.FAILED) or cache == "uncacheable"
+        if has_cause or cause in OF_DOCUMENTS:
+            self._status_counts[status, cache or "", cause, rule or ""] += step
         else:
             self._status_counts[status, cache or "", "", ""] += step
         if status == Status.WAITING:
