@@ -16,7 +16,7 @@ from crawlpolicy.content.html.links import is_html
 from crawlpolicy.urls import split_origin
 
 # Raise it when the same page gives other Markdown, so that kept pages are converted again.
-CONVERTER_VERSION = 1
+CONVERTER_VERSION = 2
 
 MARKDOWN = ".md"
 _PDF = ".pdf"

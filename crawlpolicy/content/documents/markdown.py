@@ -3,29 +3,34 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from html import escape
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from crawlpolicy.content.documents.anchors import Anchor
-from crawlpolicy.content.documents.main_content import ancestors, main_content
+from crawlpolicy.content.documents.main_content import main_content, remove
 from crawlpolicy.content.documents.metadata import Metadata, metadata_of
+from crawlpolicy.content.documents.rewrites import (
+    code,
+    formulas,
+    headings,
+    inline,
+    layout,
+    scripted,
+    tabs,
+)
+from crawlpolicy.content.documents.rewrites.nodes import restore, without_stand_ins
 from crawlpolicy.content.html.parse import MAX_LINK_BYTES, flatten_depths, parse_whole_html
 from crawlpolicy.urls import is_web, resolve
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborNode
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 MAX_HTML_BYTES = 16 * 1024 * 1024
 
-_BLOCKS = "ul, ol, pre, h1, h2, h3, h4, h5, h6"
-_SMALL_NUMBER = re.compile(r"\s*[0-9]{1,2}\s*")
-_LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: ?)([\w+#-]+)")
-_NO_LANGUAGE = ("none", "default", "text", "plain", "plaintext")
 _DESTINATION = re.compile(r"(?<=\]\()[^\s()]+(?=\))")
 # Code is matched only to be passed over. Within a word, or after one, these marks mean nothing.
 _NEEDLESS_ESCAPE = re.compile(
-    r"(?<=[^\W_])\\(?P<mark>[-+=]|[._](?=[^\W_]))|\\.|(?P<ticks>`++).*?(?<!`)(?P=ticks)(?!`)",
+    r"(?<=[^\W_])\\(?P<mark>[-+=]|[._](?=[^\W_]))|(?P<arrow>\\[-=]\\>)"
+    r"|\\(?P<ampersand>&)(?!\\?#?\w+;)|\\.|(?P<ticks>`++).*?(?<!`)(?P=ticks)(?!`)",
     re.DOTALL,
 )
 _ENDS_A_DESTINATION = {ord(mark): f"%{ord(mark):02X}" for mark in "() |`\\"}
@@ -64,20 +69,49 @@ def to_markdown(
     if len(base) * len(tree.css("a, img")) > MAX_LINK_BYTES:
         return None
     metadata = metadata_of(tree, base)
-    roots = main_content(tree, select, drop)
+    _prepare(tree, drop)
+    roots = main_content(tree, select, ())
     links: set[str] = set()
+    anchors: list[Anchor] = []
+
+    def clean(text: str) -> str:
+        return redact(without_stand_ins(text))
+
     for root in roots:
-        if not title and (heading := root.css_first("h1")):
-            title = heading.text()
         # The converter leaves out what lies too deep for it.
         flatten_depths(root)
-        _tidy_tables(root)
-        _flatten_code(root)
-        _redact_text(root, redact)
-        links |= _resolve_links(root, base, redact)
-    text = redact("\n\n".join(filter(None, (_convert(root.html or "") for root in roots))))
+        inline.remove_controls(root)
+        if not title and (heading := root.css_first("h1")):
+            title = heading.text()
+        inline.spell_raised_code(root)
+        code.flatten_code(root)
+        layout.undo_layout(root)
+        inline.collapse_inline_code(root)
+        _redact_text(root, clean)
+        headings.number_headings(root, anchors)
+        formulas.write_formulas(root)
+        inline.mark_raised_text(root)
+        links |= _resolve_links(root, base, clean)
+    text = "\n\n".join(filter(None, (_convert(root.html or "") for root in roots)))
+    text, anchors = headings.written_headings(text, anchors)
+    text = redact(restore(text))
+    anchors = [Anchor(n, redact(words), name and redact(name)) for n, words, name in anchors]
     bare = _DESTINATION.sub(lambda m: m[0].partition("#")[0] if m[0] in links else m[0], text)
-    return Markdown(redact(title), text, bare, metadata)
+    return Markdown(redact(title), text, bare, metadata, anchors)
+
+
+def _prepare(tree: "LexborHTMLParser", drop: Sequence[str]) -> None:
+    """Make the rewrites that need what the choice of the main content removes."""
+    scripted.place_streamed_content(tree)
+    # The user's selectors name the page as the site wrote it.
+    for selector in drop:
+        remove(tree.css(selector))
+    scripted.decode_addresses(tree)
+    scripted.load_images(tree)
+    headings.note_anchors(tree)
+    formulas.find_formulas(tree)
+    tabs.label_panels(tree)
+    inline.spell_checkboxes(tree)
 
 
 def _convert(html: str) -> str:
@@ -97,45 +131,18 @@ def _convert(html: str) -> str:
     )
     text = (convert(html, options).content or "").strip("\n")
     # A search of the files for `utf-8` or `max_depth` should find them.
-    return _NEEDLESS_ESCAPE.sub(lambda found: found["mark"] or found[0], text)
+    return _NEEDLESS_ESCAPE.sub(_unescaped, text)
 
 
-def _tidy_tables(root: "LexborNode") -> None:
-    # Each column that a cell spans is written out, and `colspan=1000` only means "all of them".
-    for cell in root.css("[colspan]"):
-        if not _SMALL_NUMBER.fullmatch(cell.attrs.get("colspan") or ""):
-            del cell.attrs["colspan"]
-    # One row of lists, headings or code is a layout, whose blocks a Markdown cell would crush.
-    for table in reversed(root.css("table")):
-        if table.mem_id != root.mem_id and len(table.css("tr")) == 1 and table.css_first(_BLOCKS):
-            for part in table.css("caption, td, th"):
-                part.insert_after("\n")
-            table.unwrap_tags(["caption", "thead", "tbody", "tr", "td", "th"], delete_empty=True)
-            table.unwrap()
-
-
-def _flatten_code(root: "LexborNode") -> None:
-    """Leave each code block its text and its language, and none of the highlighter's tags."""
-    for block in reversed(root.css("pre")):
-        language = _language_of(block)
-        for line_break in block.css("br"):
-            line_break.replace_with("\n")
-        label = f' class="language-{language}"' if language else ""
-        block.inner_html = f"<code{label}>{escape(block.text(), quote=False)}</code>"
-        if "class" in block.attrs:
-            del block.attrs["class"]
-
-
-def _language_of(block: "LexborNode") -> str:
-    for node in (*block.css("code")[:1], block, *islice(ancestors(block), 2)):
-        named = node.attrs.get("data-language") or node.attrs.get("data-lang")
-        if found := _LANGUAGE.search(f"lang-{named}" if named else node.attrs.get("class") or ""):
-            return "" if found[1] in _NO_LANGUAGE else found[1]
-    return ""
+def _unescaped(found: re.Match[str]) -> str:
+    is_needless = found["mark"] or found["arrow"] or found["ampersand"]
+    return found[0].replace("\\", "") if is_needless else found[0]
 
 
 def _redact_text(root: "LexborNode", redact: Callable[[str], str]) -> None:
     """Redact ahead of the converter, whose escapes would disguise a secret."""
+    for node in root.css("[title]"):
+        node.attrs["title"] = redact(node.attrs.get("title") or "")
     whole = root.text()
     if redact(whole) == whole:
         return
@@ -150,8 +157,9 @@ def _resolve_links(root: "LexborNode", base: str, redact: Callable[[str], str]) 
     for node in root.css("a, img"):
         attributes = node.attributes
         key = "href" if node.tag == "a" else "src"
-        # Lazy loading keeps a placeholder in `src`.
-        reference = (key == "src" and attributes.get("data-src")) or attributes.get(key)
+        reference = attributes.get(key)
+        if key == "href" and not node.text().strip() and node.css_first("img") is None:
+            reference = None
         target = None if reference is None else resolve(redact(reference), base)
         alt = redact(attributes.get("alt") or "")
         for name in attributes:
