@@ -129,6 +129,7 @@ _ROBOTS = "the site's robots.txt disallows these, or could not be read; the map 
 _ADVICE = {
     Cause.CONTENT_SIGNAL: "the site says no to this policy's purpose",
     Cause.FILE_TYPE: "pages, text files and PDFs are kept, and Word files with sync.convert",
+    Cause.NO_TEXT: "if scripts fill these pages, set fetch.render",
     Cause.UNREADABLE: "the map says why; a document from an earlier run is kept",
     Cause.HTTP_401: "the site wants credentials",
     Cause.HTTP_403: "the site refuses this crawler; ask its owner to allow fetch.user_agent",

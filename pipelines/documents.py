@@ -3,6 +3,7 @@
 import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 from scrapy.exceptions import NotConfigured
@@ -19,6 +20,7 @@ from crawlpolicy.downloader.components import Components
 from crawlpolicy.downloader.open_pages import OpenPage, OpenPages
 from crawlpolicy.policy.variants import variants_of
 from crawlpolicy.store.states import Status
+from crawlpolicy.sync.non_pages import screened
 from crawlpolicy.sync.updates import DocumentUpdate
 from crawlpolicy.urls import host_of, origin_of
 
@@ -100,13 +102,15 @@ class DocumentsPipeline(PagePipeline):
         if self._purpose and (source := self._refused_purposes(url, page).get(self._purpose)):
             refusal = f"{Cause.CONTENT_SIGNAL}: {source} says {self._purpose}=no"
             return DocumentUpdate(url, url_id, gone_for=refusal, reason=refusal)
+        update = self._read(visit, page)
         if visit.links and visit.links.noindex:
-            return DocumentUpdate(
-                url,
-                url_id,
-                gone_for="noindex",
-                reason=f"{Cause.NOINDEX}: the page asks not to be indexed",
-            )
+            # Its text is still needed, to tell a bot challenge from a page that has been hidden.
+            reason = f"{Cause.NOINDEX}: the page asks not to be indexed"
+            return replace(update, gone_for="noindex", reason=reason)
+        return screened(update, page.body, visit.links.refresh if visit.links else None)
+
+    def _read(self, visit: Visit, page: PageContent) -> DocumentUpdate:
+        url, url_id, code = visit.task.url, visit.task.url_id, visit.http_status or 0
         if code == 304:
             return DocumentUpdate(url, url_id, reason=f"{Cause.UNCHANGED}: HTTP 304")
         if code != 200:

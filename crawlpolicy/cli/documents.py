@@ -37,6 +37,26 @@ def changes(
                 print("", *(printable(line.expandtabs()) for line in text.split("\n")), sep="\n")
 
 
+def accept(
+    name: Name,
+    urls: Annotated[
+        list[str] | None, typer.Argument(help="Their URLs; all if none is given.")
+    ] = None,
+    variables: Variables = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
+    form: FormatOption = OutputFormat.TABLE,
+) -> None:
+    """Take the changes that were held as suspect."""
+    from crawlpolicy.operations.documents import accept_held
+    from crawlpolicy.store.site.documents import ChangeRow
+
+    with open_policy(name, variables) as (store, policy):
+        taken = accept_held(store, policy, urls or None, dry_run=dry_run)
+    print_listing(taken, ChangeRow, "change path url reason", form)
+    if taken and not dry_run and form is OutputFormat.TABLE:
+        print(f"Accepted {len(taken):,}.")
+
+
 def prune(
     name: Name,
     variables: Variables = None,
@@ -96,5 +116,5 @@ def delete(
         print(f"Deleted {delete_documents(store, policy, urls or None):,}.")
 
 
-COMMANDS: Commands = {"changes": changes, "prune": prune}
+COMMANDS: Commands = {"changes": changes, "accept": accept, "prune": prune}
 SUBCOMMANDS: Commands = {"list": list_, "export": export, "delete": delete}

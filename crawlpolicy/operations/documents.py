@@ -1,9 +1,10 @@
-"""Pruning, deleting and exporting synced documents by hand."""
+"""Accepting, pruning, deleting and exporting synced documents by hand."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from crawlpolicy.errors import Conflict
+from crawlpolicy.errors import Conflict, NotFound
 from crawlpolicy.reports.documents import DocumentReport, report_document
 from crawlpolicy.runs.lookup import require_latest_run, unfinished_run, url_named
 from crawlpolicy.runs.queue import RunQueue
@@ -11,15 +12,76 @@ from crawlpolicy.runs.stored_policy import policy_of
 from crawlpolicy.scope.scope import Scope
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.keys import key_of
-from crawlpolicy.store.runs.notices import remove_notice
+from crawlpolicy.store.runs.notices import remove_notice, save_notices
 from crawlpolicy.store.runs.runs import RunRow, load_runs
-from crawlpolicy.store.site.documents import DocumentRow, Documents
+from crawlpolicy.store.site.documents import ChangeRow, DocumentRow, Documents
+from crawlpolicy.store.site.held import HeldChanges, HeldRow
 from crawlpolicy.store.states import RunStatus
-from crawlpolicy.sync.documents import DocumentStore
+from crawlpolicy.sync.documents import DocumentStore, change_of
 from crawlpolicy.sync.folder import Folder
+from crawlpolicy.sync.holds import Holds
+from crawlpolicy.sync.merging import merge_duplicates
 from crawlpolicy.sync.pruning import rests_on_policy, still_holds
+from crawlpolicy.sync.suspects import update_in
+from crawlpolicy.text import quoted
 
 PRUNING = "pruning"
+HOLDS = "holds"
+
+
+def accept_held(
+    store: Store, policy: str, urls: Iterable[str] | None = None, *, dry_run: bool = False
+) -> list[ChangeRow]:
+    """Take the changes that were held as suspect: those of these URLs, or all."""
+    document_store, taken = DocumentStore(store, policy, None), []
+    with store.write() as connection:
+        run = require_latest_run(connection, policy)
+        if not dry_run:
+            _require_no_process(store, connection, policy)
+        documents, held = Documents(connection, policy), HeldChanges(connection, policy)
+        holds = Holds(connection, document_store, policy)
+        chosen = _chosen_changes(held, urls)
+        rows = documents.load(change.url_id for change in chosen)
+        for change in chosen:
+            row, update = rows[change.url_id], update_in(held, change.url_id)
+            if update.document and not update.gone_for:
+                entry = change_of(row, documents.content(row.url_id), update.document)
+            else:
+                entry = ChangeRow(row.url, "removed", row.path)
+            taken.append(replace(entry, reason=change.reason))
+            if dry_run:
+                continue
+            if update.gone_for:
+                gone = replace(row, gone_for=update.gone_for)
+                document_store.remove(connection, change.run_id, [gone])
+            else:
+                holds.take(change)
+        if not dry_run:
+            _merge_again(connection, document_store, policy, run.id)
+            for run_id in {change.run_id for change in chosen}:
+                remove_notice(connection, run_id, HOLDS)
+                if notice := holds.notice(c for c in held.all() if c.reason and c.run_id == run_id):
+                    save_notices(connection, run_id, {HOLDS: notice})
+    document_store.write_files()
+    return sorted(taken, key=lambda entry: entry.url)
+
+
+def _chosen_changes(held: HeldChanges, urls: Iterable[str] | None) -> list[HeldRow]:
+    suspects = {change.url_id: change for change in held.all() if change.reason}
+    if urls is None:
+        return list(suspects.values())
+    named = {key_of(url_named(url)): url for url in urls}
+    for url_id in named.keys() - suspects.keys():
+        raise NotFound(f"no change is held for {quoted(named[url_id])}")
+    return [suspects[url_id] for url_id in named]
+
+
+def _merge_again(
+    connection: Connection, document_store: DocumentStore, policy: str, run_id: int
+) -> None:
+    """Let an alias take over from a document that has gone or changed."""
+    if Documents(connection, policy).has_aliases():
+        merge_duplicates(connection, document_store, policy, run_id, merges=True)
 
 
 def prune_held(store: Store, policy: str, *, dry_run: bool = False) -> list[DocumentReport]:
@@ -35,6 +97,7 @@ def prune_held(store: Store, policy: str, *, dry_run: bool = False) -> list[Docu
         if not dry_run:
             _require_no_process(store, connection, policy)
             document_store.remove(connection, run.id, gone)
+            _merge_again(connection, document_store, policy, run.id)
             remove_notice(connection, run.id, PRUNING)
     document_store.write_files()
     return list(map(report_document, gone))
@@ -47,7 +110,8 @@ def delete_documents(store: Store, policy: str, urls: Iterable[str] | None) -> i
         _require_no_process(store, connection, policy)
         documents = Documents(connection, policy)
         ids = None if urls is None else [key_of(url_named(url)) for url in urls]
-        rows = list(documents.all() if ids is None else documents.load(ids).values())
+        found = documents.all(with_aliases=True) if ids is None else documents.load(ids).values()
+        rows = list(found)
         document_store.remove(connection, None, rows)
     document_store.write_files()
     return len(rows)

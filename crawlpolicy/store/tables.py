@@ -20,6 +20,7 @@ from sqlalchemy import (
     Table,
     Text,
     event,
+    false,
     text,
 )
 
@@ -130,6 +131,10 @@ documents = Table(
     Column("gone_for", Text),
     _required("is_removed", Boolean),
     Column("former_path", Text),
+    Column("is_held", Boolean, nullable=False, server_default=false()),
+    Column("text_hash", Text),
+    Column("is_alias", Boolean, nullable=False, server_default=false()),
+    Column("aliases", Text),
     Column("lang", Text),
     Column("description", Text),
     Column("modified", Text),
@@ -139,6 +144,18 @@ documents = Table(
 
 contents = Table(
     "contents", metadata, _key("policy_id"), _key("url_id"), _required("content", LargeBinary)
+)
+
+held_changes = Table(
+    "held_changes",
+    metadata,
+    _key("policy_id"),
+    _key("url_id"),
+    _required("run_id", Integer),
+    _required("settings_hash", Text),
+    _required("since", Double),
+    Column("reason", Text),
+    _required("answer", LargeBinary),
 )
 
 call_pages = Table(

@@ -13,9 +13,12 @@ from crawlpolicy.errors import StoreError
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs.notices import save_notices
 from crawlpolicy.store.site.documents import ChangeRow, DocumentRow, Documents, save_changes
+from crawlpolicy.store.site.held import HeldChanges
 from crawlpolicy.sync.destination import Destination
+from crawlpolicy.sync.duplicates import text_hash_of, with_aliases
 from crawlpolicy.sync.folder import Folder
 from crawlpolicy.sync.names import path_for
+from crawlpolicy.sync.suspects import defer, loses_text
 from crawlpolicy.sync.updates import DocumentUpdate
 
 logger = logging.getLogger(__name__)
@@ -46,25 +49,37 @@ class DocumentStore:
         run_id: int,
         settings_hash: str,
         updates: Sequence[DocumentUpdate],
+        *,
+        may_hold: bool = True,
     ) -> None:
-        documents = Documents(connection, self._policy)
+        """A change by which a page loses its text waits for the end of the run, if `may_hold`."""
+        documents, held = Documents(connection, self._policy), HeldChanges(connection, self._policy)
         rows = documents.load(update.url_id for update in updates)
         changes, contents = [], {}
         for update in updates:
             row, document = rows.get(update.url_id), update.document
             kept = row if row and not row.is_removed else None
+            if kept and may_hold and loses_text(documents, kept, update, settings_hash):
+                if update.is_blank:
+                    logger.warning("%s answered with an empty page; its document is kept", kept.url)
+                defer(held, run_id, settings_hash, kept, update)
+                continue
+            if kept and kept.is_held and (document or update.gone_for):
+                held.delete([kept.url_id])
+                kept.is_held = False
+            document = None if update.gone_for else document
             is_changed = document is not None and (kept is None or kept.hash != document.hash)
-            if kept and is_changed and update.is_blank:
-                logger.warning("%s answered with an empty page; its document is kept", kept.url)
-                document = None
             if document and is_changed:
                 before = documents.content(kept.url_id) if kept else None
+                before = before and with_aliases(before, update.url, [])
                 row = rows[update.url_id] = self._revised(row, update, document)
                 self._avoid_other_policies(connection, run_id, row, document.suffix)
-                changes.append(_change(row, before, document))
+                row.is_alias = kept is not None and kept.is_alias
+                if not row.is_alias:
+                    changes.append(change_of(row, before, document))
                 contents[row.url_id] = document.content
             if row and document:
-                row.settings_hash = settings_hash
+                row.settings_hash, row.text_hash = settings_hash, text_hash_of(row.url, document)
                 row.etag, row.last_modified = update.etag, update.last_modified
                 row.lang, row.description = document.lang, document.description
                 row.modified, row.canonical = document.modified, document.canonical
@@ -85,9 +100,18 @@ class DocumentStore:
             row.is_removed = True
             logger.info("removed %s (%s)", row.path, row.gone_for)
         Documents(connection, self._policy).save(rows)
+        HeldChanges(connection, self._policy).delete(row.url_id for row in rows)
         if run_id is not None:
-            changes = [ChangeRow(row.url, "removed", row.path, row.gone_for) for row in rows]
+            changes = [
+                ChangeRow(row.url, "removed", row.path, row.gone_for)
+                for row in rows
+                if not row.is_alias
+            ]
             save_changes(connection, run_id, changes)
+        self._unwritten.update(row.url_id for row in rows)
+
+    def rewrite(self, rows: Sequence[DocumentRow]) -> None:
+        """Have `write_files` bring the files of these rows up to date."""
         self._unwritten.update(row.url_id for row in rows)
 
     def find_stale_files(self) -> None:
@@ -114,11 +138,11 @@ class DocumentStore:
     def _send(self, documents: Documents, ids: list[int]) -> list[DocumentRow]:
         """Put or delete each document, and return the rows for which that was done."""
         rows, sent = documents.load(ids).values(), []
-        removed = [row.url_id for row in rows if row.is_removed]
+        removed = [row.url_id for row in rows if row.is_removed or row.is_alias]
         shared = documents.files_of_others(removed) if removed else set()
         for row in rows:
             try:
-                if row.is_removed:
+                if row.is_removed or row.is_alias:
                     if row.folder and (row.folder, row.path) not in shared:
                         _destination_at(row.folder).delete(row, documents.content(row.url_id))
                     sent.append(row)
@@ -153,7 +177,7 @@ class DocumentStore:
             elif row.is_removed:
                 deleted.append(row.url_id)
             else:
-                folder = self._folder_of(row)
+                folder = None if row.is_alias else self._folder_of(row)
                 saved.append(replace(row, folder=folder, is_written=True, former_path=None))
         documents.save(saved)
         documents.delete(deleted)
@@ -211,11 +235,11 @@ def _destination_at(folder: str) -> Destination:
     return Folder(Path(folder))
 
 
-def _version_of(row: DocumentRow) -> tuple[str, str, bool]:
-    return row.path, row.hash, row.is_removed
+def _version_of(row: DocumentRow) -> tuple[object, ...]:
+    return row.path, row.hash, row.is_removed, row.is_alias, row.aliases
 
 
-def _change(row: DocumentRow, before: bytes | None, document: Document) -> ChangeRow:
+def change_of(row: DocumentRow, before: bytes | None, document: Document) -> ChangeRow:
     if before is None:
         return ChangeRow(row.url, "added", row.path)
     diff = _diff(row.path, before, document.content) if document.is_text else None

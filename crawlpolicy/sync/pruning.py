@@ -12,9 +12,11 @@ from crawlpolicy.scope.verdict import Source, Verdict
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.site.documents import DocumentRow, Documents
+from crawlpolicy.store.site.pages import Pages
 from crawlpolicy.sync.documents import DocumentStore
 
 NEVER_HELD = 5
+PAGES_AT_ONCE = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +54,7 @@ def refused_documents(
     scope = Scope(policy)
     verdicts = (
         (row, scope.judge_by_patterns(row.url, Source.LISTED if row.url in listed else Source.LINK))
-        for row in Documents(connection, policy.name).all()
+        for row in Documents(connection, policy.name).all(with_aliases=True)
     )
     # A filter that has failed is no evidence.
     return [(row, v) for row, v in verdicts if not (v.admitted or v.is_error)]
@@ -68,13 +70,13 @@ def prune(
 ) -> Pruning:
     """Remove what a run has found to be gone. The URLs in `listed` need match no allow pattern."""
     documents = Documents(connection, policy.name)
-    refused = refused_documents(connection, policy, listed)
+    refused = refused_documents(connection, policy, _with_targets(connection, policy, listed))
     for row, verdict in refused:
         row.gone_in, row.gone_for = run_id, verdict.reason
     documents.save(row for row, _ in refused)
     gone = [row for row in documents.gone_in(run_id) if not _is_respelt(row)]
     respelt = _mark_respelt(documents, policy, run_id)
-    total, notes = documents.count(), []
+    total, notes = documents.count(with_aliases=True), []
     found = f"{len(gone):,} of {total:,} documents are gone from the site or its scope"
     held = sync.prune and is_held(sync, len(gone), total)
     if held:
@@ -87,6 +89,21 @@ def prune(
         notes.append(f"documents kept under a URL that a mutator now changes: {respelt:,}")
     remedy = f"crawlpolicy prune {quote(policy.name)} removes them, or with --dry-run lists them"
     return Pruning("; ".join([*notes, remedy]), held) if notes else Pruning()
+
+
+def _with_targets(connection: Connection, policy: Policy, listed: set[str]) -> set[str]:
+    """Add where these URLs redirected when they last answered. A failure does not undo that."""
+    pages, scope = Pages(policy.name, variants_of(policy)[0].name), Scope(policy)
+    found, latest = set(listed), listed
+    while latest:
+        targets: set[str] = set()
+        ids = list(map(key_of, latest))
+        for start in range(0, len(ids), PAGES_AT_ONCE):
+            links = pages.links_of(connection, ids[start : start + PAGES_AT_ONCE]).values()
+            targets.update(scope.judge(url).url for each in links for url in each.redirect)
+        latest = targets - found
+        found |= latest
+    return found
 
 
 def _mark_respelt(documents: Documents, policy: Policy, run_id: int) -> int:

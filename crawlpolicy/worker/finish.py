@@ -4,7 +4,7 @@ import time
 
 from crawlpolicy.causes import Cause
 from crawlpolicy.operations.blocklist import count_failures
-from crawlpolicy.operations.documents import PRUNING
+from crawlpolicy.operations.documents import HOLDS, PRUNING
 from crawlpolicy.operations.warmth import record_warmth
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.reports.map import list_map
@@ -19,6 +19,8 @@ from crawlpolicy.store.runs.notices import save_notices
 from crawlpolicy.store.runs.runs import load_runs, update_run
 from crawlpolicy.store.states import Status
 from crawlpolicy.sync.documents import DocumentStore
+from crawlpolicy.sync.holds import Holds
+from crawlpolicy.sync.merging import merge_duplicates
 from crawlpolicy.sync.pruning import Pruning, discard_evidence, prune
 
 
@@ -32,14 +34,21 @@ def finish_run(
         is_any_not_due = any(
             Cause.of(each.cause) is Cause.RECRAWL for each in load_status_counts(connection, run_id)
         )
-        pruning = Pruning()
+        pruning, held = Pruning(), None
         if run.pages[Status.FETCHED]:
             count_failures(connection, policy, run_id)
             if document_store and policy.sync:
+                is_answering = run.pages[Status.FETCHED] > run.pages[Status.FAILED]
+                holds = Holds(connection, document_store, policy.name)
+                if held := holds.settle(policy.sync, run_id, is_answering=is_answering):
+                    save_notices(connection, run_id, {HOLDS: held})
                 listed = listed_urls(connection, run_id)
                 pruning = prune(connection, document_store, policy, policy.sync, run_id, listed)
         elif document_store and (run.visited or not is_any_not_due):
             pruning = Pruning(discard_evidence(connection, policy, run_id))
+        if document_store and policy.sync:
+            merges = policy.sync.duplicates == "merge"
+            merge_duplicates(connection, document_store, policy.name, run_id, merges=merges)
         if pruning.notice:
             save_notices(connection, run_id, {PRUNING: pruning.notice})
     if document_store:
@@ -48,7 +57,8 @@ def finish_run(
         why = "; ".join(filter(None, [_why_nothing(store, run_id), pruning.notice]))
         return RunOutcome(RunEvent.FAIL, f"no page was fetched: {why}")
     missed = shortfall(store, policy.cache, run_id)
-    return RunOutcome(RunEvent.COMPLETE, missed or (pruning.notice if pruning.is_held else None))
+    unmet = filter(None, [missed, held, pruning.notice if pruning.is_held else None])
+    return RunOutcome(RunEvent.COMPLETE, "; ".join(unmet) or None)
 
 
 def after_seeds(store: Store, policy: Policy, run_id: int) -> RunOutcome:

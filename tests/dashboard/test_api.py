@@ -145,6 +145,7 @@ def test_documents_are_read_compared_and_deleted(served, project, serve):
     file, params = project.folder / "out" / change["path"], {"policy": "shop", "url": change["url"]}
     assert served.get("/api/documents/content", params=params).content == file.read_bytes()
     assert served.post("/api/documents/prune?policy=shop").json() == []
+    assert served.post("/api/documents/accept?policy=shop").json() == []
     served.post("/api/documents/delete?policy=shop", json={"urls": [change["url"]]})
     assert (file.exists(), served.get("/api/documents/content", params=params).status_code) == (
         False,

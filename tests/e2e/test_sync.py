@@ -51,7 +51,7 @@ def test_only_evidence_changes_or_removes_a_document(serve, project, folder):
         "/left": Reply(status=404),
         "/sitemap.xml": sitemap(site.url("/")),
     }
-    project.crawl()
+    project.crawl(expect=3)
 
     removed = dict.fromkeys(["/hidden", "/moved", "/gone", "/left"], "removed")
     assert changes(project, 2, site) == {"/price": "changed", "/target": "added", **removed}
@@ -72,7 +72,7 @@ def test_only_evidence_changes_or_removes_a_document(serve, project, folder):
 
     site.routes |= {"/sitemap.xml": Reply(hold=Event()), "/slow": article("Hub", "/slow/child")}
     kept = stamps(folder)
-    project.crawl()
+    project.crawl(expect=3)
     assert (changes(project, 3, site), stamps(folder)) == ({}, kept)
 
 

@@ -38,7 +38,9 @@ def start(store, folder):
 
 def update(documents, connection, text):
     document = Document("Terms", hash=text, content=text.encode(), suffix=".txt", is_text=True)
-    documents.apply_updates(connection, 1, "", [DocumentUpdate(URL, key_of(URL), document)])
+    documents.apply_updates(
+        connection, 1, "", [DocumentUpdate(URL, key_of(URL), document)], may_hold=False
+    )
 
 
 def commit(store, documents, text):

@@ -40,7 +40,7 @@ class RecrawlState:
             self._documents = {
                 row.url_id: row
                 for row in stored
-                if row.settings_hash == config.settings_hash and not row.is_removed
+                if row.settings_hash == config.settings_hash and not (row.is_removed or row.is_held)
             }
         self._is_conditional = syncs and policy.cache is None
         self._renders = policy.fetch.render

@@ -39,6 +39,15 @@ def read_document(service: ServiceDep, policy: PolicyName, url: str) -> PlainTex
     return PlainTextResponse(reports.document_content(service.store, policy, url))
 
 
+@router.post("/documents/accept")
+def accept(
+    service: ServiceDep, policy: PolicyName, body: Urls | None = None, dry_run: bool = False
+) -> list[ChangeRow]:
+    """Take the changes that were held as suspect: those of these URLs, or without a body all."""
+    urls = body.urls if body else None
+    return documents.accept_held(service.store, policy, urls, dry_run=dry_run)
+
+
 @router.post("/documents/prune")
 def prune(service: ServiceDep, policy: PolicyName, dry_run: bool = False) -> list[DocumentReport]:
     """Remove the documents whose removal the last run has held."""

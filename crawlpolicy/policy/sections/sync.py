@@ -3,10 +3,15 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, WrapValidator
 
 from crawlpolicy.policy.base import FilePath, Many, Section, Selector
-from crawlpolicy.policy.fields import Share
+from crawlpolicy.policy.fields import Duration, Share, parse_duration
+
+
+def _read_hold(value: object, _: object) -> float | Literal[False]:
+    """Left to the union, 0 would be read as false, and a mistake would give two errors."""
+    return False if value is False or value == "false" else parse_duration(value)
 
 
 def _no_url(folder: object) -> object:
@@ -32,6 +37,15 @@ class Sync(Section):
     convert: Many[Literal["pdf", "docx"]] = Field(
         default=(),
         description="The kinds of file to turn into Markdown. It needs the `documents` extra.",
+    )
+    hold: Annotated[Literal[False] | Duration, WrapValidator(_read_hold)] = Field(
+        default="7d",
+        validate_default=True,
+        description="A suspect change that lasts this long, on a site that is otherwise healthy, "
+        "is taken. `false` holds nothing.",
+    )
+    duplicates: Literal["keep", "merge"] = Field(
+        default="keep", description="With `merge`, the URLs of one page share one document."
     )
     prune: bool = Field(default=True, description="Whether to remove documents that are gone.")
     max_prune: Share = Field(

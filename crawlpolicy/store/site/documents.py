@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, and_, bindparam, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func, or_, select
 
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
@@ -39,6 +39,14 @@ class DocumentRow:
     """Whether it was removed. The row stays until its file has been deleted."""
     former_path: str | None = None
     """The file that it had before its type changed, which is still to be deleted."""
+    is_held: bool = False
+    """Whether a change to it has been put off."""
+    text_hash: str | None = None
+    """It is the same for the copies of one page."""
+    is_alias: bool = False
+    """Whether another URL keeps the document of this page. An alias has no file."""
+    aliases: str | None = None
+    """JSON: the other URLs of this page."""
     lang: str | None = None
     description: str | None = None
     modified: str | None = None
@@ -65,6 +73,10 @@ _OURS = _DOCUMENT.select().where(_doc.policy_id == bindparam("policy_id"))
 _BY_ID = bulk.gathered(_OURS.where(bulk.among(_doc.url_id, "ids")))
 
 
+def _present(with_aliases: bool) -> ColumnElement[bool]:
+    return ~_doc.is_removed if with_aliases else and_(~_doc.is_removed, ~_doc.is_alias)
+
+
 class Documents:
     """One policy's documents, within one transaction."""
 
@@ -79,11 +91,15 @@ class Documents:
     def save(self, rows: Iterable[DocumentRow]) -> None:
         _DOCUMENT.save(self._connection, rows, policy_id=self._id)
 
-    def all(self, limit: int | None = None) -> Iterator[DocumentRow]:
-        return self._select(_OURS.where(~_doc.is_removed).order_by(_doc.url).limit(limit))
+    def all(self, limit: int | None = None, *, with_aliases: bool = False) -> Iterator[DocumentRow]:
+        return self._select(_OURS.where(_present(with_aliases)).order_by(_doc.url).limit(limit))
 
-    def count(self) -> int:
-        query = select(func.count()).where(_doc.policy_id == self._id, ~_doc.is_removed)
+    def has_aliases(self) -> bool:
+        merged = _OURS.where(or_(_doc.is_alias, _doc.aliases.is_not(None)))
+        return bool(list(self._select(merged.limit(1))))
+
+    def count(self, *, with_aliases: bool = False) -> int:
+        query = select(func.count()).where(_doc.policy_id == self._id, _present(with_aliases))
         return self._connection.execute(query).scalar_one()
 
     def unwritten(self, folder: str) -> list[DocumentRow]:
@@ -139,6 +155,16 @@ def save_changes(connection: Connection, run_id: int, rows: Collection[ChangeRow
         bulk.upsert(
             connection, changes, ("url_id", *_CHANGE.stored), values, keep=keep, run_id=run_id
         )
+
+
+def amend_changes(connection: Connection, run_id: int, rows: Collection[ChangeRow]) -> None:
+    """Record additions and removals. One that undoes an entry of the run leaves none."""
+    these = (changes.c.run_id == run_id, bulk.among(changes.c.url_id, "ids"))
+    ids = {"ids": bulk.pack(key_of(row.url) for row in rows)}
+    query = select(changes.c.url, changes.c.change).where(*these, changes.c.change != "changed")
+    before = dict(connection.execute(query, ids).all())
+    connection.execute(changes.delete().where(*these), ids)
+    save_changes(connection, run_id, [r for r in rows if before.get(r.url, r.change) == r.change])
 
 
 def load_changes(

@@ -9,6 +9,7 @@ down_revision = "0001"
 
 def upgrade() -> None:
     _add_learnt_pace()
+    _add_holds_and_aliases()
     _add_warm_calls()
     for name in ("lang", "description", "modified", "canonical", "anchors"):
         op.add_column("documents", sa.Column(name, sa.Text()))
@@ -30,6 +31,25 @@ def _add_warm_share() -> None:
         sa.Column("is_estimate", sa.Boolean(), nullable=False),
         sa.Column("cold", sa.JSON(), nullable=False),
         sa.Column("variants", sa.JSON(), nullable=False),
+    )
+
+
+def _add_holds_and_aliases() -> None:
+    for name in ("is_held", "is_alias"):
+        op.add_column(
+            "documents", sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false())
+        )
+    for name in ("text_hash", "aliases"):
+        op.add_column("documents", sa.Column(name, sa.Text()))
+    op.create_table(
+        "held_changes",
+        sa.Column("policy_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("url_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("settings_hash", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("answer", sa.LargeBinary(), nullable=False),
     )
 
 
