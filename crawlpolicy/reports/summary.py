@@ -74,7 +74,7 @@ def _document_lines(store: Store, run: RunDetails) -> Iterator[str]:
         changes = f"; see crawlpolicy changes {run.id}" if any(run.changes.values()) else ""
         yield f"Documents: {counted}{changes}"
     if missed := counts.get(Cause.SELECT):
-        yield f"  sync.select matches nothing on {missed:,} of them; their content was found without it"
+        yield f"  sync.select matches nothing on {missed:,} of them; there it was not used"
     if causes := [cause for cause in fetched if cause.cause in WITHOUT_DOCUMENT]:
         yield "Fetched, but no document:"
     for cause in causes:

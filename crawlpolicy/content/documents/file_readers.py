@@ -100,7 +100,7 @@ def main(kind: str, seconds: str) -> None:
             resource.setrlimit(limit, (most, most))
     try:
         result = {"pdf": read_pdf, "docx": read_docx}[kind](sys.stdin.buffer.read())
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - a bad file can raise anything
         result = {"error": str(error)[:200] or type(error).__name__}
     json.dump(result, sys.stdout)
 
