@@ -12,13 +12,13 @@ from crawlpolicy.causes import Cause
 from crawlpolicy.content.documents.convert import make_document, media_type_of
 from crawlpolicy.content.documents.files import NoDocumentError, file_kind, installed
 from crawlpolicy.content.headers.cache import CacheStatus
-from crawlpolicy.content.headers.content_signal import read_signals
 from crawlpolicy.content.html.links import is_html
 from crawlpolicy.content.html.parse import has_element
 from crawlpolicy.crawl.visits import PageContent, Visit
 from crawlpolicy.downloader.components import Components
 from crawlpolicy.downloader.open_pages import OpenPage, OpenPages
 from crawlpolicy.policy.variants import variants_of
+from crawlpolicy.scope.content_signal import read_signals
 from crawlpolicy.store.states import Status
 from crawlpolicy.sync.non_pages import screened
 from crawlpolicy.sync.updates import DocumentUpdate

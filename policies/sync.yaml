@@ -27,6 +27,8 @@ sync:
   # The main content is found automatically. Where that keeps too much or too little:
   #   select: [".post-body"]
   #   drop: [".cookie-banner", ".related-posts"]
+  # Keep one file for a page that has several URLs.
+  # duplicates: merge
   # Turn PDF and Word files into Markdown too. It needs the `documents` extra.
   # convert: [pdf, docx]
   # A page that is gone loses its file. A larger removal than this waits for `crawlpolicy prune`.

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from protego import Protego
 
-from crawlpolicy.content.headers.content_signal import read_signals
+from crawlpolicy.scope.content_signal import read_signals
 from crawlpolicy.text import wide_encoding
 from crawlpolicy.urls import split_origin
 

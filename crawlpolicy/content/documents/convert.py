@@ -78,7 +78,7 @@ def make_document(
     if not is_html(content_type, body):
         return _kept_as_it_is(url, body, content_type, redact, encoding)
     page = to_markdown(url, body, content_type, select=select, drop=drop, redact=redact)
-    return page and _with_front_matter(url, page, redact)
+    return _with_front_matter(url, page, redact) if page else None
 
 
 def media_type_of(content_type: str) -> str:

@@ -57,7 +57,11 @@ def iso_date(text: str | None) -> str | None:
     """Return the ISO 8601 date, with or without a time, that a text starts with."""
     found = _DATE.match((text or "").strip())
     try:
-        return found[0].replace(" ", "T") if found and date.fromisoformat(found[0][:10]) else None
+        return (
+            f"{date.fromisoformat(found[0][:10])}{found[0][10:].replace(' ', 'T')}"
+            if found
+            else None
+        )
     except ValueError:
         return None
 
