@@ -48,13 +48,11 @@ def loses_text(
     old = shingles_of(words_of(text_of(documents.content(row.url_id))))
     if not old:
         return False
-    if is_empty(update):
-        return True
     new = shingles_of(words_of(text_of(document.content)))
     # Other settings, or another converter, may choose less of the very same page.
-    if row.settings_hash != settings_hash and share_within(new, old) >= ALIKE:
+    if new and row.settings_hash != settings_hash and share_within(new, old) >= ALIKE:
         return False
-    return share_within(old, new) < LEAST_KEPT
+    return is_empty(update) or share_within(old, new) < LEAST_KEPT
 
 
 def message_of(row: DocumentRow, update: DocumentUpdate) -> Shingles:

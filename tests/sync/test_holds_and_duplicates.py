@@ -92,6 +92,12 @@ def test_true_edits_go_through(run, edited):
     assert run(SITE | edited)[:2] == (None, dict.fromkeys(edited, "changed"))
 
 
+def test_another_converter_may_leave_little_of_each_page(run):
+    run({f"/{topic}": about(topic, "<p>Ask us for a quote</p>") for topic in TOPICS})
+    trimmed = dict.fromkeys(SITE, html("Ask us for a quote"))
+    assert run(trimmed, settings="another")[:2] == (None, dict.fromkeys(SITE, "changed"))
+
+
 @pytest.mark.parametrize("hold", [False, "1us"])
 def test_a_change_that_lasts_is_taken(run, hold):
     expired = dict.fromkeys(["/apples", "/boats", "/clocks"], html("This listing has expired"))
