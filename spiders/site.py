@@ -57,6 +57,7 @@ class SiteSpider(Spider):
     _options: RunOptions
     _thread: StoreThread
     _has_started = False
+    _call_worker: CallWorker | None = None
     exit_code = Exit.ERROR
 
     @classmethod
@@ -89,10 +90,6 @@ class SiteSpider(Spider):
         return Worker(options, self._thread, self.components, say, send)
 
     @cached_property
-    def _call_worker(self) -> CallWorker:
-        return CallWorker(self._thread, self.components, partial(send_task, self.components))
-
-    @cached_property
     def frontier(self) -> Frontier:
         return self.worker.frontier
 
@@ -109,6 +106,9 @@ class SiteSpider(Spider):
     async def start(self) -> AsyncIterator[Request]:
         self._has_started = True
         if self._options.for_calls:
+            # No lazy property: Scrapy's feed exports read every attribute of a spider.
+            send = partial(send_task, self.components)
+            self._call_worker = CallWorker(self._thread, self.components, send)
             await self._call_worker.run()
             return
         self.worker.start()
@@ -193,7 +193,7 @@ class SiteSpider(Spider):
 
     async def closed(self, reason: str) -> None:
         if self._options.for_calls:
-            self.exit_code = await self._call_worker.finish()
+            self.exit_code = await self._call_worker.finish() if self._call_worker else Exit.ERROR
             return
         # Scrapy says "shutdown" for a signal, but also for a pipeline that cannot open.
         reason = reason if self._has_started else "before the crawl began"

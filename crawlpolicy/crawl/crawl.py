@@ -56,9 +56,7 @@ class Crawl:
         self.before_crawl: Callable[[CrawlConfig], Awaitable[None]] | None = None
         """Called once before the first variant. It may send requests, and reopen variants."""
         self.frontier = Frontier(thread, services)
-        self.leases = LeaseManager(
-            run_id, worker_id, thread, services.throttle, self.frontier.on_trip
-        )
+        self.leases = LeaseManager(run_id, worker_id, thread, services.throttle)
 
     async def run(self, *, seeds_only: bool = False) -> None:
         """Crawl until nothing is left. An early end is an exception, such as `RunEnded`."""

@@ -3,6 +3,7 @@
 from collections import deque
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import takewhile
 from math import inf
 from statistics import median
 
@@ -56,6 +57,8 @@ class BreakerDecision:
     is_host_failure: bool = False
     """Whether the failure counts against the host, and so uses up no retry of its URL."""
     trip: Trip | None = None
+    host_failures: frozenset[str] = frozenset()
+    """As for a trip, if a health check has blamed the host without one."""
     needs_check: bool = False
     """Whether a health check has to decide it. `Breaker.conclude_check` then does."""
 
@@ -200,7 +203,13 @@ class Breaker:
                 self._refusals.on_refused(check, now)
         if cause:
             return BreakerDecision(True, self._open(cause, now))
-        return BreakerDecision(bool(check and check.error) or self._refusals.count > 0)
+        if check and check.error:
+            return BreakerDecision(True, host_failures=self._failed_in_a_row())
+        return BreakerDecision(self._refusals.count > 0)
+
+    def _failed_in_a_row(self) -> frozenset[str]:
+        latest = takewhile(lambda entry: entry[1].error, reversed(self._window))
+        return frozenset(url for url, _ in latest)
 
     def _on_success(
         self,

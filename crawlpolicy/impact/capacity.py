@@ -5,6 +5,8 @@ from collections import deque
 from enum import IntEnum
 
 RESERVED_SHARE = 1 / 8
+# An untried host goes first after it has been passed over this often, so that it is not starved.
+MOST_PASSES = 16
 
 
 class Contact(IntEnum):
@@ -23,6 +25,7 @@ class Capacity:
         self.has_silent_hosts = False
         self._limit = limit
         self._unreserved = limit - int(limit * RESERVED_SHARE)
+        self._passes = 0
         self._held = [0] * len(Contact)
         self._wanted = [0] * len(Contact)
         """The places that are held or waited for."""
@@ -66,11 +69,15 @@ class Capacity:
         return held < self._limit
 
     def _wake(self) -> None:
-        for contact, waiters in zip(_CONTACTS, self._waiters, strict=True):
+        for contact in _UNTRIED_FIRST if self._passes >= MOST_PASSES else _CONTACTS:
+            waiters = self._waiters[contact]
             while waiters and self._has_place(contact):
                 if not (future := waiters.popleft()).done():
                     self._held[contact] += 1
                     future.set_result(None)
+                    is_pass = contact is Contact.ANSWERED and self._waiters[Contact.UNTRIED]
+                    self._passes = self._passes + 1 if is_pass else 0
 
 
 _CONTACTS = tuple(Contact)
+_UNTRIED_FIRST = (Contact.UNTRIED, Contact.ANSWERED, Contact.SILENT)

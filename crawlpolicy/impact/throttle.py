@@ -83,7 +83,7 @@ class LeaseListener(Protocol):
 
     def on_use(self, permit: Permit) -> None: ...
 
-    def on_trip(self, host: HostSlot, trip: Trip) -> None: ...
+    def on_trip(self, host: HostSlot) -> None: ...
 
 
 class Throttle:
@@ -104,6 +104,8 @@ class Throttle:
         """The limit on permits for all hosts together."""
         self.places = Capacity(capacity)
         self.checks = HealthChecks(self._conclude_check)
+        self.on_host_failures: Callable[[frozenset[str]], None] = lambda _urls: None
+        """Hears of URLs whose failures have turned out to be their host's."""
         self.in_flight = 0
         self.stopped_by: str | None = None
         """The trip that closed the throttle, under `on_trip: stop`."""
@@ -200,6 +202,8 @@ class Throttle:
         return is_host_failure
 
     def _apply(self, host: HostSlot, decision: BreakerDecision) -> bool:
+        if urls := decision.trip.host_failures if decision.trip else decision.host_failures:
+            self.on_host_failures(urls)
         if trip := decision.trip:
             where = host.failed_url.partition("?")[0]
             if host.breaker.should_give_up:
@@ -293,7 +297,7 @@ class Throttle:
     def _record_trip(self, host: HostSlot, trip: Trip) -> None:
         host.record_trip(trip, time.time())
         if self._lease_listener:
-            self._lease_listener.on_trip(host, trip)
+            self._lease_listener.on_trip(host)
         if not trip.is_retry_after:
             self._apply_on_trip(f"{host.name}: {trip.cause}")
 

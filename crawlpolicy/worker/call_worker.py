@@ -44,7 +44,7 @@ class CallWorker:
             load_labels(connection, services.policy, services.scope)
         services.identity.trust(seeds)
         services.scope.add_seed_hosts(map(host_of, seeds))
-        self._leases = LeaseManager(FOR_CALLS, self._id, thread, services.throttle, lambda *_: None)
+        self._leases = LeaseManager(FOR_CALLS, self._id, thread, services.throttle)
         self._server = CallServer(self._id, thread, services, PageWarmer(services, send, thread))
 
     async def run(self) -> None:

@@ -51,7 +51,7 @@ def test_pages_are_decoded_as_a_browser_does(serve, project):
 def test_a_trap_is_stopped_and_named(serve, project):
     site = serve({"/": page("/trap/")})
     site.fallback = lambda hit: page("more/") if "/trap/" in hit.target else Reply(status=404)
-    project.policy(site)
+    project.policy(site, links={"traps": False})  # Its path alone stops it.
     project.crawl()
 
     assert site.pages() == ["/", *("/trap/" + "more/" * count for count in range(4))]

@@ -10,7 +10,6 @@ from dataclasses import dataclass, fields
 
 from crawlpolicy.crawl.cluster.liveness import TRUSTED_SECONDS, Liveness, WorkerFenced
 from crawlpolicy.crawl.waiting import wait_at_most
-from crawlpolicy.impact.breaker import Trip
 from crawlpolicy.impact.permits import Permit
 from crawlpolicy.impact.slots import HostSlot, HostStats, Slot
 from crawlpolicy.impact.throttle import Throttle
@@ -165,7 +164,6 @@ class LeaseManager:
         worker_id: int,
         thread: StoreThread,
         throttle: Throttle,
-        after_trip: Callable[[HostSlot, Trip], None],
         wall_clock: Callable[[], float] = time.time,
     ) -> None:
         self.liveness = Liveness(thread.store, throttle.clock)
@@ -174,7 +172,6 @@ class LeaseManager:
         self._worker_id = worker_id
         self._thread = thread
         self._throttle = throttle
-        self._after_trip = after_trip
         self._taken_at: dict[Slot, float] = {}
         """When each lease was taken. It includes the slots that are draining."""
         self._draining: set[Slot] = set()
@@ -193,10 +190,9 @@ class LeaseManager:
         self._requests[second] += 1
         self._seconds[second] += self._throttle.clock() - (permit.sent_at or 0.0)
 
-    def on_trip(self, host: HostSlot, trip: Trip) -> None:
+    def on_trip(self, host: HostSlot) -> None:
         self._used.add(host)
         self._due.set()
-        self._after_trip(host, trip)
 
     async def keep(self, *, is_idle: bool = False) -> None:
         """Exchange leases with the store until the task is cancelled."""

@@ -20,9 +20,7 @@ from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.crawl.waiting import wait_at_most
 from crawlpolicy.errors import StoreError
 from crawlpolicy.fetch.services import Services
-from crawlpolicy.impact.breaker import Trip
 from crawlpolicy.impact.permits import Permit
-from crawlpolicy.impact.slots import HostSlot
 from crawlpolicy.impact.throttle import HostGaveUp
 from crawlpolicy.policy.variants import Variant
 from crawlpolicy.store.map.queues import QueueRow
@@ -143,8 +141,8 @@ class Frontier:
         self._queues.drain_surplus(assignment)
         return assignment
 
-    def on_trip(self, _host: HostSlot, trip: Trip) -> None:
-        for task in self._retries.reset_retries(trip.host_failures):
+    def _reset_retries(self, urls: frozenset[str]) -> None:
+        for task in self._retries.reset_retries(urls):
             if task in self._in_spider:
                 self._to_requeue.add(task)
             else:
@@ -165,6 +163,7 @@ class Frontier:
         policy = self._services.policy
         self._queues = QueueSet(self._throttle.clock)
         self._retries = Retries(policy.fetch.retries)
+        self._throttle.on_host_failures = self._reset_retries
         self._throttle.checks.spare_url = self._queues.spare_url
         self._verifier = CacheVerifier(policy, variant, run_id)
         self._in_spider: dict[Task, Permit] = {}

@@ -92,9 +92,7 @@ class Worker:
         [self.id] = register_workers(store, 1)
         rules = ImpactRules([ImpactRule(site=HOST, concurrency=1, delay=delay)], Operator())
         self.throttle = Throttle(rules, BreakerRules(), 8, self.clock)
-        self.leases = LeaseManager(
-            RUN_ID, self.id, self, self.throttle, lambda *_: None, self.wall_clock
-        )
+        self.leases = LeaseManager(RUN_ID, self.id, self, self.throttle, self.wall_clock)
         self.keeping = asyncio.create_task(self.leases.keep())
 
     def wall_clock(self):
