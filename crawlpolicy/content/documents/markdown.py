@@ -29,10 +29,11 @@ MAX_HTML_BYTES = 16 * 1024 * 1024
 _DESTINATION = re.compile(r"(?<=\]\()[^\s()]+(?=\))")
 # Code is matched only to be passed over. Within a word, or after one, these marks mean nothing.
 _NEEDLESS_ESCAPE = re.compile(
-    r"(?<=[^\W_])\\(?P<mark>[-+=]|[._](?=[^\W_]))|(?P<arrow>\\[-=]\\>)"
-    r"|\\(?P<ampersand>&)(?!\\?#?\w+;)|\\.|(?P<ticks>`++).*?(?<!`)(?P=ticks)(?!`)",
+    r"(?=[\\`])(?:(?<=[^\W_])\\(?P<mark>[-+=]|[._](?=[^\W_]))|(?P<arrow>\\[-=]\\>)"
+    r"|\\(?P<ampersand>&)(?!\\?#?\w+;)|(?<!\\)(?P<starts_block>\\[-+=.)])|\\.|(?P<ticks>`++).*?(?<!`)(?P=ticks)(?!`))",
     re.DOTALL,
 )
+_PAST_LINE_START = re.compile(r"[^\W\d_]|`")
 _ENDS_A_DESTINATION = {ord(mark): f"%{ord(mark):02X}" for mark in "() |`\\"}
 
 
@@ -136,6 +137,9 @@ def _convert(html: str) -> str:
 
 def _unescaped(found: re.Match[str]) -> str:
     is_needless = found["mark"] or found["arrow"] or found["ampersand"]
+    if found["starts_block"]:
+        before = found.string[max(0, found.start() - 40) : found.start()].rpartition("\n")[2]
+        is_needless = _PAST_LINE_START.search(before)
     return found[0].replace("\\", "") if is_needless else found[0]
 
 

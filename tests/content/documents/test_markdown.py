@@ -54,6 +54,7 @@ CASES = {
     ),
     "MathML": ("<math><msqrt><msup><mi>x</mi><mn>2</mn></msup></msqrt></math>", r"$\sqrt{x^{2}}$"),
     "Sphinx formula": (r'<span class="math">\(a_1 * b\)</span>', "$a_1 * b$"),
+    "MkDocs formula": (r"<div class=arithmatex>\[a_1\]</div>", "$$a_1$$"),
     "formula to be typeset": (
         r"<script src=/mathjax.js></script><p>$5 or $6, $x_1$ <code>\(a\)</code>",
         r"$5 or $6, $x_1$ `\(a\)`",
@@ -134,6 +135,9 @@ CASES = {
     ),
     "card": ("<a href=/b><h2>B</h2><p>x</p></a>", "## [B](https://e.test/b)\n\nx"),
     "list of sections": ("<ul><li><h3>a</h3>x<li><h3>b</h3>y</ul>", "### a\n\nx\n\n### b\n\ny"),
+    "list in an item of its own": ("<ul><li>a<li><ul><li>b</ul></ul>", "- a\n  - b"),
+    "marks within a line": ("<p>a - b = -1 &c</p><p>- d</p>", "a - b = -1 &c\n\n\\- d"),
+    "nested headings": ("<h2>a<div><h3>b</h3></div></h2>", "## a b"),
     "noncharacters": ("a\ufde1b \U0001fffe7\U0001fffe", "ab 7"),
 }
 

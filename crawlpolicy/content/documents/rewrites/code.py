@@ -30,7 +30,7 @@ _LINES = (
     "div, p, li, tr, .line, .code-line, .token-line, .cm-line, .giallo-l, [data-line], "
     "pre.CodeMirror-line"
 )
-_NOT_COPIED = "pre :is(.boring, .copy-button, .copybtn, .line-numbers-rows)"
+_NOT_COPIED = ".boring, .copy-button, .copybtn, .line-numbers-rows"
 _WITHOUT_PRE = (
     ":is(.cm-content, .CodeMirror-code, .enlighter, .w3-code, code:has(> .line, > .code-line), "
     'code[style*="white-space"]:has(br)):not(pre *, p *)'
@@ -39,11 +39,12 @@ _WITHOUT_PRE = (
 
 def flatten_code(root: "LexborNode") -> None:
     """Leave each code block its text and its language."""
-    for node in below(root, _NOT_COPIED):
-        node.decompose(recursive=False)
-    for node in below(root, f"pre {_GUTTER}:not(code, pre)"):
-        if _NUMBERS.fullmatch(node.text()):
+    for block in root.css("pre:not(pre *)"):
+        for node in below(block, _NOT_COPIED):
             node.decompose(recursive=False)
+        for node in below(block, f"{_GUTTER}:not(code, pre)"):
+            if _NUMBERS.fullmatch(node.text()):
+                node.decompose(recursive=False)
     for table in reversed(below(root, "table:not(pre *)")):
         _unwrap_numbered(table)
     for node in reversed(below(root, _WITHOUT_PRE)):

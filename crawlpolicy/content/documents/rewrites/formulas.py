@@ -30,6 +30,10 @@ _DISPLAYED = '.katex-display, [display="block"], [display="true"], [type*="mode=
 _TYPESETTERS = (
     'script:is([src*="mathjax" i], [src*="katex" i], [id*="mathjax" i], [type*="mathjax" i])'
 )
+_ANY_FORMULA = (
+    'math, mjx-container, [class*="tex"]:is(.katex, .latex, .tex), [class*="math"], '
+    f"img.ql-img-inline-formula, {_SOURCE}, {_TYPESETTERS}"
+)
 _DELIMITED = re.compile(
     r"\\\((?P<inline>(?:(?!\\\().)+?)\\\)|\\\[(?P<display>(?:(?!\\\[).)+?)\\\]"
     r"|\$\$(?P<dollars>[^$]+)\$\$"
@@ -54,6 +58,8 @@ _MATHML = {
 
 def find_formulas(tree: "LexborHTMLParser") -> None:
     """Leave each formula as one marked element that holds its TeX."""
+    if not tree.css_first(_ANY_FORMULA):
+        return
     if tree.css_first(_SOURCE):
         for node in tree.css(_SOURCE_RENDERED):
             node.decompose(recursive=False)

@@ -1,19 +1,24 @@
 """The fragment that leads to each heading on the page itself."""
 
-import re
 from itertools import islice
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from crawlpolicy.content.documents.anchors import Anchor
-from crawlpolicy.content.documents.rewrites.nodes import HEADINGS, MARK, attribute, prepend, words
+from crawlpolicy.content.documents.rewrites.nodes import (
+    HEADINGS,
+    MARK,
+    attribute,
+    children,
+    prepend,
+    words,
+)
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _ANCHOR = "data-crawlpolicy-anchor"
 _MAX_STEPS = 12
-_MARKED = re.compile(f"(?P<hashes># )?{MARK}(?P<number>[0-9]+){MARK} *")
 
 
 def note_anchors(tree: "LexborHTMLParser") -> None:
@@ -23,6 +28,8 @@ def note_anchors(tree: "LexborHTMLParser") -> None:
 
 
 def _own_anchor(heading: "LexborNode") -> str:
+    if not children(heading):
+        return heading.id or ""
     names = [attribute(node, "id", "name") for node in heading.css("[id], a[name]")]
     # A permalink says which of several anchors the site means to last.
     for link in heading.css('a[href^="#"]'):
@@ -82,5 +89,8 @@ def number_headings(root: "LexborNode", headings: list[Anchor]) -> None:
 
 def written_headings(text: str, headings: list[Anchor]) -> tuple[str, list[Anchor]]:
     """Return the Markdown without the numbers, and those headings that are headings in it."""
-    written = [headings[int(m["number"])] for m in _MARKED.finditer(text) if m["hashes"]]
-    return _MARKED.sub(lambda found: found["hashes"] or "", text), written
+    parts = text.split(MARK)
+    texts, numbers = parts[::2], parts[1::2]
+    pairs = zip(texts, numbers, strict=False)
+    written = [headings[int(number)] for before, number in pairs if before.endswith("# ")]
+    return texts[0] + "".join(after.lstrip(" ") for after in texts[1:]), written

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _LINK_SYMBOLS = "§¶🔗↩↑\ufe0e\ufe0f\u200b "
-_ICONS = ':is(i, span):is(.material-icons, [class*="material-symbols"])'
+_CONTROLS = ':is(i, span):is(.material-icons, [class*="material-symbols"]), summary.hideme'
 _SAME_ON_THE_LINE = re.compile(r"st|nd|rd|th|[®™©℠]")
 _RAISED = {"sup": "^", "sub": "_"}
 _STYLED = re.compile(r"vertical-align:\s*(sup|sub)")
@@ -31,7 +31,7 @@ def spell_checkboxes(tree: "LexborHTMLParser") -> None:
 
 def remove_controls(root: "LexborNode") -> None:
     """Remove icons, and the permalinks and buttons of headings."""
-    unwanted = below(root, _ICONS)
+    unwanted = below(root, _CONTROLS)
     for link in below(root, 'a[href*="#"]:not(pre *, :has(img))'):
         if (text := link.text().strip()) and not text.strip(_LINK_SYMBOLS):
             unwanted.append(link)

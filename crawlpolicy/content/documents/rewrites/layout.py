@@ -22,10 +22,19 @@ _SMALL_NUMBER = re.compile(r"\s*[0-9]{1,2}\s*")
 def undo_layout(root: "LexborNode") -> None:
     _tidy_tables(root)
     # A list of sections would indent the whole page.
-    for sections in reversed(below(root, f"ul:has({HEADINGS})")):
+    for sections in reversed(below(root, f"ul:has({HEADINGS}, pre, table, dl)")):
         items = children(sections)
-        if len(items) == 1 or all(item.css_first(f"{HEADINGS}, pre") for item in items):
+        if len(items) == 1 or all(item.css_first(f"{HEADINGS}, table") for item in items):
             replace(sections, "".join(f"<div>{item.inner_html}</div>" for item in items))
+    # An item that is only a list belongs to the item before it.
+    for item in reversed(below(root, "li + li:has(> ul:only-child)")):
+        inner = children(item)[0]
+        before = item.prev
+        while before is not None and before.tag != "li":
+            before = before.prev
+        if before is not None and item.text().strip() == inner.text().strip():
+            before.insert_child(inner)
+            item.decompose(recursive=False)
     # A summary is written in bold, and a link on one line: neither has room for a heading.
     for summary in reversed(below(root, f"summary:has({HEADINGS}, pre)")):
         replace(summary, f"<div>{summary.inner_html}</div>")

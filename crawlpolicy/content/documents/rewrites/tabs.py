@@ -20,6 +20,8 @@ _BARS = (
     "[role=tablist], .tabbed-labels, .nav-tabs, .nav-pills, .tabs, .tab, .tab-nav, .tab-list, "
     ".tab-buttons, .tab-labels, .tabs-nav, .ui-tabs-nav"
 )
+# One quick test of each element, ahead of many.
+_MAY_BE_BAR = ':is(div, ul, nav, [role]):is([class*="tab"], [class*="pills"], [role=tablist])'
 _PANELS = (
     ":is([role=tabpanel], .tabbed-block, .tab-pane, .tab-panel, .tabs-panel, .tabcontent, "
     ".tab-content:not(:has(.tab-pane, .tab-panel, [role=tabpanel])), .vp-code-group .blocks > *)"
@@ -33,7 +35,7 @@ _MAX_SIBLINGS = 60
 
 
 def label_panels(tree: "LexborHTMLParser") -> None:
-    bars = {bar.mem_id: bar for bar in tree.css(_BARS)}
+    bars = {bar.mem_id: bar for bar in tree.css(f"{_MAY_BE_BAR}:is({_BARS})")}
     by_id = {node.id: node for node in tree.css("[id]")} if bars else {}
     panels = {node.mem_id for node in tree.css(_PANELS)} if bars else set()
     taken: set[int] = set()
