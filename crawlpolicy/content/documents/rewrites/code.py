@@ -48,8 +48,7 @@ def flatten_code(root: "LexborNode") -> None:
     for table in reversed(below(root, "table:not(pre *)")):
         _unwrap_numbered(table)
     for node in reversed(below(root, _WITHOUT_PRE)):
-        block = f"<pre>{_code(node, _language_of(node))}</pre>"
-        replace(node, block)
+        replace(node, f"<pre>{_code(node, _language_of(node))}</pre>")
     for block in reversed(root.css("pre")):
         block.inner_html = _code(block, _language_of(block))
         if "class" in block.attrs:

@@ -31,7 +31,7 @@ _TYPESETTERS = (
     'script:is([src*="mathjax" i], [src*="katex" i], [id*="mathjax" i], [type*="mathjax" i])'
 )
 _ANY_FORMULA = (
-    'math, mjx-container, [class*="tex"]:is(.katex, .latex, .tex), [class*="math"], '
+    'math, mjx-container, [class*="tex"]:is(.katex, .latex, .tex, .arithmatex), [class*="math"], '
     f"img.ql-img-inline-formula, {_SOURCE}, {_TYPESETTERS}"
 )
 _DELIMITED = re.compile(
