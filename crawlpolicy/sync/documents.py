@@ -78,6 +78,9 @@ class DocumentStore:
                 if not row.is_alias:
                     changes.append(change_of(row, before, document))
                 contents[row.url_id] = document.content
+            elif kept and document and _has_other_metadata(kept, document, settings_hash):
+                content = with_aliases(document.content, kept.url, json.loads(kept.aliases or "[]"))
+                contents[kept.url_id], kept.size, kept.is_written = content, len(content), False
             if row and document:
                 row.settings_hash, row.text_hash = settings_hash, text_hash_of(row.url, document)
                 row.etag, row.last_modified = update.etag, update.last_modified
@@ -233,6 +236,12 @@ class DocumentStore:
 
 def _destination_at(folder: str) -> Destination:
     return Folder(Path(folder))
+
+
+def _has_other_metadata(row: DocumentRow, document: Document, settings_hash: str) -> bool:
+    """`modified` does not count, as some sites set it with each build or request."""
+    known = (row.lang, row.description, row.settings_hash)
+    return known != (document.lang, document.description, settings_hash)
 
 
 def _version_of(row: DocumentRow) -> tuple[object, ...]:

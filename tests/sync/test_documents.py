@@ -107,3 +107,14 @@ def test_a_slow_write_blocks_no_worker_and_leaves_no_old_file(store, start, fold
     first.write_files()
 
     assert files(folder) == ["three"]
+
+
+def test_a_new_description_reaches_the_file_and_a_new_date_alone_does_not(store, start, folder):
+    documents = start()
+    for description, modified, expected in [("a", "1", "a1"), ("b", "2", "b2"), ("b", "3", "b2")]:
+        content = f"{description}{modified}".encode()
+        document = Document("Terms", "same", content, ".txt", True, None, description, modified)
+        with store.write() as connection:
+            documents.apply_updates(connection, 1, "", [DocumentUpdate(URL, key_of(URL), document)])
+        documents.write_files()
+        assert files(folder) == [expected]
