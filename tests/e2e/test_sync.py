@@ -230,7 +230,8 @@ def test_prune_spares_what_a_withdrawn_pattern_had_refused_or_another_policy_has
     project.policy(site, sync={"prune": False}, filters=[kind("regex_patterns", deny="/b$")])
 
     assert [row["url"] for row in project.listing("prune", "shop.yaml")] == [site.url("/b")]
-    assert len(list((project.folder / "documents").rglob("*.md"))) == 3
+    # The other policy has all three, and this one has its own two.
+    assert len(list((project.folder / "documents").rglob("*.md"))) == 5
 
 
 def test_a_document_under_an_old_spelling_waits_for_prune(serve, project, folder):
