@@ -1,7 +1,12 @@
 """Finds a page's main content, without the menus, headers and footers around it."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
+
+from crawlpolicy.content.documents.extraction.blocks import Page, keep_only, split
+from crawlpolicy.content.documents.extraction.declared import Declared, declared_by
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -22,15 +27,57 @@ _FURNITURE = (
     ".footer, .sidebar, .navbar, .site-header, .site-footer)"
     ":not(:is(article, section, blockquote, figure, pre) *)"
 )
+# Documentation generators mark their content exactly, and there a list of links is content too.
+_MANUAL_GENERATOR = re.compile(
+    r"sphinx|docutils|docbook|mkdocs|zensical|rustdoc|javadoc|doxygen|asciidoctor|antora|"
+    r"docusaurus|vitepress|starlight|pdoc|exdoc|texinfo",
+    re.IGNORECASE,
+)
+_MANUAL_MARKS = (
+    "a.headerlink, div.navheader, div.sphinxsidebar, script[src*='documentation_options'], "
+    "#mdbook-content, nav#sidebar.sidebar ~ #page-wrapper"
+)
+_MANUAL_TEXT = ("main article.md-content__inner", "main .theme-doc-markdown")
+# Longer than a request to turn scripts on.
+_LEAST_FALLBACK = 400
 
 
 def main_content(
-    tree: "LexborHTMLParser", select: Sequence[str], drop: Sequence[str]
+    tree: "LexborHTMLParser", select: Sequence[str], drop: Sequence[str], extract: str = "auto"
 ) -> list["LexborNode"]:
     """Return the content's elements in page order. What is not content leaves the tree."""
     for selector in drop:
         remove(tree.css(selector))
-    roots = _first_match(tree, select) or _first_match(tree, _MAIN)
+    roots = _first_match(tree, select)
+    if not roots and extract == "auto" and (body := tree.css_first("body")):
+        if not _is_manual(tree):
+            return [_judged(tree, body)]
+        roots = _first_match(tree, _MANUAL_TEXT)
+    return _cleaned(tree, roots or _first_match(tree, _MAIN))
+
+
+def _is_manual(tree: "LexborHTMLParser") -> bool:
+    generators = (node.attrs.get("content") or "" for node in tree.css("meta[name=generator i]"))
+    return any(map(_MANUAL_GENERATOR.search, generators)) or bool(tree.css_first(_MANUAL_MARKS))
+
+
+def _judged(tree: "LexborHTMLParser", body: "LexborNode") -> "LexborNode":
+    # Commands that convert nothing should not wait for numpy to load.
+    from crawlpolicy.content.documents.extraction.choice import choose
+
+    page, declared = candidates(tree, body)
+    kept = choose(page, declared) if page.blocks else []
+    root = keep_only(page, kept) if page.blocks else body
+    shown = " ".join(block.text for block in compress(page.blocks, kept))
+    for text in declared.missing_from(shown):
+        paragraph = tree.create_node("p")
+        paragraph.insert_child(text)
+        root.insert_child(paragraph)
+    return root
+
+
+def _cleaned(tree: "LexborHTMLParser", roots: list["LexborNode"]) -> list["LexborNode"]:
+    """Return the roots, or else the body, without navigation."""
     unwanted = f"{_NEVER_TEXT}, {_NAVIGATION}"
     if not roots and (body := tree.css_first("body")):
         roots = [body]
@@ -39,6 +86,24 @@ def main_content(
     for root in roots:
         remove(node for node in root.css(unwanted) if node.mem_id != root.mem_id)
     return roots
+
+
+def candidates(tree: "LexborHTMLParser", body: "LexborNode") -> tuple[Page, Declared]:
+    """Remove what is never content, and return the blocks that are left to be judged."""
+    declared = declared_by(tree)
+    remove(body.css("script, style, template, svg"))
+    # A page that is drawn by scripts may carry its text for those who run none.
+    fallbacks = [(len("".join(n.text().split())), n) for n in body.css("noscript")]
+    for size, node in fallbacks:
+        if size > _LEAST_FALLBACK and 2 * size > len("".join(body.text().split())):
+            node.unwrap()
+            break
+    # A banner that holds the page's heading may be the content's own.
+    for banner in body.css("[role=banner]"):
+        if _is_heading(banner):
+            del banner.attrs["role"]
+    remove(node for node in body.css(f"{_NEVER_TEXT}, {_NAVIGATION}") if node.tag != "body")
+    return split(body), declared
 
 
 def remove(nodes: Iterable["LexborNode"]) -> None:
