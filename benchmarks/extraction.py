@@ -94,7 +94,8 @@ def main() -> int:
         parser.error(f"{options.path} has no such pages")
     rows = [["", "Pages", *results], ["---", *["--:"] * 4]]
     for kind in sorted(scores):
-        rows.append([kind, str(len(scores[kind])), *(f"{r.mean(kind):.3f}" for r in results.values())])
+        means = [f"{result.mean(kind):.3f}" for result in results.values()]
+        rows.append([kind, str(len(scores[kind])), *means])
     rows.append([f"pages under {POOR}", "", *(str(r.poor) for r in results.values())])
     count = len(scores[ALL])
     rows.append(["ms a page", "", *(f"{1000 * r.seconds / count:.1f}" for r in results.values())])

@@ -123,6 +123,7 @@ class DocumentsPipeline(PagePipeline):
                 page.body,
                 content_type,
                 select=self._sync.select,
+                extract=self._sync.extract,
                 drop=self._sync.drop,
                 redact=self._secrets.redact_distinct,
                 convert=self._kinds,

@@ -17,7 +17,7 @@ def folder_of(policy: Policy, sync: Sync) -> Path:
 def settings_hash_of(policy: Policy) -> str:
     """Hash the settings that decide what is read from a page's body. A 304 has no body."""
     parts = {
-        "sync": {"select", "drop", "convert"},
+        "sync": {"extract", "select", "drop", "convert"},
         "links": {"assets"},
         "fetch": {"agent", "user_agent", "render", "encoding"},
         "labels": True,

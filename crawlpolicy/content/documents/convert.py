@@ -62,6 +62,7 @@ def make_document(
     select: Sequence[str],
     drop: Sequence[str],
     redact: Callable[[str], str],
+    extract: str = "auto",
     convert: Sequence[str] = (),
     encoding: str | None = None,
 ) -> Document | None:
@@ -77,7 +78,9 @@ def make_document(
         )
     if not is_html(content_type, body):
         return _kept_as_it_is(url, body, content_type, redact, encoding)
-    page = to_markdown(url, body, content_type, select=select, drop=drop, redact=redact)
+    page = to_markdown(
+        url, body, content_type, select=select, drop=drop, redact=redact, extract=extract
+    )
     return _with_front_matter(url, page, redact) if page else None
 
 

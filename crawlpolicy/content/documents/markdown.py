@@ -57,6 +57,7 @@ def to_markdown(
     select: Sequence[str],
     drop: Sequence[str],
     redact: Callable[[str], str],
+    extract: str = "auto",
 ) -> Markdown | None:
     """Return None for a page past the limits."""
     tree = parse_whole_html(body, content_type) if len(body) <= MAX_HTML_BYTES else None
@@ -71,7 +72,7 @@ def to_markdown(
         return None
     metadata = metadata_of(tree, base)
     _prepare(tree, drop)
-    roots = main_content(tree, select, ())
+    roots = main_content(tree, select, (), extract)
     links: set[str] = set()
     anchors: list[Anchor] = []
 

@@ -28,6 +28,11 @@ class Sync(Section):
         validate_default=True,
         description="The folder, relative to the policy.",
     )
+    extract: Literal["auto", "landmarks"] = Field(
+        default="auto",
+        description="How the main content is found: `auto` judges each block of text, and "
+        "`landmarks` takes the whole of `main` or `article`.",
+    )
     select: Many[Selector] = Field(
         default=(),
         description="CSS selectors for the main content; the first that matches counts. Unless "

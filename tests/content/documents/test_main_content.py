@@ -8,7 +8,7 @@ from crawlpolicy.content.documents.markdown import to_markdown
 
 PROSE = (
     "The harbour opened in spring, after three years of work, and the first boats came in on the "
-    "morning tide. Its wall is built of granite from the quarry above the town, laid without mortar."
+    "morning tide. Its wall is built of granite from the quarry above the town, with no mortar."
 )
 MENU = "".join(f"<li class=menu-item><a href=/{n}>DROP {n}</a>" for n in range(12))
 COMMENTS = "".join(
@@ -60,7 +60,9 @@ PAGES = {
 
 
 @pytest.mark.parametrize("name", PAGES)
-@pytest.mark.parametrize(("around", "length"), [(str, 1), (str, 20), (in_a_site, 3), (in_a_site, 20)])
+@pytest.mark.parametrize(
+    ("around", "length"), [(str, 1), (str, 20), (in_a_site, 3), (in_a_site, 20)]
+)
 def test_the_content_is_kept_and_the_rest_is_not(name, around, length):
     html = around(PAGES[name].format(story(length)))
     made = text(html)
@@ -84,7 +86,9 @@ def test_the_posts_of_a_forum_are_its_content(around, post):
 def test_a_manual_keeps_its_lists_of_links_and_sections_of_any_name():
     links = "".join(f"<li class=toctree-l1><a href=/{n}>KEEP</a>" for n in range(40))
     html = f"<div role=main><ul>{links}</ul>{story(9)}<section id=cookies><p>KEEP</section></div>"
-    assert text("<meta name=generator content='Docutils 0.19'>" + in_a_site(html)).count("KEEP") == 50
+    assert (
+        text("<meta name=generator content='Docutils 0.19'>" + in_a_site(html)).count("KEEP") == 50
+    )
 
 
 def test_the_text_for_browsers_without_scripts_counts_when_it_is_all_there_is():
@@ -101,7 +105,9 @@ def test_a_product_has_its_declared_description_once(wrap):
     assert text(html + "<p>Holds two litres &amp; pours.").replace("\\", "") == expected
 
 
-@pytest.mark.parametrize("data", ["{", "[" * 5000, '{"@type": "Product", "description": 1}'], ids=len)
+@pytest.mark.parametrize(
+    "data", ["{", "[" * 5000, '{"@type": "Product", "description": 1}'], ids=len
+)
 def test_broken_json_ld_costs_nothing(data):
     assert text(f"<script type=application/ld+json>{data}</script><p>a") == "a"
 

@@ -56,8 +56,11 @@ class Page:
     blocks: list[Block] = field(default_factory=list)
 
 
-def split(body: "LexborNode") -> Page:
-    """Read the body in one pass, without recursion: pages nest deeper than Python's stack."""
+def split(body: "LexborNode") -> Page:  # noqa: C901
+    """Read the body in one pass, without recursion: pages nest deeper than Python's stack.
+
+    The loop runs for every node of every page, so it is not divided into calls.
+    """
     boxes = [Box(body, "body", 0, 0, "", (), 0)]
     blocks: list[Block] = []
     texts: list[str] = []
@@ -89,7 +92,9 @@ def split(body: "LexborNode") -> Page:
                 if texts:
                     end_block()
                 names, roles = _describe(node, tag)
-                boxes.append(Box(node, tag, current, boxes[current].depth + 1, names, roles, len(blocks)))
+                boxes.append(
+                    Box(node, tag, current, boxes[current].depth + 1, names, roles, len(blocks))
+                )
                 current = len(boxes) - 1
                 if tag == "pre" or (tag == "table" and _holds_data(node)):
                     texts.append(node.text(separator=" "))

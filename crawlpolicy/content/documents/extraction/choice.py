@@ -24,8 +24,10 @@ def choose(page: Page, declared: Declared) -> list[bool]:
     kept, size = layout.content.copy(), layout.size
     if not _is_simple(layout):
         likely = score(Features(layout, declared.kinds)) > _LIKELY
-        if size[likely & ~layout.extras].sum() > size[likely].sum() / 10:
-            likely &= ~layout.extras
+        # Markup overrules the model, unless that leaves too little to be the page's content.
+        for unwanted, least in ((layout.extras, 0.15), (layout.around, 0.8)):
+            if size[likely & ~unwanted].sum() > least * size[likely].sum():
+                likely &= ~unwanted
         if size[likely].sum() > size[kept].sum() / 20:
             kept = _completed(layout, likely)
     _add_title(layout, kept)

@@ -13,7 +13,7 @@ from crawlpolicy.content.documents.extraction.roles import ROLES
 Numbers = NDArray[np.float64]
 _KINDS = {"h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 4, "h6": 4, "p": 5, "pre": 6, "table": 7}
 _KINDS |= {"li": 8, "dt": 9, "dd": 9, "td": 10, "th": 10}
-_ENDS = tuple(".!?:。！？।؟\"”")  # noqa: RUF001
+_ENDS = tuple('.!?:。！？।؟"”')
 _PROSE = 80
 
 
@@ -35,12 +35,19 @@ class Features:
         styles: dict[tuple[str, str, int], int] = {}
         self._style = np.array(
             [
-                styles.setdefault((box.tag, box.names or boxes[box.parent].names, box.depth), len(styles))
+                styles.setdefault(
+                    (box.tag, box.names or boxes[box.parent].names, box.depth), len(styles)
+                )
                 for box in (boxes[block.box] for block in blocks)
             ]
         )
         self.rows = np.column_stack(
-            [*self._of_text(page), self._of_roles(page), np.tile(hints, (count, 1)), *self._of_layout(layout)]
+            [
+                *self._of_text(page),
+                self._of_roles(page),
+                np.tile(hints, (count, 1)),
+                *self._of_layout(layout),
+            ]
         ).astype(np.float32)
 
     def with_context(self, scores: Numbers) -> NDArray[np.float32]:
@@ -53,7 +60,10 @@ class Features:
             within = self._sum(mass, start, end)
             columns += [within / self._sum(self.size, start, end), within / total]
         style = np.bincount(self._style, mass)
-        columns += [(style / np.bincount(self._style, self.size))[self._style], style[self._style] / total]
+        columns += [
+            (style / np.bincount(self._style, self.size))[self._style],
+            style[self._style] / total,
+        ]
         columns.append(scores / scores.max())
         return np.column_stack([self.rows, np.column_stack(columns).astype(np.float32)])
 
@@ -110,13 +120,19 @@ class Features:
         columns += [depth - np.average(depth, weights=prose), np.cumsum(kind == 1)]
         whole = (size.sum(), prose.sum() / size.sum(), linked.sum() / size.sum())
         columns += [np.full(count, value) for value in whole]
-        columns += [self._shifted(values, by) for values in (size, kind, own[:, 1]) for by in (-1, 1)]
+        columns += [
+            self._shifted(values, by) for values in (size, kind, own[:, 1]) for by in (-1, 1)
+        ]
         for start, end in self._spans:
             within, text = self._sum(size, start, end), self._sum(prose, start, end)
             columns += [within / (end - start), text / prose.sum(), text / within]
             columns.append(self._sum(linked, start, end) / within)
         for start, end in self._spans[:4]:
-            columns += [end - start, (start <= title) & (title < end), (place - start) / (end - start)]
+            columns += [
+                end - start,
+                (start <= title) & (title < end),
+                (place - start) / (end - start),
+            ]
             columns.append(self._sum(headings, start, end) / (end - start))
             columns.append(self._sum(repeated, start, end) / self._sum(size, start, end))
         alike = np.bincount(self._style, size)[self._style]
@@ -133,7 +149,10 @@ class Features:
             if box.start < box.end:
                 for role in box.roles:
                     nearest[role, box.start : box.end] = share
-        telling = [ROLES.index(role) for role in ("main", "article", "post", "comments", "product", "card", "entry")]
+        telling = [
+            ROLES.index(role)
+            for role in ("main", "article", "post", "comments", "product", "card", "entry")
+        ]
         overall = ((nearest[telling] > 0) * self.size).sum(axis=1) / self.size.sum()
         return np.column_stack([nearest.T, np.tile(overall, (self._count, 1))])
 

@@ -61,7 +61,11 @@ class Layout:
         for role in _AROUND:
             for box in self._by_role[role]:
                 is_own = inside[box.parent] and (role == "header" or box.tag == role)
-                if not is_own and box.tag not in HEADINGS and (box.tag == role or self._is_minor(box)):
+                if (
+                    not is_own
+                    and box.tag not in HEADINGS
+                    and (box.tag == role or self._is_minor(box))
+                ):
                     yield box
 
     def _named(self, roles: Iterable[str]) -> Iterable[Box]:
@@ -83,7 +87,9 @@ class Layout:
     def _is_minor(self, box: Box) -> bool:
         """A name such as `sidebar-layout` on what holds the title or the text is no role."""
         before = self._unlinked_before
-        return before[box.end] - before[box.start] <= _MOSTLY * before[-1] and not self._has_title(box)
+        return before[box.end] - before[box.start] <= _MOSTLY * before[-1] and not self._has_title(
+            box
+        )
 
     def _has_title(self, box: Box) -> bool:
         return self._titles_before[box.end] != self._titles_before[box.start]
