@@ -3,7 +3,6 @@
 from collections import deque
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import takewhile
 from math import inf
 from statistics import median
 
@@ -204,12 +203,8 @@ class Breaker:
         if cause:
             return BreakerDecision(True, self._open(cause, now))
         if check and check.error:
-            return BreakerDecision(True, host_failures=self._failed_in_a_row())
+            return BreakerDecision(True, host_failures=self._failures.since_last_good())
         return BreakerDecision(self._refusals.count > 0)
-
-    def _failed_in_a_row(self) -> frozenset[str]:
-        latest = takewhile(lambda entry: entry[1].error, reversed(self._window))
-        return frozenset(url for url, _ in latest)
 
     def _on_success(
         self,
@@ -422,6 +417,7 @@ class Breaker:
         deadline = min(self._failing_since, now) + rules.give_up_after
         until = min(now + self.cooldown, deadline) if now < deadline else now + self.cooldown
         host_failures = frozenset(url for url, outcome in self._window if outcome.error)
+        host_failures |= self._failures.since_last_good()
         self._trip(cause, until, now)
         self._window.clear()
         return Trip(cause, until - now, host_failures=host_failures)

@@ -25,6 +25,11 @@ class FailureTracker:
     def has_failed(self, url: str) -> bool:
         return url in self._first_failed_at
 
+    def since_last_good(self) -> frozenset[str]:
+        """Return the URLs that have first failed after the last good request was sent."""
+        since = self._last_good_sent_at
+        return frozenset(url for url, at in self._first_failed_at.items() if at >= since)
+
     def record(self, url: str, outcome: Outcome, sent_at: float, now: float) -> bool:
         """Return whether this outcome seems to be the page's own fault."""
         if outcome.error is None:
