@@ -49,13 +49,16 @@ def test_the_paused_run_resumes_and_repeats_nothing(project, site):
 
 
 @pytest.mark.usefixtures("printed")
-def test_the_next_sync_writes_the_stored_documents_and_finds_no_change(project, site):
+def test_the_next_sync_converts_anew_under_the_same_names_and_then_finds_no_change(project, site):
+    paths = {each["url"]: each["path"] for each in project.listing("documents", "manual")}
+    project.crawl(policy="manual.yaml")
+    assert {each["url"]: each["path"] for each in project.listing("documents", "manual")} == paths
     project.crawl(policy="manual.yaml")
 
     answers = {hit.target.removeprefix(ORIGIN): hit.status for hit in site.hits}
     assert answers["/manual"] == answers["/manual/price"] == 304
     assert "/manual/lost" not in answers, "it is on the blocklist"
-    assert project.listing("changes", 4) == []
+    assert project.listing("changes", 4) == project.listing("changes", 5) == []
     files = [path.read_text() for path in (project.folder / "out").rglob("*") if path.is_file()]
     assert len(files) == 3
     for text in "Contents", "Ça coûte 91 €", "No refunds.":
