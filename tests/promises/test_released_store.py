@@ -50,9 +50,11 @@ def test_the_paused_run_resumes_and_repeats_nothing(project, site):
 
 @pytest.mark.usefixtures("printed")
 def test_the_next_sync_converts_anew_under_the_same_names_and_then_finds_no_change(project, site):
-    paths = {each["url"]: each["path"] for each in project.listing("documents", "manual")}
+    paths = {each["url"]: each["path"] for each in project.listing("documents", "list", "manual")}
     project.crawl(policy="manual.yaml")
-    assert {each["url"]: each["path"] for each in project.listing("documents", "manual")} == paths
+    assert {
+        each["url"]: each["path"] for each in project.listing("documents", "list", "manual")
+    } == paths
     project.crawl(policy="manual.yaml")
 
     answers = {hit.target.removeprefix(ORIGIN): hit.status for hit in site.hits}
