@@ -34,7 +34,8 @@ _MANUAL_GENERATOR = re.compile(
     re.IGNORECASE,
 )
 _MANUAL_MARKS = (
-    "a.headerlink, div.navheader, div.sphinxsidebar, script[src*='documentation_options'], "
+    "[role=main] a.headerlink, div.navheader, div.sphinxsidebar, .topNav > ul.navList, "
+    "script[src*='documentation_options'], "
     "#mdbook-content, nav#sidebar.sidebar ~ #page-wrapper"
 )
 _MANUAL_TEXT = ("main article.md-content__inner", "main .theme-doc-markdown")
@@ -93,11 +94,10 @@ def candidates(tree: "LexborHTMLParser", body: "LexborNode") -> tuple[Page, Decl
     declared = declared_by(tree)
     remove(body.css("script, style, template, svg"))
     # A page that is drawn by scripts may carry its text for those who run none.
-    fallbacks = [(len("".join(n.text().split())), n) for n in body.css("noscript")]
-    for size, node in fallbacks:
-        if size > _LEAST_FALLBACK and 2 * size > len("".join(body.text().split())):
-            node.unwrap()
-            break
+    if (fallback := max(body.css("noscript"), key=_characters, default=None)) is not None:
+        size = _characters(fallback)
+        if size > _LEAST_FALLBACK and 2 * size > _characters(body):
+            fallback.unwrap()
     # A banner that holds the page's heading may be the content's own.
     for banner in body.css("[role=banner]"):
         if _is_heading(banner):
@@ -130,3 +130,7 @@ def _first_match(tree: "LexborHTMLParser", selectors: Sequence[str]) -> list["Le
 
 def _is_heading(node: "LexborNode") -> bool:
     return node.css_first("h1") is not None and node.css_first("a[href]") is None
+
+
+def _characters(node: "LexborNode") -> int:
+    return len(node.text(strip=True))

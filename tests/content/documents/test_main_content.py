@@ -55,6 +55,10 @@ PAGES = {
         "<main><h1>KEEP</h1>{}<h2>KEEP</h2><div class=highlight><pre>KEEP</pre></div>"
         "<table><tr><th>KEEP<tr><td>KEEP</table><ul><li><a href=/b>KEEP</a></ul><p>KEEP</main>"
     ),
+    "questions": "<div class=text>{}"
+    + "<div class=card-header>KEEP Is it open?</div><div class=card-body>KEEP It is.</div>" * 3
+    + f"<p>KEEP {PROSE}</div>",
+    "a restaurant's menu": "<main>{}<ul class=menu><li>KEEP Soup, $4<li>KEEP Pie, $9</ul></main>",
     "pictures": "<article><figure><img src=KEEP.png></figure>{}<p><img src=KEEP.jpg></article>",
 }
 

@@ -7,6 +7,7 @@ from crawlpolicy.content.documents.extraction.declared import Declared
 from crawlpolicy.content.documents.extraction.features import Features
 from crawlpolicy.content.documents.extraction.layout import Layout, Marks
 from crawlpolicy.content.documents.extraction.model import score
+from crawlpolicy.content.documents.extraction.roles import ROLES
 
 # The model has seen few pages with less text, fewer blocks or fewer classes.
 _LEAST_CHARACTERS = 1000
@@ -15,6 +16,12 @@ _LEAST_CLASSES = 8
 # Below a half, since a lost sentence costs a reader more than a stray one.
 _LIKELY = 0.38
 _MOSTLY = 0.8
+_ASIDES = frozenset(
+    map(
+        ROLES.index,
+        ("byline", "member", "form", "hidden", "button", "widget", "review", "slider", "filter"),
+    )
+)
 _TEXT_TAGS = ("p", "pre", "table", "ul", "ol", "li", "dl", "dt", "dd", "blockquote", "section")
 
 
@@ -49,15 +56,19 @@ def _completed(layout: Layout, likely: Marks) -> Marks:
     mass = [0, *(layout.size * likely).cumsum().tolist()]
     whole = [0, *(layout.size * (likely | marked)).cumsum().tolist()]
     # In a container that is mostly content, the text's own elements are all content.
-    own = [False] * len(boxes)
+    own, near = [False] * len(boxes), [False] * len(boxes)
     for n, box in enumerate(boxes):
         within = mass[box.end] - mass[box.start]
         mostly = within > max(_MOSTLY * (whole[box.end] - whole[box.start]), mass[-1] / 4)
         own[n] = mostly or (own[box.parent] and (not box.names or box.tag in _TEXT_TAGS))
-    kept = likely | (marked & np.array([own[block.box] for block in layout.page.blocks]))
+        near[n] = mostly or (near[box.parent] and _ASIDES.isdisjoint(box.roles))
+    holders = [block.box for block in layout.page.blocks]
+    kept = likely | (marked & np.array(own)[holders])
     places = np.flatnonzero(kept)
     between = slice(places[0], places[-1] + 2)
-    kept[between] |= (marked & np.isin(layout.tags, ("pre", "table")))[between]
+    # Amid the text, so are code, tables, and words that nothing marks as an aside.
+    is_text = np.array(near)[holders] & (layout.unlinked == layout.size)
+    kept[between] |= (marked & (is_text | np.isin(layout.tags, ("pre", "table"))))[between]
     for n in np.flatnonzero(np.isin(layout.tags[:-1], HEADINGS))[::-1].tolist():
         kept[n] |= kept[n + 1] and marked[n]
     return kept

@@ -1,5 +1,6 @@
 """What a page's markup alone says of its blocks."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -15,7 +16,7 @@ _ARTICLE_CHARACTERS = 1500
 _SECTIONS = ("main", "article", "section", "blockquote", "figure")
 _AROUND = ("header", "footer", "aside")
 _EXTRAS = ("consent", "related")
-_CLUTTER = ("share", "promotion", "overlay", "menu")
+_CLUTTER = ("share", "promotion", "overlay")
 
 
 class Layout:
@@ -44,7 +45,7 @@ class Layout:
 
     def _content(self) -> Marks:
         """Return the blocks of the landmark that holds the text, less those named as clutter."""
-        kept = ~(self.around | self.extras | self._cover(self._named(_CLUTTER)))
+        kept = ~(self.around | self.extras | self._cover(self._clutter()))
         if not kept.any():
             kept = ~self.around
         if (main := kept & self._cover(self._by_role["main"])).any():
@@ -59,14 +60,24 @@ class Layout:
         for n, box in enumerate(boxes):
             inside[n] = inside[box.parent] or box.tag in _SECTIONS
         for role in _AROUND:
+            alike = Counter(box.names for box in self._by_role[role])
             for box in self._by_role[role]:
-                is_own = inside[box.parent] and (role == "header" or box.tag == role)
-                if (
-                    not is_own
-                    and box.tag not in HEADINGS
-                    and (box.tag == role or self._is_minor(box))
+                if inside[box.parent] and (role != "aside" or box.tag == role):
+                    continue
+                # A name that recurs, such as `card-header`, belongs to the parts of the content.
+                is_part = role != "aside" and box.names and alike[box.names] > 1
+                if box.tag == role or (
+                    not is_part and box.tag not in HEADINGS and self._is_minor(box)
                 ):
                     yield box
+
+    def _clutter(self) -> Iterable[Box]:
+        yield from self._named(_CLUTTER)
+        # A menu with few links is a restaurant's.
+        for box in self._named(["menu"]):
+            inside = slice(box.start, box.end)
+            if 2 * self.unlinked[inside].sum() < self.size[inside].sum():
+                yield box
 
     def _named(self, roles: Iterable[str]) -> Iterable[Box]:
         for role in roles:
