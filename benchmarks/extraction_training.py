@@ -22,12 +22,13 @@ from crawlpolicy.content.documents.extraction.model import DEPTH, WEIGHTS, Trees
 from crawlpolicy.content.documents.main_content import candidates
 
 FOLDS = 5
+TREES = 120
 ROWS_A_PAGE = 150
 SETTINGS = {
     "objective": "cross_entropy",
     "max_depth": DEPTH,
     "num_leaves": 2**DEPTH,
-    "learning_rate": 0.1,
+    "learning_rate": 0.06,
     "feature_fraction": 0.2,
     "min_data_in_leaf": 150,
     "lambda_l2": 100,
@@ -35,6 +36,7 @@ SETTINGS = {
     "use_missing": False,
     "num_threads": 1,
     "force_col_wise": True,
+    "extra_trees": True,
     "seed": 0,
     "verbose": -1,
 }
@@ -76,9 +78,9 @@ def train(examples: Sequence[Example]) -> tuple[list[Arrays], list[NDArray[np.fl
     """Return both sets of trees, and the rows from which the second was fitted."""
     rows = [example.features.rows for example in examples]
     # The second set must learn from first scores as wrong as those of unseen sites.
-    unseen = [Trees(*fit(examples, rows, 70, without=fold)) for fold in range(FOLDS)]
+    unseen = [Trees(*fit(examples, rows, TREES, without=fold)) for fold in range(FOLDS)]
     wider = [e.features.with_context(unseen[e.fold].score(e.features.rows)) for e in examples]
-    return [fit(examples, rows, 70), fit(examples, wider, 60)], wider
+    return [fit(examples, rows, TREES), fit(examples, wider, TREES)], wider
 
 
 def fit(

@@ -4,7 +4,7 @@ import numpy as np
 
 from crawlpolicy.content.documents.extraction.blocks import HEADINGS, Page
 from crawlpolicy.content.documents.extraction.declared import Declared
-from crawlpolicy.content.documents.extraction.features import Features
+from crawlpolicy.content.documents.extraction.features import Features, Numbers
 from crawlpolicy.content.documents.extraction.layout import Layout, Marks
 from crawlpolicy.content.documents.extraction.model import score
 from crawlpolicy.content.documents.extraction.roles import ROLES
@@ -13,8 +13,6 @@ from crawlpolicy.content.documents.extraction.roles import ROLES
 _LEAST_CHARACTERS = 1000
 _LEAST_BLOCKS = 15
 _LEAST_CLASSES = 8
-# Below a half, since a lost sentence costs a reader more than a stray one.
-_LIKELY = 0.38
 _MOSTLY = 0.8
 _ASIDES = frozenset(
     map(
@@ -30,7 +28,7 @@ def choose(page: Page, declared: Declared) -> list[bool]:
     layout = Layout(page, declared.is_forum)
     kept, size = layout.content.copy(), layout.size
     if not _is_simple(layout):
-        likely = score(Features(layout, declared.kinds)) > _LIKELY
+        likely = _likely(score(Features(layout, declared.kinds)), layout)
         # Markup overrules the model, unless that leaves too little to be the page's content.
         for unwanted, least in ((layout.extras, 0.15), (layout.around, 0.8)):
             if size[likely & ~unwanted].sum() > least * size[likely].sum():
@@ -48,6 +46,15 @@ def _is_simple(layout: Layout) -> bool:
         or len(layout.size) < _LEAST_BLOCKS
         or len({box.names for box in layout.page.boxes}) < _LEAST_CLASSES
     )
+
+
+def _likely(scores: Numbers, layout: Layout) -> Marks:
+    """Return the choice with the best expected F1: the less sure the model is, the more stays."""
+    order = np.argsort(-scores, kind="stable")
+    right = (scores * layout.size)[order].cumsum()
+    expected = right / (layout.size[order].cumsum() + right[-1])
+    likely: Marks = scores >= scores[order[expected.argmax()]]
+    return likely
 
 
 def _completed(layout: Layout, likely: Marks) -> Marks:
