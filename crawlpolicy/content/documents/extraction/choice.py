@@ -70,7 +70,7 @@ def _completed(layout: Layout, likely: Marks) -> Marks:
         own[n] = mostly or (own[box.parent] and (not box.names or box.tag in _TEXT_TAGS))
         near[n] = mostly or (near[box.parent] and _ASIDES.isdisjoint(box.roles))
     holders = [block.box for block in layout.page.blocks]
-    kept = likely | (marked & np.array(own)[holders])
+    kept: Marks = likely | (marked & np.array(own)[holders])
     places = np.flatnonzero(kept)
     between = slice(places[0], places[-1] + 2)
     # Amid the text, so are code, tables, and words that nothing marks as an aside.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -116,7 +117,14 @@ class Features:
         headings = ((kind >= 1) & (kind <= _KINDS["h6"])).astype(float)
         title = int(np.argmax(kind == 1))
         read = np.cumsum(prose) / prose.sum()
-        columns = [*own.T, size, place / count, read, place - title, read - read[title]]
+        columns: list[NDArray[Any]] = [
+            *own.T,
+            size,
+            place / count,
+            read,
+            place - title,
+            read - read[title],
+        ]
         columns += [depth - np.average(depth, weights=prose), np.cumsum(kind == 1)]
         whole = (size.sum(), prose.sum() / size.sum(), linked.sum() / size.sum())
         columns += [np.full(count, value) for value in whole]

@@ -93,7 +93,7 @@ class Layout:
         rest[int(comments.argmax()) :] = False
         before = self.unlinked[rest & (self.tags == "p")].sum()
         is_article = before >= min(_ARTICLE_CHARACTERS, self.size[comments].sum() / 10)
-        return comments & is_article
+        return comments & bool(is_article)
 
     def _is_minor(self, box: Box) -> bool:
         """A name such as `sidebar-layout` on what holds the title or the text is no role."""

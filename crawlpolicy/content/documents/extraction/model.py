@@ -24,7 +24,8 @@ class Trees:
 
     def score(self, rows: NDArray[np.float32]) -> Numbers:
         votes = [self._vote(rows[n : n + _BATCH]) for n in range(0, len(rows), _BATCH)]
-        return 1 / (1 + np.exp(-np.concatenate(votes)))
+        scores: Numbers = 1 / (1 + np.exp(-np.concatenate(votes)))
+        return scores
 
     def _vote(self, rows: NDArray[np.float32]) -> Numbers:
         cells, row = rows.ravel(), np.arange(len(rows))[:, None] * rows.shape[1]

@@ -48,7 +48,9 @@ _WORDS = {
 }
 ROLES = tuple(_WORDS)
 _ROLE_OF_WORD = {word: n for n, words in enumerate(_WORDS.values()) for word in words.split()}
-TAG_ROLES = {word[1:-1]: (n,) for word, n in _ROLE_OF_WORD.items() if word[0] == "<"}
+TAG_ROLES: dict[str, tuple[int, ...]] = {
+    word[1:-1]: (n,) for word, n in _ROLE_OF_WORD.items() if word[0] == "<"
+}
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # These tell an element's state or topic (`has-sidebar`, `tag-cookies`), or are utility classes.
 _NO_ROLE = re.compile(
