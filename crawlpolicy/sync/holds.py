@@ -5,18 +5,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from shlex import quote
 
+from crawlpolicy.causes import Cause
 from crawlpolicy.policy.sections.sync import Sync
 from crawlpolicy.store.database import Connection
-from crawlpolicy.store.site.documents import Documents
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.site.documents import ChangeRow, Documents, amend_changes, load_changes
 from crawlpolicy.store.site.held import HeldChanges, HeldRow
 from crawlpolicy.sync.documents import DocumentStore
 from crawlpolicy.sync.non_pages import NEEDS_RENDER
-from crawlpolicy.sync.similarity import groups_of, text_of
-from crawlpolicy.sync.suspects import is_empty, message_of, update_in
+from crawlpolicy.sync.similarity import ALIKE, groups_of, similarity, text_of
+from crawlpolicy.sync.suspects import is_empty, message_in, message_of, update_in
 from crawlpolicy.text import quoted
 
 FEWEST_ALIKE = 3
 SAMPLE_LENGTH = 60
+LIKE_HELD = f"{Cause.NO_PAGE}: it says what the pages with suspect changes say"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +49,8 @@ class Holds:
                 self.take(change)
             else:
                 kept.append(change)
+        if kept:
+            self._withdraw_new_pages(held, kept, run_id)
         return self.notice(kept)
 
     def take(self, change: HeldRow) -> None:
@@ -63,6 +68,28 @@ class Holds:
             f"{sample.url} ({kept[0].reason}); if they are real, "
             f"crawlpolicy accept {quote(self.policy)} takes them, or with --dry-run lists them"
         )
+
+    def _withdraw_new_pages(self, held: HeldChanges, kept: list[HeldRow], run_id: int) -> None:
+        """Undo this run's additions that say what the held changes say."""
+        documents = Documents(self.connection, self.policy)
+        rows = documents.load(change.url_id for change in kept)
+        messages = {
+            url_id: message_of(row, update_in(held, url_id)) for url_id, row in rows.items()
+        }
+        said = list(filter(None, (messages[group[0]] for group in groups_of(messages))))
+        changes = load_changes(self.connection, run_id)
+        added = [key_of(change.url) for change in changes if change.change == "added"]
+        withdrawn = []
+        for row in documents.load(added).values():
+            content = documents.content(row.url_id)
+            # The title may be the page's own, or part of the message.
+            readings = [message_in(content, row.url, title) for title in (row.title, "")]
+            if any(similarity(one, other) >= ALIKE for one in readings for other in said):
+                row.gone_for = LIKE_HELD
+                withdrawn.append(row)
+        self.document_store.remove(self.connection, None, withdrawn)
+        undone = [ChangeRow(row.url, "removed", row.path) for row in withdrawn]
+        amend_changes(self.connection, run_id, undone)
 
     def _judged(self, held: HeldChanges) -> list[HeldRow]:
         changes = {change.url_id: change for change in held.all()}

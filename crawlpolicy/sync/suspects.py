@@ -57,14 +57,18 @@ def loses_text(
 
 def message_of(row: DocumentRow, update: DocumentUpdate) -> Shingles:
     """Return what an answer says, apart from the page's own title and address."""
-    text = text_of(update.document.content)[:MOST_COMPARED] if update.document else ""
     if Cause.of(update.gone_for) is Cause.NO_PAGE:
         # Stubs that forward to different pages do not say the same thing.
         return shingles_of([str(update.gone_for)])
-    path = unquote(urlsplit(row.url).path)
-    text = text.replace(row.url, "").replace(path if path != "/" else row.url, " ")
-    title = set(words_of(row.title))
-    lines = (words for words in map(words_of, text.splitlines()) if not title.issuperset(words))
+    return message_in(update.document.content if update.document else b"", row.url, row.title)
+
+
+def message_in(content: bytes, url: str, title: str) -> Shingles:
+    path = unquote(urlsplit(url).path)
+    text = text_of(content)[:MOST_COMPARED]
+    text = text.replace(url, "").replace(path if path != "/" else url, " ")
+    own = set(words_of(title))
+    lines = (words for words in map(words_of, text.splitlines()) if not own.issuperset(words))
     return shingles_of([word for words in lines for word in words])
 
 

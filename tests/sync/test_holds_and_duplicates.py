@@ -106,6 +106,16 @@ def test_a_change_that_lasts_is_taken(run, hold):
     assert run(SITE | expired, hold=hold)[:2] == (None, dict.fromkeys(expired, "changed"))
 
 
+@pytest.mark.parametrize("text", ["<h1>Back soon</h1>", "<p>ただいま点検中です。{path}</p>"])
+def test_a_page_first_seen_on_a_bad_day_gets_no_document(run, text):
+    run(SITE)
+    bad = {path: html(text.format(path=path), "Back soon") for path in [*SITE, "/kites"]}
+    _, changes, files = run(bad | {"/lamps": about("lamps")})
+    assert changes == {"/lamps": "added"}
+    assert "kites" not in files
+    assert run(SITE | {"/kites": about("kites")})[:2] == (None, {"/kites": "added"})
+
+
 def test_the_last_pages_of_a_bad_day_stay_held(run):
     run(SITE)
     run(dict.fromkeys(SITE, html("Back soon")))
