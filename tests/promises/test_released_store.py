@@ -55,11 +55,11 @@ def test_the_next_sync_converts_anew_under_the_same_names_and_then_finds_no_chan
     assert {
         each["url"]: each["path"] for each in project.listing("documents", "list", "manual")
     } == paths
+    assert not any(hit.target.endswith("/lost") for hit in site.hits), "it is on the blocklist"
     project.crawl(policy="manual.yaml")
 
     answers = {hit.target.removeprefix(ORIGIN): hit.status for hit in site.hits}
     assert answers["/manual"] == answers["/manual/price"] == 304
-    assert "/manual/lost" not in answers, "it is on the blocklist"
     assert project.listing("changes", 4) == project.listing("changes", 5) == []
     files = [path.read_text() for path in (project.folder / "out").rglob("*") if path.is_file()]
     assert len(files) == 3
