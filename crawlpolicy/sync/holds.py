@@ -9,6 +9,8 @@ from crawlpolicy.causes import Cause
 from crawlpolicy.policy.sections.sync import Sync
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.map.batch import MapBatch
+from crawlpolicy.store.map.variants import load_variants
 from crawlpolicy.store.site.documents import ChangeRow, Documents, amend_changes, load_changes
 from crawlpolicy.store.site.held import HeldChanges, HeldRow
 from crawlpolicy.sync.documents import DocumentStore
@@ -50,6 +52,7 @@ class Holds:
             else:
                 kept.append(change)
         if kept:
+            self._explain(run_id, {each.url_id: f"{Cause.HELD}: {each.reason}" for each in kept})
             self._withdraw_new_pages(held, kept, run_id)
         return self.notice(kept)
 
@@ -90,6 +93,16 @@ class Holds:
         self.document_store.remove(self.connection, None, withdrawn)
         undone = [ChangeRow(row.url, "removed", row.path) for row in withdrawn]
         amend_changes(self.connection, run_id, undone)
+        self._explain(run_id, {row.url_id: LIKE_HELD for row in withdrawn})
+
+    def _explain(self, run_id: int, reasons: dict[int, str]) -> None:
+        """Put on the map what only the end of the run can tell."""
+        for variant in load_variants(self.connection, run_id)[:1]:
+            batch = MapBatch(self.connection, run_id, variant.id, 0)
+            batch.load(reasons)
+            for page in filter(None, map(batch.get, reasons)):
+                page.reason, page.rule = reasons[page.url_id], None
+            batch.save()
 
     def _judged(self, held: HeldChanges) -> list[HeldRow]:
         changes = {change.url_id: change for change in held.all()}

@@ -16,7 +16,8 @@ def test_a_challenge_is_held_until_it_is_accepted(serve, project):
         "/docs/app": page(body="<div id=root></div><script>go()</script>"),
         "/docs/stub": article("Moved", head='<meta http-equiv=refresh content="0;url=drums">'),
     }
-    seeds = kind("static_list", urls=[site.url("/"), site.url(paths[-1])])
+    site.routes["/docs/new"] = page(body="")
+    seeds = kind("static_list", urls=[site.url("/"), site.url(paths[-1]), site.url("/docs/new")])
     filters = [kind("regex_patterns", allow=["/docs/"])]
     project.policy(seeds, filters=filters, sync={"dir": "out", "duplicates": "merge"})
     assert "fetch.render" in project.crawl().stderr
@@ -25,11 +26,14 @@ def test_a_challenge_is_held_until_it_is_accepted(serve, project):
 
     challenge = article("Un instant", head='<meta name="robots" content="noindex">')
     site.routes |= {"/": Reply(status=403), **dict.fromkeys(paths[:3], challenge)}
+    site.routes["/docs/new"] = article("Un instant")
     for _ in range(2):
         site.forget()
         result = project.crawl(expect=3)
         assert "Un instant" in result.stderr
         assert stamps(folder) == before
+        reasons = project.cli("map", POLICY, "--format", "csv").stdout
+        assert (reasons.count("suspect changes say"), reasons.count("held: one of 3")) == (1, 3)
     assert "If-None-Match" not in site.hits_on(paths[0])[0].headers
 
     assert len(project.listing("accept", POLICY, "--dry-run")) == 3
