@@ -68,8 +68,10 @@ def _section_anchor(heading: "LexborNode") -> str:
     section = heading.parent
     if section is None or section.tag != "section":
         return ""
-    first = next(node for node in section.iter() if node.tag in HEADINGS.split(", "))
-    return attribute(section, "id") if first.mem_id == heading.mem_id else ""
+    for node in islice(section.iter(), _MAX_STEPS):
+        if node.tag in HEADINGS.split(", "):
+            return attribute(section, "id") if node.mem_id == heading.mem_id else ""
+    return ""
 
 
 def _has_text(node: "LexborNode") -> bool:

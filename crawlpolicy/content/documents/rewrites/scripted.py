@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _REACT_CALL = re.compile(r"""\$R[CRS]\(\s*["']([^"']+)["']\s*,\s*["']([^"']+)["']""")
+# Segments within segments are copied once for each level.
+_MAX_COPIED = 32_000_000
 _PROTECTED_LINK = "/cdn-cgi/l/email-protection"
 _HEX = re.compile(r"(?:[0-9a-fA-F]{2}){2,}")
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-lazyload")
@@ -27,12 +29,16 @@ def place_streamed_content(tree: "LexborHTMLParser") -> None:
         for first, second in _REACT_CALL.findall(script.text()):
             named |= {first: second, second: first}
     # Inserting copies a node, so a segment gets the later segments before it is placed itself.
+    copied = 0
     for segment in reversed(segments):
         name = segment.id or ""
         names = (named.get(name), name.replace("S:", "B:"), name.replace("S:", "P:"))
         place = next((places.pop(n) for n in names if n in places), None)
         if place is None:
             continue
+        copied += len(segment.html or "")
+        if copied > _MAX_COPIED:
+            return
         if "B:" in (place.id or ""):
             _remove_placeholder(place)
         for child in list(segment.iter(include_text=True)):

@@ -1,9 +1,10 @@
 """Puts each tab's label before its panel."""
 
 from html import escape
-from itertools import islice
+from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
+from crawlpolicy.content.documents.main_content import ancestors
 from crawlpolicy.content.documents.rewrites.nodes import (
     HEADINGS,
     attribute,
@@ -39,7 +40,13 @@ def label_panels(tree: "LexborHTMLParser") -> None:
     by_id = {node.id: node for node in tree.css("[id]")} if bars else {}
     panels = {node.mem_id for node in tree.css(_PANELS)} if bars else set()
     taken: set[int] = set()
+    around_a_bar: set[int] = set()
     for bar in reversed(bars.values()):
+        if bar.mem_id in around_a_bar:
+            continue
+        around_a_bar.update(
+            takewhile(lambda n: n not in around_a_bar, (a.mem_id for a in ancestors(bar)))
+        )
         # What holds panels is a whole set of tabs, whose links and buttons are content.
         is_set = any(node.mem_id in panels for node in below(bar, "*"))
         kinds = _LABELS[:1] if is_set else _LABELS
