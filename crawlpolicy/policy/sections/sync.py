@@ -20,6 +20,12 @@ def _no_url(folder: object) -> object:
     return folder
 
 
+class Chunks(Section):
+    """How documents are split for search and for the change feed."""
+
+    size: int = Field(default=2000, ge=100, description="The most characters in a chunk's text.")
+
+
 class Sync(Section):
     """Turns on sync: one Markdown file a page, from the first variant."""
 
@@ -52,6 +58,7 @@ class Sync(Section):
     duplicates: Literal["keep", "merge"] = Field(
         default="keep", description="With `merge`, the URLs of one page share one document."
     )
+    chunks: Chunks = Field(default=Chunks(), description="How documents are split into chunks.")
     prune: bool = Field(default=True, description="Whether to remove documents that are gone.")
     max_prune: Share = Field(
         default=0.2,
