@@ -146,6 +146,36 @@ contents = Table(
     "contents", metadata, _key("policy_id"), _key("url_id"), _required("content", LargeBinary)
 )
 
+feed = Table(
+    "feed",
+    metadata,
+    _key("policy_id"),
+    _key("url_id"),
+    _required("cursor", BigInteger),
+    _required("change", Text),
+    _required("url", Text),
+    _required("path", Text),
+    _required("at", Double),
+    _required("digest", Text),
+    _required("former_paths", Text),
+    _required("former_chunks", Text),
+    Index("feed_in_order", "policy_id", "cursor"),
+)
+
+feed_cursors = Table("feed_cursors", metadata, _key("policy_id"), _required("cursor", BigInteger))
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    _key("policy_id"),
+    _key("id"),
+    _required("name", Text),
+    _required("cursor", BigInteger),
+    _required("is_listed", Boolean),
+    Column("worker_id", Integer),
+    Column("error", Text),
+)
+
 held_changes = Table(
     "held_changes",
     metadata,

@@ -91,6 +91,7 @@ class DocumentStore:
                 row.gone_in, row.gone_for = (run_id if update.gone_for else None), update.gone_for
         documents.save(rows.values())
         documents.save_contents(contents)
+        documents.publish((rows[url_id] for url_id in contents), contents)
         save_changes(connection, run_id, changes)
         self._unwritten |= contents.keys()
         for change in changes:
@@ -102,7 +103,9 @@ class DocumentStore:
         for row in rows:
             row.is_removed = True
             logger.info("removed %s (%s)", row.path, row.gone_for)
-        Documents(connection, self._policy).save(rows)
+        documents = Documents(connection, self._policy)
+        documents.save(rows)
+        documents.publish(rows, {})
         HeldChanges(connection, self._policy).delete(row.url_id for row in rows)
         if run_id is not None:
             changes = [

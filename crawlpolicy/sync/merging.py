@@ -36,6 +36,7 @@ def merge_duplicates(
         documents.save_contents({row.url_id: content})
         row.is_alias, row.aliases = state
         row.size, row.is_written = len(content), False
+        documents.publish([row], {row.url_id: content})
         touched.append(row)
     documents.save(touched)
     amend_changes(connection, run_id, changes)

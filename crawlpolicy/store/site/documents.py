@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func, or_, select
@@ -10,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func,
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.rows import RowMapper
+from crawlpolicy.store.site.feed import Feed, Version
 from crawlpolicy.store.tables import changes, contents, crawl_map, documents
 
 
@@ -83,6 +85,7 @@ class Documents:
     def __init__(self, connection: Connection, policy: str) -> None:
         self._connection = connection
         self._id = key_of(policy)
+        self._feed = Feed(connection, policy)
 
     def load(self, url_ids: Iterable[int]) -> dict[int, DocumentRow]:
         rows = bulk.fetch(self._connection, _BY_ID, policy_id=self._id, ids=bulk.pack(url_ids))
@@ -90,6 +93,19 @@ class Documents:
 
     def save(self, rows: Iterable[DocumentRow]) -> None:
         _DOCUMENT.save(self._connection, rows, policy_id=self._id)
+
+    def publish(self, rows: Iterable[DocumentRow], by_url_id: Mapping[int, bytes]) -> None:
+        """Tell the feed of saved rows. Every addition, change and removal passes through here.
+
+        `by_url_id` has the content of each that is neither removed nor an alias.
+        """
+        versions = []
+        for row in rows:
+            is_gone = row.is_removed or row.is_alias
+            digest = None if is_gone else sha256(by_url_id[row.url_id]).hexdigest()
+            versions.append(Version(row.url_id, row.url, row.path, digest))
+        if versions:
+            self._feed.record(versions)
 
     def all(self, limit: int | None = None, *, with_aliases: bool = False) -> Iterator[DocumentRow]:
         return self._select(_OURS.where(_present(with_aliases)).order_by(_doc.url).limit(limit))

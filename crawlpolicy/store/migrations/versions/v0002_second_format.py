@@ -1,5 +1,8 @@
 """The second format. It only adds to the first."""
 
+import zlib
+from hashlib import sha256
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -14,10 +17,59 @@ def upgrade() -> None:
     for name in ("lang", "description", "modified", "canonical", "anchors"):
         op.add_column("documents", sa.Column(name, sa.Text()))
     _add_warm_share()
+    _add_feed()
+    _fill_feed()
     op.add_column("crawl_map", sa.Column("expires_at", sa.Double()))
     op.add_column("crawl_map", sa.Column("tags", sa.Text()))
     op.add_column("runs", sa.Column("worked_seconds", sa.Double()))
     op.add_column("runs", sa.Column("keep_state", sa.Text()))
+
+
+def _add_feed() -> None:
+    op.create_table(
+        "feed",
+        sa.Column("policy_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("url_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("cursor", sa.BigInteger(), nullable=False),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("change", "url", "path")),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("former_paths", sa.Text(), nullable=False),
+        sa.Column("former_chunks", sa.Text(), nullable=False),
+    )
+    op.create_index("feed_in_order", "feed", ["policy_id", "cursor"])
+    op.create_table(
+        "feed_cursors",
+        sa.Column("policy_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("cursor", sa.BigInteger(), nullable=False),
+    )
+    op.create_table(
+        "deliveries",
+        sa.Column("policy_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("cursor", sa.BigInteger(), nullable=False),
+        sa.Column("is_listed", sa.Boolean(), nullable=False),
+        sa.Column("worker_id", sa.Integer()),
+        sa.Column("error", sa.Text()),
+    )
+
+
+def _fill_feed() -> None:
+    """Give each stored document the event that added it."""
+    op.execute(
+        "INSERT INTO feed SELECT policy_id, url_id,"
+        " row_number() OVER (PARTITION BY policy_id ORDER BY updated_at, url),"
+        " 'added', url, path, updated_at, '', '[]', '[]' FROM documents WHERE NOT is_removed"
+    )
+    op.execute("INSERT INTO feed_cursors SELECT policy_id, count(*) FROM feed GROUP BY policy_id")
+    connection, its_row = op.get_bind(), "WHERE policy_id = :policy_id AND url_id = :url_id"
+    read = sa.text(f"SELECT content FROM contents {its_row}")
+    write = sa.text(f"UPDATE feed SET digest = :digest {its_row}")
+    for key in connection.execute(sa.text("SELECT policy_id, url_id FROM feed")).mappings().all():
+        for content in connection.scalars(read, dict(key)).all():
+            digest = sha256(zlib.decompress(content)).hexdigest()
+            connection.execute(write, {**key, "digest": digest})
 
 
 def _add_warm_share() -> None:
