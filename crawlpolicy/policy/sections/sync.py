@@ -58,7 +58,7 @@ class Sync(Section):
     duplicates: Literal["keep", "merge"] = Field(
         default="keep", description="With `merge`, the URLs of one page share one document."
     )
-    chunks: Chunks = Field(default=Chunks(), description="How documents are split into chunks.")
+    chunks: Chunks = Field(default_factory=Chunks, description="How documents are split.")
     prune: bool = Field(default=True, description="Whether to remove documents that are gone.")
     max_prune: Share = Field(
         default=0.2,
