@@ -9,7 +9,9 @@ from crawlpolicy.crawl.cluster.slot_leases import LeaseManager
 from crawlpolicy.crawl.config import CrawlConfig, load_labels
 from crawlpolicy.crawl.frontier.frontier import REBALANCE_SECONDS, Frontier
 from crawlpolicy.crawl.frontier.writer import BatchWriter, RunEnded
+from crawlpolicy.crawl.map.lastmod import uses_lastmod
 from crawlpolicy.crawl.map.transaction import MapTransaction, RunReset
+from crawlpolicy.crawl.seeding.date_checks import fall_back_on_delay, queue_sample
 from crawlpolicy.crawl.seeding.loader import SeedLoader
 from crawlpolicy.crawl.seeding.rejudge import rejudge_map
 from crawlpolicy.crawl.seeding.sitemaps import ENTRY_COUNTER
@@ -160,9 +162,13 @@ class Crawl:
         if seeds_only:
             await load_once()
             return
+        if uses_lastmod(config):
+            await load_once()  # No page can be judged until its date is known.
         await frontier.crawl(load_once, liveness)
         if transaction.document_store:
             await frontier.crawl(loader.load_known_pages, liveness)
+        for check in (queue_sample, fall_back_on_delay) if uses_lastmod(config) else ():
+            await frontier.crawl(partial(writer.transact, partial(check, transaction)), liveness)
         if transaction.ranking:
             await writer.transact(transaction.ranking.rank)
         await _reach(writer, Stage.DONE)

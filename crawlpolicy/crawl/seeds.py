@@ -9,7 +9,7 @@ from crawlpolicy.policy.kinds import SeedEntry
 from crawlpolicy.policy.placeholders import fill
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.seeds import SeedUrl
-from crawlpolicy.scope.seeds import AccessLog, HostLabelsSitemap, SeedSource, Sitemap
+from crawlpolicy.scope.seeds import AccessLog, HostLabelsSitemap, LlmsTxt, SeedSource, Sitemap
 from crawlpolicy.scope.verdict import SEED_SOURCES
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.map.batch import MapBatch, MapRow
@@ -31,7 +31,7 @@ class Seed:
 
     @property
     def sitemap(self) -> Sitemap.Params | None:
-        if isinstance(self.entry.params, HostLabelsSitemap.Params):
+        if isinstance(self.entry.params, HostLabelsSitemap.Params | LlmsTxt.Params):
             return Sitemap.Params.model_construct()
         return self.entry.params if isinstance(self.entry.params, Sitemap.Params) else None
 

@@ -112,6 +112,8 @@ class Visit:
     retry_after: float = 0.0
     """How long a redirect asks us to wait."""
     page: PageContent | None = None
+    body_hash: int | None = None
+    """By which a later run can tell that the page has changed."""
     labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By origin or URL."""
     update: DocumentUpdate | None = None

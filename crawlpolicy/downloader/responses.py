@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 import time
+import zlib
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -38,6 +39,7 @@ from crawlpolicy.fetch.client import (
 from crawlpolicy.fetch.secrets import Secrets
 from crawlpolicy.fetch.services import Services
 from crawlpolicy.policy.schema import Policy
+from crawlpolicy.scope.filters import Recrawl
 from crawlpolicy.scope.scope import Scope
 from crawlpolicy.store.states import Status
 
@@ -80,6 +82,7 @@ async def read_visit(task: Task, response: Response, services: Services) -> Visi
         links = await _links_of(task, response, policy, services.scope) if is_first else None
         return visit(
             Status.FETCHED,
+            body_hash=zlib.crc32(response.body) if policy.filters_of(Recrawl.Params) else None,
             links=links and _without_secrets(links, secrets, task.url),
             observation=await _observation(task, response, services) if policy.cache else None,
         )

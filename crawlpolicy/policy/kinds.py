@@ -19,6 +19,7 @@ BUILT_IN: Mapping[str, Mapping[str, str]] = {
     "seeds": {
         "static_list": "crawlpolicy.scope.seeds:StaticList",
         "sitemap": "crawlpolicy.scope.seeds:Sitemap",
+        "llms_txt": "crawlpolicy.scope.seeds:LlmsTxt",
         "access_log": "crawlpolicy.scope.seeds:AccessLog",
         "host_labels": "crawlpolicy.scope.seeds:HostLabels",
         "host_labels_sitemap": "crawlpolicy.scope.seeds:HostLabelsSitemap",

@@ -296,6 +296,11 @@ class Recrawl(DequeueFilter):
         scope: Literal["local", "global"] = Field(
             default="local", description="Whose earlier runs count: this policy's, or any policy's."
         )
+        lastmod: bool = Field(
+            default=False,
+            description="Whether a page that has a date in a sitemap is due when that date moves, "
+            "whatever the delay. A sample checks the dates.",
+        )
 
         @property
         def delay(self) -> float:

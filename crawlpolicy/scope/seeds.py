@@ -69,6 +69,18 @@ class Sitemap(ListingSeed):
         )
 
 
+class LlmsTxt(ListingSeed):
+    """The seed whose URLs are llms.txt files."""
+
+    class Params(ListingParams):
+        """The pages that llms.txt files link to."""
+
+        urls: Many[UrlOrEntry] = Field(
+            default=(),
+            description="The files. A URL that ends in `/` stands for the `llms.txt` there.",
+        )
+
+
 class AccessLog(SeedSource):
     """The seed whose pages are those that visitors ask for most."""
 

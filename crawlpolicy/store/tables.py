@@ -86,6 +86,19 @@ pages = Table(
     Index("pages_of_policy", "policy_id", "variant_id"),
 )
 
+page_dates = Table(
+    "page_dates",
+    metadata,
+    _key("url_id"),
+    _key("policy_id"),
+    _key("variant_id"),
+    Column("lastmod", Text),
+    _required("checked_at", Double),
+    Column("body_hash", BigInteger),
+    _required("is_wrong", Boolean),
+    Index("wrong_dates", "policy_id", "variant_id", "is_wrong"),
+)
+
 blocklist = Table(
     "blocklist",
     metadata,
@@ -336,6 +349,7 @@ crawl_map = Table(
     Column("fetched_at", Double),
     Column("expires_at", Double),
     Column("tags", Text),
+    Column("lastmod", Text),
     Index("map_by_status", "run_id", "status", "seq", "variant_id"),
     _cached := Index("map_by_cache", "run_id", "cache", "status", "variant_id", "elapsed"),
     _queue := Index("map_queue", "queue_id", "run_id", "variant_id", "priority", "seq"),

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 # A quoted value may hold a ">".
 _ATTRIBUTES = r"""(?:\s(?:"[^"<]*"|'[^'<]*'|[^<>])*+)?"""
 _ATTRIBUTE = re.compile(r"""\s([\w:-]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _LINK = re.compile(rf"<(?:[\w.-]+:)?link{_ATTRIBUTES}>")
+_LASTMOD = re.compile(r"<(?:[\w.-]+:)?lastmod\s*>([^<]*)</")
 _BARE_URL = re.compile(r"\s*(https?://[^<]*)</")
 
 
@@ -70,6 +72,18 @@ def alternates_in(entry: str) -> list[str]:
     """Return the URLs of an entry's hreflang links, still escaped."""
     links = map(_attributes, _LINK.findall(entry))
     return [link["href"] for link in links if "hreflang" in link and "href" in link]
+
+
+def lastmod_in(entry: str) -> str:
+    """Return an entry's date as an ISO day or a time in UTC, or "" if it has no valid one."""
+    written = found[1].strip() if (found := _LASTMOD.search(entry)) else ""
+    try:
+        moment = datetime.fromisoformat(written)
+        if len(written) <= len("2000-01-01"):
+            return moment.date().isoformat()
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat()
+    except (ValueError, OverflowError):
+        return ""
 
 
 def _attributes(tag: str) -> dict[str, str]:

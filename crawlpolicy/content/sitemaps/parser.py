@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from crawlpolicy.content.sitemaps.formats import ROOT, alternates_in, format_of
+from crawlpolicy.content.sitemaps.formats import ROOT, alternates_in, format_of, lastmod_in
 from crawlpolicy.content.sitemaps.gzip import CHUNK, Unpacked
 from crawlpolicy.content.sitemaps.xml import MAX_RECORD, flatten, records, unescape
 from crawlpolicy.policy.addresses import BLANKS
@@ -27,6 +27,7 @@ class PageEntry:
     """A page that a sitemap lists."""
 
     url: str
+    lastmod: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,13 +48,15 @@ class Flaw:
 Finding = PageEntry | ChildSitemap | Flaw
 
 
-def read_sitemap(body: bytes, url: str, *, alternates: bool = False) -> Iterator[Finding]:
+def read_sitemap(
+    body: bytes, url: str, *, alternates: bool = False, dates: bool = False
+) -> Iterator[Finding]:
     """Read the sitemap at `url` lazily. Messages leave it to the caller to name the sitemap."""
     text = Unpacked(body, MAX_SITEMAP_BYTES)
     entries = flaws = 0
     ending = None
     try:
-        for finding in _findings(text, url, alternates):
+        for finding in _findings(text, url, alternates, dates):
             if isinstance(finding, Flaw):
                 flaws += 1
                 if flaws - entries > MAX_UNUSABLE:  # A repaired entry counts on both sides.
@@ -79,12 +82,12 @@ class _Unreadable(Exception):
     """The rest of the body, or all of it, cannot be read."""
 
 
-def _findings(text: Unpacked, url: str, alternates: bool) -> Iterator[Finding]:
+def _findings(text: Unpacked, url: str, alternates: bool, dates: bool) -> Iterator[Finding]:
     head, chunks = _peek(text)
     if not head:
         raise _Unreadable("it is empty")
     if head.startswith("<") or ROOT.search(head):
-        return _xml_findings(flatten(chunks), url, alternates)
+        return _xml_findings(flatten(chunks), url, alternates, dates)
     return _text_findings(chunks, text, url)
 
 
@@ -99,7 +102,9 @@ def _peek(chunks: Iterable[str]) -> tuple[str, Iterator[str]]:
     return head, chain([head], rest)
 
 
-def _xml_findings(chunks: Iterable[str], url: str, alternates: bool) -> Iterator[Finding]:
+def _xml_findings(
+    chunks: Iterable[str], url: str, alternates: bool, dates: bool
+) -> Iterator[Finding]:
     head, chunks = _peek(chunks)
     root = ROOT.search(head)
     if _HTML.search(head, 0, root.start() if root else len(head)):
@@ -115,7 +120,11 @@ def _xml_findings(chunks: Iterable[str], url: str, alternates: bool) -> Iterator
         if written is None:
             yield Flaw(f"skipped a <{name}> without a whole URL")
         else:
-            yield from _xml_entry(written.strip(), url, name == "sitemap")
+            for finding in _xml_entry(written.strip(), url, name == "sitemap"):
+                if dates and isinstance(finding, PageEntry):
+                    yield PageEntry(finding.url, lastmod_in(entry))
+                else:
+                    yield finding
         for other in alternates_in(entry) if alternates else ():
             if other != written:
                 yield from _xml_entry(other.strip(), url, is_child=False)

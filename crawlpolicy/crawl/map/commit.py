@@ -10,6 +10,7 @@ from crawlpolicy.content.assets import AssetType
 from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.admission import Admission, Discovery
+from crawlpolicy.crawl.map.lastmod import note_fetched, uses_lastmod
 from crawlpolicy.crawl.map.redirects import Redirects
 from crawlpolicy.crawl.map.traps.traps import Traps
 from crawlpolicy.crawl.seeds import blame_seed
@@ -53,6 +54,8 @@ class VisitRecorder:
             _fill_row(row, visit)
         if self._document_store:
             self._note_unchanged(batch, rows)
+        if uses_lastmod(self._config):
+            note_fetched(batch, self._config, rows)
         copies = {
             visit: trap
             for visit, row in rows.items()
@@ -72,6 +75,8 @@ class VisitRecorder:
                     failed[visit] = replace(visit, status=Status.FAILED, reason=row.reason)
                 elif target.source == Source.MOVED and not target.admitted:
                     blame_seed(batch, row, _moved_away(row, target))
+                else:
+                    self._pass_date_on(row, target)
             elif visit in copies:
                 discoveries += self._admission.discoveries_on_copy(
                     row, _outlinks(visit), copies[visit]
@@ -90,6 +95,15 @@ class VisitRecorder:
         append_log(batch.connection, batch.run_id, lines)
         self._admission.follow_stored_links(batch, unread)
         return [failed.get(visit, visit) for visit in visits]
+
+    def _pass_date_on(self, row: MapRow, target: MapRow) -> None:
+        """A sitemap entry that redirects gives its date to the page that it leads to."""
+        if target.lastmod or not row.lastmod:
+            return
+        target.lastmod = row.lastmod
+        if target.status == Status.SKIPPED and Cause.of(target.reason) is Cause.RECRAWL:
+            target.reason = "a sitemap entry redirects to it"
+            self._admission.enqueue(target)
 
     def _note_unchanged(self, batch: MapBatch, rows: Mapping[Visit, MapRow]) -> None:
         """Count as unchanged what a server sent in full, though its document is the same."""

@@ -7,6 +7,7 @@ from math import inf
 
 from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.config import CrawlConfig
+from crawlpolicy.crawl.map.lastmod import IN_SAMPLE, NOT_MOVED, SitemapDates, uses_lastmod
 from crawlpolicy.scope.filters import Recrawl
 from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.site.blocklist import blocked_among
@@ -34,6 +35,7 @@ class RecrawlState:
             (rule, pages.fetched_at(connection, ids, config.started_at, rule.scope == "global"))
             for rule in policy.filters_of(Recrawl.Params)
         ]
+        self._dates = SitemapDates(batch, config, rows) if uses_lastmod(config) else None
         self._documents: dict[int, DocumentRow] | None = None
         if syncs:
             stored = Documents(connection, policy.name).load(ids).values()
@@ -53,7 +55,16 @@ class RecrawlState:
         if self._documents is not None and not self._has_current_document(row):
             return False
         for rule, fetched in self._fetched:
-            if row.url_id in fetched and (due := fetched[row.url_id] + rule.delay) > self._now:
+            if row.url_id not in fetched:
+                continue
+            if rule.lastmod and self._dates:
+                if row.reason == IN_SAMPLE or self._dates.make_due(row, fetched[row.url_id]):
+                    continue
+                if self._dates.are_trusted(row):
+                    row.status, row.reason = Status.SKIPPED, NOT_MOVED
+                    row.rule = rule.where("lastmod")
+                    return True
+            if (due := fetched[row.url_id] + rule.delay) > self._now:
                 when = "" if due == inf else f" until {datetime.fromtimestamp(due, UTC):%F %H:%M}Z"
                 row.status, row.reason = Status.SKIPPED, f"{Cause.RECRAWL}: not due{when}"
                 row.rule = rule.where("minimum_delay")

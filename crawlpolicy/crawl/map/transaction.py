@@ -11,6 +11,7 @@ from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.admission import Admission
 from crawlpolicy.crawl.map.commit import VisitRecorder
 from crawlpolicy.crawl.map.dequeue import DequeueRequest, DequeueResult, dequeue
+from crawlpolicy.crawl.map.lastmod import note_listed, uses_lastmod
 from crawlpolicy.crawl.map.ranking import Ranking
 from crawlpolicy.crawl.map.recrawl import RecrawlState
 from crawlpolicy.crawl.map.redirects import Redirects
@@ -114,6 +115,8 @@ class MapTransaction:
         results, not_fetched = dequeue(
             batch, self.config, requests, self._traps, recrawl_state, self._task
         )
+        if uses_lastmod(self.config):
+            note_listed(batch, self.config, not_fetched)
         self.admission.follow_stored_links(batch, not_fetched)
         return results
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from crawlpolicy.crawl.frontier.writer import BatchWriter
 from crawlpolicy.crawl.map.admission import NO_SEED, Discovery
+from crawlpolicy.crawl.map.lastmod import uses_lastmod
 from crawlpolicy.crawl.map.transaction import MapTransaction
 from crawlpolicy.crawl.seeding.sitemaps import SitemapReader
 from crawlpolicy.crawl.seeding.top_pages import TopPages
@@ -98,7 +99,9 @@ class SeedLoader:
             elif seed and takes_all and row.admitted:
                 way = (row.depth, seed.id, row.follow, row.found_on_id)
                 discoveries.append(Discovery(row.url, Source(row.source), *way))
-        self._transaction.admission.admit(batch, discoveries)
+        dates = {row.url_id: row.lastmod for row in rows}
+        for copy in self._transaction.admission.admit(batch, discoveries):
+            copy.lastmod = dates.get(copy.url_id, copy.lastmod)
         return rows[-1].seq if rows else None
 
     async def load_known_pages(self) -> None:
@@ -131,7 +134,12 @@ class SeedLoader:
     async def _read(self, sitemaps: Iterator[tuple[Seed, Sitemap.Params]]) -> None:
         for seed, params in sitemaps:
             reader = SitemapReader(
-                seed, params, self._writer, self._transaction.admission, self._services
+                seed,
+                params,
+                self._writer,
+                self._transaction.admission,
+                self._services,
+                dates=uses_lastmod(self._config),
             )
             await reader.read()
             await self._writer.transact(partial(_mark_read, [seed], _in_short(reader.problems)))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
+from crawlpolicy.content.sitemaps.llms_txt import FILE_NAME, read_llms_txt
 from crawlpolicy.content.sitemaps.parser import ChildSitemap, Finding, PageEntry, read_sitemap
 from crawlpolicy.crawl.frontier.writer import BatchWriter
 from crawlpolicy.crawl.map.admission import Admission, Discovery
@@ -19,10 +20,10 @@ from crawlpolicy.fetch.client import (
     with_retries,
 )
 from crawlpolicy.fetch.services import Services
-from crawlpolicy.scope.seeds import Sitemap
+from crawlpolicy.scope.seeds import LlmsTxt, Sitemap
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.keys import key_of
-from crawlpolicy.store.map.batch import MapBatch
+from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.map.budgets import load_used, save_used
 from crawlpolicy.store.map.seeds import is_sitemap_read, mark_sitemap_read, update_seeds
 from crawlpolicy.store.site.urls import save_urls
@@ -46,11 +47,15 @@ class SitemapReader:
         writer: BatchWriter,
         admission: Admission,
         services: Services,
+        *,
+        dates: bool,
     ) -> None:
         self.problems: list[str] = []
         """Why each sitemap that gave nothing gave nothing."""
         self._seed = seed
         self._params = params
+        self._dates = dates
+        self._is_llms_txt = isinstance(seed.entry.params, LlmsTxt.Params)
         self._writer = writer
         self._admission = admission
         self._client = services.client
@@ -67,6 +72,8 @@ class SitemapReader:
 
     async def _first_sitemaps(self) -> list[str]:
         url = self._seed.listed.url
+        if self._is_llms_txt:
+            return [url + FILE_NAME if url.endswith("/") else url]
         origin, path = split_origin(url)
         if path not in ("/", "/robots.txt") and not self._params.discover:
             return [url]
@@ -112,13 +119,19 @@ class SitemapReader:
     async def _take_entries(self, url: str, result: FetchResult) -> list[str]:
         """Admit a sitemap's pages, and return the sitemaps that it lists."""
         self._seen.add(result.url)
-        findings = read_sitemap(result.body, result.url, alternates=self._params.alternates)
+        if self._is_llms_txt:
+            findings = read_llms_txt(result.body, result.url)
+        else:
+            findings = read_sitemap(
+                result.body, result.url, alternates=self._params.alternates, dates=self._dates
+            )
         children = []
         while not self._is_full and (chunk := await asyncio.to_thread(_next_chunk, findings)):
-            pages = []
+            pages, dates = [], []
             for finding in chunk:
                 if isinstance(finding, PageEntry):
                     pages.append(self._with_origin(finding.url, result.url))
+                    dates.append(finding.lastmod)
                 elif isinstance(finding, ChildSitemap):
                     children.append(self._with_origin(finding.url, result.url))
                 elif finding.fatal:
@@ -126,31 +139,42 @@ class SitemapReader:
                 else:
                     logger.warning("sitemap %s: %s", url, finding.message)
             await self._writer.transact(
-                partial(self._admit, url, self._secrets.hide(tuple(pages), result.url))
+                partial(self._admit, url, self._secrets.hide(tuple(pages), result.url), dates)
             )
         return list(self._secrets.hide(tuple(children), result.url))
 
-    def _admit(self, sitemap: str, urls: tuple[str, ...], batch: MapBatch) -> None:
+    def _admit(
+        self, sitemap: str, urls: tuple[str, ...], dates: list[str], batch: MapBatch
+    ) -> None:
         seed, limit = self._seed, self._params.limit
         save_urls(batch.connection, {key_of(sitemap): sitemap})
         way = (Source.SITEMAP, 0, seed.id, seed.listed.follow_links, key_of(sitemap))
         discoveries = [Discovery(url, *way) for url in urls]
         if limit is None:
-            for row in self._admission.admit(batch, discoveries):
+            for row in self._admit_dated(batch, discoveries, dates):
                 row.in_sitemap = True
             return
         name = f"{ENTRY_COUNTER}{seed.first_of_entry}"
         used = load_used(batch.connection, batch.run_id, [name])
         while discoveries and (room := limit - used[name]) > 0:
-            for row in self._admission.admit(batch, discoveries[:room]):
+            for row in self._admit_dated(batch, discoveries[:room], dates[:room]):
                 if row.admitted and not row.in_sitemap:
                     row.in_sitemap = True
                     used[name] += 1
-            discoveries = discoveries[room:]
+            discoveries, dates = discoveries[room:], dates[room:]
         save_used(batch.connection, batch.run_id, used)
         if used[name] >= limit:
             self._is_full = True
             update_seeds(batch.connection, batch.run_id, [seed.id], limit_reached=True)
+
+    def _admit_dated(
+        self, batch: MapBatch, discoveries: list[Discovery], dates: list[str]
+    ) -> list[MapRow]:
+        rows = self._admission.admit(batch, discoveries)
+        if self._dates:
+            for row, date in zip(rows, dates, strict=True):
+                row.lastmod = max(row.lastmod or "", date)
+        return rows
 
     def _with_origin(self, url: str, sitemap: str) -> str:
         if self._params.drop_domain and is_web(url):
@@ -161,7 +185,8 @@ class SitemapReader:
         if url == self._guess:
             logger.info("no sitemap at %s (%s)", url, reason)
         else:
-            self.problems.append(f"sitemap {url} was not read ({reason})")
+            name = url if self._is_llms_txt else f"sitemap {url}"
+            self.problems.append(f"{name} was not read ({reason})")
             logger.warning("%s", self.problems[-1])
 
 

@@ -50,6 +50,8 @@ class MapRow:
     expires_at: float | None = None
     tags: str | None = None
     """Joined with spaces."""
+    lastmod: str | None = None
+    """Its sitemap date, under `recrawl.lastmod`. It is empty for an entry without one."""
     url: str = ""
     found_on: str | None = None
 

@@ -17,6 +17,7 @@ def upgrade() -> None:
     for name in ("lang", "description", "modified", "canonical", "anchors"):
         op.add_column("documents", sa.Column(name, sa.Text()))
     _add_warm_share()
+    _add_page_dates()
     _add_feed()
     _fill_feed()
     op.add_column("crawl_map", sa.Column("expires_at", sa.Double()))
@@ -70,6 +71,21 @@ def _fill_feed() -> None:
         for content in connection.scalars(read, dict(key)).all():
             digest = sha256(zlib.decompress(content)).hexdigest()
             connection.execute(write, {**key, "digest": digest})
+
+
+def _add_page_dates() -> None:
+    op.add_column("crawl_map", sa.Column("lastmod", sa.Text()))
+    op.create_table(
+        "page_dates",
+        sa.Column("url_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("policy_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("variant_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("lastmod", sa.Text()),
+        sa.Column("checked_at", sa.Double(), nullable=False),
+        sa.Column("body_hash", sa.BigInteger()),
+        sa.Column("is_wrong", sa.Boolean(), nullable=False),
+    )
+    op.create_index("wrong_dates", "page_dates", ["policy_id", "variant_id", "is_wrong"])
 
 
 def _add_warm_share() -> None:
