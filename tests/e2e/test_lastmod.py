@@ -36,7 +36,9 @@ def test_true_dates_spare_requests_and_false_ones_are_found_out(serve, project):
     assert synced(project.folder / "out", site).keys() == dates.keys() - {"/2"} | {"/2/"}
 
     site.forget()
-    site.routes |= {path: article(f"Page {path}, edited") for path in dates if path not in ("/0", "/2")}
+    site.routes |= {
+        path: article(f"Page {path}, edited") for path in dates if path not in ("/0", "/2")
+    }
     assert "not trusted" in project.crawl().output
     assert sorted(site.pages()) == sorted([*dates, "/2/"])
 
