@@ -67,7 +67,9 @@ class Crawl:
 
     async def _run_until_reset(self, seeds_only: bool) -> bool:
         try:
-            if self.document_store:
+            if self.document_store and self._policy.sync:
+                size = self._policy.sync.chunks.size
+                await self._thread.run(partial(self.document_store.set_chunk_size, size))
                 await self._thread.run(self.document_store.find_stale_files)
             config, variants = await self._thread.run(self._prepare)
             async with asyncio.TaskGroup() as group:

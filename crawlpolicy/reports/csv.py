@@ -17,7 +17,7 @@ def csv_rows(records: Iterable[Any], kind: type) -> Iterable[list[Any]]:
 
 
 def _csv_cell(value: Any) -> Any:
-    if isinstance(value, dict | list):
+    if isinstance(value, dict | list | tuple):
         return json.dumps(value)
     if isinstance(value, bool):
         return str(value).lower()

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from crawlpolicy.content.documents.chunks import Chunk
 from crawlpolicy.errors import NotFound
 from crawlpolicy.runs.lookup import run_numbered, url_named
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.site.chunks import Chunks
 from crawlpolicy.store.site.documents import (
     ChangeRow,
     DocumentRow,
@@ -40,6 +42,14 @@ def list_contents(store: Store, policy: str) -> Iterator[tuple[DocumentReport, b
         documents = Documents(connection, policy)
         for row in documents.all():
             yield report_document(row), documents.content(row.url_id)
+
+
+def list_chunks(store: Store, policy: str) -> Iterator[Chunk]:
+    """Return every chunk, in order of URL and then as they stand in the document."""
+    with store.read() as connection:
+        chunks = Chunks(connection, policy)
+        for row in Documents(connection, policy).all():
+            yield from chunks.load([row.url_id]).get(row.url_id, ())
 
 
 def list_changes(store: Store, run_id: int, limit: int | None = None) -> Iterator[ChangeRow]:

@@ -159,6 +159,17 @@ contents = Table(
     "contents", metadata, _key("policy_id"), _key("url_id"), _required("content", LargeBinary)
 )
 
+chunks = Table(
+    "chunks",
+    metadata,
+    _key("policy_id"),
+    _key("url_id"),
+    _required("size", Integer),
+    _required("packed", LargeBinary),
+)
+
+chunk_sizes = Table("chunk_sizes", metadata, _key("policy_id"), _required("size", Integer))
+
 feed = Table(
     "feed",
     metadata,

@@ -12,6 +12,7 @@ from crawlpolicy.content.documents.convert import Document
 from crawlpolicy.errors import StoreError
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs.notices import save_notices
+from crawlpolicy.store.site.chunks import Chunks
 from crawlpolicy.store.site.documents import ChangeRow, DocumentRow, Documents, save_changes
 from crawlpolicy.store.site.held import HeldChanges
 from crawlpolicy.sync.destination import Destination
@@ -55,7 +56,7 @@ class DocumentStore:
         """A change by which a page loses its text waits for the end of the run, if `may_hold`."""
         documents, held = Documents(connection, self._policy), HeldChanges(connection, self._policy)
         rows = documents.load(update.url_id for update in updates)
-        changes, contents = [], {}
+        changes, contents, moved = [], {}, set()
         for update in updates:
             row, document = rows.get(update.url_id), update.document
             kept = row if row and not row.is_removed else None
@@ -86,12 +87,16 @@ class DocumentStore:
                 row.etag, row.last_modified = update.etag, update.last_modified
                 row.lang, row.description = document.lang, document.description
                 row.modified, row.canonical = document.modified, document.canonical
-                row.anchors = json.dumps(document.anchors)
+                if row.anchors != (anchors := json.dumps(document.anchors)):
+                    row.anchors = anchors
+                    moved.add(row.url_id)
             if row:
                 row.gone_in, row.gone_for = (run_id if update.gone_for else None), update.gone_for
         documents.save(rows.values())
         documents.save_contents(contents)
-        documents.publish((rows[url_id] for url_id in contents), contents)
+        # Other anchors leave the file as it is, but its chunks must cite them.
+        published = contents | {key: documents.content(key) for key in moved - contents.keys()}
+        documents.publish((rows[url_id] for url_id in published), published)
         save_changes(connection, run_id, changes)
         self._unwritten |= contents.keys()
         for change in changes:
@@ -119,6 +124,16 @@ class DocumentStore:
     def rewrite(self, rows: Sequence[DocumentRow]) -> None:
         """Have `write_files` bring the files of these rows up to date."""
         self._unwritten.update(row.url_id for row in rows)
+
+    def set_chunk_size(self, size: int) -> None:
+        """Split again, without a request, the documents whose chunks have another size."""
+        with self._store.write() as connection:
+            stale = Chunks(connection, self._policy).set_size(size)
+        for start in range(0, len(stale), FILES_AT_ONCE):
+            with self._store.write() as connection:
+                documents = Documents(connection, self._policy)
+                rows = documents.load(stale[start : start + FILES_AT_ONCE])
+                documents.publish(rows.values(), {key: documents.content(key) for key in rows})
 
     def find_stale_files(self) -> None:
         """Have `write_files` mend what a crash, a person or a new `dir` has left out of date."""

@@ -8,6 +8,8 @@ from pydantic import BeforeValidator, Field, WrapValidator
 from crawlpolicy.policy.base import FilePath, Many, Section, Selector
 from crawlpolicy.policy.fields import Duration, Share, parse_duration
 
+CHUNK_SIZE = 2000
+
 
 def _read_hold(value: object, _: object) -> float | Literal[False]:
     """Left to the union, 0 would be read as false, and a mistake would give two errors."""
@@ -23,7 +25,12 @@ def _no_url(folder: object) -> object:
 class Chunks(Section):
     """How documents are split for search and for the change feed."""
 
-    size: int = Field(default=2000, ge=100, description="The most characters in a chunk's text.")
+    size: int = Field(
+        default=CHUNK_SIZE,
+        ge=100,
+        le=1_000_000,
+        description="The most characters in a chunk's text.",
+    )
 
 
 class Sync(Section):

@@ -27,7 +27,10 @@ def bring_up_to_date(connection: Connection, store_name: str) -> None:
         _version.create(connection)
         connection.execute(_version.insert().values(version_num=REVISIONS[-1]))
     elif revision != REVISIONS[-1]:
+        from crawlpolicy.store.site.chunks import add_missing_chunks
+
         migrate(connection)
+        add_missing_chunks(connection)
 
 
 def migrate(connection: Connection, revision: str = "head") -> None:

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func,
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.rows import RowMapper
+from crawlpolicy.store.site.chunks import Chunks
 from crawlpolicy.store.site.feed import Feed, Version
 from crawlpolicy.store.tables import changes, contents, crawl_map, documents
 
@@ -86,6 +87,7 @@ class Documents:
         self._connection = connection
         self._id = key_of(policy)
         self._feed = Feed(connection, policy)
+        self._chunks = Chunks(connection, policy)
 
     def load(self, url_ids: Iterable[int]) -> dict[int, DocumentRow]:
         rows = bulk.fetch(self._connection, _BY_ID, policy_id=self._id, ids=bulk.pack(url_ids))
@@ -95,17 +97,23 @@ class Documents:
         _DOCUMENT.save(self._connection, rows, policy_id=self._id)
 
     def publish(self, rows: Iterable[DocumentRow], by_url_id: Mapping[int, bytes]) -> None:
-        """Tell the feed of saved rows. Every addition, change and removal passes through here.
+        """Split saved rows and tell the feed. Every addition, change and removal passes here.
 
         `by_url_id` has the content of each that is neither removed nor an alias.
         """
+        by_id = {row.url_id: row for row in rows}
+        if not by_id:
+            return
+        gone = {key for key, row in by_id.items() if row.is_removed or row.is_alias}
+        present = {key: (row, by_url_id[key]) for key, row in by_id.items() if key not in gone}
+        before, after = self._chunks.load(by_id), self._chunks.replace(present, gone)
         versions = []
-        for row in rows:
-            is_gone = row.is_removed or row.is_alias
-            digest = None if is_gone else sha256(by_url_id[row.url_id]).hexdigest()
-            versions.append(Version(row.url_id, row.url, row.path, digest))
-        if versions:
-            self._feed.record(versions)
+        for key, row in by_id.items():
+            digest = None if key in gone else sha256(by_url_id[key]).hexdigest()
+            old, new = before.get(key, []), after.get(key, [])
+            lost = frozenset(chunk.id for chunk in old) - {chunk.id for chunk in new}
+            versions.append(Version(key, row.url, row.path, digest, old != new, lost))
+        self._feed.record(versions)
 
     def all(self, limit: int | None = None, *, with_aliases: bool = False) -> Iterator[DocumentRow]:
         return self._select(_OURS.where(_present(with_aliases)).order_by(_doc.url).limit(limit))

@@ -41,6 +41,8 @@ class Version:
     url: str
     path: str
     digest: str | None
+    has_other_chunks: bool = False
+    lost_chunks: frozenset[str] = frozenset()
 
 
 _ROW = RowMapper(FeedRow, feed)
@@ -99,12 +101,13 @@ class Feed:
 def _is_news(version: Version, last: FeedRow | None) -> bool:
     if last is None or last.change == REMOVED:
         return version.digest is not None
-    return (version.digest, version.path) != (last.digest, last.path)
+    return version.has_other_chunks or (version.digest, version.path) != (last.digest, last.path)
 
 
 def _event(cursor: int, version: Version, last: FeedRow | None) -> FeedRow:
     is_new = last is None or last.change == REMOVED
     paths = {*json.loads(last.former_paths), last.path} - {version.path} if last else set()
+    lost = version.lost_chunks.union(json.loads(last.former_chunks) if last else ())
     return FeedRow(
         url_id=version.url_id,
         cursor=cursor,
@@ -114,5 +117,5 @@ def _event(cursor: int, version: Version, last: FeedRow | None) -> FeedRow:
         at=time.time(),
         digest=version.digest or "",
         former_paths=json.dumps(sorted(paths)),
-        former_chunks=last.former_chunks if last else "[]",
+        former_chunks=json.dumps(sorted(lost)),
     )

@@ -18,12 +18,28 @@ def upgrade() -> None:
         op.add_column("documents", sa.Column(name, sa.Text()))
     _add_warm_share()
     _add_page_dates()
+    _add_chunks()
     _add_feed()
     _fill_feed()
     op.add_column("crawl_map", sa.Column("expires_at", sa.Double()))
     op.add_column("crawl_map", sa.Column("tags", sa.Text()))
     op.add_column("runs", sa.Column("worked_seconds", sa.Double()))
     op.add_column("runs", sa.Column("keep_state", sa.Text()))
+
+
+def _add_chunks() -> None:
+    op.create_table(
+        "chunks",
+        sa.Column("policy_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("url_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("packed", sa.LargeBinary(), nullable=False),
+    )
+    op.create_table(
+        "chunk_sizes",
+        sa.Column("policy_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+    )
 
 
 def _add_feed() -> None:
