@@ -12,6 +12,7 @@ from crawlpolicy.operations.warm import WarmCall, warm_named
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.policy.operator import read_operator
 from crawlpolicy.reports.documents import DocumentReport, list_contents
+from crawlpolicy.reports.feed import FeedEvent, read_feed
 from crawlpolicy.reports.records import RunDetails
 from crawlpolicy.reports.runs import detail_run
 from crawlpolicy.runs.caller import crawl_in_child
@@ -22,10 +23,12 @@ from crawlpolicy.warming.selection import Selection
 __all__ = [
     "Document",
     "ExpectedError",
+    "FeedEvent",
     "PolicyError",
     "RunResult",
     "WarmCall",
     "documents",
+    "feed",
     "run",
     "to_markdown",
     "warm",
@@ -91,6 +94,14 @@ def documents(name: _Path, **variables: _Value) -> Iterator[Document]:
     return _documents(address, policy)
 
 
+def feed(name: _Path, since: int | None = None, **variables: _Value) -> Iterator[FeedEvent]:
+    """Return what has changed since a cursor, oldest first; without one, every document."""
+    address = read_operator().db
+    with existing_store(address) as store:
+        policy = policy_named(store, os.fspath(name), _as_text(variables))
+    return _feed(address, policy, since)
+
+
 def to_markdown(html: str | bytes, url: str) -> str:
     """Return a page's main content as a sync writes it, without the front matter.
 
@@ -109,6 +120,11 @@ def _documents(address: str, policy: str) -> Iterator[Document]:
     with existing_store(address) as store:
         for report, content in list_contents(store, policy):
             yield Document(**_fields_of(report), content=content)
+
+
+def _feed(address: str, policy: str, since: int | None) -> Iterator[FeedEvent]:
+    with existing_store(address) as store:
+        yield from read_feed(store, policy, since)
 
 
 def _as_text(values: Mapping[str, object]) -> dict[str, str]:

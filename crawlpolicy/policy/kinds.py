@@ -43,6 +43,10 @@ BUILT_IN: Mapping[str, Mapping[str, str]] = {
     "mutators": {
         "sanitize": "crawlpolicy.scope.mutators:Sanitize",
     },
+    "destinations": {
+        "s3": "crawlpolicy.delivery.s3:S3",
+        "webhook": "crawlpolicy.delivery.webhook:Webhook",
+    },
 }
 A_SEED = "{kind: static_list, params: {urls: https://example.com/}}"
 _EXAMPLES = {
@@ -50,6 +54,7 @@ _EXAMPLES = {
     "filters": "{kind: max_depth, params: {max_depth: 3}}",
     "rankers": "{kind: depth}",
     "mutators": "{kind: sanitize, params: {strip_query: true}}",
+    "destinations": "{kind: s3, params: {url: s3://bucket/kb}}",
 }
 
 
@@ -100,7 +105,7 @@ class Entry(Section):
     params: SerializeAsAny[Section] = Field(description="The parameters of that kind.")
 
     def build(self) -> Any:
-        """Make the seed, filter, ranker or mutator that this entry describes."""
+        """Make the seed, filter, ranker, mutator or destination that this entry describes."""
         return plugin(self.group, self.kind)(self.params)
 
     @classmethod
@@ -164,3 +169,20 @@ class MutatorEntry(Entry):
     """A change that is made to each URL before the filters see it."""
 
     group = "mutators"
+
+
+class DestinationEntry(Entry):
+    """A place that gets every addition, change and removal of a document."""
+
+    group = "destinations"
+
+    def identity(self) -> str:
+        """Tell destinations apart. One with another credential is still the same place."""
+        params = self.params
+        secret = {name for name in type(params).model_fields if params._secret(name)}
+        return f"{self.kind} {params.model_dump_json(exclude=secret, exclude_defaults=True)}"
+
+    def label(self) -> str:
+        """Name it in reports."""
+        describe = getattr(plugin(self.group, self.kind), "describe", None)
+        return str(describe(self.params)) if describe else self.kind

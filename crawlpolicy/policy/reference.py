@@ -77,9 +77,10 @@ Like a policy, the file may be UTF-8, UTF-16, UTF-32 or Windows-1252. A file in 
 
 ## Kinds from other packages
 
-Seeds, filters, the ranker and mutators are `{kind, params}` entries. A package adds a kind with
-an entry point in the group `crawlpolicy.seeds`, `crawlpolicy.filters`, `crawlpolicy.rankers` or
-`crawlpolicy.mutators`. It names a class whose `Params` attribute subclasses
+Seeds, filters, the ranker, mutators and destinations are `{kind, params}` entries. A package adds a
+kind with an entry point in the group `crawlpolicy.seeds`, `crawlpolicy.filters`,
+`crawlpolicy.rankers`, `crawlpolicy.mutators` or `crawlpolicy.destinations`.
+It names a class whose `Params` attribute subclasses
 `crawlpolicy.policy.base.Section`, or for a seed `crawlpolicy.policy.seeds.SeedParams`."""
 
 

@@ -153,6 +153,20 @@ class MapReport:
 
 
 @dataclass(frozen=True, slots=True)
+class DestinationReport:
+    """How far one destination of the policy is behind the change feed."""
+
+    name: str
+    cursor: int
+    pending: int
+    """The events that it still lacks."""
+    lag: float
+    """The age of the oldest of them, in seconds."""
+    error: str | None
+    """Why the last attempt failed."""
+
+
+@dataclass(frozen=True, slots=True)
 class RunDetails(RunReport):
     """A run's report with its seeds, variants, hosts, causes and warnings."""
 
@@ -164,3 +178,4 @@ class RunDetails(RunReport):
     notices: list[str]
     changes: dict[str, int]
     slowest_misses: list[MapReport]
+    destinations: list[DestinationReport]

@@ -8,6 +8,7 @@ from math import ceil
 
 from crawlpolicy.causes import GROWTH_TOPIC, OF_DOCUMENTS, Cause
 from crawlpolicy.reports.coverage import cache_counts, coverage_of
+from crawlpolicy.reports.feed import report_destinations
 from crawlpolicy.reports.log import PROBLEMS
 from crawlpolicy.reports.map import slowest_misses
 from crawlpolicy.reports.records import (
@@ -88,6 +89,7 @@ def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails
             changes=count_changes(connection, run_id),
             notices=_notices(connection, report, status_counts),
             slowest_misses=misses,
+            destinations=report_destinations(connection, run.policy),
         )
 
 

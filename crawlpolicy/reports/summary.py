@@ -51,6 +51,7 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
         yield f"  job {run.job}"
     yield f"  {progress_line(run)}"
     yield from _document_lines(store, run)
+    yield from _destination_lines(run)
     yield from worse_lines(store, run)
     yield from _variant_lines(run)
     for status in (Status.FAILED, CacheStatus.UNCACHEABLE, Status.SKIPPED):
@@ -79,6 +80,16 @@ def _document_lines(store: Store, run: RunDetails) -> Iterator[str]:
         yield "Fetched, but no document:"
     for cause in causes:
         yield from _cause_lines(store, run.id, cause, NARROWEST_CAUSE)
+
+
+def _destination_lines(run: RunDetails) -> Iterator[str]:
+    if run.destinations:
+        yield "Destinations:"
+    for each in run.destinations:
+        lag = f"{each.pending:,} to deliver, {span(each.lag)} behind"
+        yield f"  {each.name}: {lag if each.pending else 'up to date'}"
+        if each.error:
+            yield f"    {each.error}"
 
 
 def _variant_lines(run: RunDetails) -> Iterator[str]:

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Mapping
 from threading import Event
 
+from crawlpolicy.delivery.threads import FolderDelivery
 from crawlpolicy.errors import Conflict, StoreError
 from crawlpolicy.operations import runs as control
 from crawlpolicy.operations.warm import start_if_unserved
@@ -52,9 +53,12 @@ class RunScheduler:
             for worker in RunQueue(self._store, connection).dead[NO_RUN]:
                 unregister(self._store, connection, worker.id)
             worker_id = register(self._store, connection, NO_RUN)
+        delivery = FolderDelivery(self._store, worker_id)
         while not stop.is_set():
             try:
                 self._store.locks.keep()
+                files = self._policy_folder.files() if self._operator.enabled else []
+                delivery.follow(file.policy for file in files if file.policy)
                 self.tick()
             except (StoreError, NodesAway) as error:
                 logger.error("%s", error)
@@ -63,6 +67,7 @@ class RunScheduler:
                 logger.exception("the schedule failed, and is tried again")
                 stop.wait(5)
             stop.wait(TICK_SECONDS)
+        delivery.stop()
         with self._store.write() as connection:
             unregister(self._store, connection, worker_id)
 

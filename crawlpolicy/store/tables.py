@@ -195,6 +195,7 @@ deliveries = Table(
     _key("id"),
     _required("name", Text),
     _required("cursor", BigInteger),
+    _required("joined_at", BigInteger),
     _required("is_listed", Boolean),
     Column("worker_id", Integer),
     Column("error", Text),

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import count
 
@@ -13,6 +14,7 @@ from crawlpolicy.crawl.cluster.liveness import WorkerFenced
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.crawl import Crawl, first_cause
 from crawlpolicy.crawl.frontier.writer import RunEnded
+from crawlpolicy.delivery.threads import Delivery
 from crawlpolicy.errors import CannotGoOn, Exit, StoreError
 from crawlpolicy.fetch.services import Services
 from crawlpolicy.impact.throttle import CrawlStopping
@@ -44,6 +46,8 @@ logger = logging.getLogger(__name__)
 REPORT_SECONDS = 0.5
 KEEP_WARM_LOG_SECONDS = 2.0
 REPORTS_BETWEEN_TRIMS = 20
+DELIVERY_SECONDS = 30.0
+DELIVERY_POLL_SECONDS = 0.1
 
 
 class Worker:
@@ -87,6 +91,7 @@ class Worker:
         if worker_session.verb != "Joining":
             self.crawl.before_crawl = self._review_earlier_results
         self._calls = CallServer(worker_session.worker_id, thread, services, self.warmer)
+        self._delivery = Delivery(self._store, self.policy, worker_session.worker_id)
 
     def start(self) -> None:
         self._say(
@@ -102,6 +107,7 @@ class Worker:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self._processes.stop()
+        await asyncio.to_thread(self._delivery.stop)
         with closing(self._thread), closing(self._log):
             try:
                 await self.crawl.leases.give_back()
@@ -135,12 +141,14 @@ class Worker:
             async with asyncio.TaskGroup() as group:
                 heartbeat = group.create_task(self._heartbeat.run())
                 await self._heartbeat.has_begun.wait()
+                await self._thread.run(self._delivery.start)
                 calls = group.create_task(self._calls.serve())
                 await self._crawl()
                 await self._finish_calls(calls)
                 heartbeat.cancel()
                 self._outcome = await self._thread.run(self._finish_run)
             self._tasks.append(asyncio.create_task(self._keep_leases()))
+            await self._finish_delivery()
         except ExceptionGroup as errors:
             self._outcome = self._outcome_after(self._throttle.failure or first_cause(errors))
             # Not after a whole crawl: a subclass's own requests may still be waiting.
@@ -170,6 +178,21 @@ class Worker:
                 leases = group.create_task(self.crawl.leases.keep())
                 await asyncio.wait([serving])
                 leases.cancel()
+
+    async def _finish_delivery(self) -> None:
+        self._delivery.hurry()
+        # If the store has failed, the end of the session says so.
+        with suppress(TimeoutError, StoreError):
+            async with asyncio.timeout(DELIVERY_SECONDS):
+                while await self._thread.run(self._delivery.behind):
+                    await asyncio.sleep(DELIVERY_POLL_SECONDS)
+
+    def _with_undelivered(self, outcome: RunOutcome) -> RunOutcome:
+        if outcome.event is not RunEvent.COMPLETE or not (behind := self._delivery.behind()):
+            return outcome
+        left = ", ".join(f"{each.pending:,} for {each.name}" for each in behind)
+        note = f"changes were left to deliver ({left}); they go out with the next run or from serve"
+        return replace(outcome, reason="; ".join(filter(None, [outcome.reason, note])))
 
     async def _keep_leases(self) -> None:
         """A subclass's own requests may outlast the crawl, and need leases like any other."""
@@ -252,7 +275,7 @@ class Worker:
         store, run_id = self._store, self._worker_session.run_id
         if outcome.event is not RunEvent.COMPLETE:
             record_warmth(store, self.policy, run_id)
-        end_session(store, self._worker_session, outcome)
+        end_session(store, self._worker_session, self._with_undelivered(outcome))
         self.report = run = report_run(store, run_id)
         self._announce(summarize(store, run_id))
         is_ok = run.status not in (RunStatus.ERROR, RunStatus.CANCELLED)

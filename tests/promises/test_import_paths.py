@@ -16,6 +16,8 @@ NAMES = [
     "api:RunResult",
     "api:WarmCall",
     "api:documents",
+    "api:feed",
+    "api:FeedEvent",
     "api:run",
     "api:to_markdown",
     "api:warm",

@@ -11,6 +11,7 @@ from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.operations import documents
 from crawlpolicy.reports import documents as reports
 from crawlpolicy.reports.documents import DocumentReport
+from crawlpolicy.reports.feed import FeedEvent, read_feed
 from crawlpolicy.store.site.documents import ChangeRow
 
 router = APIRouter(tags=["documents"])
@@ -37,6 +38,17 @@ def list_documents(
 def read_document(service: ServiceDep, policy: PolicyName, url: str) -> PlainTextResponse:
     """A document as it is exported."""
     return PlainTextResponse(reports.document_content(service.store, policy, url))
+
+
+@router.get("/feed")
+def feed(
+    service: ServiceDep, policy: PolicyName, paging: PagingDep, since: int | None = None
+) -> ResultPage[FeedEvent]:
+    """What has changed since a cursor, oldest first; without one, every document.
+
+    For the next page, pass the last cursor as `since`: an offset shifts when documents change.
+    """
+    return paging.cut(read_feed(service.store, policy, since, paging.needed))
 
 
 @router.post("/documents/accept")

@@ -8,6 +8,7 @@ from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.choice import PageNumber, PolicyChoiceDep, rows_for, table_page
 from crawlpolicy.dashboard.pages.rendering import render
 from crawlpolicy.reports.documents import change_counts, list_changes, list_documents
+from crawlpolicy.reports.feed import list_lags
 
 router = APIRouter()
 
@@ -31,6 +32,7 @@ def documents(
         choice=choice,
         policy=name,
         run_id=run_id,
+        destinations=list_lags(service.store, name) if name else (),
         counts=change_counts(service.store, run_id),
         changes=table_page(changes, changes_page),
         documents=table_page(kept, page),

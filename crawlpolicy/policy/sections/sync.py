@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, WrapValidator
 
 from crawlpolicy.policy.base import FilePath, Many, Section, Selector
 from crawlpolicy.policy.fields import Duration, Share, parse_duration
+from crawlpolicy.policy.kinds import DestinationEntry
 
 CHUNK_SIZE = 2000
 
@@ -66,6 +67,9 @@ class Sync(Section):
         default="keep", description="With `merge`, the URLs of one page share one document."
     )
     chunks: Chunks = Field(default_factory=Chunks, description="How documents are split.")
+    to: Many[DestinationEntry] = Field(
+        default=(), description="The destinations that get the change feed, beside the folder."
+    )
     prune: bool = Field(default=True, description="Whether to remove documents that are gone.")
     max_prune: Share = Field(
         default=0.2,

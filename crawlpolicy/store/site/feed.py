@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, or_, select
 
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
@@ -57,9 +57,11 @@ class Feed:
         self._connection = connection
         self._id = key_of(policy)
 
-    def since(self, cursor: int | None, limit: int | None = None) -> list[FeedRow]:
+    def since(
+        self, cursor: int | None, limit: int | None = None, joined_at: int = 0
+    ) -> list[FeedRow]:
         """Return the events after a cursor, oldest first. Without one, leave out the removals."""
-        wanted = feed.c.change != REMOVED if cursor is None else feed.c.cursor > cursor
+        wanted = feed.c.change != REMOVED if cursor is None else _after(cursor, joined_at)
         query = _OURS.where(wanted).order_by(feed.c.cursor).limit(limit)
         return _ROW.read_all(self._connection.execute(query, {"policy_id": self._id}))
 
@@ -67,10 +69,10 @@ class Feed:
         query = select(feed_cursors.c.cursor).filter_by(policy_id=self._id)
         return self._connection.scalar(query) or 0
 
-    def backlog(self, cursor: int) -> tuple[int, float | None]:
+    def backlog(self, cursor: int, joined_at: int) -> tuple[int, float | None]:
         """Return the number of events after a cursor, and the time of the oldest."""
         query = select(func.count(), func.min(feed.c.at))
-        query = query.where(feed.c.policy_id == self._id, feed.c.cursor > cursor)
+        query = query.where(feed.c.policy_id == self._id, _after(cursor, joined_at))
         count, oldest = self._connection.execute(query).one()
         return count, oldest
 
@@ -96,6 +98,11 @@ class Feed:
         bulk.upsert(self._connection, feed_cursors, ("policy_id", "cursor"), counter, add=True)
         last = self.last_cursor()
         return range(last - count + 1, last + 1)
+
+
+def _after(cursor: int, joined_at: int) -> ColumnElement[bool]:
+    """A reader never had the documents that were removed before it joined."""
+    return and_(feed.c.cursor > cursor, or_(feed.c.change != REMOVED, feed.c.cursor > joined_at))
 
 
 def _is_news(version: Version, last: FeedRow | None) -> bool:

@@ -66,6 +66,7 @@ def _add_feed() -> None:
         sa.Column("id", sa.BigInteger(), primary_key=True, autoincrement=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("cursor", sa.BigInteger(), nullable=False),
+        sa.Column("joined_at", sa.BigInteger(), nullable=False),
         sa.Column("is_listed", sa.Boolean(), nullable=False),
         sa.Column("worker_id", sa.Integer()),
         sa.Column("error", sa.Text()),

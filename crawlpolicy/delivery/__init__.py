@@ -1,0 +1,1 @@
+"""Sending the change feed to the destinations under `sync.to`."""
