@@ -77,7 +77,7 @@ class Sender:
                 cursor = event.cursor
                 if is_stopping() or time.monotonic() > end:
                     break
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - a destination may raise anything
             cause = self._clean(str(error).partition("\n\n")[0] or type(error).__name__)
             if row.error is None:
                 logger.warning("cannot deliver to %s, and will try again: %s", self.name, cause)

@@ -9,7 +9,7 @@ from threading import Event, Thread
 from crawlpolicy.delivery.sender import DeliveryFailed, Sender
 from crawlpolicy.errors import StoreError
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.reports.feed import list_lags
+from crawlpolicy.reports.feed import report_destinations
 from crawlpolicy.reports.records import DestinationReport
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.site.deliveries import list_destinations
@@ -54,7 +54,10 @@ class Delivery:
             wake.set()
 
     def behind(self) -> list[DestinationReport]:
-        reports = list_lags(self._store, self.policy.name) if self._senders else []
+        if not self._senders:
+            return []
+        with self._store.read() as connection:
+            reports = report_destinations(connection, self.policy.name, self._senders)
         return [each for each in reports if each.pending]
 
     def stop(self, seconds: float = STOP_SECONDS) -> bool:

@@ -3,7 +3,7 @@
 import json
 import time
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 
 from crawlpolicy.content.documents.chunks import Chunk
@@ -84,10 +84,13 @@ def list_lags(store: Store, policy: str) -> list[DestinationReport]:
         return report_destinations(connection, policy)
 
 
-def report_destinations(connection: Connection, policy: str) -> list[DestinationReport]:
+def report_destinations(
+    connection: Connection, policy: str, ids: Container[int] | None = None
+) -> list[DestinationReport]:
+    """Report these destinations, or else those that the policy had when it was last used."""
     feed, reports = Feed(connection, policy), []
     for row in load_deliveries(connection, policy).values():
-        if row.is_listed:
+        if row.is_listed if ids is None else row.id in ids:
             pending, oldest = feed.backlog(row.cursor, row.joined_at)
             lag = round(max(time.time() - oldest, 0), 3) if oldest else 0.0
             reports.append(DestinationReport(row.name, row.cursor, pending, lag, row.error))

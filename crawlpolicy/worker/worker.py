@@ -181,10 +181,11 @@ class Worker:
 
     async def _finish_delivery(self) -> None:
         self._delivery.hurry()
+        # Another process may be the one that delivers, so the store is asked.
         # If the store has failed, the end of the session says so.
         with suppress(TimeoutError, StoreError):
             async with asyncio.timeout(DELIVERY_SECONDS):
-                while await self._thread.run(self._delivery.behind):
+                while await self._thread.run(self._delivery.behind):  # noqa: ASYNC110
                     await asyncio.sleep(DELIVERY_POLL_SECONDS)
 
     def _with_undelivered(self, outcome: RunOutcome) -> RunOutcome:

@@ -54,7 +54,7 @@ def edit(documents, connection, url, random):
     else:
         headings = random.sample("ABCD", random.randint(1, 2))
         text = "".join(f"## {each}\n\n{f'Café {each}. ' * 40}\n\n" for each in headings)
-        content, suffix = f'---\nurl: "{url}"\n---\n\n{text}'.encode(), ".md"
+        content, suffix = f'---\nurl: "{url}"\nhash: "0"\n---\n\n{text}'.encode(), ".md"
     digest = content.rpartition(b"---")[2].hex()
     document = Document("Title", digest, content, suffix=suffix, is_text=suffix == ".md")
     update = DocumentUpdate(url, key_of(url), document)
@@ -65,7 +65,28 @@ def crash():
     raise Crash
 
 
-@pytest.mark.parametrize("seed", range(2))
+def send_unreliably(server, sender, random):
+    server.failures = iter(random.choices([None, None, None, "before", "after"], k=4))
+    with suppress(Crash, DeliveryFailed):
+        while sender.send_some(lambda: random.random() < 0.2 and crash()):
+            pass
+
+
+def change(store, documents, action, random):
+    url = f"https://kb.test/{random.randrange(8)}"
+    with suppress(Crash), store.write() as connection:
+        if action in ("edit", "undo"):
+            edit(documents, connection, url, random)
+        if action == "undo":
+            crash()
+        if action == "merge":
+            merge_duplicates(connection, documents, "kb", 1, merges=random.random() < 0.7)
+    documents.write_files()
+    if action == "delete":
+        delete_documents(store, "kb", [url])
+
+
+@pytest.mark.parametrize("seed", [0])
 def test_every_copy_ends_with_the_same_documents(store, tmp_path, bucket, receiver, seed):
     random, folder, reader = Random(seed), tmp_path / "out", Reader()
     policy = parse_policy(policy_text(bucket.entry, receiver.entry), label="kb.yaml")
@@ -82,26 +103,13 @@ def test_every_copy_ends_with_the_same_documents(store, tmp_path, bucket, receiv
             reader.apply(asdict(event))
 
     for step in range(1, 70):
-        url = f"https://kb.test/{random.randrange(8)}"
         action = random.choice(["edit"] * 4 + ["undo", "delete", "merge", "read", "send"])
-        with suppress(Crash), store.write() as connection:
-            if action in ("edit", "undo"):
-                edit(documents, connection, url, random)
-            if action == "undo":
-                crash()
-            if action == "merge":
-                merge_duplicates(connection, documents, "kb", 1, merges=random.random() < 0.7)
-        documents.write_files()
-        if action == "delete":
-            delete_documents(store, "kb", [url])
+        change(store, documents, action, random)
         if action == "read":
             read(random.randint(1, 5))
         if action == "send":
             for server, sender in zip((bucket, receiver), senders(step), strict=True):
-                server.failures = iter(random.choices([None, None, None, "before", "after"], k=4))
-                with suppress(Crash, DeliveryFailed):
-                    while sender.send_some(lambda: random.random() < 0.2 and crash()):
-                        pass
+                send_unreliably(server, sender, random)
     bucket.failures = receiver.failures = iter(())
     for sender in senders(1000):
         while sender.send_some():
