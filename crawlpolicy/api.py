@@ -7,11 +7,12 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from crawlpolicy.content.documents import markdown
+from crawlpolicy.content.documents.chunks import Chunk
 from crawlpolicy.errors import ExpectedError, UsageError
 from crawlpolicy.operations.warm import WarmCall, warm_named
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.policy.operator import read_operator
-from crawlpolicy.reports.documents import DocumentReport, list_contents
+from crawlpolicy.reports.documents import DocumentReport, list_chunks, list_contents
 from crawlpolicy.reports.feed import FeedEvent, read_feed
 from crawlpolicy.reports.records import RunDetails
 from crawlpolicy.reports.runs import detail_run
@@ -21,12 +22,14 @@ from crawlpolicy.store.database import Store, existing_store
 from crawlpolicy.warming.selection import Selection
 
 __all__ = [
+    "Chunk",
     "Document",
     "ExpectedError",
     "FeedEvent",
     "PolicyError",
     "RunResult",
     "WarmCall",
+    "chunks",
     "documents",
     "feed",
     "run",
@@ -86,6 +89,14 @@ def warm(
         return warm_named(store, os.fspath(name), _as_text(variables), selection, wait=wait)
 
 
+def chunks(name: _Path, **variables: _Value) -> Iterator[Chunk]:
+    """Return the chunks of a policy's documents, in order of URL."""
+    address = read_operator().db
+    with existing_store(address) as store:
+        policy = policy_named(store, os.fspath(name), _as_text(variables))
+    return _chunks(address, policy)
+
+
 def documents(name: _Path, **variables: _Value) -> Iterator[Document]:
     """Return the synced documents of a policy, given by its name or its file, in order of URL."""
     address = read_operator().db
@@ -114,6 +125,11 @@ def to_markdown(html: str | bytes, url: str) -> str:
     if page is None:
         raise UsageError("the page is too large or too deeply nested to convert to Markdown")
     return page.text
+
+
+def _chunks(address: str, policy: str) -> Iterator[Chunk]:
+    with existing_store(address) as store:
+        yield from list_chunks(store, policy)
 
 
 def _documents(address: str, policy: str) -> Iterator[Document]:

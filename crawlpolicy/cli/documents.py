@@ -83,6 +83,17 @@ def list_(name: Name, variables: Variables = None, form: FormatOption = OutputFo
         print_listing(list_documents(store, policy), DocumentReport, columns, form)
 
 
+def chunks(
+    name: Name, variables: Variables = None, form: FormatOption = OutputFormat.TABLE
+) -> None:
+    """List the chunks of a policy's documents. `--format jsonl` has their text."""
+    from crawlpolicy.content.documents.chunks import Chunk
+    from crawlpolicy.reports.documents import list_chunks
+
+    with open_policy(name, variables) as (store, policy):
+        print_listing(list_chunks(store, policy), Chunk, "id url headings", form)
+
+
 def export(
     name: Name,
     folder: Annotated[
@@ -116,5 +127,5 @@ def delete(
         print(f"Deleted {delete_documents(store, policy, urls or None):,}.")
 
 
-COMMANDS: Commands = {"changes": changes, "accept": accept, "prune": prune}
+COMMANDS: Commands = {"changes": changes, "accept": accept, "prune": prune, "chunks": chunks}
 SUBCOMMANDS: Commands = {"list": list_, "export": export, "delete": delete}

@@ -58,6 +58,8 @@ def cell_text(value: Any) -> str:
         value = asdict(value)
     if isinstance(value, dict):
         return " ".join(f"{printable(key)}={cell_text(v)}" for key, v in value.items() if v)
+    if isinstance(value, tuple):
+        return " > ".join(map(cell_text, value))
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from crawlpolicy.content.documents.chunks import Chunk
 from crawlpolicy.errors import NotFound
@@ -44,12 +45,13 @@ def list_contents(store: Store, policy: str) -> Iterator[tuple[DocumentReport, b
             yield report_document(row), documents.content(row.url_id)
 
 
-def list_chunks(store: Store, policy: str) -> Iterator[Chunk]:
+def list_chunks(store: Store, policy: str, limit: int | None = None) -> Iterator[Chunk]:
     """Return every chunk, in order of URL and then as they stand in the document."""
     with store.read() as connection:
         chunks = Chunks(connection, policy)
-        for row in Documents(connection, policy).all():
-            yield from chunks.load([row.url_id]).get(row.url_id, ())
+        ids = [row.url_id for row in Documents(connection, policy).all()]
+        every = (chunk for key in ids for chunk in chunks.load([key]).get(key, ()))
+        yield from islice(every, limit)
 
 
 def list_changes(store: Store, run_id: int, limit: int | None = None) -> Iterator[ChangeRow]:

@@ -10,11 +10,13 @@ from tests.support import CHECKOUT, kind, page
 MODULES = ["commands", "commands.crawl", "settings", "spiders"]
 NAMES = [
     "addon:Addon",
+    "api:Chunk",
     "api:Document",
     "api:ExpectedError",
     "api:PolicyError",
     "api:RunResult",
     "api:WarmCall",
+    "api:chunks",
     "api:documents",
     "api:feed",
     "api:FeedEvent",

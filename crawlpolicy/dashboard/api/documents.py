@@ -5,6 +5,7 @@ from dataclasses import replace
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 
+from crawlpolicy.content.documents.chunks import Chunk
 from crawlpolicy.dashboard.api.blocklist_and_labels import Urls
 from crawlpolicy.dashboard.api.shapes import Count, PagingDep, PolicyName, ResultPage
 from crawlpolicy.dashboard.dependencies import ServiceDep
@@ -32,6 +33,12 @@ def list_documents(
 ) -> ResultPage[DocumentReport]:
     """By URL."""
     return paging.cut(reports.list_documents(service.store, policy, paging.needed))
+
+
+@router.get("/chunks")
+def list_chunks(service: ServiceDep, policy: PolicyName, paging: PagingDep) -> ResultPage[Chunk]:
+    """By URL, and then as they stand in the document."""
+    return paging.cut(reports.list_chunks(service.store, policy, paging.needed))
 
 
 @router.get("/documents/content", response_class=PlainTextResponse)
