@@ -12,11 +12,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from html import escape
 from io import BytesIO
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 MAX_MEMORY = 1024 * 1024 * 1024
 # A line this much shorter than the page's longest ends its paragraph.
 _FULL_LINE = 0.75
+# So does a step down to the next line that is this many times the page's usual one,
+_WIDE_STEP = 1.4
+# or, after a sentence, this many times the line's height: all of a page's steps may be wide.
+_BLANK_LINE = 1.7
 _LONGEST_TITLE_LINE = 150
 # What programs write when the author gave no title.
 _NO_TITLE = re.compile(
@@ -30,6 +35,15 @@ _MARKS = re.compile("[\x00-\x08\x0e-\x1f\xad\ufffe]")
 _BULLETS = ("•", "◦", "▪", "- ")
 
 
+class _Line(NamedTuple):
+    """A line of a PDF. `top` and `bottom` are the lower edges of its first and last character."""
+
+    text: str
+    top: float
+    bottom: float
+    height: float
+
+
 def read_pdf(body: bytes) -> dict[str, Any]:
     import pypdfium2
 
@@ -37,10 +51,10 @@ def read_pdf(body: bytes) -> dict[str, Any]:
     about = pdf.get_metadata_dict()
     parts, pages, first_line = [], [], ""
     for number, page in enumerate(pdf, 1):
-        text = _MARKS.sub("", page.get_textpage().get_text_range())
+        lines = list(_lines(page.get_textpage()))
         page.close()
-        if lines := [line.strip() for line in text.splitlines() if line.strip()]:
-            first_line = first_line or lines[0]
+        if lines:
+            first_line = first_line or lines[0].text
             pages.append(number)
             parts.append(f"<h2>Page {number}</h2>")
             parts += (f"<p>{escape(paragraph)}</p>" for paragraph in _paragraphs(lines))
@@ -84,12 +98,42 @@ def _real_title(title: str) -> str:
     return "" if _NO_TITLE.fullmatch(title.strip()) else title.strip()
 
 
-def _paragraphs(lines: list[str]) -> Iterator[str]:
-    full = max(max(map(len, lines)) * _FULL_LINE, 40)
+def _lines(page: Any) -> Iterator[_Line]:
+    import pypdfium2
+
+    def box_at(offset: int) -> Any:
+        index = pypdfium2.raw.FPDFText_GetCharIndexFromTextIndex(page, offset)
+        return page.get_charbox(index, loose=True) if index >= 0 else (0.0, 0.0, 0.0, 0.0)
+
+    start = 0
+    for line in page.get_text_range().splitlines(keepends=True):
+        if text := _MARKS.sub("", line).strip():
+            # A word that is hyphenated makes one line of two.
+            first = box_at(start + len(line) - len(line.lstrip()))
+            last = box_at(start + _utf16_length(line.rstrip()) - 1)
+            yield _Line(text, first[1], last[1], last[3] - last[1])
+        start += _utf16_length(line)
+
+
+def _utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
+def _paragraphs(lines: list[_Line]) -> Iterator[str]:
+    full = max(max(len(line.text) for line in lines) * _FULL_LINE, 40)
+    steps = [above.bottom - below.top for above, below in pairwise(lines)]
+    down = sorted(s for s, line in zip(steps, lines, strict=False) if s > line.height / 2)
+    usual = down[len(down) // 4] if down else 0.0
+
+    def ends_paragraph(line: _Line, step: float, following: _Line) -> bool:
+        is_wide = step > max(usual, line.height) * _WIDE_STEP
+        is_blank = step > line.height * _BLANK_LINE and line.text.endswith((".", "!", "?", "。"))
+        return is_wide or is_blank or len(line.text) < full or following.text.startswith(_BULLETS)
+
     start = 0
     for end, line in enumerate(lines, 1):
-        if end == len(lines) or len(line) < full or lines[end].startswith(_BULLETS):
-            yield " ".join(lines[start:end])
+        if end == len(lines) or ends_paragraph(line, steps[end - 1], lines[end]):
+            yield " ".join(each.text for each in lines[start:end])
             start = end
 
 

@@ -23,6 +23,16 @@ def test_a_pdf_keeps_its_title_and_page_numbers():
     assert b"b>six" in made.content.replace(b"\\", b"")
 
 
+@pytest.mark.parametrize("lines", [1, 3])
+def test_a_blank_line_in_a_pdf_ends_a_paragraph_of_full_lines(lines):
+    paragraph = ["The harbour office opens at six and closes at nine in the evening."] * lines
+    made = document(pdf("\n\n".join(["\n".join(paragraph)] * 3)))
+    assert (
+        made.content.decode().split("## Page 1")[1].strip().split("\n\n")
+        == [" ".join(paragraph)] * 3
+    )
+
+
 @pytest.mark.parametrize(
     ("body", "title"),
     [
