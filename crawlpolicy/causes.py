@@ -58,6 +58,7 @@ class Cause(StrEnum):
 
     # Why a URL that was fetched has no document, or no other than before.
     UNCHANGED = "unchanged"
+    DUPLICATE = "duplicate"
     HELD = "held"
     NOINDEX = "noindex"
     CONTENT_SIGNAL = "content_signal"

@@ -40,3 +40,10 @@ def test_a_challenge_is_held_until_it_is_accepted(serve, project):
     project.cli("accept", POLICY, site.url(paths[0]))
     assert changes(project, 3, site) == {paths[0]: "removed"}
     assert synced(folder, site).keys() == {"/en/", *paths[1:]}
+
+
+def test_an_alias_is_not_counted_as_an_unchanged_document(serve, project):
+    site = serve({"/": article("Hub", "/a", "/b"), "/a": article("Twin"), "/b": article("Twin")})
+    project.policy(site, sync={"duplicates": "merge"})
+    assert "Documents: 2 added;" in project.crawl().output
+    assert "Documents: 2 unchanged" in project.crawl().output

@@ -106,16 +106,23 @@ class VisitRecorder:
             self._admission.enqueue(target)
 
     def _note_unchanged(self, batch: MapBatch, rows: Mapping[Visit, MapRow]) -> None:
-        """Count as unchanged what a server sent in full, though its document is the same."""
+        """Count as unchanged what a server sent in full, though its document is the same.
+
+        An alias has no document of its own, so it does not count.
+        """
         made = {v: v.update.document.hash for v in rows if v.update and v.update.document}
         documents = Documents(batch.connection, self._config.policy.name)
-        kept = documents.load(visit.task.url_id for visit in made)
+        kept = documents.load(row.url_id for row in rows.values())
         for visit, digest in made.items():
             old = kept.get(visit.task.url_id)
             is_same = old and not old.is_removed and old.hash == digest
             if is_same and visit.cache is not CacheStatus.UNCACHEABLE:
                 rows[visit].reason = f"{Cause.UNCHANGED}: the same content"
                 rows[visit].rule = None
+        for row in rows.values():
+            old = kept.get(row.url_id)
+            if old and old.is_alias and Cause.of(row.reason) is Cause.UNCHANGED:
+                row.reason = f"{Cause.DUPLICATE}: still an alias of another page's document"
 
     def _save_site_data(
         self, batch: MapBatch, visits: Sequence[Visit], copies: Collection[Visit]

@@ -54,7 +54,7 @@ class PageDates:
         return {row.url_id: row for row in _DATE.read_all(rows)}
 
     def save(self, rows: Iterable[PageDate]) -> None:
-        _DATE.save(self._connection, rows, **self._owner())
+        _DATE.save(self._connection, rows, policy_id=self._policy_id, variant_id=self._variant_id)
 
     def wrongly_dated(self, run_id: int) -> list[str]:
         """Return the URLs that a run's sitemaps list with a date that is known to be wrong."""
