@@ -61,11 +61,12 @@ def mcp(
     if find_spec("mcp") is None:
         raise Conflict("this needs the mcp extra; install it with `pip install 'crawlpolicy[mcp]'`")
     from crawlpolicy.cli.mcp_server import server_for
+    from crawlpolicy.policy.operator import read_operator
     from crawlpolicy.runs.lookup import policy_named
 
     with open_store() as store:
         policies = [policy_named(store, name, pairs(variables)) for name in names or ()]
-        server_for(store, policies).run()
+    server_for(read_operator().db, policies).run()
 
 
 COMMANDS: Commands = {"search": search, "mcp": mcp}
