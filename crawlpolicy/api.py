@@ -16,6 +16,7 @@ from crawlpolicy.reports.documents import DocumentReport, list_chunks, list_cont
 from crawlpolicy.reports.feed import FeedEvent, read_feed
 from crawlpolicy.reports.records import RunDetails
 from crawlpolicy.reports.runs import detail_run
+from crawlpolicy.reports.search import SearchResult, search_chunks
 from crawlpolicy.runs.caller import crawl_in_child
 from crawlpolicy.runs.lookup import policy_named, url_named
 from crawlpolicy.store.database import Store, existing_store
@@ -28,11 +29,13 @@ __all__ = [
     "FeedEvent",
     "PolicyError",
     "RunResult",
+    "SearchResult",
     "WarmCall",
     "chunks",
     "documents",
     "feed",
     "run",
+    "search",
     "to_markdown",
     "warm",
 ]
@@ -111,6 +114,13 @@ def feed(name: _Path, since: int | None = None, **variables: _Value) -> Iterator
     with existing_store(address) as store:
         policy = policy_named(store, os.fspath(name), _as_text(variables))
     return _feed(address, policy, since)
+
+
+def search(name: _Path, query: str, limit: int = 10, **variables: _Value) -> list[SearchResult]:
+    """Return a policy's best chunks for a question in plain words, the best first."""
+    with existing_store(read_operator().db) as store:
+        policy = policy_named(store, os.fspath(name), _as_text(variables))
+        return search_chunks(store, policy, query, limit)
 
 
 def to_markdown(html: str | bytes, url: str) -> str:

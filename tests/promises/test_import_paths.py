@@ -21,6 +21,8 @@ NAMES = [
     "api:feed",
     "api:FeedEvent",
     "api:run",
+    "api:search",
+    "api:SearchResult",
     "api:to_markdown",
     "api:warm",
     "cli.main:main",

@@ -13,6 +13,7 @@ from crawlpolicy.operations import documents
 from crawlpolicy.reports import documents as reports
 from crawlpolicy.reports.documents import DocumentReport
 from crawlpolicy.reports.feed import FeedEvent, read_feed
+from crawlpolicy.reports.search import SearchResult, search_chunks
 from crawlpolicy.store.site.documents import ChangeRow
 
 router = APIRouter(tags=["documents"])
@@ -65,6 +66,14 @@ def accept(
     """Take the changes that were held as suspect: those of these URLs, or without a body all."""
     urls = body.urls if body else None
     return documents.accept_held(service.store, policy, urls, dry_run=dry_run)
+
+
+@router.get("/search")
+def search(
+    service: ServiceDep, policy: PolicyName, query: str, limit: int = 10
+) -> list[SearchResult]:
+    """The best chunks for a question in plain words."""
+    return search_chunks(service.store, policy, query, limit)
 
 
 @router.post("/documents/prune")

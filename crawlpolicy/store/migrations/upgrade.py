@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, select
 
 from crawlpolicy.errors import StoreError
+from crawlpolicy.store.search_tables import create_search_tables
 from crawlpolicy.store.tables import metadata
 
 REVISIONS = ("0001", "0002")
@@ -24,6 +25,7 @@ def bring_up_to_date(connection: Connection, store_name: str) -> None:
     if revision is None:
         # Importing Alembic takes longer than a small crawl. A test holds both ways to one result.
         metadata.create_all(connection, checkfirst=False)
+        create_search_tables(connection)
         _version.create(connection)
         connection.execute(_version.insert().values(version_num=REVISIONS[-1]))
     elif revision != REVISIONS[-1]:

@@ -6,11 +6,14 @@ from hashlib import sha256
 import sqlalchemy as sa
 from alembic import op
 
+from crawlpolicy.store.search_tables import create_search_tables
+
 revision = "0002"
 down_revision = "0001"
 
 
 def upgrade() -> None:
+    create_search_tables(op.get_bind())
     _add_learnt_pace()
     _add_holds_and_aliases()
     _add_warm_calls()
