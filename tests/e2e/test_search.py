@@ -35,8 +35,7 @@ def test_a_question_leads_to_a_cited_section(project, nginx):
     origin = nginx(MANUAL).origin
     project.policy(
         *(f"{origin}/{page}" for page in PAGES),
-        filters=[{"kind": "max_depth", "params": {"depth": 0}}],
-        impact={"delay": 0},
+        filters=[{"kind": "max_depth", "params": {"max_depth": 0}}],
         sync={},
     )
     project.crawl()
