@@ -1,4 +1,4 @@
-"""Asks thirty questions of the synced PostgreSQL manual: `python -m benchmarks.search_quality NAME`.
+"""Asks the synced PostgreSQL manual thirty questions: `python -m benchmarks.search_quality NAME`.
 
 The questions are model-labelled, and were written before the ranking.
 """

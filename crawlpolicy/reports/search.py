@@ -6,6 +6,7 @@ from crawlpolicy.content.documents.chunks import Chunk
 from crawlpolicy.content.documents.words import terms_of
 from crawlpolicy.errors import NotFound, UsageError
 from crawlpolicy.store.database import Store
+from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.site.chunks import Chunks
 from crawlpolicy.store.site.documents import Documents
 from crawlpolicy.store.site.search import SearchIndex
@@ -30,7 +31,7 @@ def search_chunks(store: Store, policy: str, query: str, limit: int = 10) -> lis
     if len(query) > LONGEST_QUERY:
         raise UsageError(f"the query has {len(query):,} characters; the most is {LONGEST_QUERY:,}")
     with store.read() as connection:
-        matches = SearchIndex.of(connection, policy).best(terms_of(query), limit)
+        matches = SearchIndex(connection, key_of(policy)).best(terms_of(query), limit)
         if not matches and not list(Documents(connection, policy).all(1)):
             raise NotFound(f"{quoted(policy)} has no documents to search; run it with `sync` first")
         stored = Chunks(connection, policy).load({match.url_id for match in matches})

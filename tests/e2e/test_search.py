@@ -15,12 +15,17 @@ QUESTION = "How do I add a column to an existing table?"
 
 async def ask(project):
     command = StdioServerParameters(
-        command=sys.executable, args=["-m", "crawlpolicy", "mcp"], env=project.env, cwd=project.folder
+        command=sys.executable,
+        args=["-m", "crawlpolicy", "mcp"],
+        env=project.env,
+        cwd=project.folder,
     )
     async with Client(command) as client:
         tools = (await client.list_tools()).tools
         assert [tool.annotations.read_only_hint for tool in tools] == [True] * 3
-        best = (await client.call_tool("search", {"query": QUESTION})).structured_content["result"][0]
+        best = (await client.call_tool("search", {"query": QUESTION})).structured_content["result"][
+            0
+        ]
         page = (await client.call_tool("read_document", {"url": best["url"]})).structured_content
         assert "ALTER TABLE products ADD COLUMN description text;" in page["text"]
         changes = (await client.call_tool("list_changes", {})).structured_content["result"]

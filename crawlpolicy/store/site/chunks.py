@@ -12,6 +12,7 @@ from crawlpolicy.content.documents.chunks import Chunk, chunks_of
 from crawlpolicy.policy.sections.sync import CHUNK_SIZE
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.site.search import SearchIndex
 from crawlpolicy.store.tables import chunk_sizes, chunks, contents, documents
 
 
@@ -64,6 +65,7 @@ class Chunks:
             shared = {"policy_id": self._id, "size": size}
             rows = [{**shared, "url_id": key, "packed": _pack(each)} for key, each in made.items()]
             self._connection.execute(chunks.insert(), rows)
+        SearchIndex(self._connection, self._id).replace(url_ids, made)
         return made
 
 

@@ -2,30 +2,20 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection, text
 
+from crawlpolicy.content.documents.chunks import Chunk
 from crawlpolicy.content.documents.words import indexed
 from crawlpolicy.store import bulk
-from crawlpolicy.store.keys import key_of
 
 MOST_RANKED = 10_000
 """Ranking costs time for each chunk, so only this many are ranked: those with the rarest terms."""
 
 _PUNCTUATION = re.compile(r"[\x00-/:-@\[-`{-\x7f\u2000-\u206f]+")
-
-
-class Entry(NamedTuple):
-    """What the index is told of one chunk."""
-
-    url_id: int
-    chunk_id: str
-    title: str
-    headings: str
-    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,15 +34,15 @@ class SearchIndex:
         kind = _Fts5 if connection.dialect.name == "sqlite" else _TsVectors
         self._index = kind(connection, policy_id)
 
-    @classmethod
-    def of(cls, connection: Connection, policy: str) -> "SearchIndex":
-        return cls(connection, key_of(policy))
-
-    def replace(self, url_ids: Collection[int], entries: Iterable[Entry]) -> None:
-        """Make `entries` all that the index holds of these documents."""
+    def replace(self, url_ids: Collection[int], chunks: Mapping[int, Sequence[Chunk]]) -> None:
+        """Make `chunks`, by the id of their document, all that is held of these documents."""
         if url_ids:
             self._index.delete(bulk.pack(url_ids))
-        if rows := [(*entry[:2], *map(indexed, entry[2:])) for entry in entries]:
+        if rows := [
+            (url_id, chunk.id, *map(indexed, (chunk.title, " ".join(chunk.headings), chunk.text)))
+            for url_id, some in chunks.items()
+            for chunk in some
+        ]:
             self._index.insert(rows)
 
     def best(self, terms: Sequence[str], limit: int) -> list[Match]:
