@@ -54,7 +54,7 @@ def test_plain_words_find_their_page_and_are_never_syntax(store):
         'NOT "archive': "backup",
         "title:archive* -(^ & !|) ' \\ %s :x \0 \udcff": "backup",
     }
-    assert {query: found(store, query)[0] for query in best} == best
+    assert {query: "".join(found(store, query, limit=1)) for query in best} == best
     assert [found(store, query) for query in ("", '"', "*", "unheard")] == [[]] * 4
 
 

@@ -26,7 +26,8 @@ def terms_of(question: str) -> list[str]:
     terms: list[str] = []
     for part in _RUN.sub(r" \1 ", _unaccented(question).lower()).split():
         if _RUN.fullmatch(part):
-            terms += (" ".join(_words(part[at : at + 2])) for at in range(len(part) - 1 or 1))
+            letters = "".join(_words(part))
+            terms += (" ".join(letters[at : at + 2]) for at in range(len(letters) - 1 or 1))
         else:
             # A name such as `max_wal_size` counts as a whole, and so do its parts.
             words = _words(part)

@@ -2,8 +2,10 @@
 
 import math
 import re
+from bisect import bisect
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from sqlalchemy import Connection, text
@@ -51,10 +53,7 @@ class SearchIndex:
         if not counts:
             return []
         by_rarity = sorted(counts, key=counts.__getitem__)
-        rare, total = [], 0
-        for term in by_rarity:
-            if (total := total + counts[term]) <= MOST_RANKED:
-                rare.append(term)
+        rare = by_rarity[: bisect(list(accumulate(sorted(counts.values()))), MOST_RANKED)]
         # Each choice is the terms that make a chunk worth ranking, and whether it needs them all.
         choices = [(rare, False)] if rare else []
         if len(rare) < len(counts):
