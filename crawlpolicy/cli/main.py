@@ -31,7 +31,11 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for panel, commands in {
     "Crawl": demo.COMMANDS | crawling.COMMANDS | warm.COMMANDS | queue.COMMANDS | serve.COMMANDS,
     "Policies": init.COMMANDS | policies.COMMANDS | plans.COMMANDS,
-    "Results": history.COMMANDS | maps.COMMANDS | documents.COMMANDS | feed.COMMANDS | search.COMMANDS,
+    "Results": history.COMMANDS
+    | maps.COMMANDS
+    | documents.COMMANDS
+    | feed.COMMANDS
+    | search.COMMANDS,
 }.items():
     for name, command in commands.items():
         app.command(name, rich_help_panel=panel)(command)
