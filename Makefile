@@ -4,7 +4,7 @@ SOURCE := crawlpolicy spiders middlewares pipelines
 
 .PHONY: demo test lint check format bench bytecode
 
-demo: bytecode  ## Crawl the bundled site on loopback and show its map
+demo: bytecode  ## Crawl the bundled site on loopback: map, warm, sync and search it
 	@$(BIN)/crawlpolicy demo
 
 test: .venv/.dev bytecode  ## Run the tests; ARGS goes to pytest

@@ -18,7 +18,7 @@ _ANY_LOAD = 10_000
 
 
 def demo() -> None:
-    """Serve a small bundled site on this machine, map it, and warm its cache."""
+    """Serve a small bundled site on this machine, map it, warm its cache, and search it."""
     from crawlpolicy.demo.site import purge, serve
 
     with serve() as site, TemporaryDirectory() as folder:
@@ -37,6 +37,11 @@ def demo() -> None:
         _show(warm, environment)
         print("\nOnce more: what was warmed is now a hit.")
         _show(warm, environment)
+
+        documents = shlex.quote(f"dir={Path(folder, 'documents')}")
+        print("\nLast, keep the shop as Markdown, and ask it a question.")
+        _show(f"crawlpolicy run policies/sync.yaml -a site={site} -a {documents}", environment)
+        _show(f'crawlpolicy search sync:{site} "Why is my cup bitter?" --limit 2', environment)
     print("\nNow a site of your own: crawlpolicy init https://example.com")
 
 

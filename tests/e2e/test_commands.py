@@ -25,6 +25,7 @@ def test_demo_maps_the_bundled_site_then_turns_its_misses_to_hits(project):
     assert "17 warmed, 1 uncacheable" in cold
     assert "17 hit, 1 uncacheable" in warm
     assert "Set-Cookie" in warm
+    assert "/guides/brewing" in shown.partition("$ crawlpolicy search")[2]
 
 
 def test_init_writes_a_policy_that_crawls_and_never_overwrites_one(serve, project):

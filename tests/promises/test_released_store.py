@@ -35,6 +35,13 @@ def test_every_listing_says_what_the_release_said(project, printed):
 
 
 @pytest.mark.usefixtures("printed")
+def test_its_documents_have_chunks_without_a_crawl(project):
+    urls = {each["url"] for each in project.listing("documents", "list", "manual")}
+
+    assert {each["document"] for each in project.listing("chunks", "manual")} == urls != set()
+
+
+@pytest.mark.usefixtures("printed")
 def test_the_paused_run_resumes_and_repeats_nothing(project, site):
     output = project.crawl().output
 
