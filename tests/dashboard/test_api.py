@@ -137,6 +137,7 @@ def test_documents_are_read_compared_and_deleted(served, project, serve):
     [change] = items(served, changes, diff=True)
     assert ("+After" in change["diff"], items(served, changes)[0]["diff"]) == (True, None)
     assert items(served, "/api/documents") == project.listing("documents", "list", "shop")
+    assert items(served, "/api/chunks") == project.listing("chunks", "shop") != []
     pages = [served.get(f"/api/documents?policy=shop&limit=1&offset={n}").json() for n in (0, 1)]
     assert [(each["items"][0]["url"], each["next_offset"]) for each in pages] == [
         (site.url("/"), 1),

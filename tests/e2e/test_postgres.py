@@ -12,7 +12,7 @@ pytestmark = pytest.mark.parametrize("backend", ["postgresql"])
 PAGES = ["/", "/runs", "/runs/1", "/hosts", "/policies", "/metrics", "/api/runs", "/api/runs/1"]
 PAGES += ["/api/runs/1/logs", "/api/runs/1/changes", "/api/labels"]
 PAGES_OF_A_POLICY = ["/map", "/map.csv", "/blocklist", "/documents"]
-PAGES_OF_A_POLICY += ["/api/map", "/api/blocklist", "/api/documents"]
+PAGES_OF_A_POLICY += ["/api/map", "/api/blocklist", "/api/documents", "/api/chunks"]
 
 
 def test_variants_are_warmed_in_order_through_a_kill_and_a_restart(serve, project, postgres):
