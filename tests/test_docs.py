@@ -20,7 +20,7 @@ EXAMPLES = [
 def test_each_yaml_example_is_a_valid_policy(text, authority, monkeypatch):
     monkeypatch.chdir(authority.write("crawler")[0].parent)  # The files that an example names.
     unset = dict.fromkeys(re.findall(r"\$\{(\w+)\}", text), "example")
-    variables = unset | {"site": "https://example.com"}
+    variables = unset | {"site": "https://example.com", "HOOK_SECRET": "whsec_ZXhhbXBsZQ=="}
 
     Path("logs").mkdir(exist_ok=True)
     Path("logs/access.log").touch()

@@ -172,3 +172,20 @@ def test_a_faulty_destination_is_refused(kind, params, message):
 def test_a_cursor_of_another_store_is_refused(store):
     with pytest.raises(UsageError, match="not a cursor of this feed"):
         list(read_feed(store, "kb", 5))
+
+
+def test_given_keys_are_not_mixed_with_those_of_the_environment(
+    store, tmp_path, bucket, monkeypatch
+):
+    for name in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN"):
+        monkeypatch.setenv(f"AWS_{name}", "ambient")
+    requests, app = [], bucket.app
+    bucket.app = lambda environ, start: requests.append(dict(environ)) or app(environ, start)
+    with store.write() as connection:
+        edit(DocumentStore(store, "kb", tmp_path), connection, "https://kb.test/", Random(0))
+    [entry] = parse_policy(with_mark(policy_text(bucket.entry)), label="kb.yaml").sync.to
+    entry.build().send(*read_feed(store, "kb"))
+
+    [request] = requests
+    assert "test-key-id" in request["HTTP_AUTHORIZATION"]
+    assert "HTTP_X_AMZ_SECURITY_TOKEN" not in request
