@@ -147,6 +147,12 @@ class _TsVectors(_Index):
     # `english` would drop words such as "all" and "having", which a manual may be about.
     _TERM = "phraseto_tsquery('crawlpolicy', :term{})"
     _OURS = "FROM search_entries WHERE policy_id = :policy"
+    # Without fresh statistics, the planner would rather read all of a policy's rows.
+    _MATCHING = "FROM search_entries WHERE policy_id + 0 = :policy AND words @@ ({})"
+    _USE_THE_INDEX = (
+        "SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),"
+        " set_config('plan_cache_mode', 'force_custom_plan', true)"
+    )
 
     def delete(self, ids: str) -> None:
         among = "url_id = ANY(CAST(translate(:ids, '[]', '{}') AS bigint[]))"
@@ -169,7 +175,8 @@ class _TsVectors(_Index):
         )
 
     def count(self, term: str) -> int:
-        matching = f"SELECT 1 {self._OURS} AND words @@ {self._TERM.format('')} LIMIT :most + 1"
+        self._run(self._USE_THE_INDEX)
+        matching = f"SELECT 1 {self._MATCHING.format(self._TERM.format(''))} LIMIT :most + 1"
         return int(self._run(f"SELECT count(*) FROM ({matching}) AS some_", term=term).scalar_one())
 
     def rank(self, counts: dict[str, int], chosen: list[str], needs_all: bool, limit: int) -> Any:
@@ -187,7 +194,9 @@ class _TsVectors(_Index):
         wanted = (" && " if needs_all else " || ").join(queries[term] for term in chosen)
         return self._run(
             f"SELECT url_id, chunk_id, {' + '.join(scores)} AS score"
-            f" FROM (SELECT * {self._OURS} AND words @@ ({wanted}) LIMIT :most) AS chosen"
+            # Joining with nothing decompresses each vector once, and not for each term.
+            " FROM (SELECT url_id, chunk_id, words || '' AS words"
+            f" {self._MATCHING.format(wanted)} LIMIT :most) AS chosen"
             " ORDER BY score DESC, url_id, chunk_id LIMIT :limit",
             **values,
         ).all()
