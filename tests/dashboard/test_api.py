@@ -136,6 +136,9 @@ def test_documents_are_read_compared_and_deleted(served, project, serve):
     changes = f"/api/runs/{served.ended(served.start_run())['id']}/changes"
     [change] = items(served, changes, diff=True)
     assert ("+After" in change["diff"], items(served, changes)[0]["diff"]) == (True, None)
+    words = project.listing("chunks", "shop")[0]["text"]
+    found = served.get("/api/search", params={"policy": "shop", "query": words}).json()
+    assert found == project.listing("search", "shop", words) != []
     assert items(served, "/api/documents") == project.listing("documents", "list", "shop")
     assert items(served, "/api/chunks") == project.listing("chunks", "shop") != []
     pages = [served.get(f"/api/documents?policy=shop&limit=1&offset={n}").json() for n in (0, 1)]

@@ -39,6 +39,10 @@ def test_its_documents_have_chunks_without_a_crawl(project):
     urls = {each["url"] for each in project.listing("documents", "list", "manual")}
 
     assert {each["document"] for each in project.listing("chunks", "manual")} == urls != set()
+    chunk = project.listing("chunks", "manual")[0]
+    assert chunk["id"] in {
+        each["id"] for each in project.listing("search", "manual", chunk["text"])
+    }
 
 
 @pytest.mark.usefixtures("printed")

@@ -123,6 +123,10 @@ class _Fts5(_Index):
         return int(self._run(query, term=self._query([term])).scalar_one())
 
     def rank(self, counts: dict[str, int], chosen: list[str], needs_all: bool, limit: int) -> Any:
+        # Ranking reads every occurrence of each term, and the commonest add almost nothing.
+        terms = [
+            t for t in counts if t in chosen or counts[t] <= MOST_RANKED or self._is_telling(t)
+        ]
         # The plus keeps SQLite from searching anew for each id.
         return self._run(
             "SELECT url_id, chunk_id, score FROM ("
@@ -131,10 +135,16 @@ class _Fts5(_Index):
             f" AND +rowid IN (SELECT rowid {self._MATCHING.format(':chosen')} LIMIT :most)"
             " LIMIT :most) AS ranked CROSS JOIN search_entries USING (id)"
             " WHERE policy_id = :policy ORDER BY score DESC, id LIMIT :limit",
-            terms=self._query(counts),
+            terms=self._query(terms),
             chosen=self._query(chosen, needs_all),
             limit=limit,
         ).all()
+
+    def _is_telling(self, term: str) -> bool:
+        """Whether a term is in under a third of the chunks, judged by how far apart its ids are."""
+        first = f"SELECT rowid AS id {self._MATCHING.format(':term')} LIMIT :most"
+        query = f"SELECT max(id) - min(id) > 3 * count(*) FROM ({first})"
+        return bool(self._run(query, term=self._query([term])).scalar_one())
 
     @staticmethod
     def _query(terms: Iterable[str], needs_all: bool = False) -> str:
