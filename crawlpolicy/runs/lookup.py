@@ -10,6 +10,7 @@ from crawlpolicy.policy.loading import load_policy
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.map.variants import load_variants
 from crawlpolicy.store.runs.runs import RunRow, load_run, load_runs, policy_names
+from crawlpolicy.store.site.feed import Feed
 from crawlpolicy.store.states import UNFINISHED
 from crawlpolicy.text import quoted, suggestion
 
@@ -19,7 +20,9 @@ def policy_named(store: Store, name: str, arguments: Mapping[str, str] = {}) -> 
     with store.read() as connection:
         known = policy_names(connection)
         from_file = policy_names(connection, os.path.abspath(name))  # noqa: PTH100
-    if name.rstrip("/") in known:
+        # Documents and their feed outlast the policy's runs.
+        has_feed = Feed(connection, name.rstrip("/")).last_cursor() > 0
+    if has_feed or name.rstrip("/") in known:
         return name.rstrip("/")
     try:
         found = load_policy(name, arguments).name
