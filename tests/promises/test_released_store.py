@@ -76,3 +76,11 @@ def test_the_next_sync_converts_anew_under_the_same_names_and_then_finds_no_chan
     assert len(files) == 3
     for text in "Contents", "Ça coûte 91 €", "No refunds.":
         assert any(text in file for file in files)
+
+
+@pytest.mark.usefixtures("printed")
+def test_its_documents_are_in_the_feed_without_a_crawl(project):
+    urls = {each["url"] for each in project.listing("documents", "list", "manual")}
+
+    assert len(urls) >= 3
+    assert {each["url"] for each in project.listing("feed", "manual") if each["content"]} == urls
