@@ -128,6 +128,7 @@ OF_DOCUMENTS = WITHOUT_DOCUMENT | {Cause.UNCHANGED, Cause.SELECT}
 _SERVER_FAILED = "the server failed; look at its logs, or go easier on it under impact"
 _NO_CONNECTION = "check that the server is up, and its port"
 _ROBOTS = "the site's robots.txt disallows these, or could not be read; the map says which"
+_REDIRECTS = "mend the redirects; a site that wants a cookie first needs it under simulation"
 _ADVICE = {
     Cause.CONTENT_SIGNAL: "the site says no to this policy's purpose",
     Cause.FILE_TYPE: "pages, text files and PDFs are kept, and Word files with sync.convert",
@@ -150,5 +151,23 @@ _ADVICE = {
     Cause.CONNECTION_REFUSED: _NO_CONNECTION,
     Cause.TLS: "the scheme or the certificate is wrong; the map says which",
     Cause.ROBOTS_TXT: _ROBOTS,
-    Cause.ROBOTS_DISALLOWED: _ROBOTS,
+    Cause.ROBOTS_DISALLOWED: "the site's robots.txt forbids it; ask the site's owner to allow "
+    "fetch.user_agent there, or start at a page that it allows",
+    Cause.HTTP_408: _SERVER_FAILED,
+    Cause.HTTP_4XX: "the site refuses the request; open the URL in a browser, and mend or drop it",
+    Cause.PROXY: "check fetch.proxy and the proxy variables, and that the proxy is up",
+    Cause.SESSION: "check the role's login and its credentials",
+    Cause.RENDER: "check the browser and fetch.render; the log has the browser's message",
+    Cause.REDIRECT_LOOP: _REDIRECTS,
+    Cause.TOO_MANY_REDIRECTS: _REDIRECTS,
 }
+
+
+def advice_for(sentence: str | None) -> str | None:
+    """Return the advice for the innermost cause that has any.
+
+    A sentence gives a reason in brackets, and that reason may give its own in the same way:
+    `URL was skipped (robots_txt: URL could not be read (dns: the host name was not found))`.
+    """
+    reasons = (part.partition(")")[0] for part in reversed((sentence or "").split(" (")))
+    return next(filter(None, (Cause.of(reason).advice for reason in reasons)), None)

@@ -68,6 +68,9 @@ def _print_hosts(hosts: list[HostReport]) -> None:
         f"{columns} requests_per_second learnt_rate latency bytes",
         OutputFormat.TABLE,
     )
+    for rule in dict.fromkeys(rule for host in hosts for rule in host.path_rules):
+        delay = f", {span(rule.delay)} delay" if rule.delay else ""
+        print(cell_text(f"{rule.site}: {rule.concurrency} at once{delay} ({rule.rule})"))
     for host in hosts:
         for trip in host.trips:
             hold = f" for {span(trip.hold)}" if trip.hold else ""

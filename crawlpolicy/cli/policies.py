@@ -50,7 +50,7 @@ def try_(
     results = judge_urls(
         load_policy(policy, pairs(variables)), urls, None if offline else _ask_robots
     )
-    print_listing(results, UrlTest, "url admitted follow impact rule reason", form)
+    print_listing(results, UrlTest, "url admitted found_by follow impact rule reason", form)
 
 
 def _ask_robots(policy: "Policy", origins: Iterable[str]) -> dict[str, "RobotsEntry"]:

@@ -181,6 +181,7 @@ class Slots:
                 self._breaker,
                 is_owned=not self._needs_leases,
                 headroom=self.headroom,
+                path_rules=self._rules.path_rules_of(name),
             )
         return self.hosts[name]
 

@@ -116,6 +116,9 @@ class ImpactRules:
                 return limit
         return None
 
+    def path_rules_of(self, host: str) -> tuple[Limit, ...]:
+        return tuple(limit for site, _, limit in self._path_rules if site.match(host))
+
     def _cap(self, limit: Limit) -> Limit:
         most, least = self._operator.max_concurrency, self._operator.min_delay
         whose = f"the rule at {limit.rule}" if limit.rule else "the default"

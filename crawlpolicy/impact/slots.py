@@ -114,8 +114,11 @@ class HostSlot(Slot):
         *,
         is_owned: bool = True,
         headroom: float = 1.0,
+        path_rules: tuple[Limit, ...] = (),
     ) -> None:
         super().__init__(name, limit, is_owned=is_owned)
+        self.path_rules = path_rules
+        """They are only reported here. Each has a slot of its own."""
         self.breaker = Breaker(rules, limit.concurrency)
         self.stats = HostStats()
         self.headroom = headroom

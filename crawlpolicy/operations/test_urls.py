@@ -1,7 +1,7 @@
 """Trying URLs against a policy, without crawling them."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from crawlpolicy.errors import UsageError
@@ -41,6 +41,8 @@ class UrlTest:
     reason: str
     rule: str | None
     impact: Impact | None
+    found_by: str | None = None
+    """What could lead to an admitted URL: `seed`, `link`, `list` (a sitemap or log), `nothing`."""
 
 
 def judge_urls(policy: Policy, texts: Iterable[str], ask: AskRobots | None = None) -> list[UrlTest]:
@@ -54,7 +56,20 @@ def judge_urls(policy: Policy, texts: Iterable[str], ask: AskRobots | None = Non
     verdicts = [_judge(scope, url, follows) for url in urls]
     origins = dict.fromkeys(origin_of(verdict.url) for verdict in verdicts if verdict.admitted)
     robots = ask(policy, origins) if ask and origins else {}
-    return [_result(v, rules, robots.get(origin_of(v.url))) for v in verdicts]
+    results = [_result(v, rules, robots.get(origin_of(v.url))) for v in verdicts]
+    seeds = [_judge(scope, url, follows) for url in follows]
+    listed, way = {seed.url for seed in seeds}, _way_past(seeds, len(lists) < len(policy.seeds))
+    return [
+        replace(each, found_by="seed" if each.url in listed else way) if each.admitted else each
+        for each in results
+    ]
+
+
+def _way_past(seeds: Iterable[Verdict], has_other_seeds: bool) -> str:
+    """Return what could lead to a URL that the policy does not list."""
+    if any(seed.follow for seed in seeds):
+        return "link"
+    return "list" if has_other_seeds else "nothing"
 
 
 def _use_stored_labels(policy: Policy, scope: Scope) -> None:

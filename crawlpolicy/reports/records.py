@@ -52,6 +52,10 @@ class RunReport:
     """A URL pattern that keeps growing while the run is unfinished, with a filter for it."""
     keep_state: str | None
     """`warm` or `cold`, by `cache.require`, while the run is keeping a cache warm."""
+    failed_seeds: int
+    """The seeds that failed, wholly or in part."""
+    advice: str | None
+    """What to do about a run that an error has ended or paused."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +73,8 @@ class SeedReport:
     visited: int
     queued: int
     limit_reached: bool
+    advice: str | None
+    """What to do about its `reason`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +109,16 @@ class TripReport:
 
 
 @dataclass(frozen=True, slots=True)
+class PathRule:
+    """An impact rule that limits a part of a host further."""
+
+    site: str
+    rule: str | None
+    concurrency: int
+    delay: float
+
+
+@dataclass(frozen=True, slots=True)
 class HostReport:
     """What a run has done to one host: the evidence for tuning the impact rules."""
 
@@ -126,6 +142,7 @@ class HostReport:
     """The requests at once that its origin takes without slowing down."""
     fitting_rule: str | None
     """An impact rule that keeps within what was learnt."""
+    path_rules: list[PathRule]
 
 
 @dataclass(frozen=True, slots=True)

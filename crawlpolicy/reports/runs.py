@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import fields
 from math import ceil
 
-from crawlpolicy.causes import GROWTH_TOPIC, OF_DOCUMENTS, Cause
+from crawlpolicy.causes import GROWTH_TOPIC, OF_DOCUMENTS, Cause, advice_for
 from crawlpolicy.reports.coverage import cache_counts, coverage_of
 from crawlpolicy.reports.feed import report_destinations
 from crawlpolicy.reports.log import PROBLEMS
@@ -14,6 +14,7 @@ from crawlpolicy.reports.map import slowest_misses
 from crawlpolicy.reports.records import (
     CauseCount,
     HostReport,
+    PathRule,
     QueueReport,
     RunDetails,
     RunReport,
@@ -25,7 +26,7 @@ from crawlpolicy.runs.lookup import run_numbered
 from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.map.queries import StatusCount, load_status_counts
-from crawlpolicy.store.map.seeds import SeedRow, seeds_with_progress
+from crawlpolicy.store.map.seeds import SeedRow, count_failed_seeds, seeds_with_progress
 from crawlpolicy.store.map.variants import VariantRow, load_variants
 from crawlpolicy.store.runs.leases import HostRow, busiest_hosts
 from crawlpolicy.store.runs.logs import load_log
@@ -38,6 +39,7 @@ from crawlpolicy.text import iso
 
 SHOWN_WARNINGS = 10
 SHOWN_MISSES = 5
+MEND_AND_RUN = "mend the cause, and run the policy again"
 
 
 def list_runs(store: Store, policy: str | None = None, limit: int | None = None) -> list[RunReport]:
@@ -73,7 +75,7 @@ def detail_run(store: Store, run_id: int, most: int | None = None) -> RunDetails
             load_status_counts(connection, run_id),
         )
         report = report_of(RunQueue(store, connection), connection, run, status_counts)
-        seeds = seeds_with_progress(connection, run_id, most)
+        seeds = sorted(seeds_with_progress(connection, run_id, most), key=lambda each: each[0].id)
         warnings = load_log(connection, run_id, PROBLEMS, SHOWN_WARNINGS)
         has_ended = report.status not in UNFINISHED
         misses = (
@@ -147,7 +149,17 @@ def report_of(
         variant=next((each.name for each in variants if each.stage != Stage.DONE), None),
         keep_state=run.keep_state if run.status in UNFINISHED else None,
         growing=growing[0] if growing else None,
+        failed_seeds=count_failed_seeds(connection, run.id),
+        advice=_advice(run),
     )
+
+
+def _advice(run: RunRow) -> str | None:
+    if run.status == RunStatus.ERROR:
+        return advice_for(run.reason) or MEND_AND_RUN
+    if run.paused_for == Pause.FAULT:
+        return f"{MEND_AND_RUN}; it goes on where it stopped"
+    return None
 
 
 def report_variants(
@@ -183,6 +195,7 @@ def report_host(row: HostRow) -> HostReport:
         learnt_rate=row.learnt_rate and round(row.learnt_rate, 3),
         learnt_concurrency=row.learnt_concurrency,
         fitting_rule=_fitting_rule(row),
+        path_rules=[PathRule(*each) for each in json.loads(row.path_rules or "[]")],
     )
 
 
@@ -261,4 +274,5 @@ def _seed(run_status: str, seed: SeedRow, visited: int, queued: int) -> SeedRepo
         visited=visited,
         queued=queued,
         limit_reached=seed.limit_reached,
+        advice=(advice_for(seed.reason) or MEND_AND_RUN) if seed.reason else None,
     )

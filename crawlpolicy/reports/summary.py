@@ -13,7 +13,7 @@ from crawlpolicy.reports.runs import detail_run
 from crawlpolicy.reports.warm_summary import warm_lines, worse_lines
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.map.queries import MapFilter
-from crawlpolicy.store.states import KeepState, Status
+from crawlpolicy.store.states import KeepState, RunStatus, Status
 from crawlpolicy.text import printable, shortened, span
 
 SHOWN_CAUSES = 12
@@ -47,6 +47,11 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
     yield from warm_lines(store, run)
     if run.reason:
         yield f"  {run.reason}"
+    if run.advice:
+        yield f"    {run.advice}"
+    if run.failed_seeds and run.status != RunStatus.ERROR:
+        seeds = f"{run.failed_seeds:,} seed{'s' * (run.failed_seeds != 1)}"
+        yield f"  {seeds} failed, so pages may be missing"
     if run.job:
         yield f"  job {run.job}"
     yield f"  {progress_line(run)}"
@@ -113,13 +118,15 @@ def _variant_lines(run: RunDetails) -> Iterator[str]:
 
 
 def _seed_lines(run: RunDetails) -> Iterator[str]:
-    notes = [
-        seed.reason for seed in run.seeds if seed.reason and seed.reason not in str(run.reason)
-    ]
-    notes += [f"{seed.url} reached its limit" for seed in run.seeds if seed.limit_reached]
+    failed = (seed for seed in run.seeds if seed.reason and seed.reason not in str(run.reason))
+    notes = [(seed.reason, seed.advice) for seed in failed]
+    notes += [(f"{seed.url} reached its limit", None) for seed in run.seeds if seed.limit_reached]
     if notes:
         yield "Seeds:"
-        yield from (f"  {note}" for note in notes[:SHOWN_SEEDS])
+    for note, advice in notes[:SHOWN_SEEDS]:
+        yield f"  {note}"
+        if advice:
+            yield f"    {advice}"
     if len(notes) > SHOWN_SEEDS:
         yield f"  and more: crawlpolicy show {run.id}"
 

@@ -308,7 +308,14 @@ seeds = Table(
     _required("stage", Text),
     Column("reason", Text),
     _required("limit_reached", Boolean),
+    _failed_seeds := Index("failed_seeds", "run_id", "id", "reason"),
 )
+
+
+@event.listens_for(seeds, "before_create")
+def _index_only_failed_seeds(_table: Table, connection: Connection, **_options: Any) -> None:
+    _failed_seeds.dialect_options[connection.dialect.name]["where"] = text("reason IS NOT NULL")
+
 
 seed_progress = Table(
     "seed_progress",
@@ -415,6 +422,7 @@ run_hosts = Table(
     _required("slowest", Double),
     _required("seconds", Double),
     _required("trips", Text),
+    Column("path_rules", Text),
     Column("learnt_rate", Double),
     Column("learnt_concurrency", Integer),
 )

@@ -77,6 +77,7 @@ def restore_learning(host: HostSlot, row: SlotRow, offset: float, now: float) ->
 
 
 def host_row(host: HostSlot) -> HostRow:
+    path_rules = [(each.site, each.rule, each.concurrency, each.delay) for each in host.path_rules]
     return HostRow(
         host=host.name,
         site=host.limit.site,
@@ -84,6 +85,7 @@ def host_row(host: HostSlot) -> HostRow:
         concurrency=host.concurrency,
         delay=host.delay,
         trips=json.dumps(host.stats.trips),
+        path_rules=json.dumps(path_rules) if path_rules else None,
         learnt_rate=host.breaker.learnt_rate,
         learnt_concurrency=host.breaker.slowdown.learnt_concurrency,
         **{name: getattr(host.stats, name) for name in _STATS_FIELDS},

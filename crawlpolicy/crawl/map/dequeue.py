@@ -86,7 +86,7 @@ def dequeue(
             result.tasks.append(make_task(row, request.queue_id, recrawl.conditions(row)))
         elif decision is DequeueDecision.NO_FETCH:
             not_fetched.append(row)
-        elif decision is DequeueDecision.DISALLOWED and isinstance(request.robots.rules, str):
+        elif decision is DequeueDecision.DISALLOWED:
             blame_seed(batch, row, f"{row.url} was skipped ({row.reason})")
     if usage:
         usage.save(batch)

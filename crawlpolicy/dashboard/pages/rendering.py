@@ -10,6 +10,7 @@ from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
+from crawlpolicy.causes import advice_for
 from crawlpolicy.dashboard.pages import bars, wording
 from crawlpolicy.reports.coverage import percent
 from crawlpolicy.store.states import UNFINISHED
@@ -36,6 +37,7 @@ _templates.tests.update(
     web_url=wording.is_web_url, past=wording.is_past, problem_reason=bars.has_problem_reason
 )
 _templates.filters.update(
+    advice=advice_for,
     clock=wording.clock,
     counted=wording.counted,
     moment=wording.moment_of,

@@ -85,6 +85,33 @@ document.addEventListener("submit", (event) => {
 });
 byId("no").addEventListener("click", () => byId("confirm").close());
 
+// A double click sends one request, even if another button has taken the place of the first.
+const RESEND_MS = 5000;
+let sentAt = -Infinity;
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button")?.type === "submit") event.preventDefault();
+});
+addEventListener("submit", (event) => {
+  if (event.defaultPrevented || event.target.method !== "post") return;
+  if (event.timeStamp - sentAt < RESEND_MS) event.preventDefault();
+  else sentAt = event.timeStamp;
+});
+
+// A pick takes effect at once. Until its page has come, the old policy's forms take no input.
+const picker = document.querySelector(".picker");
+function setPicking(isPicking) {
+  for (const part of byId("main").children) part.inert = isPicking && !part.contains(picker);
+}
+picker?.addEventListener("change", () => {
+  setPicking(true);
+  picker.submit();
+});
+addEventListener("pageshow", () => {
+  sentAt = -Infinity;
+  picker?.reset();
+  setPicking(false);
+});
+
 const text = byId("text");
 text?.addEventListener("input", () => {
   const numbers = text.previousElementSibling;

@@ -60,7 +60,7 @@ def count_pages(
 def seeds_with_progress(
     connection: Connection, run_id: int, limit: int | None = None
 ) -> list[tuple[SeedRow, int, int]]:
-    """Return each seed with its visited and its queued pages."""
+    """Return each seed with its visited and its queued pages. Those that failed come first."""
     progress = seed_progress.c
     same_seed = and_(progress.run_id == seeds.c.run_id, progress.seed_id == seeds.c.id)
     query = (
@@ -71,8 +71,14 @@ def seeds_with_progress(
         .order_by(seeds.c.id)
         .limit(limit)
     )
-    rows = connection.execute(query)
-    return [(_SEED.read(values), visited, queued) for visited, queued, *values in rows]
+    kinds = (seeds.c.reason.is_not(None), seeds.c.reason.is_(None))
+    rows = [row for kind in kinds for row in connection.execute(query.where(kind)).all()]
+    return [(_SEED.read(values), visited, queued) for visited, queued, *values in rows[:limit]]
+
+
+def count_failed_seeds(connection: Connection, run_id: int) -> int:
+    query = select(func.count()).where(seeds.c.run_id == run_id, seeds.c.reason.is_not(None))
+    return connection.execute(query).scalar_one()
 
 
 def mark_sitemap_read(connection: Connection, run_id: int, url: str) -> None:

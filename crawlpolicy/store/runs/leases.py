@@ -55,6 +55,8 @@ class HostRow(NamedTuple):
     """The breaker's trips, as JSON."""
     learnt_rate: float | None = None
     learnt_concurrency: int | None = None
+    path_rules: str | None = None
+    """JSON: the site, line, concurrency and delay of each rule for a path of this host."""
 
 
 _BUSIEST_FIRST = (run_hosts.c.requests.desc(), run_hosts.c.host)

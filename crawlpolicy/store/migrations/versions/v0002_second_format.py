@@ -17,6 +17,7 @@ def upgrade() -> None:
     _add_learnt_pace()
     _add_holds_and_aliases()
     _add_warm_calls()
+    _add_failed_seeds_and_path_rules()
     for name in ("lang", "description", "modified", "canonical", "anchors"):
         op.add_column("documents", sa.Column(name, sa.Text()))
     _add_warm_share()
@@ -162,6 +163,13 @@ def _add_warm_calls() -> None:
         sa.Column("worker_id", sa.Integer()),
         sa.Column("since", sa.Double(), nullable=False),
     )
+
+
+def _add_failed_seeds_and_path_rules() -> None:
+    failed = sa.text("reason IS NOT NULL")
+    columns = ["run_id", "id", "reason"]
+    op.create_index("failed_seeds", "seeds", columns, sqlite_where=failed, postgresql_where=failed)
+    op.add_column("run_hosts", sa.Column("path_rules", sa.Text()))
 
 
 def _add_learnt_pace() -> None:
