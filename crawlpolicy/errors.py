@@ -32,6 +32,10 @@ class Conflict(ExpectedError):
     """What was asked for cannot be done now."""
 
 
+class AlreadyRunning(Conflict):
+    """Another process is at work on the policy."""
+
+
 class NothingToDo(ExpectedError):
     """No run is due. That is no fault."""
 

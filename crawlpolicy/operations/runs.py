@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 
 from crawlpolicy.errors import Conflict, ExpectedError
-from crawlpolicy.runs.lifecycle import queue_run, unregister
+from crawlpolicy.operations.retention import sweep_if_due
+from crawlpolicy.runs.lifecycle import queue_run, remove_run
 from crawlpolicy.runs.lookup import latest_run, require_latest_run, run_numbered, unfinished_run
 from crawlpolicy.runs.options import RunOptions
 from crawlpolicy.runs.queue import RunQueue
@@ -12,6 +13,7 @@ from crawlpolicy.runs.transitions import RunEvent, apply_event
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs import runs
 from crawlpolicy.store.runs.runs import RunRow
+from crawlpolicy.store.runs.schedule import forget_deleted_run
 from crawlpolicy.store.states import UNFINISHED
 from crawlpolicy.text import quoted
 
@@ -35,15 +37,14 @@ def cancel(store: Store, run_id: int) -> None:
 
 
 def delete(store: Store, run_id: int) -> None:
-    """Forget a run. What its policy remembers, such as links and documents, stays."""
+    """Forget a run, and free what only it referred to. Documents and the schedule stay."""
     with store.write() as connection:
-        run_numbered(connection, run_id)
+        run = run_numbered(connection, run_id)
         run_queue = RunQueue(store, connection)
         if run_queue.living[run_id]:
             raise Conflict(f"run {run_id} still has a process; cancel it first")
-        for worker in run_queue.dead[run_id]:
-            unregister(store, connection, worker.id)
-        runs.delete_run(connection, run_id)
+        remove_run(store, connection, run_queue, run)
+    sweep_if_due(store)
 
 
 def reset(store: Store, policy: str) -> int | None:
@@ -53,6 +54,7 @@ def reset(store: Store, policy: str) -> int | None:
         if run and run.status in UNFINISHED:
             runs.clear_position(connection, run.id)
             return run.id
+        forget_deleted_run(connection, policy)
         if run:
             runs.update_run(connection, run.id, is_reset=True)
     return None
@@ -105,11 +107,3 @@ def refresh_map(
     if not has_worker:
         start({**arguments(), "seeds_only": "true"})
     return has_worker
-
-
-def trim_old_maps(store: Store, policy: str, keep: int) -> None:
-    with store.read() as connection:
-        old = [run.id for run in runs.load_runs(connection, policy)[keep:] if run.has_map]
-    for run_id in old:
-        with store.write() as connection:
-            runs.drop_map(connection, run_id)

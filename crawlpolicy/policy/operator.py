@@ -24,6 +24,7 @@ class Operator(Section):
     max_load: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     max_parallel_runs: Limit = 3
     keep_maps: Limit = 5
+    keep_runs: Limit | None = None
     token: str | None = Field(default=None, repr=False)
     scrapyd: str | None = Field(default=None, repr=False)
     scrapyd_project: str = "crawlpolicy"

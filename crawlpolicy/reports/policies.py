@@ -15,6 +15,7 @@ from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.map.queries import load_status_counts
 from crawlpolicy.store.runs.runs import RunRow, policy_names
+from crawlpolicy.store.runs.schedule import last_run
 from crawlpolicy.store.states import UNFINISHED, Pause
 from crawlpolicy.text import iso
 
@@ -53,7 +54,7 @@ def _card(
     run, policy = latest_run(connection, name), file.policy if file else None
     status_counts = load_status_counts(connection, run.id) if run else []
     schedule = policy.schedule if policy else None
-    due = _next_due(policy, run_queue.with_actual_status(run) if run else None)
+    due = _next_due(connection, policy, run_queue.with_actual_status(run) if run else None)
     return PolicyCard(
         name=name,
         file=file.path.name if file else None,
@@ -65,10 +66,10 @@ def _card(
     )
 
 
-def _next_due(policy: Policy | None, latest: RunRow | None) -> float | None:
+def _next_due(connection: Connection, policy: Policy | None, latest: RunRow | None) -> float | None:
     """Return when `serve` will start it unasked, if ever."""
     if latest and latest.status in UNFINISHED:
         return latest.resume_at if latest.paused_for == Pause.REST else None
     if policy and policy.schedule.crawl_interval is not None:
-        return due_at(policy.schedule, latest, time.time())
+        return due_at(policy.schedule, last_run(connection, policy.name), time.time())
     return None

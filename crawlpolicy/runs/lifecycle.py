@@ -6,20 +6,33 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from crawlpolicy.errors import Conflict, NothingToDo
+from crawlpolicy.errors import AlreadyRunning, Conflict, NothingToDo
+from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.sections.schedule import Schedule
 from crawlpolicy.runs.lookup import latest_run
 from crawlpolicy.runs.options import RunOptions
 from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.runs.transitions import TRANSITIONS, RunEvent, apply_event
+from crawlpolicy.scope.filters import Recrawl
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs import runs, workers
 from crawlpolicy.store.runs.runs import RunRow
+from crawlpolicy.store.runs.schedule import LastRun, keep_schedule, last_run
+from crawlpolicy.store.site.recrawl_delays import save_delays
 from crawlpolicy.store.states import UNFINISHED, RunStatus
 from crawlpolicy.text import iso
 
+FIRST_RETRY_SECONDS = 60.0
+MOST_DOUBLINGS = 20
 
-def due_at(schedule: Schedule, latest: RunRow | None, now: float) -> float:
+
+def retry_delay(failures: int, worked_seconds: float | None = None) -> float:
+    """Return the wait after so many failures in a row. One that took long is not repeated soon."""
+    first = max(FIRST_RETRY_SECONDS, worked_seconds or 0.0)
+    return first * 2.0 ** min(failures - 1, MOST_DOUBLINGS)
+
+
+def due_at(schedule: Schedule, latest: LastRun | None, now: float) -> float:
     """Return when to resume the policy's latest run or start the next. It is never before `now`."""
     if latest is None or latest.is_reset:
         earliest = now
@@ -27,6 +40,9 @@ def due_at(schedule: Schedule, latest: RunRow | None, now: float) -> float:
         earliest = latest.resume_at or now
     else:
         earliest = (latest.started_at or latest.created_at) + (schedule.crawl_interval or 0.0)
+        if failures := latest.errors_in_a_row:
+            ended = latest.finished_at or latest.created_at
+            earliest = min(earliest, ended + retry_delay(failures, latest.worked_seconds))
     return schedule.open_from(max(earliest, now))
 
 
@@ -59,7 +75,7 @@ def begin_session(store: Store, options: RunOptions) -> WorkerSession:
         run_queue = RunQueue(store, connection)
         latest = latest_run(connection, options.policy.name)
         run = latest if latest and latest.status in UNFINISHED else None
-        _check_wanted(options, latest)
+        _check_wanted(options, last_run(connection, options.policy.name))
         if run and options.join and not options.restart and run_queue.living[run.id]:
             _check_same_policy(options, run)
             return WorkerSession(
@@ -81,7 +97,7 @@ def queue_run(
     """Queue the unfinished `run`, or a new one, with these options. Return its id."""
     name, source = options.policy.name, options.policy.source
     if run and (working := run_queue.living[run.id]):
-        raise Conflict(f'"{name}" is already running: run {run.id}, {working[0].process}')
+        raise AlreadyRunning(f'"{name}" is already running: run {run.id}, {working[0].process}')
     for worker in run_queue.dead[run.id] if run else ():
         unregister(store, connection, worker.id)
     if run and options.restart:
@@ -96,6 +112,9 @@ def queue_run(
         values |= {"is_scheduled": options.if_due, "workers_wanted": options.workers}
     if options.priority is not None:
         values["priority"] = options.priority
+    if run is None and (last := last_run(connection, name)):
+        values["earlier_errors"] = last.errors_in_a_row
+    _save_recrawl_delays(connection, options.policy)
     run_id = run.id if run else runs.add_run(connection, name, **values)
     if not (run and run.status == RunStatus.PENDING):
         apply_event(connection, run_id, RunEvent.QUEUE)
@@ -119,6 +138,14 @@ def end_session(store: Store, session: WorkerSession, outcome: RunOutcome) -> No
     store.locks.discard(session.worker_id)
 
 
+def remove_run(store: Store, connection: Connection, run_queue: RunQueue, run: RunRow) -> None:
+    """Delete a run that has no living worker. Its policy's schedule stays as it is."""
+    for worker in run_queue.dead[run.id]:
+        unregister(store, connection, worker.id)
+    keep_schedule(connection, run.policy, run.id)
+    runs.delete_run(connection, run.id)
+
+
 def register(store: Store, connection: Connection, run_id: int, job: str | None = None) -> int:
     """List this process as a worker, and take the lock that shows it is alive."""
     process = f"process {os.getpid()} on {socket.gethostname()}"
@@ -130,6 +157,13 @@ def register(store: Store, connection: Connection, run_id: int, job: str | None 
 def unregister(store: Store, connection: Connection, worker_id: int) -> None:
     workers.remove_worker(connection, worker_id)
     store.locks.discard(worker_id)
+
+
+def _save_recrawl_delays(connection: Connection, policy: Policy) -> None:
+    rules = policy.filters_of(Recrawl.Params)
+    own = max((rule.delay for rule in rules), default=0.0)
+    anyones = max((rule.delay for rule in rules if rule.scope == "global"), default=0.0)
+    save_delays(connection, policy.name, own, anyones)
 
 
 def _check_same_policy(options: RunOptions, run: RunRow) -> None:
@@ -145,7 +179,7 @@ def _check_same_policy(options: RunOptions, run: RunRow) -> None:
         )
 
 
-def _check_wanted(options: RunOptions, latest: RunRow | None) -> None:
+def _check_wanted(options: RunOptions, latest: LastRun | None) -> None:
     """Raise if the run that was asked for is unknown or has ended, or the policy is not due."""
     name, now = options.policy.name, time.time()
     if options.run_id is not None:

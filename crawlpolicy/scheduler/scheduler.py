@@ -15,8 +15,7 @@ from crawlpolicy.operations import runs as control
 from crawlpolicy.operations.warm import start_if_unserved
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.runs.lifecycle import due_at, register, unregister
-from crawlpolicy.runs.lookup import latest_run
+from crawlpolicy.runs.lifecycle import due_at, register, retry_delay, unregister
 from crawlpolicy.runs.options import RunOptions
 from crawlpolicy.runs.policy_folder import PolicyFolder
 from crawlpolicy.runs.processes import Launch, LocalLaunch
@@ -25,6 +24,7 @@ from crawlpolicy.runs.transitions import RunEvent, apply_event
 from crawlpolicy.scheduler.scrapyd import NodesAway, ScrapydCluster, ScrapydJob
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs.runs import RunRow
+from crawlpolicy.store.runs.schedule import last_run
 from crawlpolicy.store.runs.workers import NO_RUN
 from crawlpolicy.store.states import UNFINISHED, Pause, RunStatus
 
@@ -32,6 +32,7 @@ logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.5
 LONGEST_CRASH_WAIT = 600.0
+LONGEST_FAULT_WAIT = 6 * 3600.0
 
 
 class RunScheduler:
@@ -47,6 +48,7 @@ class RunScheduler:
         self._background: list[Launch] = []
         """Processes that are only waited for, so that they leave no zombies."""
         self._crashes: Counter[int] = Counter()
+        self._faults: Counter[int] = Counter()
 
     def serve(self, stop: Event) -> None:
         with self._store.write() as connection:
@@ -113,7 +115,7 @@ class RunScheduler:
 
     def _queue_if_due(self, policy: Policy) -> None:
         with self._store.read() as connection:
-            latest, now = latest_run(connection, policy.name), time.time()
+            latest, now = last_run(connection, policy.name), time.time()
         is_under_way = latest and latest.status in UNFINISHED
         if not is_under_way and due_at(policy.schedule, latest, now) <= now:
             control.enqueue(self._store, RunOptions(policy, self._operator, if_due=True))
@@ -121,7 +123,7 @@ class RunScheduler:
     def _keep_going(self, policy: Policy) -> None:
         """Start a `keep_warm` policy, unless a person has ended it or it has only just failed."""
         with self._store.read() as connection:
-            latest = latest_run(connection, policy.name)
+            latest = last_run(connection, policy.name)
         if latest and not latest.is_reset:
             rests_until = (latest.finished_at or 0.0) + policy.schedule.rest
             if latest.status == RunStatus.CANCELLED or (
@@ -143,6 +145,11 @@ class RunScheduler:
             wait = min(4.0 ** min(self._crashes[run.id], 9) - 1, LONGEST_CRASH_WAIT)
             is_due = time.time() >= run.last_activity_at + wait
             self._crashes[run.id] += is_due
+        elif run.paused_for == Pause.FAULT and run.is_scheduled:
+            since = max(run.last_activity_at, run.queued_at)
+            wait = min(retry_delay(self._faults[run.id] + 1), LONGEST_FAULT_WAIT)
+            is_due = time.time() >= since + wait
+            self._faults[run.id] += is_due
         else:
             is_due = run.paused_for == Pause.REST and time.time() >= (run.resume_at or 0.0)
         if is_due:

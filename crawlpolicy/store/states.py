@@ -32,7 +32,7 @@ UNFINISHED = frozenset({RunStatus.PENDING, RunStatus.PROCESSING, RunStatus.PAUSE
 
 
 class Pause(StrEnum):
-    """Why a run is paused. `serve` resumes the first two."""
+    """Why a run is paused. `serve` resumes the first two, and a scheduled run's fault."""
 
     REST = "rest"
     CRASH = "crash"

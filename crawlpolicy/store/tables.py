@@ -235,6 +235,57 @@ call_servers = Table(
     _required("since", Double),
 )
 
+# Each policy's last run, if that has been deleted.
+deleted_runs = Table(
+    "deleted_runs",
+    metadata,
+    _key("policy_id"),
+    _required("id", Integer),
+    _required("status", Text),
+    _required("created_at", Double),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Column("resume_at", Double),
+    Column("worked_seconds", Double),
+    _required("is_reset", Boolean),
+    Column("earlier_errors", Integer),
+)
+
+recrawl_delays = Table(
+    "recrawl_delays",
+    metadata,
+    _key("policy_id"),
+    _required("policy", Text),
+    _required("own", Double),
+    _required("anyones", Double),
+)
+
+receivers = Table(
+    "receivers",
+    metadata,
+    _key("policy_id"),
+    _key("id"),
+    Column("told", Text),
+    _required("claimed_until", Double),
+)
+
+sweeps = Table(
+    "sweeps",
+    metadata,
+    _key("id", Integer),
+    _required("number", Integer),
+    _required("is_active", Boolean),
+    _required("dropped_rows", BigInteger),
+)
+
+
+@event.listens_for(sweeps, "after_create")
+def _add_its_one_row(table: Table, connection: Connection, **_options: Any) -> None:
+    connection.execute(table.insert().values(id=1, number=0, is_active=False, dropped_rows=0))
+
+
+spared_ids = Table("spared_ids", metadata, _key("id"))
+
 # What belongs to one run
 
 runs = Table(
@@ -268,6 +319,7 @@ runs = Table(
     Column("worked_seconds", Double),
     Column("keep_state", Text),
     Column("server_ip", Text),
+    Column("earlier_errors", Integer),
     Index("runs_of_policy", "policy"),
     Index("runs_by_status", "status"),
     sqlite_autoincrement=True,

@@ -16,7 +16,8 @@ from crawlpolicy.store.database import Store
 from crawlpolicy.store.map.queries import MapFilter, listed_urls, load_status_counts
 from crawlpolicy.store.map.seeds import load_seeds
 from crawlpolicy.store.runs.notices import save_notices
-from crawlpolicy.store.runs.runs import load_runs, update_run
+from crawlpolicy.store.runs.runs import update_run
+from crawlpolicy.store.runs.schedule import last_run
 from crawlpolicy.store.states import Status
 from crawlpolicy.sync.documents import DocumentStore
 from crawlpolicy.sync.holds import Holds
@@ -67,7 +68,7 @@ def after_seeds(store: Store, policy: Policy, run_id: int) -> RunOutcome:
         reason = "only its seeds were to be read; run the policy to go on"
         return RunOutcome(RunEvent.INTERRUPT, reason)
     with store.write() as connection:
-        before = next(iter(load_runs(connection, policy.name, 2)[1:]), None)
+        before = last_run(connection, policy.name, before=run_id)
         update_run(connection, run_id, is_scheduled=True)
     due = due_at(policy.schedule, before, time.time())
     reason = "only its seeds were to be read; it goes on when the policy is due"

@@ -19,7 +19,7 @@ from crawlpolicy.errors import CannotGoOn, Exit, StoreError
 from crawlpolicy.fetch.services import Services
 from crawlpolicy.impact.throttle import CrawlStopping
 from crawlpolicy.operations.blocklist import retry_some
-from crawlpolicy.operations.runs import trim_old_maps
+from crawlpolicy.operations.retention import trim_history
 from crawlpolicy.operations.warmth import WarmthRecorder, record_warmth
 from crawlpolicy.reports.records import RunReport
 from crawlpolicy.reports.runs import report_run
@@ -286,7 +286,7 @@ class Worker:
         with store.write() as connection:
             append_log(connection, run_id, [LogLine(time.time(), level, text)])
             trim_log(connection, run_id)
-        trim_old_maps(store, self.policy.name, self._options.operator.keep_maps)
+        trim_history(store, self.policy.name, self._options.operator)
         if (is_ok or run.status == RunStatus.CANCELLED) and self._is_required_to_finish(run):
             self._announce("require was missed: the run is unfinished")
             return Exit.NEEDS_ATTENTION

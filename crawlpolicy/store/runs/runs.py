@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from crawlpolicy.store import tables
 from crawlpolicy.store.rows import RowMapper
+from crawlpolicy.store.site.sweeps import note_dropped
 from crawlpolicy.store.states import UNFINISHED, RunStatus
 from crawlpolicy.store.tables import runs
 
@@ -63,7 +64,7 @@ class RunSnapshot:
     next_seq: int
 
 
-_MAP = (tables.crawl_map, tables.queues, tables.sitemaps_read, tables.budgets, tables.ranks)
+_BESIDE_MAP = (tables.queues, tables.sitemaps_read, tables.budgets, tables.ranks)
 _FIGURES = (
     tables.status_counts,
     tables.variants,
@@ -162,14 +163,21 @@ def clear_position(connection: Connection, run_id: int) -> None:
     """Forget all that a run has done. Its workers see the new epoch and start from the top."""
     restart = {"epoch": runs.c.epoch + 1, "next_seq": 0, "fingerprint": None, "worked_seconds": 0}
     connection.execute(runs.update().filter_by(id=run_id).values(**restart, keep_state=None))
-    for table in (*_MAP, *_FIGURES):
+    _delete_map(connection, run_id)
+    for table in _FIGURES:
         connection.execute(table.delete().filter_by(run_id=run_id))
 
 
 def drop_map(connection: Connection, run_id: int) -> None:
     """Forget a finished run's URLs. Its figures stay."""
     update_run(connection, run_id, has_map=False)
-    for table in _MAP:
+    _delete_map(connection, run_id)
+
+
+def _delete_map(connection: Connection, run_id: int) -> None:
+    if rows := connection.execute(tables.crawl_map.delete().filter_by(run_id=run_id)).rowcount:
+        note_dropped(connection, rows)
+    for table in _BESIDE_MAP:
         connection.execute(table.delete().filter_by(run_id=run_id))
 
 
@@ -180,6 +188,7 @@ def ask_for_review(connection: Connection, run_id: int) -> None:
 
 
 def delete_run(connection: Connection, run_id: int) -> None:
-    for table in (*_MAP, *_FIGURES, tables.run_hosts, tables.samples, tables.changes, tables.logs):
+    _delete_map(connection, run_id)
+    for table in (*_FIGURES, tables.run_hosts, tables.samples, tables.changes, tables.logs):
         connection.execute(table.delete().filter_by(run_id=run_id))
     connection.execute(runs.delete().filter_by(id=run_id))

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.site.sweeps import sweep_state
 from crawlpolicy.store.site.urls import load_urls, save_urls
 from crawlpolicy.store.tables import pages
 
@@ -62,10 +63,15 @@ class Pages:
         self._owner = {"policy_id": key_of(policy), "variant_id": key_of(variant)}
         # Most links appear on many pages. These are known to be stored already.
         self._ids: dict[str, int] = {}
+        self._sweep = 0
 
     def save(self, connection: Connection, fetched: Mapping[int, tuple[Outlinks, float]]) -> None:
-        if len(self._ids) > REMEMBERED_IDS:
+        if not fetched:
+            return
+        sweep = sweep_state(connection).number
+        if len(self._ids) > REMEMBERED_IDS or sweep != self._sweep:
             self.forget()
+        self._sweep = sweep
         new: dict[int, str] = {}
         rows = [
             # A redirect has no time, so that it is always due.

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, FromClause, select
 
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.site.sweeps import note_in_use
 from crawlpolicy.store.tables import origins, urls
 from crawlpolicy.urls import split_origin
 
@@ -34,6 +35,8 @@ def url_text_of(url_id: ColumnElement[Any]) -> ColumnElement[str]:
 
 
 def save_urls(connection: Connection, by_id: Mapping[int, str]) -> None:
+    if not by_id:
+        return
     origin_ids: dict[str, int] = {}
     rows = []
     # In the order of the index, so that two runs that meet the same URLs rarely deadlock.
@@ -42,6 +45,7 @@ def save_urls(connection: Connection, by_id: Mapping[int, str]) -> None:
         if origin not in origin_ids:
             origin_ids[origin] = key_of(origin)
         rows.append((url_id, origin_ids[origin], path))
+    note_in_use(connection, {*by_id, *origin_ids.values()})
     bulk.upsert(connection, origins, ("origin", "id"), origin_ids.items(), keep=True)
     bulk.upsert(connection, urls, ("id", "origin_id", "path"), rows, keep=True)
 

@@ -2,10 +2,12 @@
 
 import zlib
 from hashlib import sha256
+from math import inf
 
 import sqlalchemy as sa
 from alembic import op
 
+from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.search_tables import create_search_tables
 
 revision = "0002"
@@ -29,6 +31,60 @@ def upgrade() -> None:
     op.add_column("crawl_map", sa.Column("tags", sa.Text()))
     op.add_column("runs", sa.Column("worked_seconds", sa.Double()))
     op.add_column("runs", sa.Column("keep_state", sa.Text()))
+    _add_schedule_and_receivers()
+    _add_sweeps()
+
+
+def _add_schedule_and_receivers() -> None:
+    op.add_column("runs", sa.Column("earlier_errors", sa.Integer()))
+    times = ("started_at", "finished_at", "resume_at", "worked_seconds")
+    op.create_table(
+        "deleted_runs",
+        sa.Column("policy_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        *(sa.Column(name, sa.Double()) for name in times),
+        sa.Column("is_reset", sa.Boolean(), nullable=False),
+        sa.Column("earlier_errors", sa.Integer()),
+    )
+    op.create_table(
+        "receivers",
+        sa.Column("policy_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("told", sa.Text()),
+        sa.Column("claimed_until", sa.Double(), nullable=False),
+    )
+
+
+def _add_sweeps() -> None:
+    op.create_table(
+        "sweeps",
+        sa.Column("id", sa.Integer(), primary_key=True, autoincrement=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("is_active", sa.Boolean(), nullable=False),
+        sa.Column("dropped_rows", sa.BigInteger(), nullable=False),
+    )
+    op.execute("INSERT INTO sweeps VALUES (1, 0, false, 0)")
+    op.create_table(
+        "spared_ids", sa.Column("id", sa.BigInteger(), primary_key=True, autoincrement=False)
+    )
+    op.create_table(
+        "recrawl_delays",
+        sa.Column("policy_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("policy", sa.Text(), nullable=False),
+        sa.Column("own", sa.Double(), nullable=False),
+        sa.Column("anyones", sa.Double(), nullable=False),
+    )
+    # Until a policy runs again, one that may have a recrawl filter is taken to need every page.
+    connection = op.get_bind()
+    latest = "SELECT policy, policy_text FROM runs WHERE id IN"
+    latest += " (SELECT max(id) FROM runs GROUP BY policy)"
+    insert = sa.text("INSERT INTO recrawl_delays VALUES (:id, :policy, :own, :anyones)")
+    for policy, text in connection.execute(sa.text(latest)).all():
+        own = inf if "recrawl" in text else 0.0
+        delays = {"own": own, "anyones": own if "global" in text else 0.0}
+        connection.execute(insert, {"id": key_of(policy), "policy": policy, **delays})
 
 
 def _add_chunks() -> None:
