@@ -12,6 +12,8 @@ BY_HAND = "added by hand"
 """The reason of a blocklist entry that a person made."""
 GROWTH_TOPIC = "growing:"
 """How the topic of a stored notice about a growing URL pattern starts."""
+HOLDS, PRUNING = "holds", "pruning"
+"""The topics of the stored notices about held changes and held removals."""
 
 
 class Cause(StrEnum):

@@ -17,12 +17,10 @@ from crawlpolicy.cli.options import (
     pairs,
 )
 from crawlpolicy.errors import Conflict
-from crawlpolicy.text import printable, shortened
+from crawlpolicy.text import printable
 
 if TYPE_CHECKING:
     from crawlpolicy.reports.search import SearchResult
-
-EXCERPT = 300
 
 
 def search(
@@ -46,9 +44,7 @@ def search(
 def print_results(results: Sequence["SearchResult"]) -> None:
     for place, result in enumerate(results, 1):
         trail = " > ".join(result.headings) or result.title
-        lines = (line for line in result.text.splitlines() if not line.startswith("#"))
-        excerpt = shortened(" ".join(" ".join(lines).split()), EXCERPT)
-        print(*map(printable, (f"{place}. {trail}", result.url, excerpt)), sep="\n   ")
+        print(*map(printable, (f"{place}. {trail}", result.url, result.excerpt())), sep="\n   ")
 
 
 def mcp(

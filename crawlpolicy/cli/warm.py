@@ -1,16 +1,13 @@
 """The command that warms chosen pages now."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from crawlpolicy.cli.listing import OutputFormat, print_listing
 from crawlpolicy.cli.options import Commands, FormatOption, Name, Variables, open_store, pairs
 from crawlpolicy.text import printable
-
-if TYPE_CHECKING:
-    from crawlpolicy.operations.warm import WarmCall
 
 LONGEST_TABLE = 50
 
@@ -51,26 +48,12 @@ def warm(
         print_listing(shown, PageOutcome, "url variant http_status cache reason", form)
     for refusal in call.refused:
         _say(f"Not warmed: {refusal.name} ({refusal.reason})")
-    print(_summary(call), file=sys.stdout if is_table else sys.stderr)
+    print(printable(call.summary()), file=sys.stdout if is_table else sys.stderr)
     raise typer.Exit(call.exit_code)
 
 
 def _say(text: str) -> None:
     print(printable(text), file=sys.stderr)
-
-
-def _summary(call: "WarmCall") -> str:
-    pages = f"{call.pages:,} page{'s' * (call.pages != 1)}"
-    if not call.pages:
-        return "Nothing was requested."
-    if call.stalled_by:
-        return printable(f"{call.waiting:,} of {pages} still wait for {call.stalled_by}.")
-    if call.waiting:
-        return f"{pages} will be warmed."
-    cold = {result.url for result in call.results if result.warm is False}
-    unproven = {result.url for result in call.results if result.warm is None} - cold
-    rest = f"; {len(unproven):,} requested but not verified" if unproven else ""
-    return f"Warm in every variant: {call.pages - len(cold) - len(unproven):,} of {pages}{rest}."
 
 
 COMMANDS: Commands = {"warm": warm}

@@ -4,29 +4,24 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from crawlpolicy.causes import HOLDS, PRUNING
 from crawlpolicy.errors import Conflict, NotFound
 from crawlpolicy.reports.documents import DocumentReport, report_document
+from crawlpolicy.reports.held import effect_of, last_completed_run, still_gone
 from crawlpolicy.runs.lookup import require_latest_run, unfinished_run, url_named
 from crawlpolicy.runs.queue import RunQueue
-from crawlpolicy.runs.stored_policy import policy_of
-from crawlpolicy.scope.scope import Scope
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.keys import key_of
-from crawlpolicy.store.runs.notices import remove_notice, save_notices
-from crawlpolicy.store.runs.runs import RunRow, load_runs
-from crawlpolicy.store.site.documents import ChangeRow, DocumentRow, Documents
+from crawlpolicy.store.runs.notices import load_notices, remove_notice, save_notices
+from crawlpolicy.store.runs.runs import load_run, update_run
+from crawlpolicy.store.site.documents import ChangeRow, Documents
 from crawlpolicy.store.site.held import HeldChanges, HeldRow
-from crawlpolicy.store.states import RunStatus
-from crawlpolicy.sync.documents import DocumentStore, change_of
+from crawlpolicy.sync.documents import DocumentStore
 from crawlpolicy.sync.folder import Folder
 from crawlpolicy.sync.holds import Holds
 from crawlpolicy.sync.merging import merge_duplicates
-from crawlpolicy.sync.pruning import rests_on_policy, still_holds
 from crawlpolicy.sync.suspects import update_in
 from crawlpolicy.text import quoted
-
-PRUNING = "pruning"
-HOLDS = "holds"
 
 
 def accept_held(
@@ -44,11 +39,7 @@ def accept_held(
         rows = documents.load(change.url_id for change in chosen)
         for change in chosen:
             row, update = rows[change.url_id], update_in(held, change.url_id)
-            if update.document and not update.gone_for:
-                entry = change_of(row, documents.content(row.url_id), update.document)
-            else:
-                entry = ChangeRow(row.url, "removed", row.path)
-            taken.append(replace(entry, reason=change.reason))
+            taken.append(effect_of(documents, row, change, update))
             if dry_run:
                 continue
             if update.gone_for:
@@ -59,9 +50,7 @@ def accept_held(
         if not dry_run:
             _merge_again(connection, document_store, policy, run.id)
             for run_id in {change.run_id for change in chosen}:
-                remove_notice(connection, run_id, HOLDS)
-                if notice := holds.notice(c for c in held.all() if c.reason and c.run_id == run_id):
-                    save_notices(connection, run_id, {HOLDS: notice})
+                _renew_holds_notice(holds, run_id)
     document_store.write_files()
     return sorted(taken, key=lambda entry: entry.url)
 
@@ -89,16 +78,15 @@ def prune_held(store: Store, policy: str, *, dry_run: bool = False) -> list[Docu
     document_store = DocumentStore(store, policy, None)
     with store.write() as connection:
         require_latest_run(connection, policy)
-        runs = (run for run in load_runs(connection, policy) if run.status == RunStatus.COMPLETED)
-        run = next(runs, None)
+        run = last_completed_run(connection, policy)
         if run is None:
             return []
-        gone = _still_gone(run, Documents(connection, policy).gone_in(run.id))
+        gone = still_gone(connection, run)
         if not dry_run:
             _require_no_process(store, connection, policy)
             document_store.remove(connection, run.id, gone)
             _merge_again(connection, document_store, policy, run.id)
-            remove_notice(connection, run.id, PRUNING)
+            _replace_notice(connection, run.id, PRUNING, None)
     document_store.write_files()
     return list(map(report_document, gone))
 
@@ -113,6 +101,10 @@ def delete_documents(store: Store, policy: str, urls: Iterable[str] | None) -> i
         found = documents.all(with_aliases=True) if ids is None else documents.load(ids).values()
         rows = list(found)
         document_store.remove(connection, None, rows)
+        if run := last_completed_run(connection, policy):
+            _renew_holds_notice(Holds(connection, document_store, policy), run.id)
+            if not documents.gone_in(run.id):
+                _replace_notice(connection, run.id, PRUNING, None)
     document_store.write_files()
     return len(rows)
 
@@ -138,12 +130,23 @@ def export_documents(store: Store, policy: str, to: Path | None) -> tuple[int, l
     return count, in_the_way
 
 
-def _still_gone(run: RunRow, gone: list[DocumentRow]) -> list[DocumentRow]:
-    # Loading the policy can fail, so do it only if a removal depends on the policy.
-    if not any(map(rests_on_policy, gone)):
-        return gone
-    scope = Scope(policy_of(run))
-    return [row for row in gone if still_holds(scope, row)]
+def _renew_holds_notice(holds: Holds, run_id: int) -> None:
+    held = HeldChanges(holds.connection, holds.policy).all()
+    notice = holds.notice(each for each in held if each.reason and each.run_id == run_id)
+    _replace_notice(holds.connection, run_id, HOLDS, notice)
+
+
+def _replace_notice(connection: Connection, run_id: int, topic: str, notice: str | None) -> None:
+    """Keep a run from asking for what has been done. Its reason may repeat the notice."""
+    run = load_run(connection, run_id)
+    for old in load_notices(connection, run_id, topic):
+        remove_notice(connection, run_id, topic)
+        if notice:
+            save_notices(connection, run_id, {topic: notice})
+        if run and run.reason and old in run.reason:
+            before, _, after = run.reason.partition(old)
+            parts = (before.removesuffix("; "), notice, after.removeprefix("; "))
+            update_run(connection, run_id, reason="; ".join(filter(None, parts)) or None)
 
 
 def _require_no_process(store: Store, connection: Connection, policy: str) -> None:

@@ -17,7 +17,7 @@ from crawlpolicy.policy.source.sandbox import without_mark
 from crawlpolicy.policy.source.variables import REDACTED
 from crawlpolicy.reports.policies import PolicyCard, load_cards
 from crawlpolicy.runs.lookup import latest_run
-from crawlpolicy.runs.options import RunOptions, read_options, require_enabled
+from crawlpolicy.runs.options import RunOptions, checked_workers, read_options, require_enabled
 from crawlpolicy.runs.policy_folder import PolicyFile, PolicyFolder
 from crawlpolicy.runs.stored_policy import arguments_for
 from crawlpolicy.store.database import Store
@@ -46,9 +46,22 @@ class PolicyService:
         if not self._latest(name) and not self._files_named(name):
             raise NotFound(f"there is no policy named {quoted(name)}")
 
-    def run_now(self, name: str, *, priority: int | None = None, restart: bool = False) -> int:
+    def run_now(
+        self,
+        name: str,
+        *,
+        priority: int | None = None,
+        restart: bool = False,
+        workers: int | None = None,
+    ) -> int:
         policy, _ = self._startable(name)
-        options = RunOptions(policy, self.operator, restart=restart, priority=priority)
+        options = RunOptions(
+            policy,
+            self.operator,
+            restart=restart,
+            priority=priority,
+            workers=checked_workers(workers),
+        )
         return run_operations.enqueue(self.store, options)
 
     def warm(self, name: str, selection: Selection) -> warm_operations.WarmCall:

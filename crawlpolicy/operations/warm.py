@@ -51,6 +51,22 @@ class WarmCall:
         is_cold = self.refused or not self.pages or any(r.warm is False for r in self.results)
         return Exit.NEEDS_ATTENTION if is_cold or self.stalled_by else Exit.OK
 
+    def summary(self) -> str:
+        pages = f"{self.pages:,} page{'s' * (self.pages != 1)}"
+        if not self.pages:
+            return "Nothing was requested."
+        if self.stalled_by:
+            return f"{self.waiting:,} of {pages} still wait for {self.stalled_by}."
+        if self.waiting:
+            done = f" {self.pages - self.waiting:,} done so far." * (self.waiting < self.pages)
+            return f"{pages} will be warmed.{done}"
+        cold = {result.url for result in self.results if result.warm is False}
+        unproven = {result.url for result in self.results if result.warm is None} - cold
+        rest = f"; {len(unproven):,} requested but not verified" if unproven else ""
+        return (
+            f"Warm in every variant: {self.pages - len(cold) - len(unproven):,} of {pages}{rest}."
+        )
+
 
 def warm(
     store: Store,

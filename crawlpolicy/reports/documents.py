@@ -1,6 +1,6 @@
 """Reading a policy's synced documents, and what a run changed in them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -54,9 +54,25 @@ def list_chunks(store: Store, policy: str, limit: int | None = None) -> Iterator
         yield from islice(every, limit)
 
 
-def list_changes(store: Store, run_id: int, limit: int | None = None) -> Iterator[ChangeRow]:
+def chunks_of_document(store: Store, policy: str, url: str) -> list[Chunk]:
+    url_id = key_of(url_named(url))
     with store.read() as connection:
-        yield from load_changes(connection, run_numbered(connection, run_id).id, limit)
+        return Chunks(connection, policy).load([url_id]).get(url_id, [])
+
+
+def list_changes(
+    store: Store,
+    run_id: int,
+    limit: int | None = None,
+    *,
+    change: str = "",
+    search: str = "",
+    urls: Collection[str] = (),
+) -> Iterator[ChangeRow]:
+    """With `search`, list only the URLs that contain it, and `urls`."""
+    with store.read() as connection:
+        run = run_numbered(connection, run_id)
+        yield from load_changes(connection, run.id, limit, change=change, search=search, urls=urls)
 
 
 def report_document(row: DocumentRow) -> DocumentReport:
@@ -66,13 +82,27 @@ def report_document(row: DocumentRow) -> DocumentReport:
 
 def document_content(store: Store, policy: str, url: str) -> bytes:
     """Return a document's text as it is exported."""
-    url_id = key_of(url_named(url))
     with store.read() as connection:
         documents = Documents(connection, policy)
-        row = documents.load([url_id]).get(url_id)
-        if row is None or row.is_removed:
-            raise NotFound(f"there is no document for {quoted(url)}")
-        return documents.content(url_id)
+        return documents.content(_row_of(documents, url).url_id)
+
+
+def show_document(store: Store, policy: str, url: str) -> DocumentReport:
+    with store.read() as connection:
+        return report_document(_row_of(Documents(connection, policy), url))
+
+
+def _row_of(documents: Documents, url: str) -> DocumentRow:
+    url_id = key_of(url_named(url))
+    row = documents.load([url_id]).get(url_id)
+    if row is None or row.is_removed:
+        raise NotFound(f"there is no document for {quoted(url)}")
+    return row
+
+
+def count_documents(store: Store, policy: str) -> int:
+    with store.read() as connection:
+        return Documents(connection, policy).count()
 
 
 def change_counts(store: Store, run_id: int) -> dict[str, int]:

@@ -54,6 +54,8 @@ class RunReport:
     """`warm` or `cold`, by `cache.require`, while the run is keeping a cache warm."""
     failed_seeds: int
     """The seeds that failed, wholly or in part."""
+    holds_documents: bool
+    """Whether its reason asks for `accept` or `prune`."""
     advice: str | None
     """What to do about a run that an error has ended or paused."""
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import fields
 from math import ceil
 
-from crawlpolicy.causes import GROWTH_TOPIC, OF_DOCUMENTS, Cause, advice_for
+from crawlpolicy.causes import GROWTH_TOPIC, HOLDS, OF_DOCUMENTS, PRUNING, Cause, advice_for
 from crawlpolicy.reports.coverage import cache_counts, coverage_of
 from crawlpolicy.reports.feed import report_destinations
 from crawlpolicy.reports.log import PROBLEMS
@@ -150,8 +150,18 @@ def report_of(
         keep_state=run.keep_state if run.status in UNFINISHED else None,
         growing=growing[0] if growing else None,
         failed_seeds=count_failed_seeds(connection, run.id),
+        holds_documents=_holds_documents(connection, run),
         advice=_advice(run),
     )
+
+
+def _holds_documents(connection: Connection, run: RunRow) -> bool:
+    if run.status != RunStatus.COMPLETED or not run.reason:
+        return False
+    notices = (
+        text for topic in (HOLDS, PRUNING) for text in load_notices(connection, run.id, topic)
+    )
+    return any(text in run.reason for text in notices)
 
 
 def _advice(run: RunRow) -> str | None:

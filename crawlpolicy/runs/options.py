@@ -53,9 +53,7 @@ def read_options(spider_arguments: Mapping[str, Any], settings: Mapping[str, Any
     flags |= {name: _number(arguments, name) for name in ("priority", "run_id")}
     flags["for_calls"] = _switch(arguments, FOR_CALLS_ARGUMENT)
     flags["job"] = arguments.pop("_job", None) or settings.get("SHUB_JOBKEY")
-    workers = _number(arguments, "workers")
-    if workers is not None and not 1 <= workers <= MOST_WORKERS:
-        raise UsageError(f"workers is a number from 1 to {MOST_WORKERS}, not {workers}")
+    workers = checked_workers(_number(arguments, "workers"))
     operator = enabled_operator(settings)
     if source:
         policy = load_policy(source, arguments, settings)
@@ -67,7 +65,7 @@ def read_options(spider_arguments: Mapping[str, Any], settings: Mapping[str, Any
         raise UsageError("name a policy, as in: scrapy crawl site -a policy=policies/prod.yaml")
     for warning in check_seeds(policy):
         logger.warning("%s", warning)
-    return RunOptions(policy, operator, workers=workers or 1, **flags)
+    return RunOptions(policy, operator, workers=workers, **flags)
 
 
 def _policy_of_run(operator: Operator, run_id: int, settings: Mapping[str, Any]) -> Policy:
@@ -82,6 +80,12 @@ def _policy_of_run(operator: Operator, run_id: int, settings: Mapping[str, Any])
 
 def enabled_operator(settings: Mapping[str, Any]) -> Operator:
     return require_enabled(read_operator(settings))
+
+
+def checked_workers(workers: int | None) -> int:
+    if workers is not None and not 1 <= workers <= MOST_WORKERS:
+        raise UsageError(f"workers is a number from 1 to {MOST_WORKERS}, not {workers}")
+    return workers or 1
 
 
 def require_enabled(operator: Operator) -> Operator:

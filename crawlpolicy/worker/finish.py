@@ -2,9 +2,8 @@
 
 import time
 
-from crawlpolicy.causes import Cause
+from crawlpolicy.causes import HOLDS, PRUNING, Cause
 from crawlpolicy.operations.blocklist import count_failures
-from crawlpolicy.operations.documents import HOLDS, PRUNING
 from crawlpolicy.operations.warmth import record_warmth
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.reports.map import list_map

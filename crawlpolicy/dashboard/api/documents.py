@@ -1,9 +1,14 @@
 """Synced documents, and what runs have changed in them."""
 
+from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
+from shutil import make_archive
+from tempfile import TemporaryDirectory
 
 from fastapi import APIRouter
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import FileResponse, PlainTextResponse
+from starlette.background import BackgroundTask
 
 from crawlpolicy.content.documents.chunks import Chunk
 from crawlpolicy.dashboard.api.blocklist_and_labels import Urls
@@ -46,6 +51,18 @@ def list_chunks(service: ServiceDep, policy: PolicyName, paging: PagingDep) -> R
 def read_document(service: ServiceDep, policy: PolicyName, url: str) -> PlainTextResponse:
     """A document as it is exported."""
     return PlainTextResponse(reports.document_content(service.store, policy, url))
+
+
+@router.get("/documents/export", response_class=FileResponse)
+def export(service: ServiceDep, policy: PolicyName) -> FileResponse:
+    """Every document, in a ZIP file."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        (files := folder / "documents").mkdir()
+        documents.export_documents(service.store, policy, files)
+        archive = make_archive(str(files), "zip", files)
+        clean_up = BackgroundTask(stack.pop_all().close)
+    return FileResponse(archive, filename="documents.zip", background=clean_up)
 
 
 @router.get("/feed")

@@ -45,10 +45,11 @@ def enqueue(
     policy: PolicyName,
     priority: Annotated[int | None, Query(gt=-(10**9), lt=10**9)] = None,
     restart: bool = False,
+    workers: int | None = None,
 ) -> RunReport:
     """Queue the policy's unfinished run, or a new one."""
     return reports.report_run(
-        service.store, service.run_now(policy, priority=priority, restart=restart)
+        service.store, service.run_now(policy, priority=priority, restart=restart, workers=workers)
     )
 
 

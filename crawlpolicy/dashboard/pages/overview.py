@@ -3,7 +3,9 @@
 from fastapi import APIRouter, Request, Response
 
 from crawlpolicy.dashboard.dependencies import ServiceDep
-from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
+from crawlpolicy.dashboard.pages.rendering import FormDep, done, render, whole_number
+from crawlpolicy.dashboard.pages.warm import follow_call
+from crawlpolicy.errors import AlreadyRunning
 from crawlpolicy.warming.selection import Selection
 
 router = APIRouter()
@@ -19,14 +21,23 @@ def overview(request: Request, service: ServiceDep) -> Response:
 
 @router.post("/policies/run")
 def run_now(service: ServiceDep, policy: str, form: FormDep) -> Response:
-    service.run_now(policy)
+    try:
+        service.run_now(
+            policy,
+            priority=whole_number(form["priority"], "the priority"),
+            restart=bool(form["restart"]),
+            workers=whole_number(form["workers"], "the number of workers"),
+        )
+    except AlreadyRunning:
+        if form["priority"] or form["restart"] or form["workers"]:
+            raise
+        return done(f"{policy} is already running.", form["back"])
     return done(f"{policy} starts as soon as the queue has room.", form["back"])
 
 
 @router.post("/policies/warm")
-def warm_now(service: ServiceDep, policy: str, form: FormDep) -> Response:
-    call = service.warm(policy, Selection(all=True))
-    return done(f"Warming the {call.pages:,} pages on the map of {policy}.", form["back"])
+def warm_now(service: ServiceDep, policy: str) -> Response:
+    return follow_call(policy, service.warm(policy, Selection(all=True)))
 
 
 @router.post("/policies/reset")

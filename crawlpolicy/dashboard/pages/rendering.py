@@ -12,12 +12,14 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from crawlpolicy.causes import advice_for
 from crawlpolicy.dashboard.pages import bars, wording
+from crawlpolicy.errors import UsageError
 from crawlpolicy.reports.coverage import percent
 from crawlpolicy.store.states import UNFINISHED
-from crawlpolicy.text import span
+from crawlpolicy.text import quoted, span
 
 _NOTICE = "crawlpolicy_notice"
 _LONGEST_NOTICE = 300
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,9}")
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
@@ -80,6 +82,13 @@ class Fields(dict[str, str]):
 
     def __missing__(self, name: str) -> str:
         return ""
+
+
+def whole_number(text: str, what: str) -> int | None:
+    """Read a field that may be left empty."""
+    if text.strip() and not _WHOLE_NUMBER.fullmatch(text.strip()):
+        raise UsageError(f"{what} is a whole number of up to nine digits, not {quoted(text)}")
+    return int(text) if text.strip() else None
 
 
 async def _fields(request: Request) -> Fields:

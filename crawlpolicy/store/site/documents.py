@@ -4,7 +4,9 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
+from string import punctuation
 from typing import Any
+from urllib.parse import quote
 
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func, or_, select
 
@@ -80,6 +82,11 @@ def _present(with_aliases: bool) -> ColumnElement[bool]:
     return ~_doc.is_removed if with_aliases else and_(~_doc.is_removed, ~_doc.is_alias)
 
 
+def _in_url(column: ColumnElement[str], search: str) -> ColumnElement[bool]:
+    spellings = (search, quote(search, safe=punctuation))
+    return or_(*(column.icontains(each, autoescape=True) for each in spellings))
+
+
 class Documents:
     """One policy's documents, within one transaction."""
 
@@ -117,6 +124,11 @@ class Documents:
 
     def all(self, limit: int | None = None, *, with_aliases: bool = False) -> Iterator[DocumentRow]:
         return self._select(_OURS.where(_present(with_aliases)).order_by(_doc.url).limit(limit))
+
+    def named(self, search: str, limit: int) -> Iterator[DocumentRow]:
+        """Return the documents with this text in their title or URL."""
+        has_it = or_(_doc.title.icontains(search, autoescape=True), _in_url(_doc.url, search))
+        return self._select(_OURS.where(_present(False), has_it).order_by(_doc.url).limit(limit))
 
     def has_aliases(self) -> bool:
         merged = _OURS.where(or_(_doc.is_alias, _doc.aliases.is_not(None)))
@@ -192,9 +204,20 @@ def amend_changes(connection: Connection, run_id: int, rows: Collection[ChangeRo
 
 
 def load_changes(
-    connection: Connection, run_id: int, limit: int | None = None
+    connection: Connection,
+    run_id: int,
+    limit: int | None = None,
+    *,
+    change: str = "",
+    search: str = "",
+    urls: Collection[str] = (),
 ) -> Iterator[ChangeRow]:
+    """With `search`, return only the URLs that contain it, and `urls`."""
     query = _CHANGE.select().filter_by(run_id=run_id).order_by(changes.c.change, changes.c.url)
+    if change:
+        query = query.where(changes.c.change == change)
+    if search:
+        query = query.where(or_(_in_url(changes.c.url, search), changes.c.url.in_(urls)))
     return map(_CHANGE.read, connection.execute(query.limit(limit)))
 
 
