@@ -3,35 +3,16 @@
 import csv
 import threading
 
-import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import button
 from tests.support.caches import cached
-from tests.support.process import TIMEOUT
 from tests.support.project import kind
 from tests.support.server import Reply
 from tests.support.system import wait_until
 
 PAGES = ["/", "/runs", "/map", "/blocklist", "/hosts", "/documents", "/policies", "/policies/new"]
 MARKUP = "<img src=x onerror=alert(1)>"
-
-expect.set_options(timeout=TIMEOUT * 1000)
-
-
-@pytest.fixture
-def page(browser, served):
-    """A signed-in tab. A script's error, or anything that the CSP refuses, fails the test."""
-    page, faults = browser.new_page(base_url=served.url), []
-    page.set_default_timeout(TIMEOUT * 1000)
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-    page.goto(served.link)
-    yield page
-    assert not faults
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 def links(*paths):

@@ -27,3 +27,7 @@ def chromium():
         )
         with closing(browser):
             yield browser
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
