@@ -1,3 +1,5 @@
+"""A browser tab on the dashboard, for the tests of its pages."""
+
 import pytest
 from playwright.sync_api import expect
 
