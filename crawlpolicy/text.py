@@ -53,6 +53,16 @@ def iso(moment: float | None) -> str | None:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")
 
 
+def readable_time(moment: float) -> str:
+    when = datetime.fromtimestamp(moment, UTC)
+    return f"{when.day} {when:%b %Y %H:%M:%S} UTC"
+
+
+def is_utf8(text: str) -> bool:
+    """Python keeps the undecodable bytes of a path or an argument as lone surrogates."""
+    return not re.search("[\ud800-\udfff]", text)
+
+
 def span(seconds: float) -> str:
     if seconds < 0.9995:
         return f"{seconds * 1000:.0f} ms"
@@ -60,4 +70,6 @@ def span(seconds: float) -> str:
         return f"{seconds:.1f} s"
     minutes, rest = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
+    if hours >= 48:
+        return f"{hours // 24} d {hours % 24} h"
     return f"{hours} h {minutes} min" if hours else f"{minutes} min {rest} s"

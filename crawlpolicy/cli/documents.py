@@ -11,7 +11,7 @@ from crawlpolicy.cli.options import (
     Commands,
     FormatOption,
     Name,
-    RunId,
+    RunOrName,
     Variables,
     open_policy,
     open_store,
@@ -21,15 +21,17 @@ from crawlpolicy.text import printable
 
 
 def changes(
-    run_id: RunId,
+    run: RunOrName,
     diff: Annotated[bool, typer.Option("--diff", help="Show what changed in each.")] = False,
     form: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """List the documents that a run has added, changed and removed."""
     from crawlpolicy.reports.documents import list_changes
+    from crawlpolicy.runs.lookup import run_named
     from crawlpolicy.store.site.documents import ChangeRow
 
     with open_store() as store:
+        run_id = run_named(store, run)
         rows = (row if diff else replace(row, diff=None) for row in list_changes(store, run_id))
         print_listing(rows, ChangeRow, "change path url reason", form)
         if diff and form is OutputFormat.TABLE:

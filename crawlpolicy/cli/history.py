@@ -6,7 +6,7 @@ from crawlpolicy.cli.options import (
     Commands,
     FormatOption,
     OptionalName,
-    RunId,
+    RunOrName,
     Variables,
     open_store,
     pairs,
@@ -32,12 +32,14 @@ def runs(
         print_listing(list_runs(store, policy), RunReport, columns, form)
 
 
-def show(run_id: RunId, form: FormatOption = OutputFormat.TABLE) -> None:
+def show(run: RunOrName, form: FormatOption = OutputFormat.TABLE) -> None:
     """Show one run: how it ended, what it left out, and its seeds."""
     from crawlpolicy.reports.runs import detail_run
     from crawlpolicy.reports.summary import summarize
+    from crawlpolicy.runs.lookup import run_named
 
     with open_store() as store:
+        run_id = run_named(store, run)
         if form is OutputFormat.TABLE:
             _print_details(detail_run(store, run_id, SHOWN_ROWS), summarize(store, run_id))
         else:

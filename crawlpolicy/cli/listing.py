@@ -2,19 +2,23 @@
 
 import csv
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict
+from datetime import datetime
 from enum import StrEnum
 from itertools import islice
 from typing import Any
 
 from crawlpolicy.reports.csv import csv_rows
-from crawlpolicy.text import printable, span
+from crawlpolicy.text import printable, readable_time, span
 
 MEASURED_ROWS = 1000
 WIDEST_COLUMN = 72
 
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+\+00:00")
 _SPANS = ("duration", "delay", "shortest_rest", "latency", "elapsed")
 _HEADINGS = {"peak_concurrency": "peak", "requests_per_second": "per s", "http_status": "http"}
 _COLOURS = {
@@ -65,8 +69,9 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.4g}" if value < 1000 else f"{value:.0f}"
     text = "" if value is None else str(value)
-    if text.endswith("+00:00") and text[10:11] == "T":
-        return f"{text[:10]} {text[11:19]}Z"
+    if _ISO_TIME.fullmatch(text):
+        with suppress(ValueError):
+            return readable_time(datetime.fromisoformat(text).timestamp())
     return text if text.isprintable() else printable(text)
 
 

@@ -24,9 +24,13 @@ from crawlpolicy.cli import (
     serve,
     warm,
 )
-from crawlpolicy.errors import ExpectedError
+from crawlpolicy.cli.help import Command, Group
+from crawlpolicy.errors import Exit, ExpectedError
+from crawlpolicy.text import is_utf8, quoted
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 
 for panel, commands in {
     "Crawl": demo.COMMANDS | crawling.COMMANDS | warm.COMMANDS | queue.COMMANDS | serve.COMMANDS,
@@ -38,16 +42,16 @@ for panel, commands in {
     | search.COMMANDS,
 }.items():
     for name, command in commands.items():
-        app.command(name, rich_help_panel=panel)(command)
+        app.command(name, cls=Command, rich_help_panel=panel)(command)
 
 for group, (about, commands) in {
     "blocklist": ("The URLs that a policy leaves out.", blocklist.COMMANDS),
     "labels": ("The labels of hosts and URLs.", labels.COMMANDS),
     "documents": ("The documents that a policy has synced.", documents.SUBCOMMANDS),
 }.items():
-    subcommands = typer.Typer(no_args_is_help=True, help=about)
+    subcommands = typer.Typer(cls=Group, no_args_is_help=True, help=about)
     for name, command in commands.items():
-        subcommands.command(name)(command)
+        subcommands.command(name, cls=Command)(command)
     app.add_typer(subcommands, name=group, rich_help_panel="Results")
 
 
@@ -72,6 +76,11 @@ def main() -> None:
     except ExpectedError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_code)
+    except UnicodeEncodeError:
+        if not (bad := [word for word in sys.argv[1:] if not is_utf8(word)]):
+            raise
+        print(f"the argument {quoted(bad[0])} is not UTF-8", file=sys.stderr)
+        sys.exit(Exit.USAGE)
     except BrokenPipeError:
         # The reader, such as `head`, has enough. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

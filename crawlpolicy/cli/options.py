@@ -21,7 +21,9 @@ PolicyFile = Annotated[
 ]
 Name = Annotated[str, typer.Argument(help="A policy's name or its file.")]
 OptionalName = Annotated[str | None, typer.Argument(help="A policy's name or its file.")]
-RunId = Annotated[int, typer.Argument(metavar="RUN", help="A run's id.")]
+RunOrName = Annotated[
+    str, typer.Argument(metavar="RUN", help="A run's id, or a policy for its latest run.")
+]
 Variables = Annotated[
     list[str] | None,
     typer.Option("-a", "--arg", metavar="NAME=VALUE", help="Fill a variable of the policy."),

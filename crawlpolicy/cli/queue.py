@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawlpolicy.cli.listing import OutputFormat, print_listing
+from crawlpolicy.cli.listing import OutputFormat, cell_text, print_listing
 from crawlpolicy.cli.options import (
     Commands,
     FormatOption,
@@ -17,15 +17,17 @@ from crawlpolicy.cli.options import (
     PolicyFile,
     Priority,
     Restart,
-    RunId,
+    RunOrName,
     Variables,
     Workers,
     open_store,
     pairs,
     spider_arguments,
 )
+from crawlpolicy.errors import UsageError
 from crawlpolicy.reports.records import RunReport
 from crawlpolicy.store.states import UNFINISHED
+from crawlpolicy.text import quoted
 
 if TYPE_CHECKING:
     from crawlpolicy.store.database import Store
@@ -75,26 +77,32 @@ def enqueue(
             )
 
 
-def cancel(run_id: RunId) -> None:
+def cancel(run: RunOrName) -> None:
     """Stop a run for good, be it pending, running or paused."""
     from crawlpolicy.operations import runs as run_operations
+    from crawlpolicy.runs.lookup import run_named
 
     with open_store() as store:
+        run_id = run_named(store, run)
         run_operations.cancel(store, run_id)
     print(f"Run {run_id} is cancelled.")
 
 
-def delete(run_id: RunId) -> None:
+def delete(run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id.")]) -> None:
     """Forget a run, with its map and log. Documents, labels and the blocklist stay."""
     from crawlpolicy.operations import runs as run_operations
+    from crawlpolicy.runs.lookup import run_id_in
 
+    # A policy's name could be taken to mean the policy, or all its runs.
+    if (run_id := run_id_in(run)) is None:
+        raise UsageError(f'{quoted(run)} is not a run\'s id; "crawlpolicy runs" lists them')
     with open_store() as store:
         run_operations.delete(store, run_id)
     print(f"Run {run_id} is deleted.")
 
 
 def logs(
-    run_id: RunId,
+    run: RunOrName,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on while it runs.")] = False,
     warnings: Annotated[bool, typer.Option("--warnings", help="Only warnings and errors.")] = False,
     form: FormatOption = OutputFormat.TABLE,
@@ -102,6 +110,7 @@ def logs(
     """Print a run's log."""
     from crawlpolicy.reports.log import LogReport, read_log
     from crawlpolicy.reports.runs import report_run
+    from crawlpolicy.runs.lookup import run_named
 
     def lines() -> Iterator[LogReport]:
         after, goes_on = 0, True
@@ -114,9 +123,10 @@ def logs(
             time.sleep(WATCH_SECONDS * goes_on)
 
     with open_store() as store:
+        run_id = run_named(store, run)
         if form is OutputFormat.TABLE:
             for line in lines():
-                print(f"{line.at}  {line.level:<7}  {line.message}")
+                print(f"{cell_text(line.at)}  {line.level:<7}  {line.message}")
         else:
             print_listing(lines(), LogReport, "", form)
 

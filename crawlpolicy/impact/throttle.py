@@ -17,12 +17,14 @@ from crawlpolicy.impact.permits import Permit, PermitQueue, Slots
 from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.impact.slots import HostSlot
 from crawlpolicy.policy.sections.breaker import BreakerRules
+from crawlpolicy.text import span
 from crawlpolicy.urls import host_of
 
 logger = logging.getLogger(__name__)
 
 LONGEST_WAIT_WITH_PERMIT = 0.05
 LONGEST_WRITE_WAIT = 0.5
+SLOW_RESPONSE_SECONDS = 2.0
 
 
 class GlobalLimits:
@@ -107,6 +109,8 @@ class Throttle:
         self.on_host_failures: Callable[[frozenset[str]], None] = lambda _urls: None
         """Hears of URLs whose failures have turned out to be their host's."""
         self.in_flight = 0
+        self._sent: dict[Permit, float] = {}
+        """When each request in flight was sent, the oldest first."""
         self.stopped_by: str | None = None
         """The trip that closed the throttle, under `on_trip: stop`."""
         self.failure: Exception | None = None
@@ -121,8 +125,13 @@ class Throttle:
 
     @property
     def waiting_for(self) -> str | None:
-        """The reason why no request is in flight, if a slot or the load is the reason."""
-        if self.in_flight or self.limits.is_resting:
+        """The reason why no request starts: slow responses, a slot or the load."""
+        if self._sent:
+            now, (oldest, sent_at) = self.clock(), next(iter(self._sent.items()))
+            if now - next(reversed(self._sent.values())) < SLOW_RESPONSE_SECONDS:
+                return None
+            return f"a response from {host_of(oldest.url)}, asked {span(now - sent_at)} ago"
+        if self.limits.is_resting:
             return None
         awaited = next(iter(self.permit_queue.awaited()), None)
         return self.limits.overload or (awaited.wait_reason(self.clock()) if awaited else None)
@@ -165,6 +174,7 @@ class Throttle:
             permit = await self.acquire(url, is_urgent=is_urgent)
         permit.mark_sent(self.clock())
         self.in_flight += 1
+        self._sent[permit] = self.clock()
         return permit
 
     async def wait_to_write(self, permit: Permit) -> None:
@@ -222,6 +232,7 @@ class Throttle:
         ended_at = None if permit.sent_at is None else self.clock()
         if ended_at is not None:
             self.in_flight -= 1
+            self._sent.pop(permit, None)
             permit.host.record_end(ended_at)
             if self._lease_listener:
                 self._lease_listener.on_use(permit)

@@ -24,7 +24,7 @@ from crawlpolicy.policy.source.lines import FAULTY, SourceLine, SourceMap
 from crawlpolicy.policy.source.sandbox import granted, is_sandboxed
 from crawlpolicy.policy.source.variables import REDACTED, Variables
 from crawlpolicy.policy.source.yaml import DocumentReader
-from crawlpolicy.text import printable, suggestion
+from crawlpolicy.text import is_utf8, printable, suggestion
 from crawlpolicy.urls import host_of, origin_of, with_https
 
 INLINE = "<inline>"
@@ -67,6 +67,7 @@ def parse_policy(
     if len(text) > MAX_POLICY_BYTES:
         raise PolicyError([Problem(label, too_large(MAX_POLICY_BYTES, _IF_TOO_LARGE))])
     path = path.absolute() if path else None
+    _require_utf8(label, text, path, arguments)
     is_confined = is_sandboxed(text)
     others = {} if is_confined else fallback
     variables = Variables(arguments, ChainMap(granted(fallback), others))  # type: ignore[arg-type]
@@ -101,6 +102,20 @@ def parse_policy(
             (*context.placeholders, *_other_placeholders(policy, context, secrets)),
         )
     )
+
+
+def _require_utf8(label: str, text: str, path: Path | None, arguments: Mapping[str, str]) -> None:
+    """A run stores all of these as text."""
+    faults = {
+        f"the path {printable(str(path))} is not UTF-8; rename the file or its folder": str(path),
+        "the policy is not UTF-8": text,
+    } | {
+        f"the argument {printable(name)} is not UTF-8": f"{name}{value}"
+        for name, value in arguments.items()
+    }
+    for fault, value in faults.items():
+        if not is_utf8(value):
+            raise PolicyError([Problem(label, fault)])
 
 
 def _local_file(source: str) -> Path | None:

@@ -20,7 +20,7 @@ from crawlpolicy.store.runs.runs import RunRow
 from crawlpolicy.store.runs.schedule import LastRun, keep_schedule, last_run
 from crawlpolicy.store.site.recrawl_delays import save_delays
 from crawlpolicy.store.states import UNFINISHED, RunStatus
-from crawlpolicy.text import iso
+from crawlpolicy.text import readable_time, span
 
 FIRST_RETRY_SECONDS = 60.0
 MOST_DOUBLINGS = 20
@@ -188,4 +188,5 @@ def _check_wanted(options: RunOptions, latest: LastRun | None) -> None:
         if latest.id != options.run_id or latest.status not in UNFINISHED:
             raise NothingToDo(f"Run {options.run_id} has ended")
     elif options.if_due and (due := due_at(options.policy.schedule, latest, now)) > now:
-        raise NothingToDo(f'"{name}" is not due until {iso(due)}')
+        when = f"{readable_time(due)}, in {span(max(due - time.time(), 0))}"
+        raise NothingToDo(f'"{name}" is not due until {when}')

@@ -1,6 +1,7 @@
 """Finding what a user has named: a policy, by its name or its file, or a run."""
 
 import os
+import re
 from collections.abc import Mapping
 
 from crawlpolicy.errors import NotFound, UsageError
@@ -12,14 +13,17 @@ from crawlpolicy.store.map.variants import load_variants
 from crawlpolicy.store.runs.runs import RunRow, load_run, load_runs, policy_names
 from crawlpolicy.store.site.feed import Feed
 from crawlpolicy.store.states import UNFINISHED
-from crawlpolicy.text import quoted, suggestion
+from crawlpolicy.text import is_utf8, quoted, suggestion
 
 
 def policy_named(store: Store, name: str, arguments: Mapping[str, str] = {}) -> str:
     """Return the name of the policy that a name or a path refers to."""
+    path = os.path.abspath(name)  # noqa: PTH100
+    if not is_utf8(name):
+        raise UsageError(f"{quoted(name)} is not UTF-8, so no policy has that name or file")
     with store.read() as connection:
         known = policy_names(connection)
-        from_file = policy_names(connection, os.path.abspath(name))  # noqa: PTH100
+        from_file = policy_names(connection, path) if is_utf8(path) else []
         # Documents and their feed outlast the policy's runs.
         has_feed = Feed(connection, name.rstrip("/")).last_cursor() > 0
     if has_feed or name.rstrip("/") in known:
@@ -58,6 +62,19 @@ def run_numbered(connection: Connection, run_id: int) -> RunRow:
     if run is None:
         raise NotFound(f'there is no run {run_id}; "crawlpolicy runs" lists them')
     return run
+
+
+def run_id_in(text: str) -> int | None:
+    return int(text) if re.fullmatch(r"\s*[+-]?[0-9]{1,100}\s*", text) else None
+
+
+def run_named(store: Store, text: str) -> int:
+    """Return the id that the text is, or else that of the named policy's latest run."""
+    if (run_id := run_id_in(text)) is not None:
+        return run_id
+    policy = policy_named(store, text)
+    with store.read() as connection:
+        return require_latest_run(connection, policy).id
 
 
 def url_named(text: str) -> str:

@@ -16,7 +16,7 @@ from crawlpolicy.store.runs.runs import RunRow, load_run, save_time_worked
 from crawlpolicy.store.runs.workers import update_worker
 from crawlpolicy.store.states import UNFINISHED, RunStatus
 from crawlpolicy.store.thread import StoreThread
-from crawlpolicy.text import iso
+from crawlpolicy.text import readable_time
 from crawlpolicy.worker.deadline import Deadline
 
 BEAT_SECONDS = 0.25
@@ -43,6 +43,7 @@ class Heartbeat:
         thread: StoreThread,
         throttle: Throttle,
         say: Callable[[str], None],
+        crawl_waits_for: Callable[[], str | None] = lambda: None,
     ) -> None:
         self.has_begun = asyncio.Event()
         self._options = options
@@ -52,15 +53,15 @@ class Heartbeat:
         self._thread = thread
         self._throttle = throttle
         self._say = say
+        self._crawl_waits_for = crawl_waits_for
         self._last_said: str | None = None
         throttle.limits.set_resting(True)
 
     async def run(self) -> None:
         """Beat until cancelled. Raise RunEnded, WorkerFenced, Resting or CannotGoOn to stop."""
         while True:
-            run, note = await self._thread.write(
-                self._beat, self._throttle.in_flight, self._throttle.waiting_for
-            )
+            waiting_for = self._throttle.waiting_for or self._crawl_waits_for()
+            run, note = await self._thread.write(self._beat, self._throttle.in_flight, waiting_for)
             self._deadline.check()
             if note and note != self._last_said:
                 self._say(f"Run {run.id} is {note}")
@@ -153,4 +154,4 @@ def _beat_of(run: RunRow) -> float:
 
 
 def _resting_until(moment: float) -> str:
-    return f"resting until {iso(moment)}"
+    return f"resting until {readable_time(moment)}"

@@ -75,9 +75,6 @@ class Worker:
         self._log = RunLog()
         self._tasks: list[asyncio.Task[None]] = []
         self._outcome: RunOutcome | None = None
-        self._heartbeat = Heartbeat(
-            options, worker_session, self._thread, self._throttle, self._say
-        )
         self._processes = WorkerProcesses(options, worker_session.run_id, self._store.address)
         if self._store.is_local and os.environ.get("SHUB_JOBKEY"):
             logger.warning(
@@ -88,6 +85,14 @@ class Worker:
         ids = (worker_session.run_id, worker_session.worker_id)
         self.crawl = Crawl(*ids, thread, services)
         self.frontier = self.crawl.frontier
+        self._heartbeat = Heartbeat(
+            options,
+            worker_session,
+            self._thread,
+            self._throttle,
+            self._say,
+            self.frontier.waiting_for,
+        )
         if worker_session.verb != "Joining":
             self.crawl.before_crawl = self._review_earlier_results
         self._calls = CallServer(worker_session.worker_id, thread, services, self.warmer)

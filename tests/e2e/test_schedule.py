@@ -70,7 +70,10 @@ def test_a_closed_window_stops_cron_and_not_a_person(serve, project, runs):
     opens, closes = (datetime.now(UTC) + timedelta(hours=hours) for hours in (2, 3))
     project.policy(site, schedule={"window": f"{opens:%H:%M}-{closes:%H:%M}", "timezone": "UTC"})
 
-    assert f"not due until {opens:%Y-%m-%dT%H:%M}" in project.crawl("--if-due").output
+    assert (
+        f"not due until {opens.day} {opens:%b %Y %H:%M}:00 UTC, in "
+        in project.crawl("--if-due").output
+    )
     assert (site.hits, runs.all()) == ([], [])
     project.crawl()
     assert site.pages() == ["/", "/1"]

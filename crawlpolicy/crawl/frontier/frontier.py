@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequen
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from math import ceil
+from math import ceil, inf
 
 from crawlpolicy.crawl.cluster.balance import Assignment, rebalance
 from crawlpolicy.crawl.cluster.liveness import Liveness, WorkerFenced
@@ -26,6 +26,7 @@ from crawlpolicy.policy.variants import Variant
 from crawlpolicy.store.map.queues import QueueRow
 from crawlpolicy.store.states import Status
 from crawlpolicy.store.thread import StoreThread
+from crawlpolicy.text import span
 from crawlpolicy.urls import host_of
 
 LONGEST_BUFFER = 128
@@ -126,6 +127,15 @@ class Frontier:
                 self._group = None
                 for each in background:
                     each.cancel()
+
+    def waiting_for(self) -> str | None:
+        """Name the next retry, if retries are all that is left to send."""
+        if self._throttle.in_flight or self._queues.ready:
+            return None
+        due = [(queue.retry_at, queue.row.origin) for queue in self._queues.running]
+        retry_at, origin = min(due, default=(inf, ""))
+        left = retry_at - self._throttle.clock()
+        return f"a retry at {host_of(origin)} in {span(left)}" if 0 < left < inf else None
 
     def close(self) -> None:
         """End `next_requests`."""

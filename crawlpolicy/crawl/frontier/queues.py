@@ -10,6 +10,7 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Collection
 from enum import Enum, auto
 from itertools import islice
+from math import inf
 
 from crawlpolicy.crawl.cluster.balance import Assignment
 from crawlpolicy.crawl.visits import Task
@@ -63,6 +64,10 @@ class OriginQueue:
     def under_way(self) -> int:
         """How many tasks may still add links soon."""
         return len(self.tasks) - len(self._retries)
+
+    @property
+    def retry_at(self) -> float:
+        return self._retries[0][0] if self._retries else inf
 
     @property
     def may_dequeue(self) -> bool:
