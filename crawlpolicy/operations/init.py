@@ -46,7 +46,7 @@ def draft_policy(site: str, template: Template) -> tuple[str, str]:
         body = _with_load_limit(_WARMING.sub("  ", body), url)
     if template is Template.SYNC:
         body = _SYNCING.sub(r"\1", body)
-        if section := _section_of(url):
+        if section := section_of(url):
             name += section
             body = body.replace("\nfilters:\n", "\nfilters:\n" + _filter_for(section), 1)
     quoted = json.dumps(url.replace("${", "%24{"))[1:-1]
@@ -59,7 +59,7 @@ def draft_policy(site: str, template: Template) -> tuple[str, str]:
     return name, header + body
 
 
-def _section_of(url: str) -> str:
+def section_of(url: str) -> str:
     """Return the path without a last slash, or that of its folder if it names a file."""
     return re.sub(r"/(?:[^/]*\.[A-Za-z]{2,5})?$", "", urlsplit(url).path)
 

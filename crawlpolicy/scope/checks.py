@@ -1,20 +1,24 @@
-"""Where a policy contradicts itself: listed URLs that its own filters turn away."""
+"""Where a policy defeats itself: listed URLs that it refuses, exclusions that match nothing."""
+
+import re
+from collections.abc import Iterator
 
 from crawlpolicy.causes import Cause
 from crawlpolicy.policy.errors import PolicyError, Problem
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.seeds import SeedUrl
-from crawlpolicy.scope.filters import LabelFilter
+from crawlpolicy.scope.filters import Exclude, LabelFilter
 from crawlpolicy.scope.scope import Scope
 from crawlpolicy.scope.seeds import StaticList
 from crawlpolicy.scope.verdict import Source, Verdict
 from crawlpolicy.text import quoted
+from crawlpolicy.urls import host_of
 
 MAX_PROBLEMS = 50
 
 
 def check_seeds(policy: Policy) -> list[Problem]:
-    """Return warnings about static_list URLs, or raise PolicyError for contradictions."""
+    """Return warnings about listed URLs and exclusions, or raise PolicyError for contradictions."""
     scope = Scope(policy)
     lists = [entry.params for entry in policy.seeds if isinstance(entry.params, StaticList.Params)]
     errors, warnings = [], []
@@ -36,7 +40,22 @@ def check_seeds(policy: Policy) -> list[Problem]:
             warnings.append(_problem(seed, "is fetched only as it is listed", unlisted, remedy))
     if errors:
         raise PolicyError(_capped(errors))
-    return _capped(warnings)
+    return _capped([*warnings, *_idle_exclusions(policy)])
+
+
+def _idle_exclusions(policy: Policy) -> Iterator[Problem]:
+    for params in policy.filters_of(Exclude.Params):
+        hosts = {"localhost", *(host_of(seed.url) for seed in policy.listed)}
+        for index, url in enumerate(params.urls):
+            host = host_of(url)
+            if "*" in url[:-1]:
+                fault = "has a * before its end, which matches only a *"
+            elif host not in hosts and not re.search("[.:]", host):
+                fault = f"takes {quoted(host)} for a host, which no seed has"
+            else:
+                continue
+            remedy = "for a path or a wildcard, use deny in a url_patterns filter"
+            yield Problem(params.where("urls", index), f"{quoted(url)} {fault}; {remedy}")
 
 
 def _problem(seed: SeedUrl, what: str, verdict: Verdict, remedy: str) -> Problem:

@@ -30,7 +30,8 @@ def test_a_policy_is_created_started_watched_cancelled_searched_and_blocklisted(
 
     page.get_by_role("link", name="Create a policy").click()
     page.get_by_label("Name").fill("shop")
-    page.get_by_label("URLs").fill(site.url())
+    page.get_by_label("URL 1").fill(site.url())
+    page.get_by_label("sitemaps too").uncheck()
     page.get_by_label("Exclusions").fill("/cart/*")
     button(page, "Create policy").click()
     button(page, "Run now").click()
@@ -53,7 +54,7 @@ def test_a_policy_is_created_started_watched_cancelled_searched_and_blocklisted(
     assert sorted(site.pages()) == ["/", "/last", "/slow", "/tea"]
 
     page.get_by_role("navigation").get_by_role("link", name="Map").click()
-    expect(page.get_by_role("row").filter(has_text="/cart/1")).to_contain_text("exclude")
+    expect(page.get_by_role("row").filter(has_text="/cart/1")).to_contain_text("matches deny")
     page.get_by_role("searchbox").fill("TEA")
     page.keyboard.press("Enter")
     expect(page.locator("tbody th")).to_have_text([site.url("/tea")])
@@ -171,7 +172,15 @@ def test_a_faulty_form_names_its_fault_and_writes_nothing(served, project):
         ({"urls": " "}, "at least one URL"),
         ({"urls": "ftp://shop.test/"}, "ftp://shop.test/"),
         ({"max_pages": "many"}, "whole number"),
-        ({"exclusions": "/*"}, "exclude"),
+        ({"exclusions": "/*"}, "is listed but refused"),
+        ({"exclusions": "a/x/*"}, "would match nothing"),
+        ({"job": "survey"}, "no job"),
+        ({"delay": "soon"}, "Delay"),
+        ({"crawl_interval": "24"}, "needs a unit"),
+        ({"window": "01:00-05:00"}, "hours alone"),
+        ({"crawl_interval": "1d", "window": "night"}, "not a window"),
+        ({"rows": "2", "urls-2": "http://shop.test"}, "listed twice"),
+        ({"job": "sync", "dir": "../out"}, "outside"),
     ]:
         form = {"name": "new", "urls": "http://shop.test/"} | fields
         response = served.post("/policies/new", data=form)

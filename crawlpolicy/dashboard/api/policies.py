@@ -7,6 +7,7 @@ from fastapi import APIRouter
 from crawlpolicy.dashboard.api.shapes import Body, PagingDep
 from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.operations.plan.plan import Effect, Total, make_plan
+from crawlpolicy.operations.policies import version_of
 from crawlpolicy.operations.test_urls import UrlTest
 from crawlpolicy.reports.policies import PolicyCard
 
@@ -17,6 +18,12 @@ class Draft(Body):
     """A policy's text, which may not be saved yet."""
 
     text: str
+
+
+class Revision(Draft):
+    """A policy's new text, and the version of the file that it is meant to replace."""
+
+    version: str | None = None
 
 
 class DraftAndUrl(Draft):
@@ -31,6 +38,7 @@ class PolicyText:
 
     text: str
     is_editable: bool
+    version: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,19 +68,26 @@ def list_policies(service: ServiceDep) -> list[PolicyCard]:
 @router.get("/{file}")
 def read_policy(service: ServiceDep, file: str) -> PolicyText:
     """A file's text. With a credential hidden in it, it is not editable."""
-    return PolicyText(*service.policy_text(file))
+    text, is_editable = service.policy_text(file)
+    return PolicyText(text, is_editable, version_of(text))
 
 
 @router.put("/{file}")
-def save_policy(service: ServiceDep, file: str, draft: Draft) -> Accepted:
+def save_policy(service: ServiceDep, file: str, draft: Revision) -> Accepted:
     """Create or replace a file. It is sandboxed from then on."""
-    return Accepted(service.save_policy(file, draft.text).name)
+    return Accepted(service.save_policy(file, draft.text, draft.version).name)
+
+
+@router.delete("/{file}", status_code=204)
+def delete_policy(service: ServiceDep, file: str, version: str | None = None) -> None:
+    """Delete a file, unless its policy has an unfinished run. Its runs and documents stay."""
+    service.delete_policy(file, version)
 
 
 @router.post("/{file}/check")
 def check_policy(service: ServiceDep, file: str, draft: Draft) -> Accepted:
     """Check the text as saving would, and save nothing."""
-    return Accepted(service.policy_folder.check(file, draft.text).name)
+    return Accepted(service.policy_folder.check_for_saving(file, draft.text).name)
 
 
 @router.post("/{file}/test")

@@ -1,4 +1,4 @@
-// Keeps [data-live] regions current, asks before what cannot be undone, and numbers the editor.
+// Keeps [data-live] regions current, and asks before what cannot be undone.
 "use strict";
 
 const POLL_MS = 2000;
@@ -111,25 +111,3 @@ addEventListener("pageshow", () => {
   picker?.reset();
   setPicking(false);
 });
-
-const text = byId("text");
-text?.addEventListener("input", () => {
-  const numbers = text.previousElementSibling;
-  const count = text.value.split("\n").length;
-  if (count === numbers.children.length) return;
-  // The marks of faulty lines go too: they would now be beside other lines.
-  numbers.replaceChildren(...Array.from({ length: count }, () => document.createElement("li")));
-  text.rows = count + 1;
-});
-
-for (const link of document.querySelectorAll("[data-line]")) {
-  link.addEventListener("click", (event) => {
-    event.preventDefault();
-    const lines = text.value.split("\n");
-    const at = Math.min(Number(link.dataset.line), lines.length) - 1;
-    const start = lines.slice(0, at).reduce((sum, line) => sum + line.length + 1, 0);
-    text.focus({ preventScroll: true });
-    text.setSelectionRange(start, start + lines[at].length);
-    text.previousElementSibling.children[at].scrollIntoView({ block: "center" });
-  });
-}
