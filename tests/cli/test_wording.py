@@ -66,3 +66,9 @@ def test_a_name_that_is_not_utf8_gets_a_plain_error(cli, tmp_path, words):
         shutil.copy("shop.yaml", copy)
 
     assert "is not UTF-8" in cli(words, expect=2).err
+
+
+def test_a_search_that_is_not_utf8_gets_a_plain_error(cli):
+    cli("enqueue shop.yaml")
+
+    assert "is not UTF-8" in cli(f"map shop --search {LATIN}", expect=2).err

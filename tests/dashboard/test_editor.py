@@ -205,6 +205,8 @@ def test_the_editor_has_help_warns_refuses_a_taken_name_and_deletes(open_tab, pr
     tab = open_tab(EDITOR)
     tab.locator("#reference").get_by_text("schedule", exact=True).last.click()
     tab.get_by_text("Go gently").click()
+    text, examples = editor(tab).bounding_box(), tab.locator("#examples").bounding_box()
+    assert text["x"] + text["width"] < examples["x"]
     expect(tab.locator("#examples").get_by_text("delay: 500ms")).to_be_visible()
 
     editor(tab).fill(TEXT + "name: blog")

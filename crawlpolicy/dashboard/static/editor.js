@@ -121,7 +121,6 @@ if (sentForm) {
   sentForm.addEventListener("input", () => (hasTyped = true));
   sentForm.addEventListener("submit", async (event) => {
     event.preventDefault();
-    event.stopPropagation();
     if (isSending) return;
     isSending = true;
     isSending = await send(event.submitter).catch(() => {
