@@ -10,6 +10,8 @@ HOLD_MARKER = " is held for "
 """The fixed part of a stored warning that a breaker holds a host."""
 BY_HAND = "added by hand"
 """The reason of a blocklist entry that a person made."""
+REFRESH_TOPIC = "refresh"
+"""The topic of a stored notice that the seeds could not be read again."""
 GROWTH_TOPIC = "growing:"
 """How the topic of a stored notice about a growing URL pattern starts."""
 HOLDS, PRUNING = "holds", "pruning"
@@ -33,6 +35,7 @@ class Cause(StrEnum):
     URL_PATTERNS = "url_patterns"
     EXCLUDE = "exclude"
     POLICY_CHANGED = "policy changed"
+    UNLISTED = "unlisted"
     RESPELT = "a mutator makes it"
 
     BUDGET = "budget"
@@ -111,6 +114,7 @@ class Cause(StrEnum):
         return _ADVICE.get(self)
 
 
+UNLISTED = f"{Cause.UNLISTED}: its sitemap is being read again"
 _BY_VALUE = {cause.value: cause for cause in Cause}
 _HOSTS_FAULTS = frozenset(
     {Cause.BREAKER, Cause.DNS, Cause.CONNECTION_REFUSED, Cause.PROXY, Cause.HTTP_429}

@@ -1,13 +1,22 @@
 """`crawlpolicy blocklist`"""
 
+import sys
 from typing import Annotated
 
 import typer
 
 from crawlpolicy.cli.listing import OutputFormat, print_listing
-from crawlpolicy.cli.options import Commands, FormatOption, Name, Variables, open_policy
+from crawlpolicy.cli.options import (
+    Commands,
+    FormatOption,
+    Name,
+    Variables,
+    open_policy,
+    policy_if_loadable,
+)
+from crawlpolicy.text import printable
 
-Urls = Annotated[list[str], typer.Argument(help="URLs, as the map spells them.")]
+Urls = Annotated[list[str], typer.Argument(help="Whole URLs, not patterns.")]
 
 
 def list_(name: Name, variables: Variables = None, form: FormatOption = OutputFormat.TABLE) -> None:
@@ -25,15 +34,26 @@ def add(name: Name, urls: Urls, variables: Variables = None) -> None:
     from crawlpolicy.operations.blocklist import block
 
     with open_policy(name, variables, create=True) as (store, policy):
-        print(f"Added {block(store, policy, urls):,}.")
+        added = block(store, policy, urls, policy_if_loadable(store, policy, name, variables))
+    print(f"Added {added.count:,}.")
+    for line in [f"As {url}" for url in added.urls if url not in urls] + added.warnings:
+        print(printable(line), file=sys.stderr)
 
 
-def remove(name: Name, urls: Urls, variables: Variables = None) -> None:
+def remove(
+    name: Name,
+    urls: Urls,
+    variables: Variables = None,
+    variant: Annotated[
+        str | None, typer.Option(help="Only this variant's entries; * for those made by hand.")
+    ] = None,
+) -> None:
     """Take URLs off the blocklist."""
     from crawlpolicy.operations.blocklist import unblock
 
     with open_policy(name, variables) as (store, policy):
-        removed = unblock(store, policy, urls)
+        loaded = policy_if_loadable(store, policy, name, variables)
+        removed = unblock(store, policy, urls, loaded, variant)
     print(f"Removed {removed:,}; not on the blocklist: {len(set(urls)) - removed:,}.")
 
 

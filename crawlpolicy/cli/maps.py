@@ -30,7 +30,7 @@ def map_(
     form: FormatOption = OutputFormat.TABLE,
 ) -> None:
     """List every URL that the latest run has met, with what became of it and why."""
-    from crawlpolicy.operations.runs import clean_map
+    from crawlpolicy.operations.maps import clean_map
     from crawlpolicy.reports.map import list_map, map_filter
     from crawlpolicy.reports.records import MapReport
     from crawlpolicy.reports.variants import variant_names
@@ -52,7 +52,7 @@ def map_(
 
 
 def _refresh(store: "Store", policy: str, source: str, given: dict[str, str]) -> None:
-    from crawlpolicy.operations.runs import refresh_map
+    from crawlpolicy.operations.maps import refresh_map
     from crawlpolicy.runs.lookup import latest_run
     from crawlpolicy.runs.stored_policy import arguments_for
 
@@ -62,7 +62,7 @@ def _refresh(store: "Store", policy: str, source: str, given: dict[str, str]) ->
         return (arguments_for(run) if run else {"policy": source}) | given
 
     if refresh_map(store, policy, arguments, _run_in_foreground):
-        print("The running crawl is reading its seeds again.", file=sys.stderr)
+        print("The run that is under way will read its seeds again.", file=sys.stderr)
 
 
 def _run_in_foreground(arguments: Mapping[str, str]) -> None:

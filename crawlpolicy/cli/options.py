@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from threading import current_thread, main_thread
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +13,7 @@ from crawlpolicy.errors import UsageError
 from crawlpolicy.text import quoted
 
 if TYPE_CHECKING:
+    from crawlpolicy.policy.schema import Policy
     from crawlpolicy.store.database import Store
 
 Commands = dict[str, Callable[..., None]]
@@ -93,3 +94,17 @@ def open_policy(
 
     with open_store(create=create) as store:
         yield store, policy_named(store, name, pairs(variables))
+
+
+def policy_if_loadable(
+    store: "Store", name: str, source: str, variables: list[str] | None
+) -> "Policy | None":
+    """Return the policy of the file that the user has named, or else that of its last run."""
+    from crawlpolicy.policy.errors import PolicyError
+    from crawlpolicy.policy.loading import load_policy
+    from crawlpolicy.runs.stored_policy import last_policy
+
+    with suppress(PolicyError):
+        if (policy := load_policy(source, pairs(variables))).name == name:
+            return policy
+    return last_policy(store, name, pairs(variables))

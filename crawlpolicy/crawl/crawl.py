@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from crawlpolicy.causes import REFRESH_TOPIC
 from crawlpolicy.crawl.cluster.slot_leases import LeaseManager
 from crawlpolicy.crawl.config import CrawlConfig, load_labels
 from crawlpolicy.crawl.frontier.frontier import REBALANCE_SECONDS, Frontier
@@ -16,12 +17,14 @@ from crawlpolicy.crawl.seeding.loader import SeedLoader
 from crawlpolicy.crawl.seeding.rejudge import rejudge_map
 from crawlpolicy.crawl.seeding.sitemaps import ENTRY_COUNTER
 from crawlpolicy.crawl.seeding.top_pages import TopPages, read_top_pages
+from crawlpolicy.crawl.seeding.unlisted import settle_unlisted
 from crawlpolicy.crawl.seeds import register_seeds
 from crawlpolicy.fetch.services import Services
 from crawlpolicy.policy.variants import variants_of
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.map.batch import MapBatch
 from crawlpolicy.store.map.budgets import clear_charges
+from crawlpolicy.store.map.queues import waiting_queues
 from crawlpolicy.store.map.seeds import unread_seeds
 from crawlpolicy.store.map.variants import (
     VariantRow,
@@ -30,6 +33,7 @@ from crawlpolicy.store.map.variants import (
     set_stage,
     stage_of,
 )
+from crawlpolicy.store.runs.notices import remove_notice
 from crawlpolicy.store.runs.runs import load_run, touch_run, update_run
 from crawlpolicy.store.site.robots import load_robots, save_robots
 from crawlpolicy.store.states import UNFINISHED, Stage
@@ -85,6 +89,8 @@ class Crawl:
                 for variant in variants[: 1 if seeds_only else None]:
                     if variant.stage != Stage.DONE:
                         await self._run_variant(config, variant, seeds_only)
+                while not seeds_only and (reopened := await self._thread.read(self._reopened)):
+                    await self._run_variant(config, reopened, seeds_only)
                 renewal.cancel()
         except ExceptionGroup as error:
             cause = first_cause(error)
@@ -92,6 +98,11 @@ class Crawl:
                 return False
             raise cause from cause.__cause__
         return True
+
+    def _reopened(self, connection: Connection) -> VariantRow | None:
+        """Return a finished variant whose URLs a person has since taken off the blocklist."""
+        variants = load_variants(connection, self._run_id)
+        return next((v for v in variants if waiting_queues(connection, self._run_id, v.id)), None)
 
     def _prepare(self) -> tuple[CrawlConfig, list[VariantRow]]:
         with self._thread.store.write(is_long=True) as connection:
@@ -108,6 +119,7 @@ class Crawl:
             begin_variants(connection, run.id, [variant.name for variant in self._variants])
             clear_charges(connection, run.id, keep_prefix=ENTRY_COUNTER)
             unread_seeds(connection, run.id)
+            remove_notice(connection, run.id, REFRESH_TOPIC)
             update_run(connection, run.id, fingerprint=self._policy.source.fingerprint)
         seeds = register_seeds(connection, run.id, self._policy)
         self._services.identity.trust(seed.listed.url for seed in seeds.values())
@@ -159,6 +171,7 @@ class Crawl:
         async def load() -> None:
             await loader.load_top_pages(self._logs)
             await (loader.copy_seeds(earlier) if earlier else loader.load_seeds())
+            await settle_unlisted(writer, transaction)
 
         load_once = partial(self._once_for_all, Stage.SEEDED, load)
         if seeds_only:

@@ -3,22 +3,28 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from shlex import quote
 
 from crawlpolicy.causes import BY_HAND, Cause
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.runs.lookup import url_named
+from crawlpolicy.runs.lookup import unfinished_run
+from crawlpolicy.runs.spellings import Spellings
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.map.batch import MapBatch
+from crawlpolicy.store.map.variants import load_variants
 from crawlpolicy.store.runs.notices import save_notices
-from crawlpolicy.store.runs.runs import completed_before
+from crawlpolicy.store.runs.runs import completed_before, count_blocklist_edit
 from crawlpolicy.store.site import blocklist
 from crawlpolicy.store.site.blocklist import ALL_VARIANTS, FailureStreak, UrlFailure
 from crawlpolicy.store.site.documents import Documents
 from crawlpolicy.store.site.urls import save_urls
+from crawlpolicy.store.states import Status
 
+EVERY_VARIANT = "*"
 RETRIED_EACH_RUN = 3
 SITE_WIDE = ((3, 0.25), (20, 0.05))
 """A fault is the site's if it hits at least this many of an origin's URLs, and this share."""
@@ -76,27 +82,78 @@ def count_failures(connection: Connection, policy: Policy, run_id: int) -> None:
         save_notices(connection, run_id, {"blocklist": message})
 
 
-def block(store: Store, policy: str, urls: Iterable[str]) -> int:
-    """Leave URLs out under every variant, for good."""
-    by_id = {key_of(url): url for url in map(url_named, urls)}
-    entries = [
-        FailureStreak(id_, ALL_VARIANTS, None, BY_HAND, added_at=time.time()) for id_ in by_id
-    ]
-    with store.write() as connection:
-        save_urls(connection, by_id)
-        blocklist.save_streaks(connection, policy, entries)
-    return len(entries)
+@dataclass(frozen=True, slots=True)
+class Blocked:
+    """The URLs that were added, as the map spells them, and why some may have no effect."""
+
+    count: int
+    urls: list[str]
+    warnings: list[str]
 
 
-def unblock(store: Store, policy: str, urls: Iterable[str] | None) -> int:
-    """Take these URLs, or all, off the blocklist. Return how many were on it."""
-    ids = None if urls is None else {key_of(url_named(url)) for url in urls}
+def block(store: Store, name: str, texts: Iterable[str], policy: Policy | None) -> Blocked:
+    """Leave URLs out under every variant, for good. `policy` has the mutators, if it loads."""
     with store.write() as connection:
-        listed = {
-            each.url_id for _, each in blocklist.load_blocklist(connection, policy, time.time())
-        }
-        blocklist.remove_streaks(connection, policy, ids)
-    return len(listed if ids is None else listed & ids)
+        spellings = Spellings(connection, name, policy)
+        found = [spellings.to_block(text) for text in texts]
+        by_id = {key_of(url): url for urls, _ in found for url in urls}
+        entries = [
+            FailureStreak(id_, ALL_VARIANTS, None, BY_HAND, added_at=time.time()) for id_ in by_id
+        ]
+        with _updating_map(connection, name, by_id):
+            save_urls(connection, by_id)
+            blocklist.save_streaks(connection, name, entries)
+    return Blocked(len(by_id), list(by_id.values()), [text for _, text in found if text])
+
+
+def unblock(
+    store: Store,
+    name: str,
+    texts: Iterable[str] | None,
+    policy: Policy | None = None,
+    variant: str | None = None,
+) -> int:
+    """Take these URLs, or all, off the blocklist. Return how many were on it.
+
+    With `variant`, only that variant's entries go. `EVERY_VARIANT` names those made by hand.
+    """
+    variant_id = None
+    if variant:
+        variant_id = ALL_VARIANTS if variant == EVERY_VARIANT else key_of(variant)
+    with store.write() as connection:
+        entries = blocklist.load_blocklist(connection, name, time.time())
+        listed = {url for url, each in entries if variant_id in (None, each.variant_id)}
+        spellings = Spellings(connection, name, policy)
+        meant = [
+            {text} if text in listed else {*spellings.of(text)}
+            for text in (listed if texts is None else set(texts))
+        ]
+        ids = {key_of(url) for urls in meant for url in urls}
+        with _updating_map(connection, name, ids):
+            blocklist.remove_streaks(connection, name, None if texts is None else ids, variant_id)
+    return sum(bool(urls & listed) for urls in meant)
+
+
+@contextmanager
+def _updating_map(connection: Connection, name: str, url_ids: Collection[int]) -> Iterator[None]:
+    """After an edit of these URLs' entries, bring the unfinished run's map in line with it."""
+    run = unfinished_run(connection, name)
+    if run is None:
+        yield
+        return
+    # First, since a worker too locks the run before all else.
+    count_blocklist_edit(connection, run.id)
+    yield
+    for variant in load_variants(connection, run.id):
+        blocked = blocklist.blocked_among(connection, name, variant.id, url_ids, time.time())
+        batch = MapBatch(connection, run.id, variant.id, run.next_seq)
+        batch.load(url_ids)
+        for row in filter(None, map(batch.get, url_ids)):
+            if row.status in (Status.WAITING, Status.BLOCKLISTED) and row.url_id in blocked:
+                row.status, row.reason, row.rule = Status.BLOCKLISTED, blocked[row.url_id], None
+            elif row.status == Status.BLOCKLISTED:
+                row.status, row.reason = Status.WAITING, "taken off the blocklist"
+        batch.save()
 
 
 def _pages_own_failures(connection: Connection, run_id: int) -> list[UrlFailure]:

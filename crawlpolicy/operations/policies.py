@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 
 from crawlpolicy.errors import Conflict, NotFound, UsageError
+from crawlpolicy.operations import maps as map_operations
 from crawlpolicy.operations import runs as run_operations
 from crawlpolicy.operations import warm as warm_operations
 from crawlpolicy.operations.new_policy import NewPolicy
@@ -21,7 +22,7 @@ from crawlpolicy.reports.policies import PolicyCard, load_cards
 from crawlpolicy.runs.lookup import latest_run, unfinished_run
 from crawlpolicy.runs.options import RunOptions, checked_workers, read_options, require_enabled
 from crawlpolicy.runs.policy_folder import PolicyFile, PolicyFolder
-from crawlpolicy.runs.stored_policy import arguments_for
+from crawlpolicy.runs.stored_policy import arguments_for, last_policy
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs.runs import RunRow, load_runs
 from crawlpolicy.text import quoted
@@ -57,6 +58,10 @@ class PolicyService:
         if not self._latest(name) and not self._files_named(name):
             raise NotFound(f"there is no policy named {quoted(name)}")
 
+    def policy_if_loadable(self, name: str) -> Policy | None:
+        in_folder = (file.policy for file in self._files_named(name) if file.policy)
+        return next(in_folder, None) or last_policy(self.store, name)
+
     def run_now(
         self,
         name: str,
@@ -88,11 +93,11 @@ class PolicyService:
         return run_operations.reset(self.store, name)
 
     def refresh_map(self, name: str) -> None:
+        """Return once a process is reading the seeds, so that what follows meets the new map."""
         _, arguments = self._startable(name)
-        run_operations.refresh_map(self.store, name, lambda: arguments, self.start_process)
-
-    def clean_map(self, name: str) -> None:
-        run_operations.clean_map(self.store, name)
+        before = self._latest(name)
+        if not map_operations.refresh_map(self.store, name, lambda: arguments, self.start_process):
+            map_operations.wait_for_refresh(self.store, name, before)
 
     def policy_text(self, file: str) -> tuple[str, bool]:
         """Return the text without credentials, and whether saving it would lose nothing."""

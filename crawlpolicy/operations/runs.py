@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from crawlpolicy.errors import Conflict, ExpectedError
 from crawlpolicy.operations.retention import sweep_if_due
 from crawlpolicy.runs.lifecycle import queue_run, remove_run
-from crawlpolicy.runs.lookup import latest_run, require_latest_run, run_numbered, unfinished_run
+from crawlpolicy.runs.lookup import latest_run, run_numbered, unfinished_run
 from crawlpolicy.runs.options import RunOptions
 from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.runs.stored_policy import check_can_start_again, policy_of
@@ -84,26 +84,3 @@ def _lacks_interval(run: RunRow) -> bool:
         return policy_of(run).schedule.crawl_interval is None
     except ExpectedError:  # Its variables may be known only to `serve`.
         return "crawl_interval" not in run.policy_text
-
-
-def clean_map(store: Store, policy: str) -> None:
-    with store.write() as connection:
-        run = require_latest_run(connection, policy)
-        (runs.clear_position if run.status in UNFINISHED else runs.drop_map)(connection, run.id)
-
-
-def refresh_map(
-    store: Store, policy: str, arguments: Callable[[], Mapping[str, str]], start: StartProcess
-) -> bool:
-    """Have the seeds read again, and return whether a running worker will do it.
-
-    With no such worker, start a process that reads the seeds and fetches no page. `arguments`
-    gives the spider arguments that load the policy, and is called only then.
-    """
-    with store.write() as connection:
-        if run := unfinished_run(connection, policy):
-            runs.ask_for_review(connection, run.id)
-        has_worker = bool(run and RunQueue(store, connection).living[run.id])
-    if not has_worker:
-        start({**arguments(), "seeds_only": "true"})
-    return has_worker

@@ -54,6 +54,7 @@ class WorkerSession:
     worker_id: int
     verb: str
     """How the log announces it: Starting, Resuming or Joining."""
+    has_made_run: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +85,7 @@ def begin_session(store: Store, options: RunOptions) -> WorkerSession:
         run_id = queue_run(store, connection, run_queue, options, run)
         worker_id = register(store, connection, run_id, options.job)
     is_new = run is None or run.id != run_id or run.started_at is None
-    return WorkerSession(run_id, worker_id, "Starting" if is_new else "Resuming")
+    return WorkerSession(run_id, worker_id, "Starting" if is_new else "Resuming", run is None)
 
 
 def queue_run(

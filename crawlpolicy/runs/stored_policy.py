@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from crawlpolicy.errors import Conflict
+from crawlpolicy.errors import Conflict, ExpectedError
 from crawlpolicy.policy.loading import INLINE, load_policy, parse_policy
 from crawlpolicy.policy.schema import Policy, PolicySource
 from crawlpolicy.policy.source.sandbox import is_sandboxed
 from crawlpolicy.policy.source.variables import REDACTED
+from crawlpolicy.runs.lookup import latest_run
+from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs.runs import RunRow
 
 
@@ -49,3 +52,13 @@ def whole_text(stored: str) -> str:
             "write it as a variable, such as ${PASSWORD}, and set that in the environment"
         )
     return stored
+
+
+def last_policy(store: Store, name: str, variables: Mapping[str, str] = {}) -> Policy | None:
+    """Return the policy that a name last ran with, if it still loads here."""
+    with store.read() as connection:
+        run = latest_run(connection, name)
+    try:
+        return policy_of(replace(run, arguments={**run.arguments, **variables})) if run else None
+    except ExpectedError:
+        return None

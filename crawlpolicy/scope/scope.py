@@ -27,9 +27,10 @@ from crawlpolicy.urls import host_of, is_web, resolve, split_origin, without_www
 # A host part that matches one of these would match any site. It names none, and so opens none.
 _STRANGERS = ("nobody", "nobody.invalid", "www.nobody.invalid", "no.body.invalid")
 
+LISTED_IN_SITEMAP = "listed in a sitemap"
 _ON_ANY_HOST = {
     Source.LISTED: "listed as a seed",
-    Source.SITEMAP: "listed in a sitemap",
+    Source.SITEMAP: LISTED_IN_SITEMAP,
     Source.KNOWN: "has a document, though no link led to it",
     Source.REDIRECT: "redirected to by a page of the same host",
 }

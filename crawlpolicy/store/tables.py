@@ -320,6 +320,7 @@ runs = Table(
     Column("keep_state", Text),
     Column("server_ip", Text),
     Column("earlier_errors", Integer),
+    Column("blocklist_edits", Integer),
     Index("runs_of_policy", "policy"),
     Index("runs_by_status", "status"),
     sqlite_autoincrement=True,

@@ -17,12 +17,13 @@ from crawlpolicy.runs.lifecycle import RunOutcome, WorkerSession
 from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.runs.transitions import RunEvent
 from crawlpolicy.store.database import Connection
+from crawlpolicy.store.map.queries import load_status_counts
 from crawlpolicy.store.map.seeds import unread_seeds
 from crawlpolicy.store.map.variants import load_variants, set_stage
 from crawlpolicy.store.runs.notices import remove_notice, save_notices
 from crawlpolicy.store.runs.runs import load_run, update_run
 from crawlpolicy.store.runs.samples import trim_samples
-from crawlpolicy.store.states import KeepState, RunStatus, Stage
+from crawlpolicy.store.states import KeepState, RunStatus, Stage, Status
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.warming.keeper import Keeper
 from crawlpolicy.warming.sender import PageWarmer
@@ -71,6 +72,8 @@ class KeepWarmSession:
         self._finish_pass = finish_pass
         self._say = say
         self._is_late = False
+        self._blocklist_edits: int | None = None
+        self._has_waiting_pages = False
 
     async def run(self) -> None:
         """Go on until cancelled, or until an exception ends the run."""
@@ -123,10 +126,19 @@ class KeepWarmSession:
         try:
             while True:
                 await asyncio.sleep(TICK_SECONDS)
+                await self._follow_blocklist(keeper)
                 await keeper.save()
         finally:
             with suppress(StoreError):
                 await keeper.save()
+
+    async def _follow_blocklist(self, keeper: Keeper) -> None:
+        run = await self._thread.read(load_run, self._run_id)
+        if run and run.blocklist_edits != self._blocklist_edits:
+            self._blocklist_edits = run.blocklist_edits
+            await keeper.load_blocklist()
+            counts = await self._thread.read(load_status_counts, self._run_id)
+            self._has_waiting_pages = any(each.status == Status.WAITING for each in counts)
 
     async def _attend_long_crawl(self, keeper: Keeper) -> None:
         """A short one need not slow the renewals, and its seeds have yet to show their problems."""
@@ -150,7 +162,8 @@ class KeepWarmSession:
         while True:
             await asyncio.sleep(STANDING_SECONDS)
             await self._check_standing(epoch)
-            if time.monotonic() >= end:
+            if time.monotonic() >= end or self._has_waiting_pages:
+                self._has_waiting_pages = False
                 return
 
     async def _check_standing(self, epoch: int | None) -> bool:

@@ -19,6 +19,7 @@ from crawlpolicy.errors import CannotGoOn, Exit, StoreError
 from crawlpolicy.fetch.services import Services
 from crawlpolicy.impact.throttle import CrawlStopping
 from crawlpolicy.operations.blocklist import retry_some
+from crawlpolicy.operations.maps import undo_failed_refresh
 from crawlpolicy.operations.retention import trim_history
 from crawlpolicy.operations.warmth import WarmthRecorder, record_warmth
 from crawlpolicy.reports.records import RunReport
@@ -283,6 +284,11 @@ class Worker:
             record_warmth(store, self.policy, run_id)
         end_session(store, self._worker_session, self._with_undelivered(outcome))
         self.report = run = report_run(store, run_id)
+        if self._options.seeds_only and (
+            failure := undo_failed_refresh(store, self.policy.name, self._worker_session)
+        ):
+            self._announce(printable(failure))
+            return Exit.ERROR
         self._announce(summarize(store, run_id))
         is_ok = run.status not in (RunStatus.ERROR, RunStatus.CANCELLED)
         is_ok &= outcome.event is not RunEvent.FAULT

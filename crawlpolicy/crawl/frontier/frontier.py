@@ -23,6 +23,7 @@ from crawlpolicy.fetch.services import Services
 from crawlpolicy.impact.permits import Permit
 from crawlpolicy.impact.throttle import HostGaveUp
 from crawlpolicy.policy.variants import Variant
+from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.queues import QueueRow
 from crawlpolicy.store.states import Status
 from crawlpolicy.store.thread import StoreThread
@@ -54,6 +55,7 @@ class Frontier:
     """
 
     _config: CrawlConfig
+    _transaction: MapTransaction
 
     def __init__(self, thread: StoreThread, services: Services) -> None:
         self.writer = BatchWriter(thread, self)
@@ -107,7 +109,7 @@ class Frontier:
 
     def begin(self, transaction: MapTransaction) -> None:
         """Start on a variant. Tasks from before are ignored when they come back."""
-        self._config = transaction.config
+        self._transaction, self._config = transaction, transaction.config
         self._reset(transaction.variant, self._config.run_id)
         self.writer.begin(transaction)
 
@@ -174,11 +176,15 @@ class Frontier:
         self._queues = QueueSet(self._throttle.clock)
         self._retries = Retries(policy.fetch.retries)
         self._throttle.on_host_failures = self._reset_retries
-        self._throttle.checks.spare_url = self._queues.spare_url
+        self._throttle.checks.spare_url = self._spare_url
         self._verifier = CacheVerifier(policy, variant, run_id)
         self._in_spider: dict[Task, Permit] = {}
         """The tasks that the spider has, until it reschedules them or marks them as done."""
         self._to_requeue: set[Task] = set()
+
+    def _spare_url(self, host: str) -> str | None:
+        url = self._queues.spare_url(host)
+        return None if url is None or key_of(url) in self._transaction.blocked else url
 
     def _take_back(self, visit: Visit) -> OriginQueue | None:
         """Return the queue of a task that is done, or nothing if it is from before a reset."""
@@ -269,6 +275,10 @@ class Frontier:
                 permit = await self._throttle.acquire(task.url)
         except HostGaveUp as error:
             self.mark_done(Visit(task, Status.FAILED, str(error)))
+            return
+        if task.url_id in self._transaction.blocked:  # The edit has changed its row already.
+            self._throttle.release(permit)
+            self._queues.remove(task)
         else:
             self._scheduled.put_nowait(ScheduledTask(task, permit))
 

@@ -195,7 +195,7 @@ class QueueSet:
         self.task_count += len(tasks)
 
     def remove(self, task: Task) -> None:
-        """Forget a task whose visit is committed."""
+        """Forget a task whose row is no longer waiting."""
         queue = self.queues[task.queue_id]
         del queue.tasks[task.url_id]
         self.task_count -= 1

@@ -9,10 +9,12 @@ from collections.abc import Iterable, Iterator
 from math import inf
 from typing import NamedTuple
 
-from crawlpolicy.causes import Cause
+from crawlpolicy.causes import UNLISTED, Cause
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.ranking import Ranking
 from crawlpolicy.policy.variants import Variant
+from crawlpolicy.scope.scope import LISTED_IN_SITEMAP
+from crawlpolicy.scope.seeds import LlmsTxt
 from crawlpolicy.scope.unsafe import RoleScope, unsafe_reason
 from crawlpolicy.scope.verdict import ASSET_SOURCES, SEED_SOURCES, Source, Verdict
 from crawlpolicy.store.keys import key_of
@@ -59,6 +61,9 @@ class Admission:
         cache = config.policy.cache
         self.follows_pagination = bool(cache and cache.pagination and self.follows_links)
         self._takes_assets = bool(cache and cache.assets)
+        self._llms_txt_seeds = {
+            seed.id for seed in config.seeds.values() if type(seed.entry.params) is LlmsTxt.Params
+        }
         # The least depth at which each link was offered: most links are met again and again.
         self._offered: defaultdict[Source, dict[str, float]] = defaultdict(dict)
 
@@ -134,6 +139,8 @@ class Admission:
         """Queue or refuse a row."""
         row.admitted, row.follow = verdict.admitted, verdict.follow and follow
         row.reason, row.rule = verdict.reason, verdict.rule
+        if row.seed_id in self._llms_txt_seeds and row.reason == LISTED_IN_SITEMAP:
+            row.reason = "listed in llms.txt"
         if verdict.admitted:
             self.enqueue(row)
         else:
@@ -174,7 +181,7 @@ class Admission:
                 )
                 self._set_discovery(row, discovery, verdict)
             elif not row.admitted:
-                if verdict.admitted or discovery.depth < row.depth:
+                if verdict.admitted or discovery.depth < row.depth or row.reason == UNLISTED:
                     self._set_discovery(row, discovery, verdict)
             elif verdict.admitted and self._improve(row, discovery, verdict) and _has_links(row):
                 improved.append(row)

@@ -24,13 +24,17 @@ from crawlpolicy.scope.verdict import ASSET_SOURCES
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.batch import MapBatch, MapRow
-from crawlpolicy.store.map.queues import QueueRow, hold_queues, save_queues
+from crawlpolicy.store.map.queues import QueueRow, hold_queues, save_queues, waiting_queues
 from crawlpolicy.store.runs.runs import touch_run, update_run
 from crawlpolicy.store.runs.workers import worker_ids_of
+from crawlpolicy.store.site.blocklist import blocked_by_hand
 from crawlpolicy.store.site.pages import Pages
+from crawlpolicy.store.states import Status
 from crawlpolicy.sync.documents import DocumentStore
 
 T = TypeVar("T")
+
+BLOCKLISTED_AT_ONCE = 2000
 
 
 class RunReset(Exception):
@@ -77,6 +81,9 @@ class MapTransaction:
         )
         self._workers: set[int] = set()
         self._known_queues: set[QueueRow] = set()
+        self._blocklist_edits: int | None = None
+        self.blocked: frozenset[int] = frozenset()
+        """The ids of the URLs that a person has blocklisted, which may already be in a buffer."""
 
     def run(self, work: Callable[[MapBatch], T]) -> CommitResult[T]:
         try:
@@ -131,16 +138,30 @@ class MapTransaction:
             if self.config.worker_id not in self._workers:
                 raise WorkerFenced
             batch = MapBatch(connection, run_id, self.variant_id, snapshot.next_seq)
+            is_edited = snapshot.blocklist_edits != self._blocklist_edits
+            reopened = self._follow_blocklist(batch) if is_edited else {}
             result = work(batch)
             batch.save()
-            enqueued_in = self.admission.take_enqueued()
+            enqueued_in = reopened | self.admission.take_enqueued()
             save_queues(connection, run_id, enqueued_in.keys() - self._known_queues)
             if batch.next_seq != snapshot.next_seq:
                 update_run(connection, run_id, next_seq=batch.next_seq)
         self._known_queues.update(enqueued_in)
+        self._blocklist_edits = snapshot.blocklist_edits
         if self.document_store:
             self.document_store.write_files()
         return CommitResult(result, enqueued_in, snapshot.status, len(self._workers))
+
+    def _follow_blocklist(self, batch: MapBatch) -> dict[QueueRow, None]:
+        """Catch up with an edit that has changed the map's rows. Return the queues with URLs."""
+        self.blocked = blocked_by_hand(batch.connection, self.config.policy.name)
+        after = 0
+        while rows := batch.in_order(Status.BLOCKLISTED, after, BLOCKLISTED_AT_ONCE):
+            self.admission.follow_stored_links(batch, rows)
+            after = rows[-1].seq
+        batch.flush()
+        waiting = waiting_queues(batch.connection, batch.run_id, self.variant_id)
+        return dict.fromkeys(queue for queue, _ in waiting)
 
     def _task(self, row: MapRow, queue_id: int, conditions: Mapping[str, str]) -> Task:
         state = self._redirects.state_for(row.url_id)

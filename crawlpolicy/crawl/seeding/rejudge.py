@@ -7,6 +7,7 @@ from crawlpolicy.crawl.frontier.writer import BatchWriter
 from crawlpolicy.crawl.map.admission import Discovery
 from crawlpolicy.crawl.map.dequeue import charge_again
 from crawlpolicy.crawl.map.transaction import MapTransaction
+from crawlpolicy.crawl.seeding.unlisted import set_aside
 from crawlpolicy.scope.verdict import ASSET_SOURCES, Source, Verdict
 from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.states import VISITED, Status
@@ -33,7 +34,9 @@ def _rejudge_rows(
             row.follow = verdict.follow and follow
         transaction.admission.follow_stored_links(batch, rows if status != Status.FAILED else [])
     else:
-        transaction.admission.admit(batch, [f for row in rows if (f := _rejudge(transaction, row))])
+        others = set_aside(batch, transaction.config, rows)
+        respelt = [found for row in others if (found := _rejudge(transaction, row))]
+        transaction.admission.admit(batch, respelt)
     return rows[-1].seq if rows else None
 
 

@@ -48,15 +48,21 @@ def list_blocked(
 
 
 @router.post("/blocklist/add")
-def block(service: ServiceDep, policy: PolicyName, body: Urls) -> Count:
+def block(service: ServiceDep, policy: PolicyName, body: Urls) -> blocklist.Blocked:
     """Leave URLs out under every variant, until they are removed."""
-    return Count(blocklist.block(service.store, policy, body.urls))
+    return blocklist.block(service.store, policy, body.urls, service.policy_if_loadable(policy))
 
 
 @router.post("/blocklist/remove")
-def unblock(service: ServiceDep, policy: PolicyName, body: Urls) -> Count:
-    """Take URLs off the blocklist, and count those that were on it."""
-    return Count(blocklist.unblock(service.store, policy, body.urls))
+def unblock(
+    service: ServiceDep, policy: PolicyName, body: Urls, variant: str | None = None
+) -> Count:
+    """Take URLs off the blocklist, and count those that were on it.
+
+    With `variant`, only that variant's entries go; `*` names those that were made by hand.
+    """
+    loaded = service.policy_if_loadable(policy)
+    return Count(blocklist.unblock(service.store, policy, body.urls, loaded, variant))
 
 
 @router.post("/blocklist/clear")

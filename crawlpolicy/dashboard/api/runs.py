@@ -9,6 +9,7 @@ from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.dashboard.api.shapes import LONGEST_PAGE, PagingDep, PolicyName, ResultPage
 from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.operations import runs as run_operations
+from crawlpolicy.operations.maps import clean_map as clean_latest_map
 from crawlpolicy.reports import log
 from crawlpolicy.reports import runs as reports
 from crawlpolicy.reports.log import LogReport
@@ -112,11 +113,11 @@ def list_map(
 
 @router.post("/map/refresh", status_code=202)
 def refresh_map(service: ServiceDep, policy: PolicyName) -> None:
-    """Have the seeds read again. The response does not wait for that."""
+    """Have the seeds read again. The response comes once that has begun."""
     service.refresh_map(policy)
 
 
 @router.delete("/map", status_code=204)
-def clean_map(service: ServiceDep, policy: PolicyName) -> None:
-    """Empty the latest run's map."""
-    service.clean_map(policy)
+def clean_map(service: ServiceDep, policy: PolicyName, run: int | None = None) -> None:
+    """Empty the latest run's map. With `run`, refuse if another run is the latest."""
+    clean_latest_map(service.store, policy, run)

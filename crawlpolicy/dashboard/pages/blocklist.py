@@ -1,11 +1,13 @@
 """A policy's blocklist: add, remove, empty."""
 
 from http import HTTPStatus
+from math import ceil
 
 from fastapi import APIRouter, Request, Response
 
 from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.dashboard.pages.choice import (
+    PAGE_SIZE,
     PageNumber,
     PolicyChoice,
     PolicyChoiceDep,
@@ -15,7 +17,7 @@ from crawlpolicy.dashboard.pages.choice import (
 from crawlpolicy.dashboard.pages.rendering import FormDep, done, render
 from crawlpolicy.dashboard.pages.wording import counted, href
 from crawlpolicy.errors import UsageError
-from crawlpolicy.operations.blocklist import block, unblock
+from crawlpolicy.operations.blocklist import EVERY_VARIANT, block, unblock
 from crawlpolicy.operations.policies import PolicyService
 from crawlpolicy.reports.blocklist import list_blocked
 
@@ -37,16 +39,18 @@ def add(
 ) -> Response:
     service.require_known(policy)
     try:
-        block(service.store, policy, [form["url"]])
+        added = block(service.store, policy, [form["url"]], service.policy_if_loadable(policy))
     except UsageError as error:
         return _page(request, service, choice, url=form["url"], fault=str(error))
-    return done("The URL is on the blocklist, for every variant.", form["back"])
+    listed = f"On the blocklist, for every variant: {' and '.join(added.urls)}"
+    return done(" ".join([*added.warnings, listed]), form["back"])
 
 
 @router.post("/blocklist/remove")
-def remove(service: ServiceDep, policy: str, form: FormDep) -> Response:
-    removed = unblock(service.store, policy, [form["url"]])
-    return done(f"Took {counted(removed, 'URL')} off the blocklist.", form["back"])
+def remove(service: ServiceDep, policy: str, form: FormDep, variant: str = "") -> Response:
+    removed = unblock(service.store, policy, [form["url"]], variant=variant)
+    where = f" for {variant}" if variant not in ("", EVERY_VARIANT) else ""
+    return done(f"Took {counted(removed, 'URL')} off the blocklist{where}.", form["back"])
 
 
 @router.post("/blocklist/empty")
@@ -72,7 +76,8 @@ def _page(
         HTTPStatus.UNPROCESSABLE_ENTITY if fault else HTTPStatus.OK,
         choice=choice,
         policy=choice.name,
-        entries=table_page(rows, page),
+        entries=table_page(rows, min(page, ceil(len(rows) / PAGE_SIZE) or 1)),
+        every_variant=EVERY_VARIANT,
         url=url,
         fault=fault,
     )

@@ -16,6 +16,7 @@ from crawlpolicy.dashboard.pages.choice import PolicyChoiceDep
 from crawlpolicy.dashboard.pages.rendering import done, render
 from crawlpolicy.dashboard.pages.wording import href
 from crawlpolicy.errors import NotFound
+from crawlpolicy.operations.maps import clean_map
 from crawlpolicy.reports.blocklist import blocked_urls
 from crawlpolicy.reports.csv import csv_rows
 from crawlpolicy.reports.map import list_map, map_filter, page_of_map
@@ -103,15 +104,12 @@ def as_csv(service: ServiceDep, run: RunDep, criteria: FilterFormDep) -> Respons
 @router.post("/map/refresh")
 def refresh(service: ServiceDep, policy: str) -> Response:
     service.refresh_map(policy)
-    return done(
-        "The seeds will be read again: into a new, paused run if the last has ended.",
-        href("/map", policy=policy),
-    )
+    return done("The seeds are being read again.", href("/map", policy=policy))
 
 
 @router.post("/map/clean")
-def clean(service: ServiceDep, policy: str) -> Response:
-    service.clean_map(policy)
+def clean(service: ServiceDep, policy: str, run: int | None = None) -> Response:
+    clean_map(service.store, policy, run)
     return done("The map is emptied.", href("/map", policy=policy))
 
 

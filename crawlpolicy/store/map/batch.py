@@ -168,6 +168,16 @@ class MapBatch:
         bulk.upsert(self.connection, crawl_map, _MAPPER.stored, changed)
         counts.save(self.connection, self.run_id, self.variant_id)
 
+    def remove(self, rows: Iterable[MapRow]) -> None:
+        """Take rows that were loaded off the map."""
+        counts, ids = _Counts(), [row.url_id for row in rows]
+        for url_id in ids:
+            del self._rows[url_id]
+            counts.add(self._stored.pop(url_id), -1)
+        ours = crawl_map.delete().filter_by(run_id=self.run_id, variant_id=self.variant_id)
+        self.connection.execute(ours.where(bulk.among(_map.url_id, "ids")), {"ids": bulk.pack(ids)})
+        counts.save(self.connection, self.run_id, self.variant_id)
+
     def flush(self) -> None:
         """Save and forget all rows. Call this before a statement that changes the map directly."""
         self.save()

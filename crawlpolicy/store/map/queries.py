@@ -1,11 +1,13 @@
 """Reading a crawl map and its status counts. `batch` writes them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import BindParameter, ColumnElement, Connection, Select, and_, bindparam, select
 
+from crawlpolicy.store import bulk
+from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.ranks import RANK_OF_ROW
 from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.site.urls import URL_TEXT, url_text_of, with_url
@@ -130,6 +132,13 @@ _OF_URL = (
 def load_status_counts(connection: Connection, run_id: int) -> list[StatusCount]:
     query = _COUNT.select().where(status_counts.c.run_id == run_id, status_counts.c["count"] > 0)
     return _COUNT.read_all(connection.execute(query.order_by(*status_counts.primary_key)))
+
+
+def urls_on_map(connection: Connection, run_id: int, urls: Iterable[str]) -> set[str]:
+    """Return those of the URLs that a run has met."""
+    by_id, row = {key_of(url): url for url in urls}, crawl_map.c
+    query = select(row.url_id).where(row.run_id == run_id, bulk.among(row.url_id, "ids"))
+    return {by_id[url_id] for url_id in connection.scalars(query, {"ids": bulk.pack(by_id)})}
 
 
 def listed_urls(connection: Connection, run_id: int) -> set[str]:

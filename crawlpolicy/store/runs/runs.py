@@ -53,6 +53,8 @@ class RunRow:
     """Set once the first pass under `keep_warm` is over."""
     server_ip: str | None = None
     """The one node that its cache results come from, or "" if the policy names none or several."""
+    blocklist_edits: int | None = None
+    """How often a person has changed the blocklist since the run was made."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,7 @@ class RunSnapshot:
     status: str
     epoch: int
     next_seq: int
+    blocklist_edits: int | None
 
 
 _BESIDE_MAP = (tables.queues, tables.sitemaps_read, tables.budgets, tables.ranks)
@@ -185,6 +188,12 @@ def ask_for_review(connection: Connection, run_id: int) -> None:
     """Make the run's present or next workers load the seeds again."""
     changes = {"epoch": runs.c.epoch + 1, "fingerprint": None}
     connection.execute(runs.update().filter_by(id=run_id).values(changes))
+
+
+def count_blocklist_edit(connection: Connection, run_id: int) -> None:
+    """Make the run's workers read the blocklist again. This locks the run's row."""
+    edits = func.coalesce(runs.c.blocklist_edits, 0) + 1
+    connection.execute(runs.update().filter_by(id=run_id).values(blocklist_edits=edits))
 
 
 def delete_run(connection: Connection, run_id: int) -> None:

@@ -89,9 +89,18 @@ def save_streaks(connection: Connection, policy: str, streaks: Iterable[FailureS
     _STREAK.save(connection, streaks, policy_id=key_of(policy))
 
 
-def remove_streaks(connection: Connection, policy: str, url_ids: Collection[int] | None) -> None:
-    """Remove these URLs' entries and streaks, or all."""
+def blocked_by_hand(connection: Connection, policy: str) -> frozenset[int]:
+    query = select(_entry.url_id).filter_by(policy_id=key_of(policy), variant_id=ALL_VARIANTS)
+    return frozenset(url_id for (url_id,) in bulk.fetch(connection, bulk.gathered(query)))
+
+
+def remove_streaks(
+    connection: Connection, policy: str, url_ids: Collection[int] | None, variant_id: int | None
+) -> None:
+    """Remove these URLs' entries and streaks, or all; with `variant_id`, only that variant's."""
     delete = blocklist.delete().filter_by(policy_id=key_of(policy))
+    if variant_id is not None:
+        delete = delete.filter_by(variant_id=variant_id)
     if url_ids is None:
         connection.execute(delete)
     else:

@@ -167,6 +167,7 @@ def _add_page_dates() -> None:
 
 def _add_warm_share() -> None:
     op.add_column("runs", sa.Column("server_ip", sa.Text()))
+    op.add_column("runs", sa.Column("blocklist_edits", sa.Integer()))
     op.create_table(
         "warm_samples",
         sa.Column("run_id", sa.Integer(), primary_key=True, autoincrement=False),
