@@ -2,11 +2,10 @@
 
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 
 from crawlpolicy.causes import REFRESH_TOPIC
 from crawlpolicy.errors import Conflict
-from crawlpolicy.operations.runs import StartProcess, delete
+from crawlpolicy.operations.runs import StartProcess
 from crawlpolicy.runs.lifecycle import WorkerSession
 from crawlpolicy.runs.lookup import latest_run, require_latest_run
 from crawlpolicy.runs.queue import RunQueue
@@ -74,7 +73,8 @@ def undo_failed_refresh(store: Store, policy: str, session: WorkerSession) -> st
         # Else the run would go on from a list that lacks them.
         runs.ask_for_review(connection, session.run_id)
         earlier = [run for run in runs.load_runs(connection, policy, 2) if run.id < session.run_id]
-        kept = earlier[0] if earlier and session.has_made_run else None
+        is_taken = RunQueue(store, connection).living[session.run_id]  # It may have been due.
+        kept = earlier[0] if earlier and session.has_made_run and not is_taken else None
         # A seed that had failed before is no reason to drop what the others have given.
         is_as_bad = kept and failures.keys() <= _failures(connection, kept.id).keys()
         if is_as_bad and load_status_counts(connection, session.run_id):
@@ -83,9 +83,8 @@ def undo_failed_refresh(store: Store, policy: str, session: WorkerSession) -> st
         result = "The map stays as it was" if kept else "The map was not fully refreshed"
         notice = f"{result}: {next(iter(failures.values()))}{more}"
         save_notices(connection, kept.id if kept else session.run_id, {REFRESH_TOPIC: notice})
-    if kept:
-        with suppress(Conflict):  # The run was due, and has been started meanwhile.
-            delete(store, session.run_id)
+        if kept:
+            runs.delete_run(connection, session.run_id)
     return notice
 
 

@@ -1,8 +1,10 @@
 """Finding the URL on a policy's map that a person means by what they have typed."""
 
 from collections.abc import Collection
+from functools import cached_property
 
 from crawlpolicy.causes import Cause
+from crawlpolicy.crawl.seeds import urls_of
 from crawlpolicy.errors import UsageError
 from crawlpolicy.policy.addresses import BLANKS, clean_url
 from crawlpolicy.policy.schema import Policy
@@ -20,6 +22,7 @@ class Spellings:
 
     def __init__(self, connection: Connection, name: str, policy: Policy | None) -> None:
         self._connection = connection
+        self._policy = policy
         self._scope = Scope(policy) if policy else None
         run = latest_run(connection, name)
         self._run_id = run.id if run and run.has_map and run.next_seq else None
@@ -56,11 +59,19 @@ class Spellings:
                 "write it in full, as in https://example.com/page"
             )
         urls = [url for url in urls if origin_of(url) in self._origins] or urls
+        if len(urls) > 1 and self._policy and origin_of(urls[1]) not in self._seed_origins:
+            del urls[1]  # The site is not crawled over http.
         if is_offsite:
             return urls, f"No seed or allow entry names {host}; check its spelling."
         if self._run_id:
             return urls, f"Run {self._run_id} has not met {urls[0]}; check its spelling."
         return urls, None
+
+    @cached_property
+    def _seed_origins(self) -> set[str]:
+        entries = self._policy.seeds if self._policy else ()
+        seeds = (seed for entry in entries for seed in urls_of(entry, self._connection))
+        return self._origins | {origin_of(seed.url) for seed in seeds}
 
     def _is_met(self, text: str) -> bool:
         try:
