@@ -10,7 +10,7 @@ HOLD_MARKER = " is held for "
 """The fixed part of a stored warning that a breaker holds a host."""
 BY_HAND = "added by hand"
 """The reason of a blocklist entry that a person made."""
-REFRESH_TOPIC = "refresh"
+REFRESH_TOPIC = "map refresh"
 """The topic of a stored notice that the seeds could not be read again."""
 GROWTH_TOPIC = "growing:"
 """How the topic of a stored notice about a growing URL pattern starts."""
@@ -142,7 +142,7 @@ _ADVICE = {
     Cause.UNREADABLE: "the map says why; a document from an earlier run is kept",
     Cause.HTTP_401: "the site wants credentials",
     Cause.HTTP_403: "the site refuses this crawler; ask its owner to allow fetch.user_agent",
-    Cause.HTTP_404: "no such page; found_on in the map names the page that links to it, if any",
+    Cause.HTTP_404: "no such page; broken-links lists the pages that link to it, if any",
     Cause.HTTP_429: "the site asks for less; lower concurrency, or add a delay, under impact",
     Cause.HTTP_500: _SERVER_FAILED,
     Cause.HTTP_5XX: _SERVER_FAILED,

@@ -4,9 +4,13 @@
 slice it: they run for every link of a crawl.
 """
 
+from unicodedata import normalize
+from urllib.parse import quote
+
 from ada_url import join_url
 
 _WEB_SCHEMES = ("http://", "https://")
+_NEVER_ENCODED = "!#$%&'()*+,-./:;=?@[\\]^_|~"
 
 
 def resolve(reference: str, base: str | None = None) -> str | None:
@@ -53,3 +57,15 @@ def host_of(url: str) -> str:
 
 def without_www(host: str) -> str:
     return host.removeprefix("www.")
+
+
+def spellings_in_url(text: str) -> list[str]:
+    """Return how a text that a person reads in a URL may be written there, ASCII case aside."""
+    cases = (text, text.lower(), text.upper(), text.title(), text.capitalize())
+    forms = (normalize(form, each) for each in cases for form in ("NFC", "NFD"))
+    encoded = [quote(each, safe=_NEVER_ENCODED, errors="replace") for each in forms]
+    found = [text, *encoded, *(each.replace("%20", "+") for each in encoded)]
+    # A host name is in Punycode.
+    if not text.isascii() and (url := resolve(text if is_web(text) else f"http://{text}")):
+        found.append((url if is_web(text) else url.removeprefix("http://")).removesuffix("/"))
+    return list({each.lower() if each.isascii() else each: each for each in found}.values())

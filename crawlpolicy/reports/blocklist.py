@@ -32,11 +32,9 @@ def list_blocked(store: Store, policy: str, limit: int | None = None) -> list[Bl
         ]
 
 
-def blocked_urls(store: Store, policy: str, urls: Iterable[str]) -> set[str]:
-    """Return those of the URLs that are on the blocklist for every variant."""
+def blocked_urls(store: Store, policy: str, urls: Iterable[str]) -> dict[str, bool]:
+    """Return those of the URLs that are on the blocklist, each with whether for every variant."""
     by_id = {key_of(url): url for url in urls}
     with store.read() as connection:
-        ids = blocklist.blocked_among(
-            connection, policy, blocklist.ALL_VARIANTS, by_id, time.time()
-        )
-    return {by_id[url_id] for url_id in ids}
+        entries = blocklist.variants_blocked(connection, policy, by_id, time.time())
+    return {by_id[id_]: (id_, blocklist.ALL_VARIANTS) in entries for id_, _ in entries}

@@ -6,12 +6,22 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from operator import attrgetter
 
+from crawlpolicy.causes import REFRESH_TOPIC
+from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.errors import UsageError
 from crawlpolicy.reports.records import MapReport
 from crawlpolicy.runs.lookup import variants_named
 from crawlpolicy.store.database import Connection, Store
-from crawlpolicy.store.map.paging import IDS, Cursor, SortOrder, next_urls
-from crawlpolicy.store.map.queries import MapEntry, MapFilter, StatusCount, entries_of, map_entries
+from crawlpolicy.store.map.paging import IDS, Cursor, SortOrder, count_urls, next_urls
+from crawlpolicy.store.map.queries import (
+    MapEntry,
+    MapFilter,
+    StatusCount,
+    entries_of,
+    load_status_counts,
+    map_entries,
+)
+from crawlpolicy.store.runs.notices import load_notices
 from crawlpolicy.store.site.labels import labels_of
 from crawlpolicy.store.states import Status
 from crawlpolicy.text import iso, quoted
@@ -97,32 +107,65 @@ class UrlRow:
 
 @dataclass(frozen=True, slots=True)
 class MapPage:
-    """One page of the map, with the cursor of the next."""
+    """One page of the map, with the cursors of its neighbours."""
 
     rows: list[UrlRow]
     next: str | None
     """The `after` of the next page, if there is one."""
+    previous: str | None
+    """The `before` of the previous page, if there is one."""
+    matches: int | None
+    """How many URLs match, on all pages. It may be null for more than 10,000."""
 
 
 def page_of_map(
-    store: Store, run_id: int, only: MapFilter, after: str | None = None, size: int = 50
+    store: Store,
+    run_id: int,
+    only: MapFilter,
+    after: str | None = None,
+    size: int = 50,
+    before: str | None = None,
 ) -> MapPage:
-    """Return the next URLs that have an entry which the filter matches."""
+    """Return the URLs after or before a cursor that have an entry which the filter matches."""
     if not 1 <= size <= LARGEST_PAGE:
         raise UsageError(f"a page holds 1 to {LARGEST_PAGE} URLs, not {size}")
     if len(only.search or "") > LONGEST_SEARCH:
         raise UsageError(f"a search holds at most {LONGEST_SEARCH} characters")
     if "\0" in (only.search or ""):
         raise UsageError("a search cannot hold a NUL character")
+    if after and before:
+        raise UsageError("give either after or before")
+    start = _parse_cursor(after) if after else None
     with store.read() as connection:
-        cursors = next_urls(
-            connection, run_id, only, _parse_cursor(after) if after else None, size + 1
-        )
+        if before:
+            end = _parse_cursor(before)
+            earlier = next_urls(connection, run_id, only, end, size + 1, backward=True)
+            start = next(islice(earlier.values(), size, None), None)
+        cursors = next_urls(connection, run_id, only, start, size + 1)
+        is_whole = start is None and len(cursors) <= size
+        matches = len(cursors) if is_whole else count_urls(connection, run_id, only)
         shown = list(cursors)[:size]
         entries = [entry for url_id in shown for entry in entries_of(connection, run_id, url_id)]
         reports = report_entries(connection, entries)
     rows = [UrlRow(url, list(its)) for url, its in groupby(reports, attrgetter("url"))]
-    return MapPage(rows, _format_cursor(cursors[shown[-1]]) if len(cursors) > size else None)
+    following = _format_cursor(cursors[shown[-1]]) if len(cursors) > size else None
+    previous = _format_cursor(cursors[shown[0]] if shown else start) if start else None
+    return MapPage(rows, following, previous, matches)
+
+
+def count_warmed_misses(store: Store, run_id: int, only: MapFilter) -> int:
+    """Count what a filter for misses leaves out: those that verification has found warmed."""
+    if only.caches != (CacheStatus.MISS,):
+        return 0
+    with store.read() as connection:
+        counts = load_status_counts(connection, run_id)
+    chosen = (c for c in counts if only.variant_ids is None or c.variant_id in only.variant_ids)
+    return sum(each.count for each in chosen if each.cache == CacheStatus.WARMED)
+
+
+def refresh_failure(store: Store, run_id: int) -> str | None:
+    with store.read() as connection:
+        return next(iter(load_notices(connection, run_id, REFRESH_TOPIC)), None)
 
 
 def _format_cursor(cursor: Cursor) -> str:

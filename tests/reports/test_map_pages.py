@@ -78,8 +78,48 @@ def test_the_pages_hold_each_matching_url_once_with_all_its_variants(
     rows = all_rows(store, run_id, only)
 
     assert len(rows) == count
+    assert page_of_map(store, run_id, only, size=4).matches in (
+        (count,) if count <= few else (count, None)
+    )
     assert {row.url for row in rows} == {entry.url for entry in list_map(store, run_id, only)}
     assert all([entry.variant for entry in row.entries] == VARIANTS for row in rows)
+
+
+@pytest.mark.parametrize("few", [1, 30, 1000])
+@pytest.mark.parametrize("only", [MapFilter(), MapFilter("fetched", search="/1")])
+def test_previous_leads_back_through_the_same_pages(store, run_id, monkeypatch, few, only):
+    monkeypatch.setattr(map_places, "FEW", few)
+    pages = [page_of_map(store, run_id, only, size=3)]
+    while pages[-1].next:
+        pages.append(page_of_map(store, run_id, only, pages[-1].next, size=3))
+
+    assert len(pages) > 2
+    assert pages[0].previous is None
+    earlier = [page_of_map(store, run_id, only, size=3, before=p.previous) for p in pages[1:]]
+    assert earlier == pages[:-1]
+
+
+def test_a_search_finds_a_url_as_a_person_reads_it(store):
+    urls = [
+        "https://shop.test/caf%C3%A9",
+        "https://shop.test/caf%c3%a9/menu",
+        "https://shop.test/cafe%CC%81",
+        "https://xn--caf-dma.test/",
+        "https://shop.test/%C3%89t%C3%A9%20chaud",
+        "https://shop.test/?q=%C3%A9t%C3%A9+chaud",
+        "https://shop.test/cafe",
+    ]
+    run_id = fill(store, urls)
+    for text, found in [
+        ("café", urls[:4]),
+        ("CAFÉ", urls[:4]),
+        ("caf%C3%A9", urls[:2]),
+        ("https://café.test/", urls[3:4]),
+        ("été chaud", urls[4:6]),
+    ]:
+        only = MapFilter(search=text)
+        assert [row.url for row in page_of_map(store, run_id, only).rows] == found, text
+        assert {entry.url for entry in list_map(store, run_id, only)} == set(found), text
 
 
 def test_a_small_map_is_in_the_order_met_and_keeps_it_as_it_grows(store, run_id, monkeypatch):

@@ -12,6 +12,7 @@ from crawlpolicy.operations import runs as run_operations
 from crawlpolicy.operations.maps import clean_map as clean_latest_map
 from crawlpolicy.reports import log
 from crawlpolicy.reports import runs as reports
+from crawlpolicy.reports.broken_links import BrokenLink, list_broken_links
 from crawlpolicy.reports.log import LogReport
 from crawlpolicy.reports.map import LARGEST_PAGE, MapPage, map_filter, page_of_map
 from crawlpolicy.reports.records import RunDetails, RunReport
@@ -100,6 +101,7 @@ def list_map(
     variant: str | None = None,
     search: str | None = None,
     after: Annotated[str | None, Query(description="The last page's `next`.")] = None,
+    before: Annotated[str | None, Query(description="The last page's `previous`.")] = None,
     limit: Annotated[int, Query(ge=1, le=LARGEST_PAGE)] = 100,
 ) -> MapPage:
     """The latest run's URLs, each with its entries for all variants."""
@@ -108,7 +110,18 @@ def list_map(
     only = map_filter(
         service.store, run.id, status=status, cache=cache, variant=variant, search=search
     )
-    return page_of_map(service.store, run.id, only, after, limit)
+    return page_of_map(service.store, run.id, only, after, limit, before)
+
+
+@router.get("/broken-links")
+def broken_links(
+    service: ServiceDep, policy: PolicyName, paging: PagingDep, url: str | None = None
+) -> ResultPage[BrokenLink]:
+    """The latest run's failed URLs, or one of them, with every page that links to them."""
+    with service.store.read() as connection:
+        run = require_latest_run(connection, policy)
+    loaded = service.policy_if_loadable(policy)
+    return paging.cut(list_broken_links(service.store, run.id, loaded, url))
 
 
 @router.post("/map/refresh", status_code=202)

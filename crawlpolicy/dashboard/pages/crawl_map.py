@@ -1,4 +1,4 @@
-"""The crawl map: search, filters, CSV, Refresh and Clean."""
+"""The crawl map: search, filters, broken links, CSV, Refresh and Clean."""
 
 import csv
 import io
@@ -12,18 +12,28 @@ from fastapi.responses import StreamingResponse
 
 from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.dashboard.dependencies import ServiceDep
-from crawlpolicy.dashboard.pages.choice import PolicyChoiceDep
+from crawlpolicy.dashboard.pages.choice import PageNumber, PolicyChoiceDep, table_page
 from crawlpolicy.dashboard.pages.rendering import done, render
 from crawlpolicy.dashboard.pages.wording import href
 from crawlpolicy.errors import NotFound
 from crawlpolicy.operations.maps import clean_map
+from crawlpolicy.operations.policies import PolicyService
 from crawlpolicy.reports.blocklist import blocked_urls
+from crawlpolicy.reports.broken_links import BrokenLink, list_broken_links
 from crawlpolicy.reports.csv import csv_rows
-from crawlpolicy.reports.map import list_map, map_filter, page_of_map
+from crawlpolicy.reports.map import (
+    count_warmed_misses,
+    list_map,
+    map_filter,
+    page_of_map,
+    refresh_failure,
+)
 from crawlpolicy.reports.records import MapReport, RunReport
 from crawlpolicy.reports.runs import report_run
 from crawlpolicy.reports.variants import variant_names
 from crawlpolicy.store.database import Store
+from crawlpolicy.store.keys import key_of
+from crawlpolicy.store.map.paging import FEW
 from crawlpolicy.store.map.queries import MapFilter
 from crawlpolicy.store.states import Status
 
@@ -66,12 +76,13 @@ def crawl_map(
     run: RunDep,
     criteria: FilterFormDep,
     after: str = "",
+    before: str = "",
 ) -> Response:
     if run is None:
         return render(request, "map.html", choice=choice, policy=choice.name, run=None)
-    page = page_of_map(
-        service.store, run.id, criteria.as_filter(service.store, run.id), after or None
-    )
+    only = criteria.as_filter(service.store, run.id)
+    page = page_of_map(service.store, run.id, only, after or None, before=before or None)
+    variants = variant_names(service.store, run.id)
     return render(
         request,
         "map.html",
@@ -80,10 +91,13 @@ def crawl_map(
         run=run,
         pinned=run.id if request.query_params.get("run") else None,
         page=page,
-        after=after,
+        most_counted=FEW,
+        warmed=count_warmed_misses(service.store, run.id, only),
+        refresh_failure=refresh_failure(service.store, run.id),
         criteria=asdict(criteria),
-        variants=variant_names(service.store, run.id),
-        blocked=blocked_urls(service.store, run.policy, (row.url for row in page.rows)),
+        variants=variants,
+        chosen=[each for each in variants if key_of(each) in (only.variant_ids or ())] or variants,
+        listed=blocked_urls(service.store, run.policy, (row.url for row in page.rows)),
         statuses=list(Status),
         caches=list(CacheStatus),
     )
@@ -94,11 +108,31 @@ def as_csv(service: ServiceDep, run: RunDep, criteria: FilterFormDep) -> Respons
     if run is None:
         raise NotFound("there is no map yet; run the policy first")
     entries = list_map(service.store, run.id, criteria.as_filter(service.store, run.id))
-    return StreamingResponse(
-        _chunks(csv_rows(entries, MapReport)),
-        media_type="text/csv",
-        headers={"Content-Disposition": f'attachment; filename="map-of-run-{run.id}.csv"'},
+    return _download(csv_rows(entries, MapReport), f"map-of-run-{run.id}.csv")
+
+
+@router.get("/map/broken-links")
+def broken_links(
+    request: Request,
+    service: ServiceDep,
+    choice: PolicyChoiceDep,
+    run: RunDep,
+    url: str = "",
+    page: PageNumber = 1,
+) -> Response:
+    links = table_page(_broken_links(service, run, url), page) if run else None
+    policy = run.policy if run else choice.name
+    return render(
+        request, "broken_links.html", choice=choice, policy=policy, run=run, url=url, links=links
     )
+
+
+@router.get("/map/broken-links.csv")
+def broken_links_as_csv(service: ServiceDep, run: RunDep, url: str = "") -> Response:
+    if run is None:
+        raise NotFound("there is no map yet; run the policy first")
+    rows = csv_rows(_broken_links(service, run, url), BrokenLink)
+    return _download(rows, f"broken-links-of-run-{run.id}.csv")
 
 
 @router.post("/map/refresh")
@@ -111,6 +145,15 @@ def refresh(service: ServiceDep, policy: str) -> Response:
 def clean(service: ServiceDep, policy: str, run: int | None = None) -> Response:
     clean_map(service.store, policy, run)
     return done("The map is emptied.", href("/map", policy=policy))
+
+
+def _broken_links(service: PolicyService, run: RunReport, url: str) -> Iterator[BrokenLink]:
+    return list_broken_links(service.store, run.id, service.policy_if_loadable(run.policy), url)
+
+
+def _download(rows: Iterable[list[Any]], name: str) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return StreamingResponse(_chunks(rows), media_type="text/csv", headers=headers)
 
 
 def _chunks(rows: Iterable[list[Any]]) -> Iterator[str]:

@@ -9,7 +9,13 @@ from enum import StrEnum
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from crawlpolicy.store.map.queries import MapFilter, StatusCount, conditions, load_status_counts
+from crawlpolicy.store.map.queries import (
+    MapFilter,
+    StatusCount,
+    conditions,
+    holds,
+    load_status_counts,
+)
 from crawlpolicy.store.site.urls import URL_TEXT, url_text_of
 from crawlpolicy.store.tables import crawl_map, origins, urls
 
@@ -34,27 +40,59 @@ class Cursor:
     key: int
 
 
+@dataclass(frozen=True, slots=True)
+class _Window:
+    """Where a page starts, its size, and the direction in which it is read."""
+
+    after: Cursor | None
+    size: int
+    backward: bool
+
+    def is_past(self, column: ColumnElement[int], key: int) -> ColumnElement[bool]:
+        return column < key if self.backward else column > key
+
+    def order(self, column: ColumnElement[int]) -> ColumnElement[int]:
+        return column.desc() if self.backward else column
+
+
 def next_urls(
-    connection: Connection, run_id: int, only: MapFilter, after: Cursor | None, size: int
+    connection: Connection,
+    run_id: int,
+    only: MapFilter,
+    after: Cursor | None,
+    size: int,
+    *,
+    backward: bool = False,
 ) -> dict[int, Cursor]:
-    """Return the ids of the next URLs, in order, each with its cursor."""
+    """Return the ids of the next URLs, nearest first, each with its cursor."""
     everything = load_status_counts(connection, run_id)
     status_counts = [counted for counted in everything if _may_match(counted, only)]
     if not status_counts:
         return {}
     is_few = sum(counted.count for counted in status_counts) <= FEW
+    window = _Window(after, size, backward)
     if after.order is SortOrder.MET if after else is_few:
-        return _as_met(connection, run_id, only, status_counts, after, size)
+        return _as_met(connection, run_id, only, status_counts, window)
     where = [_row.run_id == run_id, *conditions(only, by_index=False)]
     if after:
-        where.append(_row.url_id > after.key)
+        where.append(window.is_past(_row.url_id, after.key))
     if only.search:
         stride = 2**64 * FEW // sum(counted.count for counted in everything)
-        end = min((after.key if after else IDS[0]) + stride, IDS[-1])
-        ids = _search(connection, where, only.search, end, size)
+        end = (after.key if after else IDS[0]) + (-stride if backward else stride)
+        ids = _search(connection, where, only.search, end, window)
     else:
-        ids = _walk(connection, where, size)
+        ids = _walk(connection, where, window)
     return {url_id: Cursor(SortOrder.ID, url_id) for url_id in ids}
+
+
+def count_urls(connection: Connection, run_id: int, only: MapFilter) -> int | None:
+    """Count the URLs that match. Return nothing if that would take reading more than `FEW`."""
+    counts = [each for each in load_status_counts(connection, run_id) if _may_match(each, only)]
+    is_counted = not (only.search or only.cause or only.rule)
+    if is_counted and len({each.variant_id for each in counts}) <= 1:
+        return sum(each.count for each in counts)
+    found = len(next_urls(connection, run_id, only, None, FEW + 1))
+    return found if found <= FEW else None
 
 
 def _may_match(counted: StatusCount, only: MapFilter) -> bool:
@@ -74,8 +112,7 @@ def _as_met(
     run_id: int,
     only: MapFilter,
     status_counts: list[StatusCount],
-    after: Cursor | None,
-    size: int,
+    window: _Window,
 ) -> dict[int, Cursor]:
     # Grouping by the bare column would draw the planner to the primary key.
     url_id, first = _row.url_id.op("|")(_row.url_id), func.min(_row.seq)
@@ -85,37 +122,37 @@ def _as_met(
         .where(_row.status.in_({counted.status for counted in status_counts}))
         .where(_row.variant_id.in_({counted.variant_id for counted in status_counts}))
         .group_by(url_id)
-        .order_by(first)
-        .limit(size)
+        .order_by(window.order(first))
+        .limit(window.size)
     )
     if only.search:
         query = query.where(_holds(only.search))
-    if after:
-        query = query.having(first > after.key)
+    if window.after:
+        query = query.having(window.is_past(first, window.after.key))
     return {id_: Cursor(SortOrder.MET, seq) for id_, seq in connection.execute(query)}
 
 
-def _walk(connection: Connection, where: list[ColumnElement[bool]], size: int) -> list[int]:
-    query = select(_row.url_id).where(*where).distinct().order_by(_row.url_id).limit(size)
-    return list(connection.scalars(query))
+def _walk(connection: Connection, where: list[ColumnElement[bool]], window: _Window) -> list[int]:
+    query = select(_row.url_id).where(*where).distinct().order_by(window.order(_row.url_id))
+    return list(connection.scalars(query.limit(window.size)))
 
 
 def _search(
-    connection: Connection, where: list[ColumnElement[bool]], text: str, end: int, size: int
+    connection: Connection, where: list[ColumnElement[bool]], text: str, end: int, window: _Window
 ) -> list[int]:
     """A common text fills the page before the id `end`. A rare one takes one pass over all URLs."""
-    found = _walk(connection, [*where, _row.url_id <= end, _holds(text)], size)
-    if len(found) < size and end < IDS[-1]:
+    near = [~window.is_past(_row.url_id, end)] if end in IDS else []
+    found = _walk(connection, [*where, *near, _holds(text)], window)
+    if len(found) < window.size and near:
         # SQLite's LIKE ignores case as it is, and lower() would copy every URL.
-        holds = URL_TEXT.contains if connection.dialect.name == "sqlite" else URL_TEXT.icontains
         holders = (
             select(urls.c.id)
             .join(origins, origins.c.id == urls.c.origin_id)
-            .where(holds(text, autoescape=True))
+            .where(holds(URL_TEXT, text, ignores_case=connection.dialect.name == "sqlite"))
         )
-        return _walk(connection, [*where, _row.url_id.in_(holders)], size)
+        return _walk(connection, [*where, _row.url_id.in_(holders)], window)
     return found
 
 
 def _holds(text: str) -> ColumnElement[bool]:
-    return url_text_of(_row.url_id).icontains(text, autoescape=True)
+    return holds(url_text_of(_row.url_id), text)

@@ -4,7 +4,16 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import BindParameter, ColumnElement, Connection, Select, and_, bindparam, select
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Connection,
+    Select,
+    and_,
+    bindparam,
+    or_,
+    select,
+)
 
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
@@ -12,6 +21,7 @@ from crawlpolicy.store.map.ranks import RANK_OF_ROW
 from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.site.urls import URL_TEXT, url_text_of, with_url
 from crawlpolicy.store.tables import crawl_map, runs, status_counts, variants
+from crawlpolicy.urls import spellings_in_url
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +94,7 @@ def map_entries(
         .limit(limit)
     )
     if only.search:
-        query = query.where(URL_TEXT.icontains(only.search, autoescape=True))
+        query = query.where(holds(URL_TEXT, only.search))
     for values in connection.execute(query.execution_options(yield_per=1000)):
         yield _ENTRY.read(values)
 
@@ -93,6 +103,12 @@ def entries_of(connection: Connection, run_id: int, url_id: int) -> list[MapEntr
     """Return a URL's entries, in the order of the variants."""
     rows = connection.execute(_OF_URL, {"run_id": run_id, "url_id": url_id})
     return _ENTRY.read_all(rows)
+
+
+def holds(url: ColumnElement[str], text: str, *, ignores_case: bool = False) -> ColumnElement[bool]:
+    """Test a URL for a text in any of its spellings. `ignores_case` says that LIKE does."""
+    contains = url.contains if ignores_case else url.icontains
+    return or_(*(contains(each, autoescape=True) for each in spellings_in_url(text)))
 
 
 def conditions(only: MapFilter, *, by_index: bool = True) -> Iterator[ColumnElement[bool]]:

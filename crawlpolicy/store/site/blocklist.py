@@ -66,6 +66,16 @@ def blocked_among(
     return dict(bulk.fetch(connection, _BLOCKED, **owner, ids=bulk.pack(url_ids), now=now))
 
 
+def variants_blocked(
+    connection: Connection, policy: str, url_ids: Iterable[int], now: float
+) -> set[tuple[int, int]]:
+    """Return the URL's and the variant's id of each entry that these URLs have."""
+    query = select(_entry.url_id, _entry.variant_id).filter_by(policy_id=key_of(policy))
+    query = query.where(bulk.among(_entry.url_id, "ids"), _IN_FORCE)
+    rows = connection.execute(query, {"ids": bulk.pack(url_ids), "now": now})
+    return {(row.url_id, row.variant_id) for row in rows}
+
+
 def load_blocklist(
     connection: Connection, policy: str, now: float, limit: int | None = None
 ) -> list[tuple[str, FailureStreak]]:
