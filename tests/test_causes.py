@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawlpolicy.causes import Cause
+from crawlpolicy.causes import Cause, advice_for
 
 
 @pytest.mark.parametrize(
@@ -25,3 +25,21 @@ from crawlpolicy.causes import Cause
 )
 def test_a_reason_has_the_cause_that_it_starts_with(reason, cause):
     assert Cause.of(reason) is cause
+
+
+@pytest.mark.parametrize(
+    ("sentence", "cause"),
+    [
+        ("U was skipped (robots_txt: U could not be read (dns: not found))", Cause.DNS),
+        ("U was skipped (robots_txt: disallowed)", Cause.ROBOTS_DISALLOWED),
+        ("U was skipped (robots_txt: U could not be read (who knows))", Cause.ROBOTS_TXT),
+        ("U failed (tls: the certificate is not accepted (self-signed))", Cause.TLS),
+        ("sitemap U was not read (HTTP 503), and 2 more", Cause.HTTP_5XX),
+        ("http://a.test/(dns) failed (HTTP 403: Forbidden)", Cause.HTTP_403),
+        ("render: the browser did not start", Cause.RENDER),
+        ("stopped by hand", Cause.OTHER),
+        (None, Cause.OTHER),
+    ],
+)
+def test_a_sentence_gets_the_advice_of_its_innermost_cause(sentence, cause):
+    assert advice_for(sentence) == cause.advice
