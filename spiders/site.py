@@ -29,7 +29,7 @@ from crawlpolicy.downloader.context import (
     task_of,
 )
 from crawlpolicy.downloader.errors import CrawlStoppingIgnored
-from crawlpolicy.downloader.logs import announce
+from crawlpolicy.downloader.logs import QUIET_SETTING, announce
 from crawlpolicy.downloader.open_pages import OpenPages
 from crawlpolicy.downloader.overrides import with_project_headers
 from crawlpolicy.downloader.responses import read_visit, send_task, visit_of_error
@@ -87,7 +87,9 @@ class SiteSpider(Spider):
             )
             options = replace(options, workers=1)
         say, send = partial(announce, self.settings), partial(send_task, self.components)
-        return Worker(options, self._thread, self.components, say, send)
+        is_quiet = self.settings.getbool(QUIET_SETTING)
+        alert = partial(announce, self.settings, level=logging.WARNING) if is_quiet else None
+        return Worker(options, self._thread, self.components, say, send, alert)
 
     @cached_property
     def frontier(self) -> Frontier:

@@ -21,6 +21,7 @@ def test_each_yaml_example_is_a_valid_policy(text, authority, monkeypatch):
     monkeypatch.chdir(authority.write("crawler")[0].parent)  # The files that an example names.
     unset = dict.fromkeys(re.findall(r"\$\{(\w+)\}", text), "example")
     variables = unset | {"site": "https://example.com", "HOOK_SECRET": "whsec_ZXhhbXBsZQ=="}
+    variables["NOTIFY_URL"] = "jsons://example.com/crawls"
 
     Path("logs").mkdir(exist_ok=True)
     Path("logs/access.log").touch()

@@ -2,7 +2,7 @@
 
 import gc
 import signal
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -39,12 +39,21 @@ def run(
         list[str] | None,
         typer.Option("-s", "--set", metavar="NAME=VALUE", help="Set a Scrapy setting."),
     ] = None,
+    quiet: Annotated[
+        bool, typer.Option("--quiet", "-q", help="Print only if something needs a person.")
+    ] = False,
+    summary: Annotated[
+        Literal["text", "json"],
+        typer.Option(help="With json, also print the closing report on standard output."),
+    ] = "text",
 ) -> None:
     """Crawl: resume the policy's unfinished run, or else start a new one."""
     arguments = spider_arguments(
         policy, variables, restart=restart, if_due=if_due, priority=priority, workers=workers
     )
     command = ["scrapy", "crawl", "site", *_flags("-a", arguments), *_flags("-s", pairs(settings))]
+    command += ["-s", "CRAWLPOLICY_QUIET=true"] if quiet else []
+    command += ["-s", "CRAWLPOLICY_SUMMARY=json"] if summary == "json" else []
     _scrapy([*command, "-o", output] if output else command)
 
 

@@ -17,6 +17,7 @@ from crawlpolicy.cli import (
     init,
     labels,
     maps,
+    notify,
     plans,
     policies,
     queue,
@@ -34,7 +35,7 @@ app = typer.Typer(
 
 for panel, commands in {
     "Crawl": demo.COMMANDS | crawling.COMMANDS | warm.COMMANDS | queue.COMMANDS | serve.COMMANDS,
-    "Policies": init.COMMANDS | policies.COMMANDS | plans.COMMANDS,
+    "Policies": init.COMMANDS | policies.COMMANDS | plans.COMMANDS | notify.COMMANDS,
     "Results": history.COMMANDS
     | maps.COMMANDS
     | documents.COMMANDS

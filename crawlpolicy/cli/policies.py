@@ -16,6 +16,7 @@ from crawlpolicy.text import printable
 if TYPE_CHECKING:
     from crawlpolicy.fetch.robots import RobotsEntry
     from crawlpolicy.policy.schema import Policy
+    from crawlpolicy.policy.sections.notify import Receiver
 
 
 def validate(
@@ -67,6 +68,8 @@ def _check(source: str, arguments: dict[str, str], strict: bool) -> bool:
     try:
         policy = load_policy(source, arguments)
         warnings = check_seeds(policy)
+        for receiver in policy.notify:
+            _check_url(receiver)
         if strict and warnings:
             raise PolicyError(warnings)
     except PolicyError as error:
@@ -79,6 +82,15 @@ def _check(source: str, arguments: dict[str, str], strict: bool) -> bool:
     for line in describe_cost(policy):
         print(f"  {printable(line)}")
     return True
+
+
+def _check_url(receiver: "Receiver") -> None:
+    from crawlpolicy.notify.sending import NotSent, send
+
+    try:
+        send(receiver, None)
+    except NotSent as error:
+        raise PolicyError([error.problem]) from None
 
 
 COMMANDS: Commands = {"validate": validate, "schema": schema, "test": try_}

@@ -4,23 +4,27 @@ import argparse
 import asyncio
 import atexit
 import gc
+import json
 import logging
 import signal
 from contextlib import suppress
+from dataclasses import asdict
 from math import inf
 
 from scrapy import signals
 from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
-from scrapy.settings import SETTINGS_PRIORITIES
+from scrapy.exceptions import UsageError
+from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
 from crawlpolicy.downloader.extensions import abort_downloads
-from crawlpolicy.downloader.logs import announce
-from crawlpolicy.errors import Exit, ExpectedError
+from crawlpolicy.downloader.logs import QUIET_SETTING, announce
+from crawlpolicy.errors import AlreadyRunning, Exit, ExpectedError, StoreError
 from crawlpolicy.runs.caller import DESCRIPTOR_SETTING, Caller, Finished
 from crawlpolicy.worker.output import protect_stderr
 from crawlpolicy.worker.watchdog import STOP_SECONDS, Watchdog
 
+SUMMARY_SETTING = "CRAWLPOLICY_SUMMARY"
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
 PAUSING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -37,7 +41,10 @@ class Command(crawl.Command):
         asked_for = self.settings.getpriority("LOG_LEVEL") or 0
         if asked_for <= SETTINGS_PRIORITIES["project"] and not self.settings["LOG_FILE"]:
             # Scrapy's banners would bury the progress and the summary.
-            self.settings.set("LOG_LEVEL", "WARNING", "project")
+            level = "ERROR" if self.settings.getbool(QUIET_SETTING) else "WARNING"
+            self.settings.set("LOG_LEVEL", level, "project")
+        if self.settings[SUMMARY_SETTING] not in (None, "text", "json"):
+            raise UsageError(f"{SUMMARY_SETTING} is text or json", print_help=False)
         gc.disable()  # Importing makes many objects and no garbage.
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
@@ -62,19 +69,51 @@ class Command(crawl.Command):
         watchdog.forget_loop()
         gc.freeze()  # Spares the exit a full collection.
         error = crawling.exception()
+        if error:
+            _notify(process.settings, opts.spargs, error)
         if isinstance(error, ExpectedError):
             self.exitcode = error.exit_code
             if caller:
                 caller.answer(error)
             else:
-                level = logging.ERROR if self.exitcode else logging.INFO
+                # Under cron, a run that outlasts the line's period is no trouble.
+                is_routine = isinstance(error, AlreadyRunning) and "if_due" in opts.spargs
+                is_routine &= process.settings.getbool(QUIET_SETTING)
+                level = logging.ERROR if self.exitcode and not is_routine else logging.INFO
                 announce(process.settings, str(error), level)
         elif error:
             raise error
         else:
             self.exitcode = int(getattr(crawler.spider, "exit_code", Exit.OK))
-            if caller and (run_id := crawler.stats.get_value("crawlpolicy/run")):
+            run_id = crawler.stats.get_value("crawlpolicy/run")
+            if run_id and caller:
                 caller.answer(Finished(run_id, self.exitcode))
+            if run_id and process.settings[SUMMARY_SETTING] == "json":
+                _print_details(process.settings, run_id)
+
+
+def _notify(settings: Settings, arguments: dict[str, str], error: BaseException) -> None:
+    """Tell the policy's receivers, since no worker has come far enough to do so."""
+    from crawlpolicy.downloader.components import variables_of
+    from crawlpolicy.notify.notifier import tell_without_run
+
+    # A process that joins, or that serve has started, has another to tell for it.
+    if isinstance(error, AlreadyRunning | StoreError) or {"join", "run_id"} & arguments.keys():
+        return
+    failure: str | None = f"{type(error).__name__}; the command's output has the details"
+    if isinstance(error, ExpectedError):
+        failure = str(error) if error.exit_code else None
+    tell_without_run(arguments, variables_of(settings), failure)
+
+
+def _print_details(settings: Settings, run_id: int) -> None:
+    from crawlpolicy.downloader.components import variables_of
+    from crawlpolicy.policy.operator import read_operator
+    from crawlpolicy.reports.runs import detail_run
+    from crawlpolicy.store.database import existing_store
+
+    with existing_store(read_operator(variables_of(settings)).db) as store:
+        print(json.dumps(asdict(detail_run(store, run_id))), flush=True)
 
 
 def _handle_signals(crawler: Crawler, pause: "_Pause") -> Watchdog:

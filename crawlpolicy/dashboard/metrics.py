@@ -8,7 +8,7 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
 from crawlpolicy.dashboard.dependencies import ServiceDep
 from crawlpolicy.reports.hosts import list_slowed_hosts
-from crawlpolicy.reports.policies import PolicyCard
+from crawlpolicy.reports.policies import PolicyCard, last_completed_at
 from crawlpolicy.reports.records import RunReport, VariantReport
 from crawlpolicy.store.states import UNFINISHED, KeepState, RunStatus
 
@@ -19,6 +19,9 @@ GAUGES = {
     "max_parallel_runs": ("How many runs may work at once.", ""),
     "policy_problems": ("Faults in a policy's file.", "file"),
     "next_due_timestamp_seconds": ("When the schedule next starts the policy.", "policy"),
+    "last_completed_timestamp_seconds": ("When a run last completed.", "policy"),
+    "run_failed_seeds": ("Seeds of the latest run that failed.", "policy"),
+    "run_needs_attention": ("1 if it completed with something held or missed.", "policy"),
     "run_status": ("1 for the status of the policy's latest run.", "policy status"),
     "run_cold": ("1 while a run that keeps a cache warm misses `require`.", "policy"),
     "run_duration_seconds": ("How long the latest run has taken.", "policy"),
@@ -59,6 +62,9 @@ class _Gauges:
     def _add_run(self, run: RunReport) -> None:
         for status in RunStatus:
             self.set("run_status", run.status == status, run.policy, status)
+        self.set("run_failed_seeds", run.failed_seeds, run.policy)
+        is_unmet = run.status == RunStatus.COMPLETED and bool(run.reason)
+        self.set("run_needs_attention", is_unmet, run.policy)
         if run.keep_state:
             self.set("run_cold", run.keep_state == KeepState.COLD, run.policy)
         self.set("run_duration_seconds", run.duration, run.policy)
@@ -79,6 +85,8 @@ def metrics(service: ServiceDep) -> Response:
     gauges, cards = _Gauges(), service.policies()
     for card in cards:
         gauges.add_policy(card)
+        completed = last_completed_at(service.store, card.name)
+        gauges.set("last_completed_timestamp_seconds", completed, card.name)
         for host in list_slowed_hosts(service.store, card.latest.id) if card.latest else ():
             gauges.set("host_learnt_rate", host.learnt_rate, card.name, host.host)
             gauges.set("host_learnt_concurrency", host.learnt_concurrency, card.name, host.host)

@@ -10,14 +10,21 @@ from crawlpolicy.fetch.secrets import Secrets
 
 logger = logging.getLogger("scrapy.crawlpolicy")
 
+QUIET_SETTING = "CRAWLPOLICY_QUIET"
+
 
 def announce(settings: BaseSettings, text: str, level: int = logging.INFO) -> None:
-    """Log the text, unless only warnings are logged. Print it, unless the log is stderr."""
+    """Log the text, unless only warnings are logged. Print it, unless the log is stderr.
+
+    A quiet run prints nothing below a warning.
+    """
     threshold = settings["LOG_LEVEL"]
     is_quiet = logging.getLevelNamesMapping().get(threshold, threshold) > logging.INFO
     is_logged = bool(settings["LOG_FILE"]) or not is_quiet
     if is_logged:
         logger.log(level, "%s", text)
+    if level <= logging.INFO and settings.getbool(QUIET_SETTING):
+        return
     if not is_logged or (settings["LOG_FILE"] and (level > logging.INFO or sys.stderr.isatty())):
         print(text, file=sys.stderr, flush=True)
 

@@ -45,6 +45,8 @@ class LoadContext:
     variables: Collection[tuple[str, str]] = field(default=(), repr=False)
     """The name and the value of each variable that has been filled in."""
     placeholders: list[Placeholder] = field(default_factory=list)
+    given_values: Collection[str] = field(default=(), repr=False)
+    """The values of the variables that the operator has handed over."""
 
     @classmethod
     def of(cls, info: ValidationInfo) -> Self:

@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from importlib import resources
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -43,15 +44,37 @@ def load_policy(
 
     Variables are filled from `arguments`, then from `fallback`.
     """
+    text, label, path = _text_of(source)
+    return parse_policy(
+        text, label=label, path=path, arguments=arguments, fallback=fallback, need_seeds=need_seeds
+    )
+
+
+def load_receivers(
+    source: str, arguments: Mapping[str, str] = {}, fallback: Mapping[str, Any] = os.environ
+) -> Policy | None:
+    """Load a policy that has receivers. If it has mistakes, load only `name` and `notify`."""
+    for only in (None, ("name", "notify")):
+        with suppress(PolicyError):
+            text, label, path = _text_of(source)
+            if "notify" not in text:
+                return None
+            policy = parse_policy(
+                text, label=label, path=path, arguments=arguments, fallback=fallback, only=only
+            )
+            return policy if policy.notify else None
+    return None
+
+
+def _text_of(source: str) -> tuple[str, str, Path | None]:
+    """Return the text, its label and its file."""
     text, label = source, INLINE
     if path := _local_file(source):
         text, label = _read(path), printable(path.name)
     elif not ("\n" in source or ": " in source or source.lstrip().startswith("{")):
         shipped = _shipped(source)
         text, label = _read(shipped), shipped.name
-    return parse_policy(
-        text, label=label, path=path, arguments=arguments, fallback=fallback, need_seeds=need_seeds
-    )
+    return text, label, path
 
 
 def parse_policy(
@@ -62,8 +85,12 @@ def parse_policy(
     arguments: Mapping[str, str] = {},
     fallback: Mapping[str, Any] = os.environ,
     need_seeds: bool = True,
+    only: Collection[str] | None = None,
 ) -> Policy:
-    """Check YAML text. `label` names it in errors; `path` is its file, if it has one."""
+    """Check YAML text. `label` names it in errors; `path` is its file, if it has one.
+
+    With `only`, the other sections and their mistakes are left out.
+    """
     if len(text) > MAX_POLICY_BYTES:
         raise PolicyError([Problem(label, too_large(MAX_POLICY_BYTES, _IF_TOO_LARGE))])
     path = path.absolute() if path else None
@@ -72,10 +99,11 @@ def parse_policy(
     others = {} if is_confined else fallback
     variables = Variables(arguments, ChainMap(granted(fallback), others))  # type: ignore[arg-type]
     folder = path.parent if path else Path.cwd()
-    context = LoadContext(folder, is_confined, variables=variables.used)
+    given = {*arguments.values(), *map(str, granted(fallback).values())}
+    context = LoadContext(folder, is_confined, variables=variables.used, given_values=given)
     reader = DocumentReader(plain_lines(text), label, variables)
     try:
-        policy = _named(_validate(reader, label, context, need_seeds=need_seeds), label)
+        policy = _named(_validate(reader, label, context, only, need_seeds=need_seeds), label)
     except PolicyError as error:
         secrets = _secrets(context, variables, arguments)
         raise PolicyError(
@@ -151,7 +179,12 @@ def _shipped(source: str) -> Traversable:
 
 
 def _validate(
-    reader: DocumentReader, label: str, context: LoadContext, *, need_seeds: bool
+    reader: DocumentReader,
+    label: str,
+    context: LoadContext,
+    only: Collection[str] | None,
+    *,
+    need_seeds: bool,
 ) -> Policy:
     data = reader.read()
     problems = reader.problems
@@ -168,7 +201,9 @@ def _validate(
     if not isinstance(data, SourceMap):
         wrong = Problem(f"{label}:1", f"a policy is a mapping of sections, such as {_A_SEED}")
         raise PolicyError(problems if data is FAULTY else [*problems, wrong])
-    if need_seeds and not data.get("seeds"):
+    if only is not None:
+        data, problems = SourceMap({k: data[k] for k in only if k in data}, data.source_line), []
+    elif need_seeds and not data.get("seeds"):
         problems.append(
             Problem(data.source_line.find("seeds").at, f"a seed is needed, as in {_A_SEED}")
         )
@@ -238,7 +273,9 @@ def _fingerprint(policy: Policy, secrets: frozenset[str], placeholders: list[Pla
 
     # Without the defaults, a release that adds a key leaves every fingerprint as it was.
     settings = masked(
-        policy.model_dump(mode="json", exclude_defaults=True, exclude={"name", "schedule"})
+        policy.model_dump(
+            mode="json", exclude_defaults=True, exclude={"name", "schedule", "notify"}
+        )
     )
     listed = masked("\n".join(fill(seed.url, placeholders) for seed in policy.listed))
     return hashlib.sha256(json.dumps([settings, listed], sort_keys=True).encode()).hexdigest()

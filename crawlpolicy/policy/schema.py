@@ -17,6 +17,7 @@ from crawlpolicy.policy.sections.cache import Blocklist, Warming
 from crawlpolicy.policy.sections.fetch import Fetch, LinkRules
 from crawlpolicy.policy.sections.impact import ImpactRule
 from crawlpolicy.policy.sections.labels import LabelRule
+from crawlpolicy.policy.sections.notify import Receiver
 from crawlpolicy.policy.sections.schedule import Schedule
 from crawlpolicy.policy.sections.simulation import Simulation
 from crawlpolicy.policy.sections.sync import Sync
@@ -88,6 +89,7 @@ class Policy(Section):
     sync: Sync | None = Field(default=None, description="Turns on knowledge sync.")
     labels: Many[LabelRule] = Field(default=(), description="What to label hosts and URLs with.")
     schedule: Schedule = Field(default_factory=Schedule, description="When to run and to rest.")
+    notify: Many[Receiver] = Field(default=(), description="Whom to tell when it needs a person.")
 
     _source: PolicySource = PrivateAttr()
 

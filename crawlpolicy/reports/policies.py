@@ -14,7 +14,7 @@ from crawlpolicy.runs.policy_folder import PolicyFile, PolicyFolder
 from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.map.queries import load_status_counts
-from crawlpolicy.store.runs.runs import RunRow, policy_names
+from crawlpolicy.store.runs.runs import LARGEST_ID, RunRow, completed_before, load_run, policy_names
 from crawlpolicy.store.runs.schedule import last_run
 from crawlpolicy.store.states import UNFINISHED, Pause
 from crawlpolicy.text import iso
@@ -42,6 +42,13 @@ def load_cards(store: Store, policy_folder: PolicyFolder, operator: Operator) ->
         run_queue = RunQueue(store, connection)
         others = [(name, None) for name in policy_names(connection) if name not in in_folder]
         return [_card(connection, run_queue, operator, *each) for each in (*files, *others)]
+
+
+def last_completed_at(store: Store, policy: str) -> float | None:
+    with store.read() as connection:
+        run_id = completed_before(connection, policy, LARGEST_ID)
+        run = load_run(connection, run_id) if run_id else None
+    return run.finished_at if run else None
 
 
 def _card(

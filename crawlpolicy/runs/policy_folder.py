@@ -14,7 +14,7 @@ from threading import Lock
 
 from crawlpolicy.errors import Conflict, NotFound, UsageError
 from crawlpolicy.policy.errors import PolicyError, Problem
-from crawlpolicy.policy.loading import load_policy, parse_policy
+from crawlpolicy.policy.loading import load_policy, load_receivers, parse_policy
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.source.sandbox import VARIABLE_PREFIX, with_mark
 from crawlpolicy.scope.checks import check_seeds
@@ -84,6 +84,10 @@ class PolicyFolder:
         if known is None or known[0] != version or known[1].policy is None:
             known = self._loaded[path] = (version, self._read(path))
         return known[1]
+
+    def receivers_in(self, file: PolicyFile) -> Policy | None:
+        """Return as much of a file that does not load as is needed to notify."""
+        return load_receivers(str(file.path), fallback=self._fallback)
 
     def check(self, file_name: str, text: str) -> Policy:
         """Validate text from a browser as if it were saved, or raise PolicyError."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from crawlpolicy.errors import Conflict, ExpectedError
-from crawlpolicy.policy.loading import INLINE, load_policy, parse_policy
+from crawlpolicy.policy.loading import INLINE, load_policy, load_receivers, parse_policy
 from crawlpolicy.policy.schema import Policy, PolicySource
 from crawlpolicy.policy.source.sandbox import is_sandboxed
 from crawlpolicy.policy.source.variables import REDACTED
@@ -37,6 +37,13 @@ def policy_of(run: RunRow, settings: Mapping[str, Any] = os.environ) -> Policy:
     label = Path(run.policy_path).name if run.policy_path else INLINE
     policy = parse_policy(source, label=label, arguments=arguments, fallback=settings)
     return policy.model_copy(update={"name": run.policy})
+
+
+def receivers_of(run: RunRow) -> Policy | None:
+    """Return as much of the run's policy as is needed to notify, if it has receivers."""
+    arguments = arguments_for(run)
+    policy = load_receivers(arguments.pop("policy"), arguments)
+    return policy.model_copy(update={"name": run.policy}) if policy else None
 
 
 def check_can_start_again(source: PolicySource) -> None:

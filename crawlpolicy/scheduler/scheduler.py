@@ -21,6 +21,7 @@ from crawlpolicy.runs.policy_folder import PolicyFolder
 from crawlpolicy.runs.processes import Launch, LocalLaunch
 from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.runs.transitions import RunEvent, apply_event
+from crawlpolicy.scheduler.notifications import Notifications
 from crawlpolicy.scheduler.scrapyd import NodesAway, ScrapydCluster, ScrapydJob
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.runs.runs import RunRow
@@ -49,6 +50,9 @@ class RunScheduler:
         """Processes that are only waited for, so that they leave no zombies."""
         self._crashes: Counter[int] = Counter()
         self._faults: Counter[int] = Counter()
+        self._notifications = Notifications(store, policy_folder)
+        self._failed: list[tuple[RunRow, str]] = []
+        """The runs that have died or not started, and why, until their receivers are told."""
 
     def serve(self, stop: Event) -> None:
         with self._store.write() as connection:
@@ -70,6 +74,7 @@ class RunScheduler:
                 stop.wait(5)
             stop.wait(TICK_SECONDS)
         delivery.stop()
+        self._notifications.close()
         with self._store.write() as connection:
             unregister(self._store, connection, worker_id)
 
@@ -82,6 +87,13 @@ class RunScheduler:
             self._background.remove(launch)
         if not self._operator.enabled:
             return
+        self._notifications.check_if_due()
+        self._follow_folder()
+        self._follow_queue()
+        while self._failed:
+            self._notifications.tell_of_failure(*self._failed.pop(0))
+
+    def _follow_folder(self) -> None:
         for file in self._policy_folder.files():
             if file.policy and file.policy.schedule.crawl_interval is not None:
                 self._queue_if_due(file.policy)
@@ -91,6 +103,8 @@ class RunScheduler:
                 # Calls whose process has died.
                 source = {"policy": str(file.path)}
                 start_if_unserved(self._store, file.policy.name, source, self.start_in_background)
+
+    def _follow_queue(self) -> None:
         ended = {
             run_id: message
             for run_id, each in self._launches.items()
@@ -138,13 +152,15 @@ class RunScheduler:
         """Requeue a run that has no worker if it is due, or record that it failed to start."""
         if run.status == RunStatus.PENDING:
             if message:
-                _fail_to_start(connection, run, message)
+                self._fail_to_start(connection, run, message)
             return
         if run.paused_for == Pause.CRASH:
             # At once the first time; a run that keeps crashing must not keep a core busy.
             wait = min(4.0 ** min(self._crashes[run.id], 9) - 1, LONGEST_CRASH_WAIT)
             is_due = time.time() >= run.last_activity_at + wait
             self._crashes[run.id] += is_due
+            if is_due:
+                self._failed.append((run, "its process died, and serve resumes it"))
         elif run.paused_for == Pause.FAULT and run.is_scheduled:
             since = max(run.last_activity_at, run.queued_at)
             wait = min(retry_delay(self._faults[run.id] + 1), LONGEST_FAULT_WAIT)
@@ -174,11 +190,11 @@ class RunScheduler:
             raise
         except (Conflict, OSError) as error:
             with self._store.write() as connection:
-                _fail_to_start(connection, run, str(error))
+                self._fail_to_start(connection, run, str(error))
 
-
-def _fail_to_start(connection: Connection, run: RunRow, why: str) -> None:
-    """Pause a run that has begun, so that it can be resumed. Fail one that has not."""
-    logger.error("run %d could not be started: %s", run.id, why)
-    event = RunEvent.FAULT if run.started_at else RunEvent.FAIL
-    apply_event(connection, run.id, event, f"it could not be started: {why}")
+    def _fail_to_start(self, connection: Connection, run: RunRow, why: str) -> None:
+        """Pause a run that has begun, so that it can be resumed. Fail one that has not."""
+        logger.error("run %d could not be started: %s", run.id, why)
+        event = RunEvent.FAULT if run.started_at else RunEvent.FAIL
+        apply_event(connection, run.id, event, f"it could not be started: {why}")
+        self._failed.append((run, f"it could not be started: {why}"))

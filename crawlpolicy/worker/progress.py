@@ -23,8 +23,8 @@ class Display(Protocol):
     def close(self) -> None: ...
 
 
-def open_display(say: Callable[[str], None]) -> Display:
-    return _Bar() if sys.stderr.isatty() else _Lines(say)
+def open_display(say: Callable[[str], None], *, is_quiet: bool = False) -> Display:
+    return _Bar() if sys.stderr.isatty() and not is_quiet else _Lines(say)
 
 
 class _RateMeter:

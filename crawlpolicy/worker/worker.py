@@ -18,6 +18,7 @@ from crawlpolicy.delivery.threads import Delivery
 from crawlpolicy.errors import CannotGoOn, Exit, StoreError
 from crawlpolicy.fetch.services import Services
 from crawlpolicy.impact.throttle import CrawlStopping
+from crawlpolicy.notify.notifier import CHECK_SECONDS, Notifier
 from crawlpolicy.operations.blocklist import retry_some
 from crawlpolicy.operations.maps import undo_failed_refresh
 from crawlpolicy.operations.retention import trim_history
@@ -61,7 +62,9 @@ class Worker:
         services: Services,
         say: Callable[[str], None],
         send: SendTask,
+        alert: Callable[[str], None] | None = None,
     ) -> None:
+        """A quiet run has an `alert`, which gets the closing report if that needs a person."""
         self.policy = options.policy
         self._services = services
         self.warmer = PageWarmer(services, send, thread)
@@ -69,6 +72,9 @@ class Worker:
         """The run's report at the end of this worker's session."""
         self._options = options
         self._store = thread.store
+        self._alert = alert
+        self._notifier = Notifier(self._store)
+        self._notifier.check_before_run(self.policy)
         self._worker_session = worker_session = begin_session(self._store, options)
         self._thread = thread
         self._throttle = services.throttle
@@ -104,6 +110,8 @@ class Worker:
             f'{self._worker_session.verb} run {self._worker_session.run_id} of "{self.policy.name}"'
         )
         self._tasks = [asyncio.create_task(self._work()), asyncio.create_task(self._report())]
+        if self.policy.notify:
+            self._tasks.append(asyncio.create_task(self._keep_notifying()))
 
     async def finish(self, closed_for: str) -> Exit:
         """End the session, once Scrapy has no request in flight. `closed_for` is its reason."""
@@ -118,9 +126,13 @@ class Worker:
             try:
                 await self.crawl.leases.give_back()
                 await self._save_log()
-                return await self._thread.run(
+                exit_code = await self._thread.run(
                     partial(self._end_session, self._outcome or self._pause(closed_for))
                 )
+                if self.policy.notify:
+                    await asyncio.to_thread(self._notifier.check_and_wait, self.policy)
+                    await self._save_log()
+                return exit_code
             except WorkerFenced as error:
                 logger.error("%s", error)
                 return Exit.ERROR
@@ -243,7 +255,7 @@ class Worker:
     async def _report(self) -> None:
         report = partial(report_run, self._store, self._worker_session.run_id)
         warmth = WarmthRecorder(self._store, self.policy, self._worker_session.run_id)
-        with closing(open_display(self._announce)) as display:
+        with closing(open_display(self._announce, is_quiet=bool(self._alert))) as display:
             for number in count(1):
                 await asyncio.sleep(REPORT_SECONDS)
                 # If the store has failed, the crawl is about to say so.
@@ -259,6 +271,12 @@ class Worker:
             await asyncio.sleep(KEEP_WARM_LOG_SECONDS)
             with suppress(StoreError):
                 await self._keep_log(number)
+
+    async def _keep_notifying(self) -> None:
+        while True:
+            await asyncio.sleep(CHECK_SECONDS)
+            with suppress(StoreError):
+                await self._thread.run(partial(self._notifier.check, self.policy))
 
     async def _keep_log(self, number: int) -> None:
         await self._save_log()
@@ -287,9 +305,8 @@ class Worker:
         if self._options.seeds_only and (
             failure := undo_failed_refresh(store, self.policy.name, self._worker_session)
         ):
-            self._announce(printable(failure))
+            (self._alert or self._announce)(printable(failure))
             return Exit.ERROR
-        self._announce(summarize(store, run_id))
         is_ok = run.status not in (RunStatus.ERROR, RunStatus.CANCELLED)
         is_ok &= outcome.event is not RunEvent.FAULT
         level = "INFO" if is_ok or run.status == RunStatus.CANCELLED else "ERROR"
@@ -297,14 +314,21 @@ class Worker:
         with store.write() as connection:
             append_log(connection, run_id, [LogLine(time.time(), level, text)])
             trim_log(connection, run_id)
+        exit_code, remark = self._exit_code(run, is_ok=is_ok)
+        needs_person = exit_code or run.failed_seeds or self._throttle.stopped_by
+        say = self._alert if self._alert and needs_person else self._announce
+        say("\n".join(filter(None, [summarize(store, run_id), remark])))
         trim_history(store, self.policy.name, self._options.operator)
+        return exit_code
+
+    def _exit_code(self, run: RunReport, *, is_ok: bool) -> tuple[Exit, str | None]:
+        """Return it with its cause, if the closing report lacks that."""
         if (is_ok or run.status == RunStatus.CANCELLED) and self._is_required_to_finish(run):
-            self._announce("require was missed: the run is unfinished")
-            return Exit.NEEDS_ATTENTION
+            return Exit.NEEDS_ATTENTION, "require was missed: the run is unfinished"
         if not is_ok:
-            return Exit.ERROR
+            return Exit.ERROR, None
         if run.keep_state == KeepState.COLD:
-            self._announce("The cache was cold when it was last judged")
-            return Exit.NEEDS_ATTENTION
+            return Exit.NEEDS_ATTENTION, "The cache was cold when it was last judged"
         # A completed run has a reason only if something was missed or held.
-        return Exit.NEEDS_ATTENTION if run.status == RunStatus.COMPLETED and run.reason else Exit.OK
+        is_unmet = run.status == RunStatus.COMPLETED and run.reason
+        return Exit.NEEDS_ATTENTION if is_unmet else Exit.OK, None

@@ -102,6 +102,11 @@ def slowed_hosts(connection: Connection, run_id: int, limit: int) -> list[HostRo
     return _HOST.read_all(connection.execute(query.order_by(*_BUSIEST_FIRST).limit(limit)))
 
 
+def tripped_hosts(connection: Connection, run_id: int) -> list[HostRow]:
+    query = _HOST.select().filter_by(run_id=run_id).where(run_hosts.c.trips != "[]")
+    return _HOST.read_all(connection.execute(query))
+
+
 def load_lease_waiters(connection: Connection) -> dict[str, list[tuple[int, int]]]:
     """Return the position and id of the workers that wait for each slot, the first one first."""
     waiters: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)

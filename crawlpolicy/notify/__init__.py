@@ -1,0 +1,1 @@
+"""Telling a person, through Apprise, when a policy needs one and when it no longer does."""
