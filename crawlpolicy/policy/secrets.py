@@ -21,6 +21,9 @@ _PLAIN_FIELD = re.compile(
     re.IGNORECASE,
 )
 _COMMENTED_OUT = re.compile(r"^([ \t]*#[# \t]*([\w-]+): +)(.+)$", re.MULTILINE)
+_COMMENTED_RECEIVER = re.compile(
+    r"""(?m)(^[ \t]*#.{0,80}?\burl: +["']?(?!https?:)\w+://)[^\s"'}]+"""
+)
 _USER_INFO = re.compile(r"(?<=://)[^/\s]+@")
 _SHORTEST_DISTINCT = 6
 _SHORTEST_RANDOM = 12
@@ -121,6 +124,7 @@ def redact_yaml(text: str, credentials: Collection[Credential]) -> str:
         return reference[0]
 
     text = _COMMENTED_OUT.sub(_without_commented_value, REFERENCE.sub(without_default, text))
+    text = _COMMENTED_RECEIVER.sub(rf"\1{REDACTED}", text)
     return _USER_INFO.sub(f"{REDACTED}@", text)
 
 

@@ -7,6 +7,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from threading import Event
 
 from crawlpolicy.delivery.threads import FolderDelivery
@@ -20,6 +21,7 @@ from crawlpolicy.runs.options import RunOptions
 from crawlpolicy.runs.policy_folder import PolicyFolder
 from crawlpolicy.runs.processes import Launch, LocalLaunch
 from crawlpolicy.runs.queue import RunQueue
+from crawlpolicy.runs.stored_policy import receivers_of
 from crawlpolicy.runs.transitions import RunEvent, apply_event
 from crawlpolicy.scheduler.notifications import Notifications
 from crawlpolicy.scheduler.scrapyd import NodesAway, ScrapydCluster, ScrapydJob
@@ -185,12 +187,25 @@ class RunScheduler:
             elif run.job and self._cluster.has_under_way(run.job):
                 self._launches[run.id] = ScrapydJob(self._cluster, run.job)
             else:
-                self._launches[run.id] = self._cluster.send(self._store, run, self._environment)
+                self._launches[run.id] = self._cluster.send(
+                    self._store, run, self._without_secrets(run)
+                )
         except NodesAway:
             raise
         except (Conflict, OSError) as error:
             with self._store.write() as connection:
                 self._fail_to_start(connection, run, str(error))
+
+    def _without_secrets(self, run: RunRow) -> dict[str, str]:
+        """A variable such as NOTIFY_URL is a secret by its use in any policy, not by its name."""
+        files = self._policy_folder.files()
+        policies = [file.policy or self._policy_folder.receivers_in(file) for file in files]
+        with suppress(Conflict):
+            policies.append(receivers_of(run))
+        secrets = {secret for policy in policies if policy for secret in policy.source.secrets}
+        return {
+            name: value for name, value in self._environment.items() if value.strip() not in secrets
+        }
 
     def _fail_to_start(self, connection: Connection, run: RunRow, why: str) -> None:
         """Pause a run that has begun, so that it can be resumed. Fail one that has not."""

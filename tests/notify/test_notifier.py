@@ -186,7 +186,7 @@ def test_a_mistake_is_named_without_the_url(section, words):
 
 
 def test_the_url_is_in_no_shown_text_and_a_new_one_rejudges_nothing():
-    source = parse_policy(TEXT).source
+    source = parse_policy(f"{TEXT}# - {{url: '{URL}/old'}}").source
 
     assert "Zq81" not in source.text + redact_unchecked(f"notify:\n- url: {URL}\nbroken: [")
     assert source.fingerprint == parse_policy(SEEDS).source.fingerprint

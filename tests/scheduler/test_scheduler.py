@@ -45,3 +45,17 @@ def test_a_keep_warm_policy_is_started_until_a_person_cancels_it(store, tmp_path
     serve.tick()
 
     assert launches == [1]
+
+
+def test_a_notify_url_is_not_among_the_settings_that_scrapyd_shows(store, tmp_path, monkeypatch):
+    sent = []
+    monkeypatch.setattr(scheduler.ScrapydCluster, "send", lambda *given: sent.append(given[-1]))
+    monkeypatch.setattr(scheduler.Notifications, "check_if_due", lambda _: None)
+    seeds = "seeds: [{kind: static_list, params: {urls: '${site}'}}]"
+    (tmp_path / "due.yaml").write_text(f"{seeds}\nschedule: {{crawl_interval: 1h}}")
+    (tmp_path / "other.yaml").write_text(f"{seeds}\nnotify: {{url: '${{ALERTS}}'}}")
+    variables = {"site": "http://127.0.0.1/", "ALERTS": "json://127.0.0.1/Zq81xKw0pLm3"}
+    operator = Operator(scrapyd="http://127.0.0.1")
+    scheduler.RunScheduler(store, PolicyFolder(tmp_path, variables), operator).tick()
+
+    assert [set(each) for each in sent] == [{"CRAWLPOLICY_VAR_site", "CRAWLPOLICY_DB"}]
