@@ -36,6 +36,7 @@ def test_a_reason_has_the_cause_that_it_starts_with(reason, cause):
         ("U failed (tls: the certificate is not accepted (self-signed))", Cause.TLS),
         ("sitemap U was not read (HTTP 503), and 2 more", Cause.HTTP_5XX),
         ("http://a.test/(dns) failed (HTTP 403: Forbidden)", Cause.HTTP_403),
+        ("U was blocklisted (HTTP 404 (in 3 runs in a row))", Cause.HTTP_404),
         ("render: the browser did not start", Cause.RENDER),
         ("stopped by hand", Cause.OTHER),
         (None, Cause.OTHER),

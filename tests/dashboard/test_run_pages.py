@@ -47,6 +47,17 @@ def test_a_run_with_a_failed_seed_does_not_look_clean(page, serve, project):
     assert page.request.get("/runs/1/log").text() == project.cli("logs", "1").stdout
 
 
+def test_a_seed_that_failures_have_blocklisted_still_counts_as_failed(serve, project):
+    site = serve({"/": "Tea", "/members": Reply(status=403)})
+    project.policy(site, site.url("/members"), blocklist={"after": 1})
+    for _ in range(2):
+        project.crawl()
+
+    run = project.show()
+    assert (run["pages"]["blocklisted"], run["failed_seeds"]) == (1, 1)
+    assert [seed["advice"] for seed in run["seeds"]] == [None, Cause.HTTP_403.advice]
+
+
 def test_hosts_shows_path_rules_and_the_causes_of_trips_for_an_earlier_run(page, serve, project):
     site = serve({"/": in_turn(Reply(status=429, headers={"Retry-After": "1"}), html_page())})
     rules = [{"site": "*/search/*", "delay": "2s"}, {"site": "other.test/a/*", "delay": "1s"}]

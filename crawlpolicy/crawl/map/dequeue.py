@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from crawlpolicy.causes import BY_HAND
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.recrawl import RecrawlState
 from crawlpolicy.crawl.map.traps.traps import Traps
@@ -86,6 +87,8 @@ def dequeue(
             result.tasks.append(make_task(row, request.queue_id, recrawl.conditions(row)))
         elif decision is DequeueDecision.NO_FETCH:
             not_fetched.append(row)
+            if row.status == Status.BLOCKLISTED and row.reason != BY_HAND:
+                blame_seed(batch, row, f"{row.url} was blocklisted ({row.reason})")
         elif decision is DequeueDecision.DISALLOWED:
             blame_seed(batch, row, f"{row.url} was skipped ({row.reason})")
     if usage:
