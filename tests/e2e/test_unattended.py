@@ -159,3 +159,18 @@ def test_the_json_summary_is_what_show_prints(serve, project):
     done = project.crawl("--quiet", "--summary", "json")
 
     assert (done.jsonl(), done.stderr) == ([project.show()], "")
+
+
+def test_keep_warm_tells_of_a_cold_cache_and_its_recovery_while_it_runs(serve, project, hook):
+    def cached(status):
+        return Reply(page(), headers={"X-Cache": status, "Cache-Control": "max-age=3"})
+
+    site = serve({"/": cached("MISS")})
+    cache = {"keep_warm": {"check_every": "1s"}, "require": {"warm": "50%"}}
+    project.policy(site, cache=cache, notify=NOTIFY)
+    project.start_crawl()
+    wait_until(lambda: hook.hits)
+    site.routes["/"] = cached("HIT")
+    wait_until(lambda: len(hook.hits) > 1)
+
+    assert heard(hook)[:2] == ["cold", "recovered"]

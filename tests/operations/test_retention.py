@@ -187,3 +187,22 @@ def test_a_sync_still_follows_the_links_of_unchanged_pages_after_its_runs_are_de
     project.crawl()
 
     assert [(hit.target, hit.status) for hit in site.hits[-2:]] == [("/", 304), ("/new", 404)]
+
+
+@pytest.mark.parametrize("backend", ["sqlite", "postgresql"])
+def test_sweeps_beside_a_real_crawl_take_none_of_its_urls(serve, project):
+    paths = [f"/{n}" for n in range(40)]
+    site = serve({"/": page(*paths)})
+    site.fallback = lambda hit: page(*(f"http://other.test/{hit.target[1]}/{n}" for n in range(20)))
+    project.policy(site, impact=[{"site": "*", "concurrency": 1, "delay": "20ms"}])
+    links = {f"http://other.test/{digit}/{n}" for digit in range(10) for n in range(20)}
+    with closing(Store(project.store_address)) as store:
+        crawl = project.start_crawl()
+        for seen in range(0, len(paths), 2):
+            crawl.wait_until(lambda seen=seen: len(site.pages()) > seen)
+            with store.write() as connection:  # Unused until the crawl comes to link to them.
+                save_urls(connection, {key_of(url): url for url in links})
+            retention.sweep(store)
+        crawl.wait()
+
+        assert stored_urls(store) == {*links, *map(site.url, ["/", *paths])}
