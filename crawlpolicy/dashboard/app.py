@@ -14,7 +14,7 @@ from crawlpolicy import __version__
 from crawlpolicy.dashboard import api, metrics, pages
 from crawlpolicy.dashboard.security import HEALTH_PATH, Guard, is_for_programs
 from crawlpolicy.errors import Conflict, NotFound, StoreError, UsageError
-from crawlpolicy.operations.policies import PolicyService
+from crawlpolicy.operations.policies import FileChanged, PolicyService
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.policy.limits import MAX_POLICY_BYTES
 
@@ -24,6 +24,7 @@ MAX_BODY_BYTES = 4 * MAX_POLICY_BYTES
 _STATUSES: dict[type[Exception], int] = {
     NotFound: 404,
     UsageError: 400,
+    FileChanged: 412,
     Conflict: 409,
     PolicyError: 422,
     StoreError: 503,

@@ -125,16 +125,20 @@ class Throttle:
 
     @property
     def waiting_for(self) -> str | None:
-        """The reason why no request starts: slow responses, a slot or the load."""
-        if self._sent:
-            now, (oldest, sent_at) = self.clock(), next(iter(self._sent.items()))
-            if now - next(reversed(self._sent.values())) < SLOW_RESPONSE_SECONDS:
-                return None
-            return f"a response from {host_of(oldest.url)}, asked {span(now - sent_at)} ago"
-        if self.limits.is_resting:
+        """The reason why no request is in flight, if a slot or the load is the reason."""
+        if self.in_flight or self.limits.is_resting:
             return None
         awaited = next(iter(self.permit_queue.awaited()), None)
         return self.limits.overload or (awaited.wait_reason(self.clock()) if awaited else None)
+
+    @property
+    def slow_response(self) -> str | None:
+        """The oldest request in flight, if even the newest is slow."""
+        now = self.clock()
+        if now - next(reversed(self._sent.values()), now) < SLOW_RESPONSE_SECONDS:
+            return None
+        oldest, sent_at = next(iter(self._sent.items()))
+        return f"a response from {host_of(oldest.url)}, asked {span(now - sent_at)} ago"
 
     def require_leases(self, listener: LeaseListener) -> None:
         """Keep each new slot closed until the listener has got its lease."""

@@ -188,7 +188,9 @@ def _wait_for(
 def _awaited(store: Store, policy: str) -> str | None:
     with store.read() as connection:
         server, workers = calls.load_server(connection, policy), load_workers(connection)
-    return next((w.waiting_for for w in workers if server and w.id == server.worker_id), None)
+    # A slow response ends by itself, so it is no reason to stop waiting.
+    idle = (worker for worker in workers if not worker.in_flight)
+    return next((w.waiting_for for w in idle if server and w.id == server.worker_id), None)
 
 
 def _arguments_of(store: Store, name: str, variables: Mapping[str, str]) -> dict[str, str]:

@@ -225,7 +225,7 @@ def test_the_editor_has_help_warns_refuses_a_taken_name_and_deletes(open_tab, pr
 
 def test_text_for_a_file_that_was_deleted_is_kept(served, project):
     file = project.write("shop.yaml", TEXT)
-    version = served.get("/api/policies/shop.yaml").json()["version"]
+    version = served.get("/api/policies/shop.yaml").headers["ETag"].strip('"')
     file.unlink()
 
     page = served.post(EDITOR, data={"do": "save", "text": TEXT + "# typed", "version": version})
@@ -236,14 +236,14 @@ def test_text_for_a_file_that_was_deleted_is_kept(served, project):
 
 def test_the_api_neither_replaces_nor_deletes_a_newer_version(served, project):
     file, path = project.write("shop.yaml", TEXT), "/api/policies/shop.yaml"
-    old = {"version": served.get(path).json()["version"]}
+    old = {"If-Match": served.get(path).headers["ETag"]}
 
     statuses = [
-        served.request("PUT", path, json=old | {"text": TEXT + line}).status_code
+        served.request("PUT", path, headers=old, json={"text": TEXT + line}).status_code
         for line in ("# one", "# one", "# two")
     ]
-    assert statuses == [200, 200, 409]
-    assert served.request("DELETE", path, params=old).status_code == 409
+    assert statuses == [200, 200, 412]
+    assert served.request("DELETE", path, headers=old).status_code == 412
     assert "# one" in file.read_text()
     assert [served.request("DELETE", path).status_code for _ in range(2)] == [204, 404]
 

@@ -131,9 +131,9 @@ class Frontier:
                     each.cancel()
 
     def waiting_for(self) -> str | None:
-        """Name the next retry, if retries are all that is left to send."""
+        """Name a slow response, or the next retry if retries are all that is left to send."""
         if self._throttle.in_flight or self._queues.ready:
-            return None
+            return self._throttle.slow_response
         due = [(queue.retry_at, queue.row.origin) for queue in self._queues.running]
         retry_at, origin = min(due, default=(inf, ""))
         left = retry_at - self._throttle.clock()

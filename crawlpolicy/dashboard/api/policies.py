@@ -1,8 +1,9 @@
 """The policies in `serve`'s folder. Text that is sent is always loaded in the sandbox."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends, Header, Response
 
 from crawlpolicy.dashboard.api.shapes import Body, PagingDep
 from crawlpolicy.dashboard.dependencies import ServiceDep
@@ -14,16 +15,18 @@ from crawlpolicy.reports.policies import PolicyCard
 router = APIRouter(prefix="/policies", tags=["policies"])
 
 
+def _expected_version(if_match: Annotated[str, Header()] = "*") -> str | None:
+    # A proxy that compresses makes an ETag weak.
+    return None if if_match == "*" else if_match.removeprefix("W/").strip('"')
+
+
+VersionDep = Annotated[str | None, Depends(_expected_version)]
+
+
 class Draft(Body):
     """A policy's text, which may not be saved yet."""
 
     text: str
-
-
-class Revision(Draft):
-    """A policy's new text, and the version of the file that it is meant to replace."""
-
-    version: str | None = None
 
 
 class DraftAndUrl(Draft):
@@ -38,7 +41,6 @@ class PolicyText:
 
     text: str
     is_editable: bool
-    version: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,20 +68,21 @@ def list_policies(service: ServiceDep) -> list[PolicyCard]:
 
 
 @router.get("/{file}")
-def read_policy(service: ServiceDep, file: str) -> PolicyText:
+def read_policy(service: ServiceDep, file: str, response: Response) -> PolicyText:
     """A file's text. With a credential hidden in it, it is not editable."""
     text, is_editable = service.policy_text(file)
-    return PolicyText(text, is_editable, version_of(text))
+    response.headers["ETag"] = f'"{version_of(text)}"'
+    return PolicyText(text, is_editable)
 
 
 @router.put("/{file}")
-def save_policy(service: ServiceDep, file: str, draft: Revision) -> Accepted:
+def save_policy(service: ServiceDep, file: str, draft: Draft, version: VersionDep) -> Accepted:
     """Create or replace a file. It is sandboxed from then on."""
-    return Accepted(service.save_policy(file, draft.text, draft.version).name)
+    return Accepted(service.save_policy(file, draft.text, version).name)
 
 
 @router.delete("/{file}", status_code=204)
-def delete_policy(service: ServiceDep, file: str, version: str | None = None) -> None:
+def delete_policy(service: ServiceDep, file: str, version: VersionDep) -> None:
     """Delete a file, unless its policy has an unfinished run. Its runs and documents stay."""
     service.delete_policy(file, version)
 
