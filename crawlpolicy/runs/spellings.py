@@ -39,7 +39,8 @@ class Spellings:
         if not _has_scheme(text):
             typed.append(clean_url(f"http://{text.removeprefix('//')}"))
         spelt = (self._scope.judge(u).url if self._scope else u.partition("#")[0] for u in typed)
-        return list(dict.fromkeys(spelt))
+        # A run that began before a mutator was added has the URL as it was typed.
+        return list(dict.fromkeys([*spelt, *sorted(self._on_map(typed))]))
 
     def to_block(self, text: str) -> tuple[list[str], str | None]:
         """Return the URLs to blocklist, and a warning if that may have no effect."""
@@ -50,7 +51,7 @@ class Spellings:
             )
         urls = self.of(text)
         if met := self._on_map(urls):
-            return sorted(met), None
+            return urls if _has_scheme(text) else sorted(met), None
         host = host_of(urls[0])
         is_offsite = host not in self._hosts and self._is_offsite(urls[0])
         if is_offsite and not _has_scheme(text):

@@ -26,8 +26,8 @@ def shown(page):
 def test_the_map_shows_an_edit_of_the_blocklist_at_once(page, serve, project):
     site = serve()
     project.policy(site)
-    project.map("--refresh")
     page.goto("/map")
+    press(page, "Only read the seeds")
     press(page, f"Blocklist {site.url()}")
     row = page.get_by_role("row").filter(has_text=site.url())
     expect(row.locator("[data-label=Outcome]")).to_contain_text("blocklisted")

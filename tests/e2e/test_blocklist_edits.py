@@ -1,6 +1,7 @@
 """An edit of the blocklist acts at once, and the map agrees with it."""
 
 import threading
+import time
 
 import pytest
 
@@ -86,6 +87,18 @@ def test_a_removal_is_warmed_while_the_cache_is_kept_warm(serve, project):
     wait_until(lambda: site.hits_on("/1"))
 
 
+def test_an_addition_ends_the_renewals_of_a_page_that_is_kept_warm(serve, project):
+    site = serve({"/": page("/1"), "/1": page()})
+    project.policy(site, cache={"verify": False, "keep_warm": {"ttl": "1s", "check_every": "10m"}})
+    project.start_crawl()
+    wait_until(lambda: len(site.hits_on("/1")) >= 2)
+    project.cli("blocklist", "add", "shop", site.url("/1"))
+    deadline = time.monotonic() + 2
+
+    wait_until(lambda: site.hits_on("/")[-1].start > deadline + 1.5)
+    assert site.hits_on("/1")[-1].start < deadline
+
+
 def test_a_url_is_blocked_as_the_crawl_will_spell_it(serve, project):
     site = serve(hub(3) | {"/": page("/1?utm=a", "/2", "/3")})
     project.policy(site, mutators=[kind("sanitize", drop_params=["utm"])])
@@ -97,6 +110,18 @@ def test_a_url_is_blocked_as_the_crawl_will_spell_it(serve, project):
 
     assert "Removed 2;" in project.cli("blocklist", "remove", "shop", *typed).stdout
     assert project.listing("blocklist", "list", "shop") == []
+
+
+def test_a_url_on_the_map_is_blocked_though_a_mutator_was_added_since(serve, project):
+    site = serve()
+    project.policy(site.url("/?utm=a"))
+    project.map("--refresh")
+    project.policy(site.url("/?utm=a"), mutators=[kind("sanitize", strip_query=True)])
+    project.cli("blocklist", "add", "shop", site.url("/?utm=a"))
+
+    assert statuses(project, site) == {"/?utm=a": "blocklisted"}
+    listed = {row["url"] for row in project.listing("blocklist", "list", "shop")}
+    assert listed == {site.url(), site.url("/?utm=a")}
 
 
 def test_what_would_block_nothing_is_refused_or_warned_of(serve, project):

@@ -64,6 +64,7 @@ def all_rows(store, run_id, only, after=None):
         (MapFilter("waiting", variant_ids=(key_of("desktop"),)), 7),
         (MapFilter(variant_ids=()), 0),
         (MapFilter(cause="budget"), 14),
+        (MapFilter(cause="budget", variant_ids=(key_of("desktop"),)), 7),
         (MapFilter(cause="budget: spent", rule="shop.yaml:3"), 14),
         (MapFilter(search="SHOP.test/1"), 11),
         (MapFilter("waiting", search="/1"), 2),
@@ -116,10 +117,11 @@ def test_a_search_finds_a_url_as_a_person_reads_it(store):
         ("caf%C3%A9", urls[:2]),
         ("https://café.test/", urls[3:4]),
         ("été chaud", urls[4:6]),
+        ("é" * 10_000, []),
     ]:
         only = MapFilter(search=text)
-        assert [row.url for row in page_of_map(store, run_id, only).rows] == found, text
-        assert {entry.url for entry in list_map(store, run_id, only)} == set(found), text
+        assert [row.url for row in page_of_map(store, run_id, only).rows] == found, text[:20]
+        assert {entry.url for entry in list_map(store, run_id, only)} == set(found), text[:20]
 
 
 def test_a_small_map_is_in_the_order_met_and_keeps_it_as_it_grows(store, run_id, monkeypatch):

@@ -4,6 +4,7 @@ Few matches are gathered through an index and put in the order in which they wer
 close together in the order of their ids, which are hashes, so a short walk fills a page.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -88,10 +89,16 @@ def next_urls(
 def count_urls(connection: Connection, run_id: int, only: MapFilter) -> int | None:
     """Count the URLs that match. Return nothing if that would take reading more than `FEW`."""
     counts = [each for each in load_status_counts(connection, run_id) if _may_match(each, only)]
-    is_counted = not (only.search or only.cause or only.rule)
-    if is_counted and len({each.variant_id for each in counts}) <= 1:
-        return sum(each.count for each in counts)
-    found = len(next_urls(connection, run_id, only, None, FEW + 1))
+    by_variant: Counter[int] = Counter()
+    for each in counts:
+        by_variant[each.variant_id] += each.count
+    is_whole_cause = all(each.cause and only.cause in (None, each.cause) for each in counts)
+    if only.search or ((only.cause or only.rule) and not is_whole_cause):
+        found = len(next_urls(connection, run_id, only, None, FEW + 1))
+    elif len(by_variant) <= 1:
+        return by_variant.total()
+    elif (found := max(by_variant.values())) <= FEW:
+        found = len(_as_met(connection, run_id, only, counts, _Window(None, FEW + 1, False)))
     return found if found <= FEW else None
 
 

@@ -11,10 +11,12 @@ from sqlalchemy import (
     Select,
     and_,
     bindparam,
+    false,
     or_,
     select,
 )
 
+from crawlpolicy.policy.limits import MAX_URL_LENGTH
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.ranks import RANK_OF_ROW
@@ -108,7 +110,9 @@ def entries_of(connection: Connection, run_id: int, url_id: int) -> list[MapEntr
 def holds(url: ColumnElement[str], text: str, *, ignores_case: bool = False) -> ColumnElement[bool]:
     """Test a URL for a text in any of its spellings. `ignores_case` says that LIKE does."""
     contains = url.contains if ignores_case else url.icontains
-    return or_(*(contains(each, autoescape=True) for each in spellings_in_url(text)))
+    # No URL is that long, and SQLite refuses a very long pattern.
+    spellings = (each for each in spellings_in_url(text) if len(each) <= 2 * MAX_URL_LENGTH)
+    return or_(false(), *(contains(each, autoescape=True) for each in spellings))
 
 
 def conditions(only: MapFilter, *, by_index: bool = True) -> Iterator[ColumnElement[bool]]:
