@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crawlpolicy.cli.listing import OutputFormat, cell_text, print_listing
+from crawlpolicy.cli.listing import OutputFormat, print_listing
 from crawlpolicy.cli.options import (
     Commands,
     FormatOption,
@@ -126,7 +126,7 @@ def logs(
         run_id = run_named(store, run)
         if form is OutputFormat.TABLE:
             for line in lines():
-                print(f"{cell_text(line.at)}  {line.level:<7}  {line.message}")
+                print(line.as_line())
         else:
             print_listing(lines(), LogReport, "", form)
 

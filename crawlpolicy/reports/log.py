@@ -1,11 +1,12 @@
 """Reading a run's log."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from crawlpolicy.runs.lookup import run_numbered
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.runs.logs import load_log
-from crawlpolicy.text import iso
+from crawlpolicy.text import iso, readable_time
 
 PROBLEMS = ("WARNING", "ERROR")
 
@@ -18,6 +19,10 @@ class LogReport:
     at: str | None
     level: str
     message: str
+
+    def as_line(self) -> str:
+        at = readable_time(datetime.fromisoformat(self.at).timestamp()) if self.at else ""
+        return f"{at}  {self.level:<7}  {self.message}"
 
 
 def read_log(

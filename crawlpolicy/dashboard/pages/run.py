@@ -61,7 +61,7 @@ def summary(service: ServiceDep, run_id: RunId) -> Response:
 @router.get("/runs/{run_id}/log")
 def whole_log(service: ServiceDep, run_id: RunId) -> Response:
     lines = read_log(service.store, run_id, only_problems=False)
-    return PlainTextResponse("".join(f"{e.at}  {e.level:<7}  {e.message}\n" for e in lines))
+    return PlainTextResponse("".join(f"{line.as_line()}\n" for line in lines))
 
 
 @router.post("/runs/{run_id}/cancel")
