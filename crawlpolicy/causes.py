@@ -167,13 +167,22 @@ _ADVICE = {
     Cause.REDIRECT_LOOP: _REDIRECTS,
     Cause.TOO_MANY_REDIRECTS: _REDIRECTS,
 }
+_SEED_ADVICE = _ADVICE | {
+    Cause.HTTP_404: "check the address, under seeds or in the sitemap; if it is right, the site "
+    "has lost the page, so run again once it is back",
+}
+TRIP_ADVICE = (
+    "check that the server is up; if the crawl overloads it, lower concurrency or add a delay "
+    "under impact"
+)
 
 
-def advice_for(sentence: str | None) -> str | None:
+def advice_for(sentence: str | None, *, of_seed: bool = False) -> str | None:
     """Return the advice for the innermost cause that has any.
 
     A sentence gives a reason in brackets, and that reason may give its own in the same way:
     `URL was skipped (robots_txt: URL could not be read (dns: the host name was not found))`.
     """
     reasons = (part.partition(")")[0] for part in reversed((sentence or "").split(" (")))
-    return next(filter(None, (Cause.of(reason).advice for reason in reasons)), None)
+    advice = _SEED_ADVICE if of_seed else _ADVICE
+    return next(filter(None, (advice.get(Cause.of(reason)) for reason in reasons)), None)

@@ -4,12 +4,12 @@ import json
 import time
 from enum import StrEnum
 
-from crawlpolicy.causes import HOLDS, PRUNING
+from crawlpolicy.causes import HOLDS, PRUNING, TRIP_ADVICE
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.sections.notify import NotifyEvent
 from crawlpolicy.reports.feed import report_destinations
 from crawlpolicy.reports.requirements import shortfall
-from crawlpolicy.reports.runs import report_run
+from crawlpolicy.reports.runs import report_run, seed_advice
 from crawlpolicy.runs.lookup import latest_run
 from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.store.database import Connection, Store
@@ -30,6 +30,7 @@ class Trouble(StrEnum):
     SEED_FAILED = "seed failed"
     UNDELIVERED = "changes undelivered"
     HELD = "changes held"
+    REMOVALS_HELD = "removals held"
     COLD = "cache cold"
     TRIPPED = "breaker tripped"
 
@@ -40,6 +41,7 @@ class Trouble(StrEnum):
 
 _EVENTS: dict[Trouble, NotifyEvent] = {
     Trouble.HELD: "held",
+    Trouble.REMOVALS_HELD: "held",
     Trouble.COLD: "cold",
     Trouble.TRIPPED: "tripped",
 }
@@ -75,19 +77,22 @@ def find_troubles(store: Store, policy: Policy) -> Findings:
 def _of_results(connection: Connection, run: RunRow) -> Findings:
     # A notice on pruning that is not in the reason is of documents that the policy keeps.
     pruning = [n for n in load_notices(connection, run.id, PRUNING) if n in (run.reason or "")]
-    held = [*load_notices(connection, run.id, HOLDS), *pruning]
     undelivered = [
         f"{each.name} lacks {each.pending:,} changes: {each.error}"
         for each in report_destinations(connection, run.policy)
         if each.pending and each.error
     ]
     findings: Findings = {
-        Trouble.HELD: "\n".join(held) or None,
+        Trouble.HELD: "\n".join(load_notices(connection, run.id, HOLDS)) or None,
+        Trouble.REMOVALS_HELD: "\n".join(pruning) or None,
         Trouble.UNDELIVERED: "\n".join(undelivered) or None,
     }
     if failed := count_failed_seeds(connection, run.id):
         first = next((seed.reason for seed in load_seeds(connection, run.id) if seed.reason), "")
-        findings[Trouble.SEED_FAILED] = f"Seeds that failed in run {run.id}: {failed:,}. {first}"
+        findings[Trouble.SEED_FAILED] = (
+            f"Seeds that failed in run {run.id}: {failed:,}. {first}\n"
+            f"What to do: {seed_advice(first)}"
+        )
     return findings
 
 
@@ -102,4 +107,4 @@ def _last_trip(connection: Connection, run: RunRow) -> str | None:
     if not trips:
         return None
     _, host, cause = max(trips)
-    return f"The breaker held {host} in run {run.id}: {cause}"
+    return f"The breaker held {host} in run {run.id}: {cause}\nWhat to do: {TRIP_ADVICE}"

@@ -166,10 +166,14 @@ def _holds_documents(connection: Connection, run: RunRow) -> bool:
 
 def _advice(run: RunRow) -> str | None:
     if run.status == RunStatus.ERROR:
-        return advice_for(run.reason) or MEND_AND_RUN
+        return advice_for(run.reason, of_seed=True) or MEND_AND_RUN
     if run.paused_for == Pause.FAULT:
         return f"{MEND_AND_RUN}; it goes on where it stopped"
     return None
+
+
+def seed_advice(reason: str) -> str:
+    return advice_for(reason, of_seed=True) or MEND_AND_RUN
 
 
 def report_variants(
@@ -284,5 +288,5 @@ def _seed(run_status: str, seed: SeedRow, visited: int, queued: int) -> SeedRepo
         visited=visited,
         queued=queued,
         limit_reached=seed.limit_reached,
-        advice=(advice_for(seed.reason) or MEND_AND_RUN) if seed.reason else None,
+        advice=seed_advice(seed.reason) if seed.reason else None,
     )

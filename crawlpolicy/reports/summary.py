@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from shlex import quote
 
-from crawlpolicy.causes import WITHOUT_DOCUMENT, Cause
+from crawlpolicy.causes import TRIP_ADVICE, WITHOUT_DOCUMENT, Cause
 from crawlpolicy.content.headers.cache import CacheStatus
 from crawlpolicy.policy.sections.simulation import GUEST
 from crawlpolicy.reports.coverage import percent
@@ -137,7 +137,7 @@ def _trip_lines(run: RunDetails) -> Iterator[str]:
     for host in tripped[:SHOWN_SEEDS]:
         yield f"{len(host.trips):>8,}×  {host.host}, last for: {host.trips[-1].cause}"
     if tripped:
-        yield f"{'':11}if the crawl overloads it, lower concurrency or add a delay under impact"
+        yield f"{'':11}{TRIP_ADVICE}"
 
 
 def _pace_lines(run: RunDetails) -> Iterator[str]:

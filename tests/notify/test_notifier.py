@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from crawlpolicy.causes import HOLDS, PRUNING
 from crawlpolicy.notify import sending
 from crawlpolicy.notify.messages import Message
 from crawlpolicy.notify.notifier import Notifier
@@ -17,7 +18,9 @@ from crawlpolicy.policy.source.sandbox import with_mark
 from crawlpolicy.runs.lifecycle import register
 from crawlpolicy.runs.policy_folder import PolicyFolder
 from crawlpolicy.scheduler import notifications, scheduler
+from crawlpolicy.store.map.seeds import SeedRow, save_seeds
 from crawlpolicy.store.runs.leases import HostRow, save_hosts
+from crawlpolicy.store.runs.notices import save_notices
 from crawlpolicy.store.runs.runs import add_run, load_run, update_run
 from tests.support import Reply
 
@@ -190,3 +193,35 @@ def test_the_url_is_in_no_shown_text_and_a_new_one_rejudges_nothing():
 
     assert "Zq81" not in source.text + redact_unchecked(f"notify:\n- url: {URL}\nbroken: [")
     assert source.fingerprint == parse_policy(SEEDS).source.fingerprint
+
+
+@pytest.fixture
+def bodies(monkeypatch):
+    texts = []
+    monkeypatch.setattr(sending, "send", lambda _, message: texts.append(message.body))
+    return texts
+
+
+def test_removals_that_follow_suspect_changes_are_told_too(store, bodies):
+    for topic, text in (HOLDS, "20 are suspect"), (PRUNING, "12 are gone"), (PRUNING, "13 are"):
+        run_id = add(store, status="completed", reason=text)
+        with store.write() as connection:
+            save_notices(connection, run_id, {topic: text})
+        check(store)
+
+    assert bodies == ["20 are suspect", "12 are gone\nOver: changes held."]
+
+
+def test_a_failed_seed_and_a_trip_are_told_with_what_to_do(store, bodies):
+    run_id = add(store, status="completed")
+    reason = "sitemap U was not read (HTTP 404: Not Found)"
+    trips = json.dumps([(time.time(), "errors", 30)])
+    host = HostRow("shop.test", None, None, 1, 0, 9, 9, 0, 1, None, 0, 0, 0, trips)
+    with store.write() as connection:
+        save_seeds(connection, [SeedRow(run_id, 1, "sitemap", "U", False, None, reason=reason)])
+        save_hosts(connection, run_id, [host])
+    check(store)
+
+    _, for_seed, _, for_trip = bodies[0].splitlines()
+    assert for_seed.startswith("What to do: check the address, under seeds")
+    assert for_trip.startswith("What to do: check that the server is up")
