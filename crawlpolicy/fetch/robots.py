@@ -88,6 +88,16 @@ class Robots:
         self._seeds: dict[str, list[str]] = {}
         self._entries: dict[str, RobotsEntry] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._failures: dict[str, str] = {}
+
+    @property
+    def waiting_for(self) -> str | None:
+        """Name a file that has failed and will be tried again, if no request is in flight."""
+        if self._throttle.in_flight:
+            return None
+        for url, reason in self._failures.items():
+            return f"a retry of {url}, which failed ({reason})"
+        return None
 
     def set_seeds(self, urls: Iterable[str]) -> None:
         """Name the URLs that a stored copy may not refuse: the file may have been mended since."""
@@ -170,7 +180,11 @@ class Robots:
                 if not error.transient:
                     raise
                 logger.warning("%s failed (%s); trying again in %g s", url, error, wait)
-            await self._throttle.sleep(wait)
+                self._failures[url] = str(error)
+            try:
+                await self._throttle.sleep(wait)
+            finally:
+                self._failures.pop(url, None)
         return await self._fetch(url)
 
     async def _fetch(self, url: str) -> bytes | None:

@@ -98,7 +98,7 @@ class Worker:
             self._thread,
             self._throttle,
             self._say,
-            self.frontier.waiting_for,
+            lambda: self.frontier.waiting_for() or services.robots.waiting_for,
         )
         if worker_session.verb != "Joining":
             self.crawl.before_crawl = self._review_earlier_results

@@ -30,3 +30,11 @@ def test_a_retry_is_named(served, serve, project):
 
     wait_until(lambda: waits_for(served, run_id).startswith("a retry at 127.0.0.1 in "))
     assert site.hits_on("/broken")
+
+
+def test_a_run_says_that_it_waits_to_try_robots_txt_again(served, serve, project):
+    site = serve({"/robots.txt": Reply(status=503), "/": "Tea"})
+    project.policy(site)
+    run_id = served.start_run()
+
+    wait_until(lambda: "robots.txt, which failed (HTTP 503" in waits_for(served, run_id))
