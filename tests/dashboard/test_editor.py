@@ -265,3 +265,15 @@ def test_a_policy_is_deleted_only_between_runs_and_its_runs_only_when_asked(
     assert "Delete its runs" in served.get("/policies").text
     served.post("/policies/delete-runs?policy=shop")
     assert served.get("/api/policies").json() == []
+
+
+def test_saved_is_not_shown_above_text_that_is_not(open_tab, project):
+    project.write("shop.yaml", TEXT)
+    tab = open_tab(EDITOR)
+    editor(tab).fill(TEXT + "# one")
+    press(tab, "Save")
+    expect(tab.get_by_text("Saved shop.yaml")).to_be_visible()
+    tab.wait_for_load_state()
+
+    editor(tab).fill(TEXT + "# two")
+    expect(tab.get_by_text("Saved shop.yaml")).to_be_hidden()

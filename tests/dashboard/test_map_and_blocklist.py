@@ -155,3 +155,27 @@ def test_clean_just_after_refresh_leaves_the_earlier_map(page, served, serve, pr
     # As from a tab that still shows the first run.
     assert served.post("/map/clean?policy=shop&run=1").status_code == 409
     assert served.get("/api/runs/1").json()["has_map"]
+
+
+def test_a_link_that_is_broken_on_every_page_hides_no_other(page, serve, project):
+    paths = [f"/{n}" for n in range(55)]
+    site = serve(dict.fromkeys(paths, html("/footer")) | {"/": html(*paths), "/0": html("/rare")})
+    project.policy(site)
+    project.crawl()
+
+    page.goto("/map/broken-links")
+    assert sorted(shown(page).all_inner_texts()) == [site.url("/footer")] * 3 + [site.url("/rare")]
+    press(page, "and 51 more links to it", "link")
+    expect(shown(page)).to_have_text([site.url("/footer")] * 50)
+
+
+def test_a_doubtful_entry_is_shown_as_a_warning_and_a_cut_url_as_cut(page, project):
+    project.policy("http://shop.test/")
+    page.goto("/blocklist")
+    page.get_by_label("URL to leave out").fill("http://shpo.test/a")
+    press(page, "Add")
+    expect(page.locator("[role=status] .warn:visible")).to_contain_text("check its spelling")
+
+    page.get_by_label("URL to leave out").fill(f"http://shop.test/{'a' * 400}")
+    press(page, "Add")
+    expect(page.locator("[role=status] .good")).to_contain_text("aaa…")

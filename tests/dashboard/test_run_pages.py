@@ -30,6 +30,8 @@ def test_a_site_that_is_down_or_forbids_all_gets_its_own_cause_and_advice(page, 
         expect(row.locator(".badge")).to_have_text("error")
         expect(row).not_to_contain_text("100%")
         assert cause.advice in said
+    page.goto("/map/broken-links")
+    expect(page.locator(".note.bad")).to_contain_text(Cause.CONNECTION_REFUSED.advice)
 
 
 def test_a_run_with_a_failed_seed_does_not_look_clean(page, serve, project):
@@ -43,6 +45,9 @@ def test_a_run_with_a_failed_seed_does_not_look_clean(page, serve, project):
         expect(page.locator("main .badge").first).to_have_text("completed, needs attention")
         expect(page.locator("main")).to_contain_text("1 seed failed")
     expect(page.locator("#seeds tbody tr").last).to_contain_text(Cause.HTTP_403.advice)
+    for path in "/policies", "/map", "/map/broken-links":
+        page.goto(path)
+        expect(page.locator("main .badge").last).to_have_text("completed, needs attention")
     assert page.request.get("/runs/1/summary").text() in project.cli("show", "1").stdout
     assert page.request.get("/runs/1/log").text() == project.cli("logs", "1").stdout
 
@@ -200,3 +205,16 @@ def test_chosen_pages_are_warmed_and_the_cold_and_refused_ones_are_named(page, s
     expect(page.locator("#outcome")).to_have_text("Warm in every variant: 1 of 2 pages.")
     expect(page.locator("tbody .badge")).to_have_text(["cold", "warm"])
     assert {*site.pages()} == {"/tea", "/gone"}
+
+
+def test_documents_says_that_the_latest_sync_has_failed(page, serve, project):
+    site = serve({"/": in_turn(Reply("Green tea is brewed at 80 degrees."), Reply(status=404))})
+    project.policy(site, sync={"dir": "documents"})
+    project.crawl()
+    page.goto("/documents")
+    expect(page.locator("#kept tbody tr")).to_have_count(1)
+    expect(page.locator("#behind")).to_have_count(0)
+
+    assert "check the address, under seeds" in project.crawl(expect=1).output
+    expect(page.locator("#behind")).to_contain_text("HTTP 404")
+    expect(page.locator("#behind")).to_contain_text("check the address, under seeds")

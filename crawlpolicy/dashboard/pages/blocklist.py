@@ -43,7 +43,7 @@ def add(
     except UsageError as error:
         return _page(request, service, choice, url=form["url"], fault=str(error))
     listed = f"On the blocklist, for every variant: {' and '.join(added.urls)}"
-    return done(" ".join([*added.warnings, listed]), form["back"])
+    return done(" ".join([*added.warnings, listed]), form["back"], is_warning=bool(added.warnings))
 
 
 @router.post("/blocklist/remove")

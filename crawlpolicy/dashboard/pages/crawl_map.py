@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
-from itertools import islice
+from itertools import groupby, islice
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -37,6 +37,7 @@ from crawlpolicy.store.map.paging import FEW
 from crawlpolicy.store.map.queries import MapFilter
 from crawlpolicy.store.states import Status
 
+LINKS_SHOWN = 3
 CSV_ROWS_AT_ONCE = 1000
 
 router = APIRouter()
@@ -120,7 +121,8 @@ def broken_links(
     url: str = "",
     page: PageNumber = 1,
 ) -> Response:
-    links = table_page(_broken_links(service, run, url), page) if run else None
+    found = _broken_links(service, run, url) if run else ()
+    links = table_page(((link, 0) for link in found) if url else _first_of_each(found), page)
     policy = run.policy if run else choice.name
     return render(
         request, "broken_links.html", choice=choice, policy=policy, run=run, url=url, links=links
@@ -149,6 +151,18 @@ def clean(service: ServiceDep, policy: str, run: int | None = None) -> Response:
 
 def _broken_links(service: PolicyService, run: RunReport, url: str) -> Iterator[BrokenLink]:
     return list_broken_links(service.store, run.id, service.policy_if_loadable(run.policy), url)
+
+
+def _first_of_each(links: Iterable[BrokenLink]) -> Iterator[tuple[BrokenLink, int]]:
+    """Yield a few links to each failed URL, the last with the number of those left out.
+
+    A broken link in a site's footer would otherwise hide all the others.
+    """
+    for _, group in groupby(links, lambda link: link.url):
+        to_one_url = iter(group)
+        *others, last = islice(to_one_url, LINKS_SHOWN)
+        yield from ((link, 0) for link in others)
+        yield last, sum(1 for _ in to_one_url)
 
 
 def _download(rows: Iterable[list[Any]], name: str) -> Response:

@@ -65,6 +65,7 @@ def documents(
         choice=choice,
         policy=name,
         run_id=run_id,
+        run=shown,
         query={"policy": name, "run": run, "search": search, "change": change},
         total=total,
         destinations=list_lags(store, name),

@@ -15,9 +15,11 @@ from crawlpolicy.dashboard.pages import bars, wording
 from crawlpolicy.errors import UsageError
 from crawlpolicy.reports.coverage import percent
 from crawlpolicy.store.states import UNFINISHED
-from crawlpolicy.text import quoted, span
+from crawlpolicy.text import quoted, shortened, span
 
 _NOTICE = "crawlpolicy_notice"
+_WARNING = "!"
+"""How the cookie of a notice starts if it is a warning. Quoted text never does."""
 _LONGEST_NOTICE = 300
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,9}")
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
@@ -55,9 +57,15 @@ _templates.filters.update(
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     # A poll from another tab must not use up the notice.
-    notice = "" if "x-poll" in request.headers else unquote(request.cookies.get(_NOTICE, ""))
+    cookie = "" if "x-poll" in request.headers else request.cookies.get(_NOTICE, "")
+    notice = unquote(cookie.removeprefix(_WARNING))
     here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-    common = {"notice": notice, "here": here, "policy": None}
+    common = {
+        "notice": notice,
+        "is_warning": cookie.startswith(_WARNING),
+        "here": here,
+        "policy": None,
+    }
     response = HTMLResponse(_templates.get_template(template).render(common | values), status)
     if notice:
         response.delete_cookie(_NOTICE)
@@ -69,10 +77,10 @@ def error_page(request: Request, status: int, message: str) -> HTMLResponse:
     return render(request, "error.html", status, code=status, title=title, message=message)
 
 
-def done(notice: str, then: str) -> RedirectResponse:
+def done(notice: str, then: str, *, is_warning: bool = False) -> RedirectResponse:
     """End an action: go to a page of ours, which shows the notice once."""
     response = RedirectResponse(then if _OWN_PATH.fullmatch(then) else "/", HTTPStatus.SEE_OTHER)
-    text = quote(notice[:_LONGEST_NOTICE], safe="")
+    text = _WARNING * is_warning + quote(shortened(notice, _LONGEST_NOTICE), safe="")
     response.set_cookie(_NOTICE, text, max_age=30, httponly=True, samesite="strict")
     return response
 

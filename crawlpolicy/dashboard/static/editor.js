@@ -39,6 +39,8 @@ function showText() {
   const numbers = text.previousElementSibling;
   const count = text.value.split("\n").length;
   byId("unsaved").hidden = !isUnsaved();
+  // "Saved" is no longer true. It keeps its room, so that the text does not move under the cursor.
+  if (byId("notice")) byId("notice").style.visibility = isUnsaved() ? "hidden" : "";
   if (count === numbers.children.length) return;
   // The marks of faulty lines go too: they would now be beside other lines.
   numbers.replaceChildren(...Array.from({ length: count }, () => document.createElement("li")));
