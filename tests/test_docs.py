@@ -35,6 +35,24 @@ def test_each_link_to_a_file_leads_to_one(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def anchors(page):
+    """The ids that GitHub gives to a page's headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.+)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_link_to_a_section_leads_to_one(page):
+    links = re.findall(r"\]\(([\w/-]+\.md)?#([^)]+)\)", page.read_text())
+
+    assert [
+        (file, anchor)
+        for file, anchor in links
+        if anchor not in anchors(page.parent / (file or page.name))
+    ] == []
+
+
 def test_the_readme_lists_every_page_of_the_manual():
     readme = PAGES[0].read_text()
 

@@ -14,7 +14,7 @@ def tea(anchor, *sections):
 
 def test_the_vector_store_of_the_guide_ends_with_our_chunks(serve, project, monkeypatch):
     example, embedded = {}, []
-    guide = (CHECKOUT / "docs" / "assistant.md").read_text()
+    guide = (CHECKOUT / "docs" / "feed.md").read_text()
     exec(re.search(r"```python\n(.*?)```", guide, re.DOTALL)[1], example)
 
     def embed(texts):

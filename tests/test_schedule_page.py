@@ -10,7 +10,7 @@ from pathlib import Path
 from crawlpolicy.dashboard.metrics import GAUGES
 from tests.support import CHECKOUT, page, require
 
-MANUAL = (CHECKOUT / "docs/unattended.md").read_text()
+MANUAL = (CHECKOUT / "docs/schedule.md").read_text()
 INSTALLED = shutil.which("crawlpolicy", path=Path(sys.executable).parent)
 
 
