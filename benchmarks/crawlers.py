@@ -11,8 +11,10 @@ from benchmarks.nginx import HOST
 CONCURRENCY = 16
 
 _HERE = Path(__file__).parent
+CHECKOUT = _HERE.parent
+POLICIES = CHECKOUT / "policies"
 # `make bench` gives Crawlee an environment of its own, so that our pins stay as they are.
-CRAWLEE_PYTHON = _HERE.parent / ".venv" / "crawlee" / "bin" / "python"
+CRAWLEE_PYTHON = CHECKOUT / ".venv" / "crawlee" / "bin" / "python"
 _STOCK_SETTINGS = {
     "CONCURRENT_REQUESTS": CONCURRENCY,
     "CONCURRENT_REQUESTS_PER_DOMAIN": CONCURRENCY,
@@ -41,8 +43,16 @@ def run_command(policy: str | dict[str, object], *options: str) -> list[str]:
 
 
 def _whole_site(site: str) -> list[str]:
-    policy = _HERE.parent / "policies" / "prod.yaml"
+    policy = POLICIES / "prod.yaml"
     return run_command(str(policy), "-a", f"site={site}", "-a", f"concurrency={CONCURRENCY}")
+
+
+def _sync(site: str) -> list[str]:
+    seed = {"kind": "static_list", "params": {"urls": f"{site}/"}}
+    rule = {"site": "*", "concurrency": CONCURRENCY}
+    return run_command(
+        {"name": "manual", "seeds": [seed], "impact": [rule], "sync": {"dir": "out"}}
+    )
 
 
 def sitemap_command(site: str) -> list[str]:
@@ -91,4 +101,8 @@ LINK_FOLLOWERS = (
 SITEMAP_READERS = (
     Crawler("crawlpolicy", sitemap_command),
     Crawler("SitemapSpider", _stock("sitemap_spider.py")),
+)
+SYNCERS = (
+    Crawler("crawlpolicy", _sync),
+    Crawler("trafilatura", _stock("trafilatura_spider.py")),
 )

@@ -23,50 +23,74 @@ class BenchmarkError(Exception):
 
 
 @dataclass(frozen=True)
+class Timing:
+    """What one crawl took. CPU time includes the processes that it started and waited for."""
+
+    seconds: float
+    cpu_seconds: float
+
+
+@dataclass(frozen=True)
 class Result:
     """One crawler's page count, and its time in each round."""
 
     crawler: str
     pages: int
-    seconds: tuple[float, ...]
+    timings: tuple[Timing, ...]
+
+    @property
+    def seconds(self) -> list[float]:
+        return [each.seconds for each in self.timings]
 
     @property
     def median(self) -> float:
         return statistics.median(self.seconds)
 
+    @property
+    def cpu_median(self) -> float:
+        return statistics.median(each.cpu_seconds for each in self.timings)
+
 
 def measure(workload: Workload, rounds: int) -> list[Result]:
     """Crawlers alternate within a round, so that a busy spell hits them all alike."""
-    seconds: dict[str, list[float]] = {crawler.name: [] for crawler in workload.crawlers}
+    timings: dict[str, list[Timing]] = {crawler.name: [] for crawler in workload.crawlers}
     expected: set[str] = set()
     with workload.serve() as server:
         for crawler in list(workload.crawlers) * rounds:
-            took = _time(crawler, server)
-            pages = set(server.html_pages())
+            with tempfile.TemporaryDirectory(prefix="benchmark-") as folder:
+                took = _time(crawler, server, folder)
+                pages = set(server.html_pages())
+                if workload.is_repeated:
+                    took = _time(crawler, server, folder)
+                    pages &= {each.target for each in server.accesses() if each.status == 304}
             expected = expected or pages
             _check_pages(crawler, pages, expected)
-            seconds[crawler.name].append(took)
-            print(f"{workload.name}: {crawler.name} took {took:.2f} s", file=sys.stderr)
-    return [Result(name, len(expected), tuple(times)) for name, times in seconds.items()]
+            timings[crawler.name].append(took)
+            print(f"{workload.name}: {crawler.name} took {took.seconds:.2f} s", file=sys.stderr)
+    return [Result(name, len(expected), tuple(each)) for name, each in timings.items()]
 
 
-def _time(crawler: Crawler, server: Nginx) -> float:
+def _time(crawler: Crawler, server: Nginx, folder: str) -> Timing:
     server.forget()
-    with tempfile.TemporaryDirectory(prefix="benchmark-") as folder:
-        start = time.perf_counter()
-        done = subprocess.run(
-            crawler.command(server.origin),
-            cwd=folder,
-            env=clean_environment(),
-            capture_output=True,
-            text=True,
-            timeout=_TIMEOUT,
-            check=False,
-        )
-        took = time.perf_counter() - start
+    start, cpu_before = time.perf_counter(), _children_cpu_seconds()
+    done = subprocess.run(
+        crawler.command(server.origin),
+        cwd=folder,
+        env=clean_environment(),
+        capture_output=True,
+        text=True,
+        timeout=_TIMEOUT,
+        check=False,
+    )
+    took = Timing(time.perf_counter() - start, _children_cpu_seconds() - cpu_before)
     if done.returncode not in crawler.good_exits:
         raise BenchmarkError(f"{crawler.name} exited with {done.returncode}:\n{done.stderr}")
     return took
+
+
+def _children_cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 @contextmanager

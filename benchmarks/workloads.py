@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from benchmarks.crawlers import LINK_FOLLOWERS, SITEMAP_READERS, Crawler
+from benchmarks.crawlers import LINK_FOLLOWERS, SITEMAP_READERS, SYNCERS, Crawler
 from benchmarks.nginx import Nginx, serve_folder
 from benchmarks.sites import serve_sitemaps
 
@@ -27,6 +27,8 @@ class Workload:
     name: str
     serve: Callable[[], AbstractContextManager[Nginx]]
     crawlers: Sequence[Crawler]
+    is_repeated: bool = False
+    """The timed crawl is the second in its folder, and each page must be answered with 304."""
 
 
 MANUALS = (
@@ -36,4 +38,8 @@ MANUALS = (
 WORKLOADS = (
     *(Workload(each.name, partial(serve_folder, each.root), LINK_FOLLOWERS) for each in MANUALS),
     Workload("sitemap", partial(serve_sitemaps, 5000), SITEMAP_READERS),
+    Workload("first-sync", partial(serve_folder, MANUALS[1].root), SYNCERS),
+    Workload(
+        "repeated-sync", partial(serve_folder, MANUALS[1].root), SYNCERS[:1], is_repeated=True
+    ),
 )
