@@ -83,6 +83,7 @@ def to_markdown(
         # The converter leaves out what lies too deep for it.
         flatten_depths(root)
         inline.remove_controls(root)
+        inline.remove_source_links(root)
         if not title and (heading := root.css_first("h1")):
             title = heading.text()
         inline.spell_raised_code(root)

@@ -133,6 +133,15 @@ CASES = {
         "<details><summary><h3>f() -> T<a href=#f>§</a><button>Copy</button></h3></summary>x",
         "### f() -> T\n\nx",
     ),
+    "rustdoc's source link": (
+        '<span><span>1.0.0</span> · <a class=src href="../src/cell.rs.html#4">Source</a></span>'
+        '<h4>fn new()</h4><p>See <a href="/src/cell.rs.html">this</a> · <a class=src>that</a>',
+        "1.0.0\n\n#### fn new()\n\nSee [this](https://e.test/src/cell.rs.html) · that",
+    ),
+    "Sphinx's source link": (
+        "<p>f(x)<a href=_modules/m.html#f><span class=viewcode-link>[source]</span></a>",
+        "f(x)",
+    ),
     "card": ("<a href=/b><h2>B</h2><p>x</p></a>", "## [B](https://e.test/b)\n\nx"),
     "list of sections": ("<ul><li><h3>a</h3>x<li><h3>b</h3>y</ul>", "### a\n\nx\n\n### b\n\ny"),
     "list in an item of its own": ("<ul><li>a<li><ul><li>b</ul></ul>", "- a\n  - b"),

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _LINK_SYMBOLS = "§¶🔗↩↑\ufe0e\ufe0f\u200b "
 _CONTROLS = ':is(i, span):is(.material-icons, [class*="material-symbols"]), summary.hideme'
+# Those of rustdoc and Sphinx. Their line numbers would change the document with each release.
+_SOURCE_LINKS = 'a:is(.src, .srclink)[href*=".rs.html"], a:has(> span.viewcode-link)'
 _SAME_ON_THE_LINE = re.compile(r"st|nd|rd|th|[®™©℠]")
 _RAISED = {"sup": "^", "sub": "_"}
 _STYLED = re.compile(r"vertical-align:\s*(sup|sub)")
@@ -45,6 +47,14 @@ def remove_controls(root: "LexborNode") -> None:
                 unwanted.append(node)
     for node in unwanted:
         node.decompose(recursive=False)
+
+
+def remove_source_links(root: "LexborNode") -> None:
+    """Remove an API reference's links to the source, and the dot between them and a version."""
+    for link in below(root, _SOURCE_LINKS):
+        if (before := link.prev) is not None and (before.text_content or "").strip() == "·":
+            before.decompose()
+        link.decompose(recursive=False)
 
 
 def spell_raised_code(root: "LexborNode") -> None:
