@@ -15,9 +15,8 @@ from crawlpolicy.errors import ExpectedError, NotFound
 from crawlpolicy.reports.documents import document_content
 from crawlpolicy.reports.search import search_chunks
 from crawlpolicy.store.database import Store, existing_store
-from crawlpolicy.store.runs.runs import policy_names
 from crawlpolicy.store.site.documents import Documents
-from crawlpolicy.store.site.feed import Feed
+from crawlpolicy.store.site.feed import Feed, synced_policies
 from crawlpolicy.text import iso, quoted, suggestion
 
 PAGE = 40_000
@@ -123,7 +122,7 @@ class Tools:
                 with store.read() as connection:
                     names = [
                         name
-                        for name in self._policies or policy_names(connection)
+                        for name in self._policies or synced_policies(connection)
                         if Documents(connection, name).count()
                     ]
                 if not names:

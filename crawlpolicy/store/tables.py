@@ -186,7 +186,13 @@ feed = Table(
     Index("feed_in_order", "policy_id", "cursor"),
 )
 
-feed_cursors = Table("feed_cursors", metadata, _key("policy_id"), _required("cursor", BigInteger))
+feed_cursors = Table(
+    "feed_cursors",
+    metadata,
+    _key("policy_id"),
+    _required("cursor", BigInteger),
+    Column("policy", Text),  # The name, since documents outlast their policy's runs.
+)
 
 deliveries = Table(
     "deliveries",

@@ -47,8 +47,8 @@ def test_a_question_leads_to_a_cited_section(project, nginx):
     cited = [row["url"] for row in project.listing("search", POLICY, QUESTION, "--limit", "5")]
 
     assert f"{origin}/ddl-alter.html#DDL-ALTER-ADDING-A-COLUMN" in cited
-    assert asyncio.run(ask(project)) == cited[0]
 
     name = project.listing("runs")[0]["policy"]
     project.cli("delete", "1")
     assert len(project.listing("feed", name)) == len(PAGES)
+    assert asyncio.run(ask(project)) == cited[0], "documents outlast their runs"

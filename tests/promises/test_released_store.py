@@ -2,6 +2,8 @@
 
 import pytest
 
+from crawlpolicy.store.database import existing_store
+from crawlpolicy.store.site.feed import synced_policies
 from tests.support.released_store import ORIGIN, RECORDINGS, SHOP_PATHS, restore, set_up
 
 pytestmark = pytest.mark.parametrize("backend", ["sqlite", "postgresql"])
@@ -83,4 +85,6 @@ def test_its_documents_are_in_the_feed_without_a_crawl(project):
     urls = {each["url"] for each in project.listing("documents", "list", "manual")}
 
     assert len(urls) >= 3
+    with existing_store(project.store_address) as store, store.read() as connection:
+        assert synced_policies(connection) == ["manual"]
     assert {each["url"] for each in project.listing("feed", "manual") if each["content"]} == urls

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, or_, select, text
 
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
@@ -48,6 +48,10 @@ class Version:
 _ROW = RowMapper(FeedRow, feed)
 _OURS = _ROW.select().where(feed.c.policy_id == bindparam("policy_id"))
 _BY_ID = bulk.gathered(_OURS.where(bulk.among(feed.c.url_id, "ids")))
+_ADVANCE = text(
+    "INSERT INTO feed_cursors (policy_id, policy, cursor) VALUES (:id, :name, :count)"
+    " ON CONFLICT (policy_id) DO UPDATE SET policy = :name, cursor = feed_cursors.cursor + :count"
+)
 
 
 class Feed:
@@ -55,7 +59,7 @@ class Feed:
 
     def __init__(self, connection: Connection, policy: str) -> None:
         self._connection = connection
-        self._id = key_of(policy)
+        self._policy, self._id = policy, key_of(policy)
 
     def since(
         self, cursor: int | None, limit: int | None = None, joined_at: int = 0
@@ -94,10 +98,16 @@ class Feed:
         """The counter's row stays locked until the commit, so no later cursor is seen first."""
         if not count:
             return range(0)
-        counter = [(self._id, count)]
-        bulk.upsert(self._connection, feed_cursors, ("policy_id", "cursor"), counter, add=True)
+        counter = {"id": self._id, "name": self._policy, "count": count}
+        self._connection.execute(_ADVANCE, counter)
         last = self.last_cursor()
         return range(last - count + 1, last + 1)
+
+
+def synced_policies(connection: Connection) -> list[str]:
+    """Return the names of the policies that have had documents, even those with no run left."""
+    name = feed_cursors.c.policy
+    return list(connection.scalars(select(name).where(name.is_not(None)).order_by(name)))
 
 
 def _after(cursor: int, joined_at: int) -> ColumnElement[bool]:

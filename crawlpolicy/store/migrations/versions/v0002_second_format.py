@@ -119,6 +119,7 @@ def _add_feed() -> None:
         "feed_cursors",
         sa.Column("policy_id", sa.BigInteger(), primary_key=True, autoincrement=False),
         sa.Column("cursor", sa.BigInteger(), nullable=False),
+        sa.Column("policy", sa.Text()),
     )
     op.create_table(
         "deliveries",
@@ -140,8 +141,14 @@ def _fill_feed() -> None:
         " row_number() OVER (PARTITION BY policy_id ORDER BY updated_at, url),"
         " 'added', url, path, updated_at, '', '[]', '[]' FROM documents WHERE NOT is_removed"
     )
-    op.execute("INSERT INTO feed_cursors SELECT policy_id, count(*) FROM feed GROUP BY policy_id")
+    op.execute(
+        "INSERT INTO feed_cursors (policy_id, cursor)"
+        " SELECT policy_id, count(*) FROM feed GROUP BY policy_id"
+    )
     connection, its_row = op.get_bind(), "WHERE policy_id = :policy_id AND url_id = :url_id"
+    name = sa.text("UPDATE feed_cursors SET policy = :policy WHERE policy_id = :policy_id")
+    for policy in connection.scalars(sa.text("SELECT DISTINCT policy FROM runs")).all():
+        connection.execute(name, {"policy": policy, "policy_id": key_of(policy)})
     read = sa.text(f"SELECT content FROM contents {its_row}")
     write = sa.text(f"UPDATE feed SET digest = :digest {its_row}")
     for key in connection.execute(sa.text("SELECT policy_id, url_id FROM feed")).mappings().all():
