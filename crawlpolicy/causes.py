@@ -63,6 +63,7 @@ class Cause(StrEnum):
 
     # Why a URL that was fetched has no document, or no other than before.
     UNCHANGED = "unchanged"
+    REWRITTEN = "rewritten"
     DUPLICATE = "duplicate"
     HELD = "held"
     NOINDEX = "noindex"
@@ -129,7 +130,7 @@ WITHOUT_DOCUMENT = frozenset(
         Cause.NO_PAGE,
     }
 )
-OF_DOCUMENTS = WITHOUT_DOCUMENT | {Cause.UNCHANGED, Cause.SELECT}
+OF_DOCUMENTS = WITHOUT_DOCUMENT | {Cause.UNCHANGED, Cause.REWRITTEN, Cause.SELECT}
 """The causes that are counted for URLs that were fetched."""
 _SERVER_FAILED = "the server failed; look at its logs, or go easier on it under impact"
 _NO_CONNECTION = "check that the server is up, and its port"

@@ -76,7 +76,11 @@ def _lines(store: Store, run: RunDetails) -> Iterator[str]:
 def _document_lines(store: Store, run: RunDetails) -> Iterator[str]:
     fetched = [cause for cause in run.causes if cause.status == Status.FETCHED]
     counts = {cause.cause: cause.count for cause in fetched}
-    if counted := _counted({**run.changes, "unchanged": counts.get(Cause.UNCHANGED, 0)}):
+    same_text = {
+        "rewritten with the same text": counts.get(Cause.REWRITTEN, 0),
+        "unchanged": counts.get(Cause.UNCHANGED, 0),
+    }
+    if counted := _counted({**run.changes, **same_text}):
         changes = f"; see crawlpolicy changes {run.id}" if any(run.changes.values()) else ""
         yield f"Documents: {counted}{changes}"
     if missed := counts.get(Cause.SELECT):

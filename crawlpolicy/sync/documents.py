@@ -256,6 +256,15 @@ def _destination_at(folder: str) -> Destination:
     return Folder(Path(folder))
 
 
+def rewrites_file(
+    documents: Documents, row: DocumentRow, document: Document, settings_hash: str
+) -> bool:
+    """Whether a document with the row's own hash will still give its file other bytes."""
+    if row.is_alias or not _has_other_metadata(row, document, settings_hash):
+        return False
+    return with_aliases(documents.content(row.url_id), row.url, []) != document.content
+
+
 def _has_other_metadata(row: DocumentRow, document: Document, settings_hash: str) -> bool:
     """`modified` does not count, as some sites set it with each build or request."""
     known = (row.lang, row.description, row.settings_hash)

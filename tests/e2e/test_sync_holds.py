@@ -42,8 +42,12 @@ def test_a_challenge_is_held_until_it_is_accepted(serve, project):
     assert synced(folder, site).keys() == {"/en/", *paths[1:]}
 
 
-def test_an_alias_is_not_counted_as_an_unchanged_document(serve, project):
+def test_neither_an_alias_nor_a_rewritten_file_is_counted_as_unchanged(serve, project):
     site = serve({"/": article("Hub", "/a", "/b"), "/a": article("Twin"), "/b": article("Twin")})
     project.policy(site, sync={"duplicates": "merge"})
     assert "Documents: 2 added;" in project.crawl().output
     assert "Documents: 2 unchanged" in project.crawl().output
+
+    site.routes["/"] = article("Hub", "/a", "/b", head="<meta name=description content=New>")
+    project.policy(site, sync={"duplicates": "merge", "drop": [".matches-nothing"]})
+    assert "Documents: 1 rewritten with the same text, 1 unchanged" in project.crawl().output

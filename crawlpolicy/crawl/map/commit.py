@@ -23,7 +23,7 @@ from crawlpolicy.store.site.documents import Documents
 from crawlpolicy.store.site.labels import save_labels
 from crawlpolicy.store.site.pages import Outlinks, Pages
 from crawlpolicy.store.states import Status
-from crawlpolicy.sync.documents import DocumentStore
+from crawlpolicy.sync.documents import DocumentStore, rewrites_file
 from crawlpolicy.urls import host_of, is_web
 
 
@@ -110,15 +110,16 @@ class VisitRecorder:
 
         An alias has no document of its own, so it does not count.
         """
-        made = {v: v.update.document.hash for v in rows if v.update and v.update.document}
+        made = {v: v.update.document for v in rows if v.update and v.update.document}
         documents = Documents(batch.connection, self._config.policy.name)
         kept = documents.load(row.url_id for row in rows.values())
-        for visit, digest in made.items():
+        for visit, document in made.items():
             old = kept.get(visit.task.url_id)
-            is_same = old and not old.is_removed and old.hash == digest
-            if is_same and visit.cache is not CacheStatus.UNCACHEABLE:
-                rows[visit].reason = f"{Cause.UNCHANGED}: the same content"
-                rows[visit].rule = None
+            is_same = old and not old.is_removed and old.hash == document.hash
+            if old and is_same and visit.cache is not CacheStatus.UNCACHEABLE:
+                rows[visit].reason, rows[visit].rule = f"{Cause.UNCHANGED}: the same content", None
+                if rewrites_file(documents, old, document, self._config.settings_hash):
+                    rows[visit].reason = f"{Cause.REWRITTEN}: the same text, other metadata"
         for row in rows.values():
             old = kept.get(row.url_id)
             if old and old.is_alias and Cause.of(row.reason) is Cause.UNCHANGED:
