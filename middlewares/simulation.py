@@ -24,6 +24,7 @@ from crawlpolicy.text import quoted
 from crawlpolicy.urls import is_web, origin_of, resolve
 
 MOST_RENEWALS = 5
+_PLAIN_GUEST = Variant()
 
 # Other code's request has no context of its own outside the impact rules, so it gets one here.
 _EXTERNAL = "crawlpolicy_session"
@@ -51,7 +52,7 @@ class SimulationMiddleware(Middleware):
         if reason := identity.secrets.refusal_of(url):
             raise RequestBlocked(reason)
         task = context.task or context.part_of
-        if (task and task.cookies) or identity.variant != Variant():
+        if (task and task.cookies) or identity.variant != _PLAIN_GUEST:
             # Scrapy's HTTP cache ignores headers, so it would give one variant's page to all.
             request.meta["dont_cache"] = True
         headers = _headers_for(url, context, identity)

@@ -19,7 +19,7 @@ from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.crawl import StoredRobots
 from crawlpolicy.crawl.frontier.frontier import Frontier
 from crawlpolicy.crawl.visits import Task, Visit
-from crawlpolicy.downloader._scrapy_private import Signals, scrape_task
+from crawlpolicy.downloader._scrapy_private import Signals, has_receivers, scrape_task
 from crawlpolicy.downloader.components import Components, variables_of
 from crawlpolicy.downloader.context import (
     RequestContext,
@@ -32,7 +32,13 @@ from crawlpolicy.downloader.errors import CrawlStoppingIgnored
 from crawlpolicy.downloader.logs import QUIET_SETTING, announce
 from crawlpolicy.downloader.open_pages import OpenPages
 from crawlpolicy.downloader.overrides import with_project_headers
-from crawlpolicy.downloader.responses import read_visit, send_task, visit_of_error
+from crawlpolicy.downloader.responses import (
+    is_quick_to_read,
+    quick_visit,
+    read_visit,
+    send_task,
+    visit_of_error,
+)
 from crawlpolicy.downloader.settings import CrawlAddon, is_customised
 from crawlpolicy.errors import Exit
 from crawlpolicy.fetch.client import RequestKind
@@ -57,6 +63,7 @@ class SiteSpider(Spider):
     _options: RunOptions
     _thread: StoreThread
     _has_started = False
+    _are_items_wanted = True
     _call_worker: CallWorker | None = None
     exit_code = Exit.ERROR
 
@@ -114,6 +121,7 @@ class SiteSpider(Spider):
             await self._call_worker.run()
             return
         self.worker.start()
+        self._are_items_wanted = is_customised(self.crawler) or has_receivers(signals.item_scraped)
         is_conditional = self.skip_unchanged or not self.has_own_items()
         watch = _DropWatch(self.crawler) if self.settings["SPIDER_MIDDLEWARES"] else None
         async for scheduled in self.frontier.next_requests():
@@ -136,9 +144,18 @@ class SiteSpider(Spider):
     def parse_page(self, response: Response) -> Any:
         """Override this to yield items of your own from each fetched page. It may be async."""
 
-    def _on_response(self, response: Response) -> Awaitable[Any]:
+    def _on_response(self, response: Response) -> list[PageItem] | Awaitable[Any]:
         # No generator: the page must be read even if a middleware never asks for the output.
-        return self._read(response, *self._receive(response.request))
+        context, task = self._receive(response.request)
+        # A coroutine costs Scrapy another task.
+        if self.has_own_items() or not is_quick_to_read(response, self.components.policy):
+            return self._read(response, context, task)
+        try:
+            visit = quick_visit(task, response, self.components)
+        except Exception as error:
+            self.logger.exception("%s could not be read", response.url)
+            visit = visit_of_error(task, error)
+        return self._page_items(context, visit)
 
     def _on_error(self, failure: Failure) -> list[PageItem]:
         if not failure.value or isinstance(failure.value, CrawlStoppingIgnored):
@@ -176,7 +193,9 @@ class SiteSpider(Spider):
         if result is None:
             return []
         self.open_pages.open(item := PageItem.from_visit(result), result)
-        return [item]
+        # Our own steps are taken without the item too, but then Scrapy's limit on memory would
+        # not count a body that waits for them.
+        return [item] if self._are_items_wanted or (result.page and result.page.body) else []
 
     async def _with_own_items(
         self, items: list[PageItem], response: Response, task: Task

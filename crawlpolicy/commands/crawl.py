@@ -18,7 +18,7 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
 from crawlpolicy.downloader.extensions import abort_downloads
-from crawlpolicy.downloader.logs import QUIET_SETTING, announce
+from crawlpolicy.downloader.logs import QUIET_SETTING, UNSEEN_STATS_SETTING, announce
 from crawlpolicy.errors import AlreadyRunning, Exit, ExpectedError, StoreError
 from crawlpolicy.runs.caller import DESCRIPTOR_SETTING, Caller, Finished
 from crawlpolicy.worker.output import protect_stderr
@@ -43,6 +43,7 @@ class Command(crawl.Command):
             # Scrapy's banners would bury the progress and the summary.
             level = "ERROR" if self.settings.getbool(QUIET_SETTING) else "WARNING"
             self.settings.set("LOG_LEVEL", level, "project")
+            self.settings.set(UNSEEN_STATS_SETTING, True, "project")
         if self.settings[SUMMARY_SETTING] not in (None, "text", "json"):
             raise UsageError(f"{SUMMARY_SETTING} is text or json", print_help=False)
         gc.disable()  # Importing makes many objects and no garbage.

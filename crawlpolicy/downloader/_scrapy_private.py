@@ -50,7 +50,11 @@ class Signals(SignalManager):
     """Each page sends a dozen signals, most of which nobody receives."""
 
     def send_catch_log(self, signal: Any, **kwargs: Any) -> list[tuple[Any, Any]]:
-        for receivers in dispatcher.connections.values():
-            if signal in receivers or dispatcher.Any in receivers:
-                return super().send_catch_log(signal, **kwargs)
-        return []
+        return super().send_catch_log(signal, **kwargs) if has_receivers(signal) else []
+
+
+def has_receivers(signal: object) -> bool:
+    for receivers in dispatcher.connections.values():
+        if signal in receivers or dispatcher.Any in receivers:
+            return True
+    return False

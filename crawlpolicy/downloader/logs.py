@@ -11,6 +11,8 @@ from crawlpolicy.fetch.secrets import Secrets
 logger = logging.getLogger("scrapy.crawlpolicy")
 
 QUIET_SETTING = "CRAWLPOLICY_QUIET"
+UNSEEN_STATS_SETTING = "CRAWLPOLICY_UNSEEN_STATS"
+"""Set by our `crawl` command, if its log will not show Scrapy's stats."""
 
 
 def announce(settings: BaseSettings, text: str, level: int = logging.INFO) -> None:

@@ -12,6 +12,7 @@ from itemadapter import ItemAdapter
 from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.frontier.frontier import Frontier
 from crawlpolicy.crawl.visits import Task, Visit
+from crawlpolicy.items import PageItem
 from crawlpolicy.policy.sections.labels import check_label
 from crawlpolicy.store.states import Status
 
@@ -151,7 +152,8 @@ class OpenPages:
 def _final_visit(page: OpenPage, errors: list[str]) -> Visit:
     """Add the labels that the item has by now, and what went wrong with the page's items."""
     url = page.visit.task.url
-    if given := ItemAdapter(page.item).get("labels"):
+    item = page.item
+    if given := item.labels if type(item) is PageItem else ItemAdapter(item).get("labels"):
         try:
             page.amend(labels={**page.visit.labels, url: _checked_labels(given)})
         except ValueError as error:

@@ -5,7 +5,7 @@ import logging
 import re
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -64,12 +64,43 @@ async def send_task(components: Components, task: Task) -> Visit:
     return replace(visit, is_host_failure=context.is_host_failure)
 
 
+def is_quick_to_read(response: Response, policy: Policy) -> bool:
+    """Whether `quick_visit` gives all that `read_visit` would, without holding up the loop."""
+    return len(response.body) <= LONG_PAGE_BYTES and not policy.cache
+
+
+def quick_visit(task: Task, response: Response, services: Services) -> Visit:
+    read = _link_reader(task, response, services)
+    return _visit(task, response, services, read() if read else None, None)
+
+
 async def read_visit(task: Task, response: Response, services: Services) -> Visit:
+    links = observation = None
+    if read := _link_reader(task, response, services):
+        is_long = len(response.body) > LONG_PAGE_BYTES
+        links = await asyncio.wrap_future(_READER.submit(read)) if is_long else read()
+    if services.policy.cache and _is_fetched(response):
+        observation = await _observation(task, response, services)
+    return _visit(task, response, services, links, observation)
+
+
+def _is_fetched(response: Response) -> bool:
+    return 200 <= response.status < 300 or response.status == 304
+
+
+def _is_first(task: Task) -> bool:
+    return task.phase is Phase.FETCH and task.identity is None
+
+
+def _visit(
+    task: Task,
+    response: Response,
+    services: Services,
+    links: Links | None,
+    observation: CacheObservation | None,
+) -> Visit:
     code, policy, secrets = response.status, services.policy, services.identity.secrets
-    if "rendered" not in response.flags:
-        declare_encoding(response, policy.fetch.encoding)
-    is_first = task.phase is Phase.FETCH and task.identity is None
-    needs_content = is_first and (policy.sync or policy.labels)
+    needs_content = _is_first(task) and (policy.sync or policy.labels)
     visit = partial(
         Visit,
         task,
@@ -78,13 +109,12 @@ async def read_visit(task: Task, response: Response, services: Services) -> Visi
         elapsed=response.meta.get("download_latency"),
         page=PageContent(all_headers(response), response.body) if needs_content else None,
     )
-    if 200 <= code < 300 or code == 304:
-        links = await _links_of(task, response, policy, services.scope) if is_first else None
+    if _is_fetched(response):
         return visit(
             Status.FETCHED,
             body_hash=zlib.crc32(response.body) if policy.filters_of(Recrawl.Params) else None,
             links=links and _without_secrets(links, secrets, task.url),
-            observation=await _observation(task, response, services) if policy.cache else None,
+            observation=observation,
         )
     if target := redirect_of(response):
         (target,) = secrets.hide((target,), task.url)
@@ -154,9 +184,17 @@ def _without_secrets(links: Links, secrets: Secrets, page: str) -> Links:
     )
 
 
-async def _links_of(task: Task, response: Response, policy: Policy, scope: Scope) -> Links:
-    read = partial(
-        read_links,
+def _link_reader(task: Task, response: Response, services: Services) -> Callable[[], Links] | None:
+    """Settle the response's encoding, and return what reads its links, if they are wanted."""
+    if "rendered" not in response.flags:
+        declare_encoding(response, services.policy.fetch.encoding)
+    if not (_is_first(task) and _is_fetched(response)):
+        return None
+    return partial(_links_of, task, response, services.policy, services.scope)
+
+
+def _links_of(task: Task, response: Response, policy: Policy, scope: Scope) -> Links:
+    links = read_links(
         response.body,
         response.url,
         header(response, b"Content-Type"),
@@ -168,8 +206,6 @@ async def _links_of(task: Task, response: Response, policy: Policy, scope: Scope
         assets=bool(policy.cache and policy.cache.assets),
         loaded_as=task.loaded_as,
     )
-    is_long = len(response.body) > LONG_PAGE_BYTES
-    links = await asyncio.wrap_future(_READER.submit(read)) if is_long else read()
     if links.truncated:
         limits = f"{MAX_LINKS:,} links, or of their size, or of tags"
         logger.warning("%s is past the limit of %s; the rest is ignored", response.url, limits)

@@ -2,6 +2,7 @@
 
 import logging
 from typing import Any, Self
+from urllib.request import getproxies
 
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
@@ -9,6 +10,7 @@ from scrapy.settings import BaseSettings
 from crawlpolicy.downloader._scrapy_private import STREAMING_LOGGER
 from crawlpolicy.downloader.browser.launch import launch_options
 from crawlpolicy.downloader.components import Components
+from crawlpolicy.downloader.logs import UNSEEN_STATS_SETTING
 from crawlpolicy.downloader.overrides import changed_by_user, warn_of_overruled
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.variants import Variant, variants_of
@@ -20,6 +22,7 @@ FORCED_PRIORITY = 50
 _UNLIMITED = 2**20
 _HANDLER = "crawlpolicy.downloader.handler.Handler"
 _DOWNLOADER = "crawlpolicy.downloader.replacements.PageDownloader"
+_DIRECT_DOWNLOADER = "crawlpolicy.downloader.direct.DirectDownloader"
 _SCHEMES = ("http", "https")
 
 _Tables = dict[str, dict[str, Any]]
@@ -42,13 +45,13 @@ _OURS: _Tables = {
         **_POLITENESS,
         **_SIMULATION,
         "crawlpolicy.middlewares.address.AddressMiddleware": 90,
-        "crawlpolicy.middlewares.placeholders.PlaceholderMiddleware": 9990,
     },
     "EXTENSIONS": {
         "crawlpolicy.downloader.extensions.LoadExtension": 0,
         "crawlpolicy.downloader.extensions.ShutdownExtension": 0,
     },
 }
+_PLACEHOLDERS = {"crawlpolicy.middlewares.placeholders.PlaceholderMiddleware": 9990}
 _PIPELINES = {
     "crawlpolicy.pipelines.labels.LabelsPipeline": 10,
     "crawlpolicy.pipelines.documents.DocumentsPipeline": 20,
@@ -66,9 +69,16 @@ _FOR_OTHER_HANDLERS = {
 }
 
 _TABLES = ("DOWNLOAD_HANDLERS", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES")
+_EXTENDED_BY_HOSTS = (
+    "DOWNLOADER_MIDDLEWARES",
+    "SPIDER_MIDDLEWARES",
+    "ITEM_PIPELINES",
+    "EXTENSIONS",
+)
+_REPLACEABLE = ("DOWNLOADER", "ITEM_PROCESSOR", "LOG_FORMATTER", "STATS_CLASS")
 # What stays of Scrapy's own components, by module. The rest is not even imported.
-_STOCK = {"downloadtimeout", "httpcompression", "httpproxy", "stats"}
-_STOCK |= {"corestats", "logcount", "memusage", "closespider", "feedexport"}
+_STOCK = {"downloadtimeout", "httpcompression", "memusage", "closespider", "feedexport"}
+_STOCK_FOR_STATS = {"stats", "corestats", "logcount"}
 _STOCK_FOR_EXTERNAL = {"cookies", "httpauth", "offsite", "redirect", "retry"}
 _STOCK_FOR_EXTERNAL |= {"depth", "httperror", "metacopy", "referer", "urllength"}
 _STOCK_ON_REQUEST = {
@@ -105,13 +115,19 @@ class CrawlAddon:
         spider: Any = self._crawler.spider
         is_crawl = hasattr(spider, "has_own_items")
         has_external = is_customised(self._crawler)
-        removed = _remove_stock(settings, policy, has_external=has_external)
+        is_plain = not (has_external or _has_extensions(settings))
+        removed = _remove_stock(settings, policy, has_external=has_external, is_plain=is_plain)
         forced = _forced_settings(policy)
         warn_of_overruled(settings, policy, forced, removed)
         settings.setdict(forced, FORCED_PRIORITY)
         settings.setdict(_default_settings(has_external=has_external), "addon")
         _add(settings, _OURS)
-        if is_crawl and has_external:
+        # A role's cookies become placeholders as it gets them.
+        if policy.source.placeholders or any(variant.role for variant in variants_of(policy)):
+            _add(settings, {"DOWNLOADER_MIDDLEWARES": _PLACEHOLDERS})
+        if is_plain and not settings.getdict("DOWNLOAD_SLOTS"):
+            settings.set("DOWNLOADER", _DIRECT_DOWNLOADER, "addon")
+        elif is_crawl and has_external:
             settings.set("DOWNLOADER", _DOWNLOADER, "addon")
             if settings["DOWNLOADER"] != _DOWNLOADER:
                 logger.warning(
@@ -154,8 +170,21 @@ def is_customised(crawler: Crawler) -> bool:
     components = [type(crawler.spider), *settings["DOWNLOAD_HANDLERS"].values()]
     for table in ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "ITEM_PIPELINES"):
         components += settings[table]
+    return not _are_from(components, "crawlpolicy.")
+
+
+def _has_extensions(settings: BaseSettings) -> bool:
+    """Whether the user or the host has added anything that may watch the engine or its stats."""
+    added = [*settings["ADDONS"], *settings["EXTENSIONS"]]
+    added += [settings[name] for name in _REPLACEABLE if changed_by_user(settings, name)]
+    in_base = [each for table in _EXTENDED_BY_HOSTS for each in settings[f"{table}_BASE"]]
+    is_usual = _are_from(added, "crawlpolicy.") and _are_from(in_base, "scrapy.")
+    return not is_usual or bool(_stock_asked_for(settings))
+
+
+def _are_from(components: list[Any], package: str) -> bool:
     paths = (each.__module__ if isinstance(each, type) else each for each in components if each)
-    return not all(str(path).startswith("crawlpolicy.") for path in paths)
+    return all(str(path).startswith(package) for path in paths)
 
 
 def other_handlers(settings: BaseSettings) -> list[str]:
@@ -166,11 +195,22 @@ def other_handlers(settings: BaseSettings) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _remove_stock(settings: BaseSettings, policy: Policy, *, has_external: bool) -> set[str]:
-    kept = _STOCK | (_STOCK_FOR_EXTERNAL if has_external else set())
-    for module, name in _STOCK_ON_REQUEST.items():
-        if changed_by_user(settings, name) and str(settings[name]).lower() not in ("0", "false"):
-            kept.add(module)
+def _stock_asked_for(settings: BaseSettings) -> set[str]:
+    return {
+        module
+        for module, name in _STOCK_ON_REQUEST.items()
+        if changed_by_user(settings, name) and str(settings[name]).lower() not in ("0", "false")
+    }
+
+
+def _remove_stock(
+    settings: BaseSettings, policy: Policy, *, has_external: bool, is_plain: bool
+) -> set[str]:
+    kept = _STOCK | _stock_asked_for(settings) | (_STOCK_FOR_EXTERNAL if has_external else set())
+    if not (is_plain and settings.getbool(UNSEEN_STATS_SETTING)):
+        kept |= _STOCK_FOR_STATS
+    if not is_plain or policy.fetch.proxy or getproxies().keys() & _SCHEMES:
+        kept.add("httpproxy")
     if policy.cache:
         kept.discard("httpcache")
     removed = set()

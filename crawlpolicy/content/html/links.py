@@ -253,6 +253,8 @@ class _Resolver:
         self.truncated = False
 
     def take(self, references: list[str]) -> tuple[str, ...]:
+        if not references:
+            return ()
         if not self._fragments:
             references = [reference.partition("#")[0] for reference in references]
         distinct = dict.fromkeys(references)

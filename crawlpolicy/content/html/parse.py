@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from frostwork.encoding import bom_encoding, decode, detect_encoding, resolve_label
 
 if TYPE_CHECKING:
-    from selectolax.lexbor import LexborNode
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 MAX_ELEMENTS = 500_000
 MAX_OPEN_TAGS = 10_000
@@ -19,9 +20,6 @@ _TAG = re.compile(rb"<(/?)([a-z][a-z0-9-]*)")
 _NEEDS_NO_END = re.compile(
     rb"a|area|base|br|col|embed|hr|img|input|li|link|meta|option|p|path|source|td|th|tr|wbr"
 )
-
-if TYPE_CHECKING:
-    from selectolax.lexbor import LexborHTMLParser
 
 _CHARSET = re.compile(r";\s*charset\s*=\s*[\"']?([\w.:-]+)", re.IGNORECASE | re.ASCII)
 
@@ -56,6 +54,7 @@ def flatten_depths(root: "LexborNode") -> None:
         node.replace_with(node.text(separator=" "))
 
 
+@lru_cache(64)
 def charset_of(content_type: str) -> str | None:
     declared = _CHARSET.search(content_type)
     return resolve_label(declared[1]) if declared else None
