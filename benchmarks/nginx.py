@@ -18,7 +18,7 @@ _CONFIG = """\
 daemon off;
 master_process off;  # one process under the caller's user, so it reads what the caller can
 pid nginx.pid;
-events {{ worker_connections 1024; }}
+events {{ worker_connections 4096; }}
 http {{
     types {{
         text/html html; text/css css; text/plain txt; text/xml xml;

@@ -1,15 +1,17 @@
 """Made-up sites of any size, whose pages have 12 kB and 20 links."""
 
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.nginx import Nginx, serve_folder
+from benchmarks.nginx import HOST, Nginx, free_port, serve_folder
 
 SITEMAP_ENTRIES = 50_000
 PAGE_BYTES = 12_000
 
+_ONE_PAGE_FOR_ALL = "location /p/ { default_type text/html; try_files /page.html =404; }"
 _PARAGRAPH = "<p>Tea is made by pouring hot water over <a href=/p/{}>cured leaves</a>.</p>"
 
 
@@ -20,10 +22,9 @@ def page(links: list[str]) -> str:
 @contextmanager
 def serve_sitemaps(entries: int, hosts: int = 1) -> Iterator[Nginx]:
     """Serve an index at `/sitemap.xml`. If there are several hosts, they are named `*.test`."""
-    one_page_for_all = "location /p/ { default_type text/html; try_files /page.html =404; }"
     with (
         tempfile.TemporaryDirectory(prefix="benchmark-") as name,
-        serve_folder(root := Path(name), one_page_for_all) as server,
+        serve_folder(root := Path(name), _ONE_PAGE_FOR_ALL) as server,
     ):
         (root / "page.html").write_text(page([str(number) for number in range(20)]))
         origins = [f"http://h{number}.test:{server.port}" for number in range(hosts)]
@@ -53,3 +54,29 @@ def serve_tree(digits: int) -> Iterator[Nginx]:
         """
         with serve_folder(Path(name), directives) as server:
             yield server
+
+
+@contextmanager
+def serve_https(folder: Path, pages: int) -> Iterator[tuple[Nginx, int]]:
+    """Serve `/p/0` and its links on each `*.hosts.test`. Return the server and its TLS port.
+
+    The certificate's authority is `authority.pem` in the folder. `connections.log` there has each
+    request's connection number.
+    """
+    new = "openssl req -x509 -newkey rsa:2048 -nodes -days 1"
+    for arguments in (
+        "-subj /CN=authority -keyout authority.key -out authority.pem",
+        "-subj /CN=hosts.test -keyout site.key -out site.pem -CA authority.pem -CAkey authority.key"
+        " -addext subjectAltName=DNS:*.hosts.test -addext basicConstraints=CA:false",
+    ):
+        subprocess.run(f"{new} {arguments}".split(), cwd=folder, capture_output=True, check=True)
+    (folder / "page.html").write_text(page([str(number % pages) for number in range(20)]))
+    port = free_port()
+    directives = f"""
+        listen {HOST}:{port} ssl; ssl_protocols TLSv1.2 TLSv1.3;
+        ssl_certificate {folder}/site.pem; ssl_certificate_key {folder}/site.key;
+        access_log access.log json; access_log {folder}/connections.log connection;
+        {_ONE_PAGE_FOR_ALL}
+    """
+    with serve_folder(folder, directives, "log_format connection $connection;") as server:
+        yield server, port

@@ -16,7 +16,7 @@ from crawlpolicy.scope.patterns import (
     RegexList,
     UrlPattern,
     UrlPatternList,
-    compile_url_pattern,
+    translation_of,
 )
 from crawlpolicy.scope.verdict import SEED_SOURCES, Candidate, Ruling
 from crawlpolicy.text import printable
@@ -105,7 +105,7 @@ class RegexPatterns(PatternFilter):
 
 
 def _checked_pattern(text: str) -> str:
-    compile_url_pattern(text)
+    translation_of(text)
     return text
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, Protocol, Self
 from urllib.parse import unquote_to_bytes
 
@@ -10,6 +11,8 @@ from pydantic import Field, model_validator
 
 from crawlpolicy.policy.base import Section, Text
 from crawlpolicy.policy.fields import compile_components
+from crawlpolicy.policy.limits import MAX_VALUES
+from crawlpolicy.scope.pattern_regexes import Translation, fixed_texts, translate
 from crawlpolicy.scope.regex_hosts import host_parts
 
 if TYPE_CHECKING:
@@ -50,10 +53,14 @@ class RegexList:
         self._unescaped = {i for i, text in enumerate(patterns) if re.search(r"[^!-~]", text)}
 
     def first_match(self, url: str) -> int | None:
+        return min(self.matches(url), default=None)
+
+    def matches(self, url: str) -> list[int]:
+        """Return the indexes of all entries that match, in no order."""
         found: list[int] = self._set.Match(url) or []
         if self._unescaped and "%" in url:
             found += self._unescaped.intersection(self._set.Match(unquote_to_bytes(url)) or ())
-        return min(found) if found else None
+        return found
 
     def hosts(self) -> Iterator[HostPattern]:
         import re2
@@ -101,7 +108,7 @@ class UrlPattern(Section):
             raise ValueError("this pattern matches every URL; give it a hostname or a pathname")
         if self.pathname and self.pathname[0].isalnum():
             raise ValueError("a pathname starts with / or *")
-        compile_url_pattern(self)
+        translation_of(self)
         return self
 
 
@@ -112,22 +119,41 @@ def compile_url_pattern(entry: str | UrlPattern) -> "URLPattern":
     )
 
 
+def translation_of(entry: str | UrlPattern) -> Translation:
+    """Check an entry of `url_patterns`, and return its regex."""
+    if isinstance(entry, str):
+        return _translation_of(entry)
+    return _translation_of(tuple(entry.model_dump(exclude_none=True).items()))
+
+
+@lru_cache(maxsize=MAX_VALUES)
+def _translation_of(entry: str | tuple[tuple[str, str], ...]) -> Translation:
+    return translate(entry if isinstance(entry, str) else dict(entry))
+
+
 class UrlPatternList:
     """A pattern list of WHATWG URL patterns."""
 
     def __init__(self, entries: Sequence[str | UrlPattern]) -> None:
-        self._patterns = [compile_url_pattern(entry) for entry in entries]
+        self._translations = [translation_of(entry) for entry in entries]
+        self._regexes = RegexList([each.regex for each in self._translations])
+        self._compiled = cache(lambda index: compile_url_pattern(entries[index]))
 
     def first_match(self, url: str) -> int | None:
-        return next((i for i, pattern in enumerate(self._patterns) if pattern.test(url)), None)
+        for index in sorted(self._regexes.matches(url)):
+            if self._translations[index].is_exact or self._compiled(index).test(url):
+                return index
+        return None
 
     def hosts(self) -> Iterator[HostPattern]:
-        return (_hostname_pattern(pattern.hostname) for pattern in self._patterns)
+        return map(_hostname_pattern, dict.fromkeys(each.hostname for each in self._translations))
 
 
 def _hostname_pattern(hostname: str) -> HostPattern:
-    from urlpattern import URLPattern
+    texts = fixed_texts(hostname)
+    patterns = cache(lambda: UrlPatternList([UrlPattern.model_construct(hostname=hostname)]))
 
-    pattern = URLPattern({"hostname": hostname})
-    wildcard = re.search(r"[*(+]|(?<!\\):", hostname)
-    return HostPattern(lambda host: pattern.test(f"http://{host}/"), literal=wildcard is None)
+    def matches(host: str) -> bool:
+        return all(t in host for t in texts) and patterns().first_match(f"http://{host}/") == 0
+
+    return HostPattern(matches, literal=re.search(r"[*(+]|(?<!\\):", hostname) is None)
