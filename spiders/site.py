@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable
 from dataclasses import replace
 from functools import cached_property, partial
 from inspect import isasyncgen, isawaitable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
@@ -47,8 +47,10 @@ from crawlpolicy.runs.options import RunOptions, read_options
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.states import Status
 from crawlpolicy.store.thread import StoreThread
-from crawlpolicy.worker.call_worker import CallWorker
 from crawlpolicy.worker.worker import Worker
+
+if TYPE_CHECKING:
+    from crawlpolicy.worker.call_worker import CallWorker
 
 logger = logging.getLogger(__name__)
 
@@ -64,7 +66,7 @@ class SiteSpider(Spider):
     _thread: StoreThread
     _has_started = False
     _are_items_wanted = True
-    _call_worker: CallWorker | None = None
+    _call_worker: "CallWorker | None" = None
     exit_code = Exit.ERROR
 
     @classmethod
@@ -115,6 +117,8 @@ class SiteSpider(Spider):
     async def start(self) -> AsyncIterator[Request]:
         self._has_started = True
         if self._options.for_calls:
+            from crawlpolicy.worker.call_worker import CallWorker
+
             # No lazy property: Scrapy's feed exports read every attribute of a spider.
             send = partial(send_task, self.components)
             self._call_worker = CallWorker(self._thread, self.components, send)

@@ -19,7 +19,6 @@ from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.queues import QueueRow
 from crawlpolicy.store.runs.runs import RunRow
 from crawlpolicy.store.site.labels import labels_with_keys
-from crawlpolicy.sync.settings import settings_hash_of
 from crawlpolicy.urls import host_of, origin_of
 
 logger = logging.getLogger(__name__)
@@ -45,7 +44,11 @@ class CrawlConfig:
         self.epoch = run.epoch
         self.started_at = run.started_at or run.created_at
         self.policy = policy
-        self.settings_hash = settings_hash_of(policy) if policy.sync else ""
+        self.settings_hash = ""
+        if policy.sync:
+            from crawlpolicy.sync.settings import settings_hash_of
+
+            self.settings_hash = settings_hash_of(policy)
         self.seeds = seeds
         self.scope = scope
         scope.add_seed_hosts(host_of(seed.listed.url) for seed in seeds.values())

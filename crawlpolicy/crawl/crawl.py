@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from crawlpolicy.causes import REFRESH_TOPIC
 from crawlpolicy.crawl.cluster.slot_leases import LeaseManager
@@ -38,8 +39,9 @@ from crawlpolicy.store.runs.runs import load_run, touch_run, update_run
 from crawlpolicy.store.site.robots import load_robots, save_robots
 from crawlpolicy.store.states import UNFINISHED, Stage
 from crawlpolicy.store.thread import StoreThread
-from crawlpolicy.sync.documents import DocumentStore
-from crawlpolicy.sync.settings import folder_of
+
+if TYPE_CHECKING:
+    from crawlpolicy.sync.documents import DocumentStore
 
 logger = logging.getLogger(__name__)
 
@@ -57,8 +59,12 @@ class Crawl:
         self._policy = policy = services.policy
         self._variants = variants_of(policy)
         self._logs: dict[int, TopPages] = {}
-        folder = folder_of(policy, policy.sync) if policy.sync else None
-        self.document_store = DocumentStore(thread.store, policy.name, folder) if folder else None
+        self.document_store: DocumentStore | None = None
+        if policy.sync:
+            from crawlpolicy.sync import documents, settings
+
+            folder = settings.folder_of(policy, policy.sync)
+            self.document_store = documents.DocumentStore(thread.store, policy.name, folder)
         self.before_crawl: Callable[[CrawlConfig], Awaitable[None]] | None = None
         """Called once before the first variant. It may send requests, and reopen variants."""
         self.frontier = Frontier(thread, services)

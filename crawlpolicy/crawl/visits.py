@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
 from crawlpolicy.content.assets import AssetType
 from crawlpolicy.content.headers.cache import CacheResult, CacheStatus
 from crawlpolicy.content.html.links import Links
 from crawlpolicy.fetch.identity import Identity
 from crawlpolicy.store.states import Status
-from crawlpolicy.sync.updates import DocumentUpdate
+
+if TYPE_CHECKING:
+    from crawlpolicy.sync.updates import DocumentUpdate
 
 
 class Phase(Enum):
@@ -116,7 +119,7 @@ class Visit:
     """By which a later run can tell that the page has changed."""
     labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By origin or URL."""
-    update: DocumentUpdate | None = None
+    update: "DocumentUpdate | None" = None
     observation: CacheObservation | None = None
     cache: CacheStatus | None = None
     expires_at: float | None = None

@@ -53,11 +53,11 @@ _OURS: _Tables = {
 }
 _PLACEHOLDERS = {"crawlpolicy.middlewares.placeholders.PlaceholderMiddleware": 9990}
 _PIPELINES = {
-    "crawlpolicy.pipelines.labels.LabelsPipeline": 10,
-    "crawlpolicy.pipelines.documents.DocumentsPipeline": 20,
     "crawlpolicy.pipelines.crawl_map.CrawlMapPipeline": 30,
     "crawlpolicy.pipelines.crawl_map.FinalItemPipeline": 9990,
 }
+_LABELS = {"crawlpolicy.pipelines.labels.LabelsPipeline": 10}
+_DOCUMENTS = {"crawlpolicy.pipelines.documents.DocumentsPipeline": 20}
 _RENDERING = {
     # On either side of the session check, and after decompression.
     "crawlpolicy.middlewares.render.RenderMiddleware": 410,
@@ -135,12 +135,7 @@ class CrawlAddon:
                     "keep its meta, callback and errback, and set dont_filter"
                 )
         if is_crawl:
-            _add(settings, {"ITEM_PIPELINES": _PIPELINES})
-        if is_crawl and spider.has_own_items():
-            _add(settings, _FOR_EXTERNAL)
-        if is_crawl and policy.fetch.render:
-            launch_options(policy.fetch.render, {})  # It says what is missing, before any import.
-            _add(settings, {"DOWNLOADER_MIDDLEWARES": _RENDERING})
+            _add_page_components(settings, policy, has_own_items=spider.has_own_items())
         if other_handlers(settings):
             _add(settings, {"DOWNLOADER_MIDDLEWARES": _FOR_OTHER_HANDLERS})
         if "httpcache" not in removed:
@@ -150,6 +145,20 @@ class CrawlAddon:
             settings.set("HTTPCACHE_IGNORE_HTTP_CODES", codes, FORCED_PRIORITY)
         for name in _MISLEADING_LOGGERS:
             logging.getLogger(name).setLevel(logging.ERROR)
+
+
+def _add_page_components(settings: BaseSettings, policy: Policy, *, has_own_items: bool) -> None:
+    """Add what the `site` spider's pages need under this policy, and no more."""
+    _add(settings, {"ITEM_PIPELINES": _PIPELINES})
+    if policy.labels:
+        _add(settings, {"ITEM_PIPELINES": _LABELS})
+    if policy.sync:
+        _add(settings, {"ITEM_PIPELINES": _DOCUMENTS})
+    if has_own_items:
+        _add(settings, _FOR_EXTERNAL)
+    if policy.fetch.render:
+        launch_options(policy.fetch.render, {})  # It says what is missing, before any import.
+        _add(settings, {"DOWNLOADER_MIDDLEWARES": _RENDERING})
 
 
 def apply_addon_settings(settings: BaseSettings, *, as_variant: bool) -> None:

@@ -1,8 +1,9 @@
 """Finishing a run that has nothing left to fetch."""
 
 import time
+from typing import TYPE_CHECKING
 
-from crawlpolicy.causes import HOLDS, PRUNING, Cause
+from crawlpolicy.causes import Cause
 from crawlpolicy.operations.blocklist import count_failures
 from crawlpolicy.operations.warmth import record_warmth
 from crawlpolicy.policy.schema import Policy
@@ -12,52 +13,43 @@ from crawlpolicy.reports.runs import report_run
 from crawlpolicy.runs.lifecycle import RunOutcome, due_at
 from crawlpolicy.runs.transitions import RunEvent
 from crawlpolicy.store.database import Store
-from crawlpolicy.store.map.queries import MapFilter, listed_urls, load_status_counts
+from crawlpolicy.store.map.queries import MapFilter, load_status_counts
 from crawlpolicy.store.map.seeds import load_seeds
-from crawlpolicy.store.runs.notices import save_notices
 from crawlpolicy.store.runs.runs import update_run
 from crawlpolicy.store.runs.schedule import last_run
 from crawlpolicy.store.states import Status
-from crawlpolicy.sync.documents import DocumentStore
-from crawlpolicy.sync.holds import Holds
-from crawlpolicy.sync.merging import merge_duplicates
-from crawlpolicy.sync.pruning import Pruning, discard_evidence, prune
+
+if TYPE_CHECKING:
+    from crawlpolicy.sync.documents import DocumentStore
 
 
 def finish_run(
-    store: Store, policy: Policy, run_id: int, document_store: DocumentStore | None
+    store: Store, policy: Policy, run_id: int, document_store: "DocumentStore | None"
 ) -> RunOutcome:
     """Update the blocklist, prune the documents, and decide whether the run has completed."""
     record_warmth(store, policy, run_id)
     run = report_run(store, run_id)
+    pruned: str | None = None
+    held: list[str | None] = []
     with store.write(is_long=True) as connection:
         is_any_not_due = any(
             Cause.of(each.cause) is Cause.RECRAWL for each in load_status_counts(connection, run_id)
         )
-        pruning, held = Pruning(), None
         if run.pages[Status.FETCHED]:
             count_failures(connection, policy, run_id)
-            if document_store and policy.sync:
-                is_answering = run.pages[Status.FETCHED] > run.pages[Status.FAILED]
-                holds = Holds(connection, document_store, policy.name)
-                if held := holds.settle(policy.sync, run_id, is_answering=is_answering):
-                    save_notices(connection, run_id, {HOLDS: held})
-                listed = listed_urls(connection, run_id)
-                pruning = prune(connection, document_store, policy, policy.sync, run_id, listed)
-        elif document_store and (run.visited or not is_any_not_due):
-            pruning = Pruning(discard_evidence(connection, policy, run_id))
-        if document_store and policy.sync:
-            merges = policy.sync.duplicates == "merge"
-            merge_duplicates(connection, document_store, policy.name, run_id, merges=merges)
-        if pruning.notice:
-            save_notices(connection, run_id, {PRUNING: pruning.notice})
+        if document_store:
+            from crawlpolicy.worker.finish_sync import settle_documents
+
+            pruned, held = settle_documents(
+                connection, document_store, policy, run, is_any_not_due=is_any_not_due
+            )
     if document_store:
         document_store.write_files()
     if not (run.pages[Status.FETCHED] or is_any_not_due):
-        why = "; ".join(filter(None, [_why_nothing(store, run_id), pruning.notice]))
+        why = "; ".join(filter(None, [_why_nothing(store, run_id), pruned]))
         return RunOutcome(RunEvent.FAIL, f"no page was fetched: {why}")
     missed = shortfall(store, policy.cache, run_id)
-    unmet = filter(None, [missed, held, pruning.notice if pruning.is_held else None])
+    unmet = filter(None, [missed, *held])
     return RunOutcome(RunEvent.COMPLETE, "; ".join(unmet) or None)
 
 

@@ -34,11 +34,9 @@ from crawlpolicy.store.states import KeepState, RunStatus
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.text import printable
 from crawlpolicy.warming.calls import CallServer
-from crawlpolicy.warming.resuming import ResumeCheck
 from crawlpolicy.warming.sender import PageWarmer, SendTask
 from crawlpolicy.worker.finish import after_seeds, finish_run
 from crawlpolicy.worker.heartbeat import Heartbeat, Resting
-from crawlpolicy.worker.keep_warm import KeepWarmSession
 from crawlpolicy.worker.log import RunLog
 from crawlpolicy.worker.progress import open_display
 from crawlpolicy.worker.subprocesses import WorkerProcesses
@@ -178,11 +176,16 @@ class Worker:
     async def _review_earlier_results(self, config: CrawlConfig) -> None:
         if self._worker_session.verb == "Starting":
             await self._thread.write(retry_some, self.policy.name, config.run_id)
-        await ResumeCheck(self._thread, self._services, self.warmer).run(config)
+        if self.policy.cache:
+            from crawlpolicy.warming.resuming import ResumeCheck
+
+            await ResumeCheck(self._thread, self._services, self.warmer).run(config)
 
     async def _crawl(self) -> None:
         cache, seeds_only = self.policy.cache, self._options.seeds_only
         if cache and cache.keep_warm and not seeds_only:
+            from crawlpolicy.worker.keep_warm import KeepWarmSession
+
             parts = (self._thread, self._services, self.crawl, self.warmer)
             await KeepWarmSession(self._worker_session, *parts, self._finish_run, self._say).run()
         else:

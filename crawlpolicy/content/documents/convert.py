@@ -5,15 +5,17 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from frostwork.encoding import bom_encoding, decode
 
 from crawlpolicy.content.documents.anchors import Anchor
-from crawlpolicy.content.documents.files import file_kind, file_to_markdown
-from crawlpolicy.content.documents.markdown import Markdown, to_markdown
 from crawlpolicy.content.html.links import is_html
 from crawlpolicy.urls import split_origin
+
+if TYPE_CHECKING:
+    from crawlpolicy.content.documents.markdown import Markdown
 
 # Raise it when the same page gives other Markdown, so that kept pages are converted again.
 CONVERTER_VERSION = 2
@@ -70,6 +72,10 @@ def make_document(
 
     A file of a kind in `convert` that gives no text raises NoDocumentError.
     """
+    # Every crawl imports this module, and only a sync converts.
+    from crawlpolicy.content.documents.files import file_kind, file_to_markdown
+    from crawlpolicy.content.documents.markdown import to_markdown
+
     kind = file_kind(body, media_type_of(content_type))
     if kind and kind in convert:
         file = file_to_markdown(url, body, kind, redact)
@@ -77,7 +83,7 @@ def make_document(
             url, replace(file, title=file.title or redact(_name_of(url))), redact
         )
     if not is_html(content_type, body):
-        return _kept_as_it_is(url, body, content_type, redact, encoding)
+        return _kept_as_it_is(url, body, content_type, kind, redact, encoding)
     page = to_markdown(
         url, body, content_type, select=select, drop=drop, redact=redact, extract=extract
     )
@@ -88,7 +94,7 @@ def media_type_of(content_type: str) -> str:
     return content_type.partition(";")[0].strip().lower()
 
 
-def _with_front_matter(url: str, page: Markdown, redact: Callable[[str], str]) -> Document:
+def _with_front_matter(url: str, page: "Markdown", redact: Callable[[str], str]) -> Document:
     title = _one_line(page.title)
     digest = _digest(f"{title}\n{page.without_fragments}".encode())
     # A JSON string is a YAML string too.
@@ -126,11 +132,16 @@ def source_of(content: bytes) -> str | None:
 
 
 def _kept_as_it_is(
-    url: str, body: bytes, content_type: str, redact: Callable[[str], str], encoding: str | None
+    url: str,
+    body: bytes,
+    content_type: str,
+    kind: str | None,
+    redact: Callable[[str], str],
+    encoding: str | None,
 ) -> Document | None:
     media_type, name = media_type_of(content_type), _name_of(url)
     title = _one_line(redact(name))
-    if file_kind(body, media_type) == "pdf":
+    if kind == "pdf":
         return Document(title, _digest(body), body, _PDF, is_text=False)
     suffix = _TEXT_TYPES.get(media_type)
     # Servers know few kinds of text, so the file's name may know better.

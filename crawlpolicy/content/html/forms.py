@@ -1,13 +1,17 @@
 """Fills in a login form as a browser would, reads its error message, and knows it again."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from typing import TYPE_CHECKING
 
 from crawlpolicy.content.html.parse import parse_html
 from crawlpolicy.text import printable, shortened
 from crawlpolicy.urls import resolve
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 MAX_COMPLAINT = 200
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from markdown_it import MarkdownIt
-
 from crawlpolicy.content.sitemaps.parser import ChildSitemap, Finding, Flaw, PageEntry
 from crawlpolicy.urls import is_web, resolve
 
@@ -13,6 +11,8 @@ MAX_BYTES = 5_000_000
 
 def read_llms_txt(body: bytes, url: str) -> Iterator[Finding]:
     """Yield the pages that the file at `url` links to, and the other such files."""
+    from markdown_it import MarkdownIt
+
     if len(body) > MAX_BYTES:
         yield Flaw(f"it has more than {MAX_BYTES:,} bytes", fatal=True)
         return

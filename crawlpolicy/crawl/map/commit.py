@@ -4,6 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from crawlpolicy.causes import Cause
 from crawlpolicy.content.assets import AssetType
@@ -23,8 +24,10 @@ from crawlpolicy.store.site.documents import Documents
 from crawlpolicy.store.site.labels import save_labels
 from crawlpolicy.store.site.pages import Outlinks, Pages
 from crawlpolicy.store.states import Status
-from crawlpolicy.sync.documents import DocumentStore, rewrites_file
 from crawlpolicy.urls import host_of, is_web
+
+if TYPE_CHECKING:
+    from crawlpolicy.sync.documents import DocumentStore
 
 
 class VisitRecorder:
@@ -37,7 +40,7 @@ class VisitRecorder:
         admission: Admission,
         redirects: Redirects,
         traps: Traps,
-        document_store: DocumentStore | None,
+        document_store: "DocumentStore | None",
     ) -> None:
         self._config = config
         self._pages = pages
@@ -110,6 +113,8 @@ class VisitRecorder:
 
         An alias has no document of its own, so it does not count.
         """
+        from crawlpolicy.sync.documents import rewrites_file
+
         made = {v: v.update.document for v in rows if v.update and v.update.document}
         documents = Documents(batch.connection, self._config.policy.name)
         kept = documents.load(row.url_id for row in rows.values())

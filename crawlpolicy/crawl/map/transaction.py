@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from crawlpolicy.content.assets import AssetType
 from crawlpolicy.crawl.cluster.liveness import WorkerFenced
@@ -30,7 +30,9 @@ from crawlpolicy.store.runs.workers import worker_ids_of
 from crawlpolicy.store.site.blocklist import blocked_by_hand
 from crawlpolicy.store.site.pages import Pages
 from crawlpolicy.store.states import Status
-from crawlpolicy.sync.documents import DocumentStore
+
+if TYPE_CHECKING:
+    from crawlpolicy.sync.documents import DocumentStore
 
 T = TypeVar("T")
 
@@ -59,7 +61,7 @@ class MapTransaction:
         store: Store,
         config: CrawlConfig,
         variant: Variant,
-        document_store: DocumentStore | None = None,
+        document_store: "DocumentStore | None" = None,
     ) -> None:
         self.config = config
         self.variant = variant

@@ -7,6 +7,7 @@ import os
 import sys
 from pathlib import Path
 
+import markdown_it
 import psycopg
 import scrapy.cmdline
 import sqlalchemy.dialects.postgresql
@@ -15,7 +16,11 @@ import sqlalchemy.dialects.sqlite
 import crawlpolicy.commands.crawl
 import crawlpolicy.dashboard.server
 import crawlpolicy.downloader.handler
+import crawlpolicy.pipelines.documents
 import crawlpolicy.spiders.site
+import crawlpolicy.worker.call_worker
+import crawlpolicy.worker.finish_sync
+import crawlpolicy.worker.keep_warm
 from crawlpolicy.cli.main import main
 
 
