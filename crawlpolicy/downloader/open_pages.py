@@ -12,7 +12,6 @@ from itemadapter import ItemAdapter
 from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.frontier.frontier import Frontier
 from crawlpolicy.crawl.visits import Task, Visit
-from crawlpolicy.items import PageItem
 from crawlpolicy.policy.sections.labels import check_label
 from crawlpolicy.store.states import Status
 
@@ -152,8 +151,7 @@ class OpenPages:
 def _final_visit(page: OpenPage, errors: list[str]) -> Visit:
     """Add the labels that the item has by now, and what went wrong with the page's items."""
     url = page.visit.task.url
-    item = page.item
-    if given := item.labels if type(item) is PageItem else ItemAdapter(item).get("labels"):
+    if given := _labels_of(page.item):
         try:
             page.amend(labels={**page.visit.labels, url: _checked_labels(given)})
         except ValueError as error:
@@ -165,6 +163,11 @@ def _final_visit(page: OpenPage, errors: list[str]) -> Visit:
         reason = page.visit.reason or f"{Cause.ERROR}: {errors[0]}"
         page.amend(notices={**page.visit.notices, **notices}, reason=reason)
     return page.visit
+
+
+def _labels_of(item: Any) -> object:
+    """A pipeline may have made a mapping of our item. Otherwise an adapter would only cost time."""
+    return item.labels if hasattr(item, "labels") else ItemAdapter(item).get("labels")
 
 
 def _checked_labels(labels: object) -> dict[str, str]:

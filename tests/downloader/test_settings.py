@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from crawlpolicy.downloader.logs import UNSEEN_STATS_SETTING
-from crawlpolicy.downloader.settings import CrawlAddon
+from crawlpolicy.downloader.settings import FORCED_PRIORITY, CrawlAddon
 from crawlpolicy.spiders.site import SiteSpider
 from tests.support import page
 from tests.support.adapters import components_for
@@ -29,7 +29,7 @@ def parts_of(settings=None, **sections):
         if name.endswith("_BASE"):
             crawler.settings[name].update(value)
         else:
-            crawler.settings.set(name, value, "cmdline")
+            crawler.settings.set(name, value, FORCED_PRIORITY)
     CrawlAddon(crawler).update_settings(crawler.settings)
     tables = ("DOWNLOADER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS")
     paths = [path for table in tables for path in crawler.settings.getwithbase(table)]
