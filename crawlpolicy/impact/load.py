@@ -9,7 +9,7 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
 
-from crawlpolicy.impact.breaker import NEAR
+from crawlpolicy.impact.concurrency import NEAR
 from crawlpolicy.impact.throttle import Throttle
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy

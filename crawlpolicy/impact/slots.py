@@ -4,8 +4,9 @@ from collections import deque
 from dataclasses import dataclass, field
 from math import ceil, inf
 
-from crawlpolicy.impact.breaker import Breaker, Trip
+from crawlpolicy.impact.breaker import Breaker
 from crawlpolicy.impact.capacity import Contact
+from crawlpolicy.impact.hold import Trip
 from crawlpolicy.impact.outcomes import Outcome
 from crawlpolicy.impact.rules import Limit
 from crawlpolicy.policy.sections.breaker import BreakerRules
@@ -140,15 +141,15 @@ class HostSlot(Slot):
         if url and url == breaker.check_url:
             return max(super().opens_at(), breaker.next_start(is_check=True))
         turn = max(breaker.next_start() - PERMIT_LEAD, self._granted_at + breaker.pace.interval)
-        return max(super().opens_at(), breaker.hold_until, turn)
+        return max(super().opens_at(), breaker.hold.until, turn)
 
     def enter(self, now: float) -> None:
         self.in_flight += 1
         self._granted_at = now
 
     def wait_reason(self, now: float) -> str:
-        if (left := self.breaker.hold_until - now) > 0:
-            return f"{self.name}, which is held for {left:.0f} s more: {self.breaker.cause}"
+        if (left := self.breaker.hold.until - now) > 0:
+            return f"{self.name}, which is held for {left:.0f} s more: {self.breaker.hold.cause}"
         if self.breaker.check_url:
             return f"a health check of {self.name}"
         if self.breaker.next_start() > max(now, super().opens_at()):

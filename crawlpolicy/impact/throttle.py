@@ -9,9 +9,10 @@ from math import inf
 from typing import Protocol
 
 from crawlpolicy.causes import HOLD_MARKER, Cause
-from crawlpolicy.impact.breaker import BreakerDecision, Trip
+from crawlpolicy.impact.breaker import BreakerDecision
 from crawlpolicy.impact.capacity import Capacity, Contact
 from crawlpolicy.impact.health import HealthChecks
+from crawlpolicy.impact.hold import Trip
 from crawlpolicy.impact.outcomes import Outcome
 from crawlpolicy.impact.permits import Permit, PermitQueue, Slots
 from crawlpolicy.impact.rules import ImpactRules
@@ -220,13 +221,13 @@ class Throttle:
             self.on_host_failures(urls)
         if trip := decision.trip:
             where = host.failed_url.partition("?")[0]
-            if host.breaker.should_give_up:
+            if host.breaker.hold.should_give_up:
                 where += "; that passes breaker.give_up_after, so its URLs fail"
             logger.warning(
                 "%s%s%.1f s: %s, at %s", host.name, HOLD_MARKER, trip.hold, trip.cause, where
             )
             self._record_trip(host, trip)
-        if host.breaker.should_give_up:
+        if host.breaker.hold.should_give_up:
             self.permit_queue.reject(self.rejection_for)
         return decision.is_host_failure
 
@@ -262,8 +263,8 @@ class Throttle:
         if self.is_closed:
             return CrawlStopping()
         give_up_after = self._breaker.give_up_after
-        if permit.host.breaker.should_give_up:
-            cause = permit.host.breaker.cause
+        if permit.host.breaker.hold.should_give_up:
+            cause = permit.host.breaker.hold.cause
         elif self.limits.seconds_overloaded > give_up_after:
             cause = self.limits.overload
         else:
@@ -302,7 +303,7 @@ class Throttle:
         """Return whether a reserved permit may be used. A trip or an overload voids it."""
         self.limits.refresh()
         host = permit.host
-        may_send = host.headroom > 0 and host.breaker.hold_until <= permit.granted_at
+        may_send = host.headroom > 0 and host.breaker.hold.until <= permit.granted_at
         return permit.is_held and may_send and not self.is_closed
 
     def _on_unowned_slot(self) -> None:

@@ -207,9 +207,9 @@ class KeepWarmSession:
             "and wait, while the most visited go first. Allow more under impact, or cache longer"
         )
         hosts = list(self._services.throttle.slots.hosts.values())
-        if held := next((host for host in hosts if host.breaker.is_tripped), None):
+        if held := next((host for host in hosts if host.breaker.hold.is_tripped), None):
             notice = f"{late:,} of {pages:,} pages have expired, as {held.name} is held: "
-            notice += held.breaker.cause
+            notice += held.breaker.hold.cause
         if late and not self._is_late:
             logger.warning("%s", notice)
         self._is_late = bool(late)

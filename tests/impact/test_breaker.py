@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawlpolicy.impact.breaker import Breaker, BreakerState
+from crawlpolicy.impact.breaker import Breaker
 from crawlpolicy.impact.load import headroom, parse_load
 from crawlpolicy.impact.outcomes import outcome_of, read_retry_after
 from crawlpolicy.policy.sections.breaker import BreakerRules
@@ -16,7 +16,7 @@ class Driver:
         self.now = 0.0
 
     def request(self, url, status=200, latency=0.1):
-        sent_at = max(self.now, self.breaker.hold_until) + 0.001
+        sent_at = max(self.now, self.breaker.hold.until) + 0.001
         self.now = sent_at + latency
         outcome = outcome_of(status, latency, 0, None)
         decision = self.breaker.record(str(url), outcome, sent_at, self.now)
@@ -46,7 +46,7 @@ def test_broken_pages_do_not_trip_it_once_the_host_has_served_another():
 def test_the_cooldown_doubles_up_to_its_limit_and_the_last_probe_is_at_give_up_after():
     driver = Driver(cooldown=10, max_cooldown=35, give_up_after=120)
     holds = []
-    while not driver.breaker.should_give_up:
+    while not driver.breaker.hold.should_give_up:
         if trip := driver.request(driver.now, 503, latency=0).trip:
             holds.append(round(trip.hold))
 
@@ -56,11 +56,11 @@ def test_the_cooldown_doubles_up_to_its_limit_and_the_last_probe_is_at_give_up_a
 def test_a_good_probe_closes_it_and_concurrency_rises_step_by_step():
     driver = Driver(learn=False)
     driver.request("a", 429)
-    assert driver.breaker.state(driver.now) is BreakerState.OPEN
-    assert driver.breaker.state(driver.now + 31) is BreakerState.HALF_OPEN
+    assert driver.now < driver.breaker.hold.until < driver.now + 31
+    assert driver.breaker.hold.is_tripped
 
-    steps = [driver.breaker.concurrency for n in range(60) if not driver.request(n).trip]
-    assert driver.breaker.state(driver.now) is BreakerState.CLOSED
+    steps = [driver.breaker.concurrency.value for n in range(60) if not driver.request(n).trip]
+    assert not driver.breaker.hold.is_tripped
     assert list(dict.fromkeys(steps)) == [1, 2, 3, 4, 5, 6, 7, 8]
 
 
@@ -68,9 +68,9 @@ def test_latency_lowers_concurrency_first_and_trips_only_when_that_does_not_help
     eased, stuck = Driver(latency=1), Driver(latency=1)
 
     assert not any(
-        eased.request(n, latency=0.25 * eased.breaker.concurrency).trip for n in range(200)
+        eased.request(n, latency=0.25 * eased.breaker.concurrency.value).trip for n in range(200)
     )
-    assert eased.breaker.concurrency == 3
+    assert eased.breaker.concurrency.value == 3
     assert any(stuck.request(n, latency=2).trip for n in range(20))
 
 

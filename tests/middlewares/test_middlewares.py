@@ -79,7 +79,7 @@ def test_breaker_holds_the_host_and_sends_an_external_request_again_after_a_429(
         response = response_to(request, 429, **{"Retry-After": "30"})
         again = await BreakerMiddleware(components).process_response(request, response)
         assert (type(again), again.dont_filter, components.throttle.in_flight) == (Request, True, 0)
-        hold = components.throttle.slots.host("site.test").breaker.hold_until - time.monotonic()
+        hold = components.throttle.slots.host("site.test").breaker.hold.until - time.monotonic()
         assert hold == pytest.approx(30, abs=5)
 
     asyncio.run(scenario())

@@ -56,9 +56,11 @@ def slot_row(slot: Slot, worker_id: int | None, offset: float) -> SlotRow:
             unloaded_latency=slowdown.unloaded,
             learnt_at=max(pace.learnt_at, slowdown.learnt_at) + offset,
         )
-    if breaker.is_tripped:
-        hold_until = breaker.hold_until + offset
-        return row._replace(hold_until=hold_until, cooldown=breaker.cooldown, cause=breaker.cause)
+    if breaker.hold.is_tripped:
+        hold_until = breaker.hold.until + offset
+        return row._replace(
+            hold_until=hold_until, cooldown=breaker.hold.cooldown, cause=breaker.hold.cause
+        )
     if breaker.quota.is_spent:
         return row._replace(hold_until=breaker.quota.opens_at() + offset, cause="no quota left")
     return row
