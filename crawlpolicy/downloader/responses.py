@@ -107,7 +107,7 @@ def _visit(
         http_status=code,
         fetched_at=time.time(),
         elapsed=response.meta.get("download_latency"),
-        page=PageContent(all_headers(response), response.body) if needs_content else None,
+        page=PageContent(_headers(response, secrets), response.body) if needs_content else None,
     )
     if _is_fetched(response):
         return visit(
@@ -139,7 +139,7 @@ def visit_of_error(task: Task, error: BaseException) -> Visit:
 
 
 async def _observation(task: Task, response: Response, services: Services) -> CacheObservation:
-    headers, request = all_headers(response), response.request
+    headers, request = _headers(response, services.identity.secrets), response.request
     context, identity = request and context_of(request), task.identity or services.identity
     # Through a tunnel, a proxy sees no response.
     is_proxied = bool(request and request.meta.get("proxy")) and task.url.startswith("http:")
@@ -166,6 +166,14 @@ async def _observation(task: Task, response: Response, services: Services) -> Ca
         is_personal=is_own,
         second_copy=second_copy,
     )
+
+
+def _headers(response: Response, secrets: Secrets) -> dict[str, str]:
+    """A site may repeat a secret in a header that is stored, such as `ETag` or a purge tag."""
+    headers = all_headers(response)
+    if not secrets:
+        return headers
+    return {name: secrets.redact_distinct(value) for name, value in headers.items()}
 
 
 def _without_secrets(links: Links, secrets: Secrets, page: str) -> Links:

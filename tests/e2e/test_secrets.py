@@ -105,3 +105,20 @@ def test_a_link_with_the_session_in_it_is_requested_whole_and_not_stored(serve, 
 
     assert site.pages() == ["/", f"/next?s={KEY}"]
     assert project.files_with(KEY) == []
+
+
+def test_a_key_that_the_site_repeats_in_a_header_is_not_stored(serve, project):
+    repeated = {"ETag": f'"{KEY}"', "Surrogate-Key": f"home user-{KEY}", "Vary": KEY}
+    site = serve({"/": Reply("<p>Hello</p>", headers=repeated)})
+    project.env["API_KEY"] = KEY
+    project.policy(
+        site,
+        fetch={"headers": {"X-Api-Key": "${API_KEY}"}},
+        cache={"verify": False},
+        sync={"dir": "out"},
+    )
+    project.crawl()
+
+    assert project.rows(site)["/"]["tags"] == ["home", "user-***"]
+    assert "Hello" in documents(project)
+    assert project.files_with(KEY, KEY.lower()) == []
