@@ -44,6 +44,8 @@ class Task:
     """What was set along the redirects that led here."""
     conditions: Mapping[str, str] = field(default_factory=dict)
     """The headers of a conditional request."""
+    document_hash: str | None = None
+    """The hash of the document that a sync has for it."""
     not_before: float = 0.0
     """On the monotonic clock: the end of the wait that a redirect to it has asked for."""
     failures: int = 0

@@ -37,6 +37,12 @@ class Secrets:
     def __bool__(self) -> bool:
         return bool(self._given or self._earned)
 
+    def copy(self) -> "Secrets":
+        """Return the secrets so far, for another thread or process to read."""
+        twin = Secrets((), self._placeholders)
+        twin._given, twin._earned = set(self._given), dict(self._earned)
+        return twin
+
     def add(self, secret: str) -> None:
         self._given |= _spellings(secret)
 

@@ -56,7 +56,9 @@ class DocumentStore:
         """A change by which a page loses its text waits for the end of the run, if `may_hold`."""
         documents, held = Documents(connection, self._policy), HeldChanges(connection, self._policy)
         rows = documents.load(update.url_id for update in updates)
-        changes, contents, moved = [], {}, set()
+        made = [update.url_id for update in updates if update.document]
+        taken = documents.files_of_others(made) if made else set()
+        changes, contents, moved, splits = [], {}, set(), {}
         for update in updates:
             row, document = rows.get(update.url_id), update.document
             kept = row if row and not row.is_removed else None
@@ -74,14 +76,15 @@ class DocumentStore:
                 before = documents.content(kept.url_id) if kept else None
                 before = before and with_aliases(before, update.url, [])
                 row = rows[update.url_id] = self._revised(row, update, document)
-                self._avoid_other_policies(connection, run_id, row, document.suffix)
+                self._avoid_other_policies(connection, run_id, row, document.suffix, taken)
                 row.is_alias = kept is not None and kept.is_alias
                 if not row.is_alias:
                     changes.append(change_of(row, before, document))
-                contents[row.url_id] = document.content
+                contents[row.url_id], splits[row.url_id] = document.content, update.split
             elif kept and document and _has_other_metadata(kept, document, settings_hash):
                 content = with_aliases(document.content, kept.url, json.loads(kept.aliases or "[]"))
                 contents[kept.url_id], kept.size, kept.is_written = content, len(content), False
+                splits[kept.url_id] = None
             if row and document:
                 row.settings_hash, row.text_hash = settings_hash, text_hash_of(row.url, document)
                 row.etag, row.last_modified = update.etag, update.last_modified
@@ -96,7 +99,7 @@ class DocumentStore:
         documents.save_contents(contents)
         # Other anchors leave the file as it is, but its chunks must cite them.
         published = contents | {key: documents.content(key) for key in moved - contents.keys()}
-        documents.publish((rows[url_id] for url_id in published), published)
+        documents.publish((rows[url_id] for url_id in published), published, splits)
         save_changes(connection, run_id, changes)
         self._unwritten |= contents.keys()
         for change in changes:
@@ -227,10 +230,14 @@ class DocumentStore:
         )
 
     def _avoid_other_policies(
-        self, connection: Connection, run_id: int, row: DocumentRow, suffix: str
+        self,
+        connection: Connection,
+        run_id: int,
+        row: DocumentRow,
+        suffix: str,
+        taken: set[tuple[str, str]],
     ) -> None:
         """Rename a document whose file another policy keeps in the same folder."""
-        taken = Documents(connection, self._policy).files_of_others([row.url_id])
         if (str(self._folder), row.former_path) in taken:
             row.former_path = None
         if (str(self._folder), row.path) in taken:

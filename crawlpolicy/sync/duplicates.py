@@ -81,4 +81,4 @@ def _is_same(documents: Documents, one: DocumentRow, other: DocumentRow) -> bool
 
 
 def _page_of(url: str) -> str:
-    return _INDEX.sub("", re.split("[?#]", url)[0])
+    return _INDEX.sub("", url.partition("#")[0].partition("?")[0])

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from crawlpolicy.causes import Cause
-from crawlpolicy.sync.similarity import text_of, words_of
+from crawlpolicy.sync.similarity import first_words_of, text_of, words_of
 from crawlpolicy.sync.updates import DocumentUpdate
 
 MOST_ERROR_WORDS = 80
@@ -28,7 +28,7 @@ def screened(update: DocumentUpdate, body: bytes, refresh: str | None) -> Docume
     if document is None or not document.is_text:
         return update
     text = text_of(document.content)
-    words = words_of(text[:20_000])
+    words = first_words_of(text[:20_000], MOST_ERROR_WORDS + 1)
     if refresh and len(words) <= MOST_STUB_WORDS:
         reason = f"{Cause.NO_PAGE}: it only forwards to {refresh}"
     elif len(words) <= MOST_ERROR_WORDS and _says_not_found(document.title):

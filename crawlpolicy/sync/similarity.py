@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from heapq import nsmallest
-from itertools import pairwise
+from itertools import islice, pairwise
 from zlib import crc32
 
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
-LINK_TARGET = re.compile(r"(?<=\])\(<?([^\s()<>]*)[^()\n]*\)")
+LINK_TARGET = re.compile(r"\((?<=\]\()<?([^\s()<>]*)[^()\n]*\)")
 # In scripts that are written without spaces, each character counts as a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
@@ -26,7 +26,15 @@ def text_of(content: bytes) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    return _WORD.findall(LINK_TARGET.sub("", text).casefold())
+    return _WORD.findall(_comparable(text))
+
+
+def first_words_of(text: str, most: int) -> list[str]:
+    return [word[0] for word in islice(_WORD.finditer(_comparable(text)), most)]
+
+
+def _comparable(text: str) -> str:
+    return LINK_TARGET.sub("", text).casefold()
 
 
 def numbers_in(words: Iterable[str]) -> list[str]:

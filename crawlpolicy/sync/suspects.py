@@ -1,6 +1,7 @@
 """Tells a change that may be a bad day at the site, and stores it until it is judged."""
 
 import time
+from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
 from pydantic import ConfigDict, TypeAdapter
@@ -82,5 +83,5 @@ def defer(
         said = message_of(row, update_in(held, row.url_id))
         if similarity(said, message_of(row, update)) >= ALIKE:
             change.since, change.reason = before.since, before.reason
-    held.add(change, _STORED.dump_json((update,)))
+    held.add(change, _STORED.dump_json((replace(update, split=None),)))
     row.is_held, row.gone_in, row.gone_for = True, None, None

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from crawlpolicy.content.documents.chunks import Split
 from crawlpolicy.content.documents.convert import Document
 
 
@@ -20,3 +21,5 @@ class DocumentUpdate:
     """Whether the body holds nothing, as when the site's program has died."""
     reason: str | None = None
     """Why a fetched URL has no document, or no other than before. It starts with a `Cause`."""
+    split: Split | None = None
+    """Without it, a new or changed document is split as it is stored."""

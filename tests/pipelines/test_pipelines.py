@@ -9,6 +9,7 @@ from itemadapter import ItemAdapter
 from scrapy.exceptions import DropItem
 from twisted.python.failure import Failure
 
+from crawlpolicy.content.documents.process import ProcessEndedError
 from crawlpolicy.crawl.visits import PageContent, Visit
 from crawlpolicy.downloader.open_pages import OpenPages
 from crawlpolicy.items import PageItem
@@ -16,6 +17,7 @@ from crawlpolicy.pipelines.crawl_map import CrawlMapPipeline, FinalItemPipeline
 from crawlpolicy.pipelines.documents import DocumentsPipeline
 from crawlpolicy.pipelines.labels import LabelsPipeline
 from crawlpolicy.store.states import Status
+from crawlpolicy.sync.converters import ConverterPool
 from tests.support.adapters import SITE, components_for, task_for
 
 URL = f"{SITE}/page"
@@ -111,3 +113,13 @@ def test_a_page_fails_when_an_earlier_pipeline_raises(scrape):
 
     _, visit = scrape(CrawlMapPipeline, process)
     assert (visit.status, visit.reason) == (Status.FAILED, "error: a pipeline raised KeyError")
+
+
+def test_a_page_that_crashes_its_converter_keeps_the_document_that_it_has(scrape, monkeypatch):
+    async def crash(pool, work):
+        raise ProcessEndedError(-11)
+
+    monkeypatch.setattr(ConverterPool, "run", crash)
+    _, visit = scrape(DocumentsPipeline, passes, sync={})
+    assert visit.reason == "unreadable: its converter crashed with code -11"
+    assert (visit.update.document, visit.update.gone_for) == (None, None)

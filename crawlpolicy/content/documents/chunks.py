@@ -31,6 +31,14 @@ class Chunk:
     """It changes when any other field does."""
 
 
+@dataclass(frozen=True, slots=True)
+class Split:
+    """A document's chunks, made ahead of the transaction that stores them."""
+
+    size: int
+    chunks: list[Chunk]
+
+
 def chunks_of(
     url: str, title: str, content: bytes, path: str, anchors: Sequence[Anchor], size: int
 ) -> list[Chunk]:

@@ -1,13 +1,10 @@
-"""Reads a PDF or Word file from standard input, and prints it as JSON that holds HTML.
+"""Reads a PDF or Word file as HTML and metadata.
 
-It runs as a process of its own, as the libraries can hang, crash or fill the memory on a bad file.
+It runs in a process of its own, as the libraries can hang, crash or fill the memory on a bad file.
 """
 
-import json
 import re
 import resource
-import signal
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from html import escape
@@ -137,17 +134,12 @@ def _paragraphs(lines: list[_Line]) -> Iterator[str]:
             start = end
 
 
-def main(kind: str, seconds: str) -> None:
-    signal.alarm(int(seconds))  # In case the crawl is killed, and cannot end this process.
+def read_file(kind: str, body: bytes) -> dict[str, Any]:
+    """This limits the memory of the process that calls it, for good."""
     for limit, most in ((resource.RLIMIT_CORE, 0), (resource.RLIMIT_DATA, MAX_MEMORY)):
         with suppress(ValueError, OSError):  # The limit is lower already, or the system has none.
             resource.setrlimit(limit, (most, most))
     try:
-        result = {"pdf": read_pdf, "docx": read_docx}[kind](sys.stdin.buffer.read())
+        return {"pdf": read_pdf, "docx": read_docx}[kind](body)
     except Exception as error:  # noqa: BLE001 - a bad file can raise anything
-        result = {"error": str(error)[:200] or type(error).__name__}
-    json.dump(result, sys.stdout)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+        return {"error": str(error)[:200] or type(error).__name__}

@@ -1,23 +1,23 @@
 """PDF and Word files as Markdown, under limits of size and time."""
 
-import json
-import os
-import subprocess
-import sys
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from html import escape
 from importlib.util import find_spec
+from typing import Any
 
 from crawlpolicy.causes import Cause
 from crawlpolicy.content.documents.anchors import Anchor
+from crawlpolicy.content.documents.file_readers import read_file
 from crawlpolicy.content.documents.markdown import Markdown, to_markdown
 from crawlpolicy.content.documents.metadata import Metadata, iso_date, language_tag
+from crawlpolicy.content.documents.process import ConverterProcess, ProcessEndedError
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
 MAX_SECONDS = 30
 
-_READER = (sys.executable, "-P", "-m", "crawlpolicy.content.documents.file_readers")
 _LIBRARIES = {"pdf": "pypdfium2", "docx": "mammoth"}
 _TYPES = {
     "application/pdf": "pdf",
@@ -44,7 +44,7 @@ def installed(kinds: Iterable[str]) -> list[str]:
 
 
 def file_to_markdown(url: str, body: bytes, kind: str, redact: Callable[[str], str]) -> Markdown:
-    read = json.loads(_read(body, kind))
+    read = _read(body, kind)
     if "error" in read:
         raise NoDocumentError(f"{Cause.UNREADABLE}: damaged or locked ({redact(read['error'])})")
     html = f"<title>{escape(read['title'])}</title><body>{read['html']}".encode(errors="replace")
@@ -61,23 +61,12 @@ def file_to_markdown(url: str, body: bytes, kind: str, redact: Callable[[str], s
     return replace(page, metadata=Metadata(lang, read["description"], modified), anchors=anchors)
 
 
-def _read(body: bytes, kind: str) -> bytes:
+def _read(body: bytes, kind: str) -> dict[str, Any]:
     if len(body) > MAX_FILE_BYTES:
         raise NoDocumentError(f"{Cause.UNREADABLE}: larger than {MAX_FILE_BYTES >> 20} MiB")
     try:
-        return subprocess.run(
-            [*_READER, kind, str(int(MAX_SECONDS) + 5)],
-            input=body,
-            capture_output=True,
-            timeout=MAX_SECONDS,
-            check=True,
-            # Under Scrapyd, only `sys.path` leads to the project's egg.
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-            # Ctrl-C lets the crawl finish the pages that it has.
-            start_new_session=True,
-        ).stdout
-    except subprocess.TimeoutExpired:
-        raise NoDocumentError(f"{Cause.UNREADABLE}: not read within {MAX_SECONDS} s") from None
-    except subprocess.CalledProcessError as error:
-        ending = f"its reader crashed with code {error.returncode}"
-        raise NoDocumentError(f"{Cause.UNREADABLE}: {ending}") from None
+        with closing(ConverterProcess()) as process:
+            return process.call(partial(read_file, kind, body), MAX_SECONDS)
+    except ProcessEndedError as error:
+        why = f"not read within {MAX_SECONDS} s" if error.is_timeout else f"its reader {error}"
+        raise NoDocumentError(f"{Cause.UNREADABLE}: {why}") from None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 from crawlpolicy.content.documents.anchors import Anchor
@@ -22,11 +23,12 @@ from crawlpolicy.content.html.parse import MAX_LINK_BYTES, flatten_depths, parse
 from crawlpolicy.urls import is_web, resolve
 
 if TYPE_CHECKING:
+    from html_to_markdown import ConversionOptions
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 MAX_HTML_BYTES = 16 * 1024 * 1024
 
-_DESTINATION = re.compile(r"(?<=\]\()[^\s()]+(?=\))")
+_DESTINATION = re.compile(r"\]\(([^\s()]+)(?=\))")
 # Code is matched only to be passed over. Within a word, or after one, these marks mean nothing.
 _NEEDLESS_ESCAPE = re.compile(
     r"(?=[\\`])(?:(?<=[^\W_])\\(?P<mark>[-+=]|[._](?=[^\W_]))|(?P<arrow>\\[-=]\\>)"
@@ -99,7 +101,7 @@ def to_markdown(
     text, anchors = headings.written_headings(text, anchors)
     text = redact(restore(text))
     anchors = [Anchor(n, redact(words), name and redact(name)) for n, words, name in anchors]
-    bare = _DESTINATION.sub(lambda m: m[0].partition("#")[0] if m[0] in links else m[0], text)
+    bare = _DESTINATION.sub(lambda m: m[0].partition("#")[0] if m[1] in links else m[0], text)
     return Markdown(redact(title), text, bare, metadata, anchors)
 
 
@@ -117,10 +119,11 @@ def _prepare(tree: "LexborHTMLParser", drop: Sequence[str]) -> None:
     inline.spell_checkboxes(tree)
 
 
-def _convert(html: str) -> str:
-    from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+@cache
+def _options() -> "ConversionOptions":
+    from html_to_markdown import ConversionOptions, PreprocessingOptions
 
-    options = ConversionOptions(
+    return ConversionOptions(
         escape_asterisks=True,
         escape_underscores=True,
         escape_misc=True,
@@ -132,7 +135,12 @@ def _convert(html: str) -> str:
         hidden_content="reachable",
         preprocessing=PreprocessingOptions(enabled=False),
     )
-    text = (convert(html, options).content or "").strip("\n")
+
+
+def _convert(html: str) -> str:
+    from html_to_markdown import convert
+
+    text = (convert(html, _options()).content or "").strip("\n")
     # A search of the files for `utf-8` or `max_depth` should find them.
     return _NEEDLESS_ESCAPE.sub(_unescaped, text)
 

@@ -1,5 +1,6 @@
 """Reading a document's file as blocks, and packing blocks into texts of a limited size."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 _MAX_HEADING = 500
 _FRONT_MATTER = re.compile(r"---\n.*?\n---\n", re.DOTALL)
+_UNDERLINE = re.compile(r"\n[ \t>]*+[-=]++[ \t]*+$", re.MULTILINE)
 _LEAVES = {"paragraph_open", "heading_open", "table_open", "fence", "code_block", "hr"}
 # Escapes and code are matched only to be passed over.
 _LINK_MARK = re.compile(
@@ -54,17 +56,21 @@ def blocks_of(content: bytes, path: str) -> list[Block]:
 
 
 @cache
-def _parser() -> "MarkdownIt":
+def _parser(*, has_underlines: bool) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
+    # Scrapy lets every record be made, and this one would be for each rule at each line.
+    logging.getLogger("markdown_it").setLevel(logging.INFO)
     parser = MarkdownIt("commonmark", {"html": False}).enable("table")
-    return parser.disable(["inline", "text_join"])
+    parser.disable(["normalize", "html_block", "inline", "text_join"])
+    # The rule for underlined headings reads each paragraph a second time.
+    return parser if has_underlines else parser.disable("lheading")
 
 
 def _markdown_blocks(text: str) -> Iterator[Block]:
     """Each line is in one block, whatever the parser makes of it."""
     lines = re.findall(r"[^\n]*\n|[^\n]+", text)
-    tokens = _parser().parse(text)
+    tokens = _parser(has_underlines=bool(_UNDERLINE.search(text))).parse(text)
     leaves = [(t.map[0], n) for n, t in enumerate(tokens) if t.map and t.type in _LEAVES]
     bounds = [start for start, _ in leaves] + [len(lines)]
     if (before := "".join(lines[: bounds[0]])).strip():

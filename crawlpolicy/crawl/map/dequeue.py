@@ -1,7 +1,7 @@
 """Taking the best URLs out of the queue. Here they meet robots.txt and the budgets."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -57,7 +57,7 @@ def dequeue(
     requests: Sequence[DequeueRequest],
     traps: Traps,
     load_state: Callable[[list[MapRow]], RecrawlState],
-    make_task: Callable[[MapRow, int, Mapping[str, str]], Task],
+    make_task: Callable[[MapRow, int, RecrawlState], Task],
 ) -> tuple[list[DequeueResult], list[MapRow]]:
     """Serve the requests together, so that the ranker decides who gets a budget that they share.
 
@@ -84,7 +84,7 @@ def dequeue(
             continue
         decision = decide(row, request.robots, recrawl.needs_no_fetch, usage)
         if decision is DequeueDecision.FETCH:
-            result.tasks.append(make_task(row, request.queue_id, recrawl.conditions(row)))
+            result.tasks.append(make_task(row, request.queue_id, recrawl))
         elif decision is DequeueDecision.NO_FETCH:
             not_fetched.append(row)
             if row.status == Status.BLOCKLISTED and row.reason != BY_HAND:

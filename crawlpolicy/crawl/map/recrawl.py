@@ -82,6 +82,10 @@ class RecrawlState:
         headers = {"If-None-Match": document.etag, "If-Modified-Since": document.last_modified}
         return {name: value for name, value in headers.items() if value}
 
+    def document_hash(self, row: MapRow) -> str | None:
+        document = (self._documents or {}).get(row.url_id)
+        return document.hash if document else None
+
     def _has_current_document(self, row: MapRow) -> bool:
         """A page is always due while its document is missing, outdated, or thought to be gone."""
         document = (self._documents or {}).get(row.url_id)

@@ -1,6 +1,6 @@
 """One variant's transactions. Everything here runs on the store's thread."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -165,7 +165,7 @@ class MapTransaction:
         waiting = waiting_queues(batch.connection, batch.run_id, self.variant_id)
         return dict.fromkeys(queue for queue, _ in waiting)
 
-    def _task(self, row: MapRow, queue_id: int, conditions: Mapping[str, str]) -> Task:
+    def _task(self, row: MapRow, queue_id: int, recrawl: RecrawlState) -> Task:
         state = self._redirects.state_for(row.url_id)
         return Task(
             url=row.url,
@@ -176,7 +176,8 @@ class MapTransaction:
             found_on=row.found_on,
             admitted_for=row.reason,
             cookies=state.cookies,
-            conditions=conditions,
+            conditions=recrawl.conditions(row),
+            document_hash=recrawl.document_hash(row),
             not_before=state.not_before,
             loaded_as=AssetType(row.source) if row.source in ASSET_SOURCES else None,
         )

@@ -8,7 +8,7 @@ from typing import Protocol
 from sqlalchemy import Connection, select
 
 from crawlpolicy.content.documents.anchors import Anchor
-from crawlpolicy.content.documents.chunks import Chunk, chunks_of
+from crawlpolicy.content.documents.chunks import Chunk, Split, chunks_of
 from crawlpolicy.policy.sections.sync import CHUNK_SIZE
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
@@ -51,11 +51,20 @@ class Chunks:
         return list(self._connection.scalars(query.where(chunks.c.size != size)))
 
     def replace(
-        self, present: Mapping[int, tuple[_Source, bytes]], gone: Iterable[int] = ()
+        self,
+        present: Mapping[int, tuple[_Source, bytes]],
+        gone: Iterable[int] = (),
+        splits: Mapping[int, Split | None] | None = None,
     ) -> dict[int, list[Chunk]]:
-        """Split the `present` documents and forget those that are gone. Return the chunks made."""
+        """Split the `present` documents and forget those that are gone. Return the chunks made.
+
+        `splits` has those that were split already.
+        """
         size = self.size()
-        made = {url_id: _split(*document, size) for url_id, document in present.items()}
+        ready = {
+            key: each.chunks for key, each in (splits or {}).items() if each and each.size == size
+        }
+        made = {key: ready.get(key) or _split(*document, size) for key, document in present.items()}
         url_ids = [*made, *gone]
         ours = chunks.delete().filter_by(policy_id=self._id)
         self._connection.execute(

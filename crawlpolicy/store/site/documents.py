@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func, or_, select
 
+from crawlpolicy.content.documents.chunks import Split
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.rows import RowMapper
@@ -76,6 +77,9 @@ _DOCUMENT = RowMapper(DocumentRow, documents)
 _CHANGE = RowMapper(ChangeRow, changes)
 _OURS = _DOCUMENT.select().where(_doc.policy_id == bindparam("policy_id"))
 _BY_ID = bulk.gathered(_OURS.where(bulk.among(_doc.url_id, "ids")))
+_CONTENT = select(contents.c.content).filter_by(
+    policy_id=bindparam("policy_id"), url_id=bindparam("url_id")
+)
 
 
 def _present(with_aliases: bool) -> ColumnElement[bool]:
@@ -103,7 +107,12 @@ class Documents:
     def save(self, rows: Iterable[DocumentRow]) -> None:
         _DOCUMENT.save(self._connection, rows, policy_id=self._id)
 
-    def publish(self, rows: Iterable[DocumentRow], by_url_id: Mapping[int, bytes]) -> None:
+    def publish(
+        self,
+        rows: Iterable[DocumentRow],
+        by_url_id: Mapping[int, bytes],
+        splits: Mapping[int, Split | None] | None = None,
+    ) -> None:
         """Split saved rows and tell the feed. Every addition, change and removal passes here.
 
         `by_url_id` has the content of each that is neither removed nor an alias.
@@ -113,7 +122,7 @@ class Documents:
             return
         gone = {key for key, row in by_id.items() if row.is_removed or row.is_alias}
         present = {key: (row, by_url_id[key]) for key, row in by_id.items() if key not in gone}
-        before, after = self._chunks.load(by_id), self._chunks.replace(present, gone)
+        before, after = self._chunks.load(by_id), self._chunks.replace(present, gone, splits)
         versions = []
         for key, row in by_id.items():
             digest = None if key in gone else sha256(by_url_id[key]).hexdigest()
@@ -163,15 +172,19 @@ class Documents:
         return {(row.folder, row.path) for row in rows}
 
     def content(self, url_id: int) -> bytes:
-        query = select(contents.c.content).where(
-            contents.c.policy_id == self._id, contents.c.url_id == url_id
-        )
-        return zlib.decompress(self._connection.execute(query).scalar_one())
+        parameters = {"policy_id": self._id, "url_id": url_id}
+        return zlib.decompress(self._connection.execute(_CONTENT, parameters).scalar_one())
 
     def save_contents(self, by_url_id: Mapping[int, bytes]) -> None:
-        for url_id, content in by_url_id.items():
-            packed = zlib.compress(content, 3)
-            bulk.put(self._connection, contents, policy_id=self._id, url_id=url_id, content=packed)
+        rows = [
+            {"policy_id": self._id, "url_id": url_id, "content": zlib.compress(content, 3)}
+            for url_id, content in by_url_id.items()
+        ]
+        if rows:
+            insert = bulk.insert_into(self._connection.dialect, contents)
+            changed = {"content": insert.excluded.content}
+            upsert = insert.on_conflict_do_update(index_elements=contents.primary_key, set_=changed)
+            self._connection.execute(upsert, rows)
 
     def delete(self, url_ids: Iterable[int]) -> None:
         ids = {"ids": bulk.pack(url_ids)}

@@ -1,13 +1,11 @@
 """PDF and Word files as documents, and the metadata of any document."""
 
-import sys
-
 import pytest
 from ruamel.yaml import YAML
 
 from crawlpolicy.content.documents import files
 from crawlpolicy.content.documents.convert import make_document
-from tests.support.files import docx, pdf
+from tests.support.files import crashing_reader, docx, hanging_reader, pdf
 
 
 def document(body, content_type="application/pdf", convert=("pdf", "docx")):
@@ -66,11 +64,8 @@ def test_a_file_without_text_says_why(body, reason):
     ("limits", "reason"),
     [
         ({"MAX_FILE_BYTES": 10}, "larger than"),
-        (
-            {"MAX_SECONDS": 0.1, "_READER": (sys.executable, "-c", "import time; time.sleep(99)")},
-            "not read within",
-        ),
-        ({"_READER": (sys.executable, "-c", "import os; os._exit(139)")}, "crashed"),
+        ({"MAX_SECONDS": 0.1, "read_file": hanging_reader}, "not read within"),
+        ({"read_file": crashing_reader}, "crashed with code 139"),
     ],
 )
 def test_a_reader_that_hangs_or_crashes_costs_only_its_file(monkeypatch, limits, reason):

@@ -14,7 +14,8 @@ HEADINGS = "h1, h2, h3, h4, h5, h6"
 _STAND_INS = "".join(map(chr, range(0xFDD0, 0xFDF0)))
 _PROTECT = str.maketrans(string.punctuation, _STAND_INS)
 _RESTORE = str.maketrans(_STAND_INS, string.punctuation)
-_PROTECTED = re.compile(f"[{_STAND_INS}]+")
+# With `+`, the search would try a match at each character, which takes several times as long.
+_PROTECTED = re.compile(f"[{_STAND_INS}][{_STAND_INS}]*")
 # A heading's number travels through the converter between two of these noncharacters.
 MARK = "\U0001fffe"
 
