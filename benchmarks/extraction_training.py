@@ -112,7 +112,7 @@ def fit(
 def save(fitted: Sequence[Arrays]) -> None:
     (columns0, values0), (columns1, values1) = fitted
     np.savez_compressed(
-        WEIGHTS, columns0=columns0, values0=values0, columns1=columns1, values1=values1
+        str(WEIGHTS), columns0=columns0, values0=values0, columns1=columns1, values1=values1
     )
 
 

@@ -1,7 +1,5 @@
 """Small PDF and Word files."""
 
-import os
-import time
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -45,11 +43,3 @@ def docx(heading, text, title=""):
             f'<core xmlns:dc="http://purl.org/dc/elements/1.1/"><dc:title>{title}</dc:title></core>',
         )
     return file.getvalue()
-
-
-def hanging_reader(kind, body):
-    time.sleep(99)
-
-
-def crashing_reader(kind, body):
-    os._exit(139)

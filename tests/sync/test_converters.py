@@ -2,12 +2,15 @@
 
 import asyncio
 import os
+import zipfile
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import pytest
 
+import crawlpolicy
 from crawlpolicy.content.documents.process import ConverterProcess
 from crawlpolicy.fetch.secrets import Secrets
 from crawlpolicy.sync import converters
@@ -73,6 +76,20 @@ def test_a_process_makes_the_same_update_and_keeps_secrets_out():
     assert update == work()
     assert [chunk.url for chunk in update.split.chunks] == [f"{PAGE.url}#top"]
     assert SECRET not in repr(update)
+
+
+def test_a_process_runs_from_a_zipped_egg_that_only_sys_path_leads_to(tmp_path, monkeypatch):
+    package = Path(crawlpolicy.__file__).parent
+    with zipfile.ZipFile(tmp_path / "project.egg", "w") as egg:
+        for file in (*package.rglob("*.py"), *package.rglob("*.npz")):
+            egg.write(file, file.relative_to(package.parent))
+    monkeypatch.syspath_prepend(egg.filename)
+    work = partial(replace(CONVERSION, extract="auto").update_for, PAGE, str)
+    with closing(ConverterProcess()) as process:
+        assert process.call(partial(eval, "__import__('crawlpolicy').__file__")).startswith(
+            egg.filename
+        )
+        assert process.call(work) == work()
 
 
 def test_a_page_that_has_not_changed_is_not_split():

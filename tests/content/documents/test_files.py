@@ -1,11 +1,14 @@
 """PDF and Word files as documents, and the metadata of any document."""
 
+import os
+from functools import partial
+
 import pytest
 from ruamel.yaml import YAML
 
 from crawlpolicy.content.documents import files
 from crawlpolicy.content.documents.convert import make_document
-from tests.support.files import crashing_reader, docx, hanging_reader, pdf
+from tests.support.files import docx, pdf
 
 
 def document(body, content_type="application/pdf", convert=("pdf", "docx")):
@@ -60,12 +63,17 @@ def test_a_file_without_text_says_why(body, reason):
         document(body)
 
 
+def reader_that_runs(command):
+    """The shell takes the place of the reader's process, and ignores the reader's arguments."""
+    return partial(os.execlp, "sh", "sh", "-c", command)
+
+
 @pytest.mark.parametrize(
     ("limits", "reason"),
     [
         ({"MAX_FILE_BYTES": 10}, "larger than"),
-        ({"MAX_SECONDS": 0.1, "read_file": hanging_reader}, "not read within"),
-        ({"read_file": crashing_reader}, "crashed with code 139"),
+        ({"MAX_SECONDS": 0.1, "read_file": reader_that_runs("exec sleep 99")}, "not read within"),
+        ({"read_file": reader_that_runs("exit 139")}, "crashed with code 139"),
     ],
 )
 def test_a_reader_that_hangs_or_crashes_costs_only_its_file(monkeypatch, limits, reason):

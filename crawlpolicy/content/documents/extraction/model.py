@@ -1,14 +1,14 @@
 """Scores blocks with the boosted trees that `benchmarks.extraction_training` fits."""
 
 from functools import cache
-from pathlib import Path
+from importlib.resources import files
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crawlpolicy.content.documents.extraction.features import Features, Numbers
 
-WEIGHTS = Path(__file__).with_name("weights.npz")
+WEIGHTS = files(__package__) / "weights.npz"
 DEPTH = 5
 _BATCH = 256
 
@@ -45,5 +45,5 @@ def score(features: Features) -> Numbers:
 
 @cache
 def _load() -> list[Trees]:
-    with np.load(WEIGHTS) as saved:
+    with WEIGHTS.open("rb") as file, np.load(file) as saved:
         return [Trees(saved[f"columns{n}"], saved[f"values{n}"]) for n in (0, 1)]
