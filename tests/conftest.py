@@ -45,16 +45,20 @@ def project(cleanup, tmp_path, backend, request):
 
 @pytest.fixture(scope="session")
 def postgres_cluster():
-    from tests.support.postgres import Cluster
+    from benchmarks.postgres import Cluster, initdb
 
-    with closing(Cluster()) as cluster:
+    require(initdb())
+    with closing(Cluster(fsync="off", shared_buffers="32MB")) as cluster:
         yield cluster
 
 
 @pytest.fixture
 def postgres(postgres_cluster, cleanup):
     """An empty PostgreSQL database, with `url`, `execute(statement)` and `restart()`."""
-    return cleanup.enter_context(closing(postgres_cluster.new_database()))
+    from tests.support.postgres import Database
+
+    database = Database(postgres_cluster, postgres_cluster.create_database())
+    return cleanup.enter_context(closing(database))
 
 
 @pytest.fixture
