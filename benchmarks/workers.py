@@ -25,9 +25,11 @@ STORES = ("SQLite", "PostgreSQL")
 SAMPLE_SECONDS = 0.03
 
 _LOCKS = """
-    SELECT count(*) FILTER (WHERE relation = to_regclass('runs') AND mode = 'RowExclusiveLock') > 0,
+    SELECT count(*) FILTER (
+               WHERE relation IN (to_regclass('runs'), to_regclass('tallies'))
+               AND mode = 'RowExclusiveLock') > 0,
            count(*) FILTER (WHERE NOT granted),
-           count(*) FILTER (WHERE locktype = 'advisory' AND mode = 'ShareLock')
+           count(*) FILTER (WHERE locktype = 'advisory' AND mode = 'ShareLock' AND objid < 1000)
     FROM pg_locks
 """
 
@@ -40,7 +42,7 @@ class Timing:
     cpu_seconds: float
     server_cpu_seconds: float | None = None
     locked: float | None = None
-    """The share of the time in which the run's row was locked."""
+    """The share of the time in which a worker had locked the run's row or its counts."""
     waiting: float | None = None
     """The share of the time in which a worker waited for a lock."""
 

@@ -50,5 +50,9 @@ class StoreError(ExpectedError):
     """The store cannot be opened, read or written. The message says why."""
 
 
+class WriteConflict(StoreError):
+    """Another worker has changed what a concurrent batch has read, so it must be done again."""
+
+
 class StoreAway(StoreError):
     """The connection was lost, or others were in the way. The same work may succeed later."""

@@ -96,15 +96,17 @@ def upsert(
     keep: bool = False,
     add: bool = False,
     **shared: Any,
-) -> None:
+) -> int:
     """Insert rows that hold the values of `columns`. `shared` are columns with one value for all.
 
     A row that exists is updated; with `keep` it stays, and with `add` the values are summed.
+    Return how many rows were written.
     """
     common = tuple(shared.values())
     if packed := [(*row, *common) for row in rows] if common else list(rows):
         statement = _upsert(connection.dialect, table, (*columns, *shared), keep, add)
-        connection.execute(statement, {"rows": pack(packed)})
+        return connection.execute(statement, {"rows": pack(packed)}).rowcount
+    return 0
 
 
 def insert_into(dialect: Any, table: Table) -> Any:
@@ -141,7 +143,7 @@ def _upsert(
         if changes and not keep
         else insert.on_conflict_do_nothing()
     )
-    return statement
+    return statement.execution_options(preserve_rowcount=True)
 
 
 def put(connection: Connection, table: Table, **values: Any) -> None:

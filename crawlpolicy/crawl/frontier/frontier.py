@@ -15,7 +15,7 @@ from crawlpolicy.crawl.frontier.retries import Retries
 from crawlpolicy.crawl.frontier.warming import CacheVerifier
 from crawlpolicy.crawl.frontier.writer import BatchWriter, RunEnded
 from crawlpolicy.crawl.map.dequeue import DequeueRequest
-from crawlpolicy.crawl.map.transaction import MapTransaction, RunReset
+from crawlpolicy.crawl.map.transaction import Access, MapTransaction, RunReset
 from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.crawl.waiting import wait_at_most
 from crawlpolicy.errors import StoreError
@@ -147,7 +147,8 @@ class Frontier:
         """Take our part of the run's queues, and begin to pass on the rest."""
         drained = self._queues.drop_drained()
         assignment = await self.writer.transact(
-            partial(rebalance, me=self._config.worker_id, liveness=liveness, passed_on=drained)
+            partial(rebalance, me=self._config.worker_id, liveness=liveness, passed_on=drained),
+            Access.QUEUES,
         )
         self._notify(assignment.queues)
         self._queues.drain_surplus(assignment)
@@ -221,8 +222,10 @@ class Frontier:
         while True:
             self._changed.clear()
             is_idle = not (queues.ready or queues.running or queues.task_count) and loading.done()
-            is_shared = max(workers, self.writer.worker_count) > 1
-            if is_idle or (is_shared and throttle.clock() - balanced_at >= REBALANCE_SECONDS):
+            most = max(workers, self.writer.worker_count)
+            # Rebalances take turns, so each of many workers does it less often.
+            is_due = most > 1 and throttle.clock() - balanced_at >= REBALANCE_SECONDS * most / 2
+            if is_idle or is_due:
                 assignment = await self.rebalance(liveness)
                 balanced_at, workers = throttle.clock(), self.writer.worker_count
                 if is_idle and not assignment.is_any_waiting:

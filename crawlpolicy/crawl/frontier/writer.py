@@ -6,7 +6,7 @@ from functools import partial
 from typing import Protocol, TypeVar
 
 from crawlpolicy.crawl.map.dequeue import DequeueRequest, DequeueResult
-from crawlpolicy.crawl.map.transaction import MapTransaction
+from crawlpolicy.crawl.map.transaction import Access, MapTransaction
 from crawlpolicy.crawl.visits import Visit
 from crawlpolicy.crawl.waiting import wait_at_most
 from crawlpolicy.store.map.batch import MapBatch
@@ -94,9 +94,9 @@ class BatchWriter:
         if self.is_writing:
             await self._pending.done.wait()
 
-    async def transact(self, work: Callable[[MapBatch], T]) -> T:
+    async def transact(self, work: Callable[[MapBatch], T], access: Access = Access.EXCLUSIVE) -> T:
         assert self._transaction is not None
-        commit = await self._thread.run(partial(self._transaction.run, work))
+        commit = await self._thread.run(partial(self._transaction.run, work, access))
         if commit.run_status not in UNFINISHED:
             raise RunEnded
         self.worker_count = commit.worker_count
@@ -127,7 +127,7 @@ class BatchWriter:
             requeued=pending.requeued,
         )
         try:
-            pending.stored, results = await self.transact(work)
+            pending.stored, results = await self.transact(work, Access.CONCURRENT)
         finally:
             self.uncommitted -= len(pending.visits)
             pending.done.set()

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import partial
 
 from crawlpolicy.causes import BY_HAND
 from crawlpolicy.crawl.config import CrawlConfig
@@ -11,11 +12,12 @@ from crawlpolicy.crawl.map.recrawl import RecrawlState
 from crawlpolicy.crawl.map.traps.traps import Traps
 from crawlpolicy.crawl.seeds import blame_seed
 from crawlpolicy.crawl.visits import Task
+from crawlpolicy.errors import WriteConflict
 from crawlpolicy.fetch.robots import RobotsEntry
 from crawlpolicy.scope.budgets import Quota, first_spent
 from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.map.batch import MapBatch, MapRow
-from crawlpolicy.store.map.budgets import load_used, save_used
+from crawlpolicy.store.map.budgets import add_used, load_used
 from crawlpolicy.store.map.seeds import update_seeds
 from crawlpolicy.store.states import Status
 
@@ -142,6 +144,7 @@ class BudgetUsage:
     def __init__(self, owed: Callable[[MapRow], Sequence[Quota]], used: Counter[str]) -> None:
         self._owed = owed
         self._used = used
+        self._paid: list[Quota] = []
         self._seeds_at_limit: set[int] = set()
 
     @classmethod
@@ -169,10 +172,20 @@ class BudgetUsage:
         return True
 
     def pay(self, row: MapRow) -> None:
-        self._used.update(quota.key for quota in self._owed(row))
+        owed = self._owed(row)
+        self._used.update(quota.key for quota in owed)
+        self._paid += owed
         row.charged = True
 
     def save(self, batch: MapBatch) -> None:
-        save_used(batch.connection, batch.run_id, self._used)
+        batch.write_last(partial(self._add_paid, batch))
         if self._seeds_at_limit:
             update_seeds(batch.connection, batch.run_id, self._seeds_at_limit, limit_reached=True)
+
+    def _add_paid(self, batch: MapBatch) -> None:
+        paid = Counter(quota.key for quota in self._paid)
+        add_used(batch.connection, batch.run_id, paid)
+        if paid and batch.is_concurrent:
+            used = load_used(batch.connection, batch.run_id, paid)
+            if any(used[quota.key] > quota.limit for quota in self._paid):
+                raise WriteConflict

@@ -33,6 +33,15 @@ class Redirects:
         self._admission = admission
         # By the URL that they are for. Never stored: a resumed chain earns them again.
         self._states: dict[int, RedirectState] = {}
+        self._replaced: dict[int, RedirectState] = {}
+
+    def begin(self) -> None:
+        """Start a transaction."""
+        self._replaced.clear()
+
+    def forget(self) -> None:
+        """Undo a transaction that has failed. Else its cookies would not count as new again."""
+        self._states |= self._replaced
 
     def state_for(self, url_id: int) -> RedirectState:
         return self._states.get(url_id) or RedirectState()
@@ -62,6 +71,7 @@ class Redirects:
         if (jar or visit.retry_after) and target.status == Status.WAITING:
             if len(self._states) > REMEMBERED_STATES:
                 del self._states[next(iter(self._states))]
+            self._replaced.setdefault(target.url_id, self.state_for(target.url_id))
             self._states[target.url_id] = RedirectState(jar, time.monotonic() + visit.retry_after)
         return target
 
@@ -70,6 +80,7 @@ def _loop_through(batch: MapBatch, start: MapRow, target: MapRow) -> list[MapRow
     """Return the rows of the loop that a redirect closes, if it closes one."""
     chain, row = [start], target
     while row is not start:
+        batch.rely_on(row)
         if row.status != Status.REDIRECTED or row.redirect_id is None or len(chain) > MAX_REDIRECTS:
             return []
         chain.append(row)

@@ -9,6 +9,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, text
 from sqlalchemy.exc import DBAPIError
 
 from crawlpolicy.errors import StoreError
+from crawlpolicy.store.advisory import SPACE
 
 STALL_SECONDS = 15
 # After a restart every lock is gone, and its worker needs a moment to take it again.
@@ -23,11 +24,9 @@ _CONNECTION = {
     "keepalives_count": 3,
     "tcp_user_timeout": 30_000,
 }
-# Stores in other schemas of the same database have workers with the same ids.
-_SPACE = "hashtext('crawlpolicy ' || current_schema()) & 2147483647"
 _IS_HELD = text(
     f"SELECT EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND granted"
-    f" AND classid::bigint = ({_SPACE}) AND objid::bigint = :worker_id AND objsubid = 2"
+    f" AND classid::bigint = ({SPACE}) AND objid::bigint = :worker_id AND objsubid = 2"
     " AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))"
     f" OR now() < pg_postmaster_start_time() + interval '{RESTART_GRACE_SECONDS} s'"
 )
@@ -68,7 +67,7 @@ class Postgres:
         # A process that freezes while it is sent a long result does not count as idle.
         opening += f"; SET LOCAL tcp_user_timeout = '{STALL_SECONDS}s'"
         if is_exclusive:
-            opening += f"; SELECT pg_advisory_xact_lock({_SPACE}, 0)"
+            opening += f"; SELECT pg_advisory_xact_lock({SPACE}, 0)"
         connection.exec_driver_sql(opening)
         with _kept_alive(connection.connection.driver_connection) if is_long else nullcontext():
             yield
@@ -126,7 +125,7 @@ class AdvisoryLocks:
         self._connection.exec_driver_sql(
             # So that the lock of a machine that has lost power does not last for hours.
             "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; "
-            f"SET tcp_keepalives_count = 3; SELECT pg_advisory_lock_shared({_SPACE}, {worker_id:d})"
+            f"SET tcp_keepalives_count = 3; SELECT pg_advisory_lock_shared({SPACE}, {worker_id:d})"
         )
 
     def keep(self) -> None:

@@ -4,7 +4,7 @@ Every change of the map goes through a batch, which keeps the status counts in s
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from operator import attrgetter, itemgetter
 from typing import Any
@@ -58,6 +58,7 @@ class MapRow:
 
 _map = crawl_map.c
 _MAPPER = RowMapper(MapRow, crawl_map, url=URL_TEXT, found_on=url_text_of(_map.found_on_id))
+COLUMNS = _MAPPER.stored
 _values_of = _MAPPER.values_of
 _counted_in = itemgetter(
     *map(_MAPPER.stored.index, ("status", "cache", "reason", "rule", "seed_id"))
@@ -99,6 +100,8 @@ _CHARGED = bulk.gathered(
 class MapBatch:
     """A unit of work: it holds the rows that were loaded, and saves those that have changed."""
 
+    is_concurrent = False
+
     def __init__(self, connection: Connection, run_id: int, variant_id: int, next_seq: int) -> None:
         self.connection = connection
         self.run_id = run_id
@@ -106,6 +109,7 @@ class MapBatch:
         self.next_seq = next_seq
         self._rows: dict[int, MapRow] = {}
         self._stored: dict[int, tuple[Any, ...]] = {}
+        self._counts = _Counts()
 
     def load(self, url_ids: Iterable[int]) -> None:
         """Load those of these rows that exist, so that `get` finds them."""
@@ -152,7 +156,7 @@ class MapBatch:
         return {url_id for (url_id,) in rows}
 
     def save(self) -> None:
-        changed, new_urls, counts = [], {}, _Counts()
+        changed, new_urls, counts = {}, {}, self._counts
         for url_id, row in self._rows.items():
             now, before = _values_of(row), self._stored.get(url_id)
             if now == before:
@@ -162,11 +166,21 @@ class MapBatch:
             else:
                 counts.add(before, -1)
             counts.add(now, 1)
-            changed.append(now)
-            self._stored[url_id] = now
+            changed[url_id] = now
         save_urls(self.connection, new_urls)
-        bulk.upsert(self.connection, crawl_map, _MAPPER.stored, changed)
-        counts.save(self.connection, self.run_id, self.variant_id)
+        self._write_rows(changed)
+        self._stored |= changed
+        self._write_counts()
+
+    def rely_on(self, row: MapRow) -> None:
+        """Make sure that no other worker changes a row that is only read. None can, here."""
+
+    def write_last(self, write: Callable[[], None]) -> None:
+        """Write to rows that all workers share. A concurrent batch puts that off to `finish`."""
+        write()
+
+    def finish(self) -> None:
+        """Write what was put off. The commit must follow at once."""
 
     def remove(self, rows: Iterable[MapRow]) -> None:
         """Take rows that were loaded off the map."""
@@ -183,6 +197,13 @@ class MapBatch:
         self.save()
         self._rows.clear()
         self._stored.clear()
+
+    def _write_rows(self, changed: Mapping[int, tuple[Any, ...]]) -> None:
+        bulk.upsert(self.connection, crawl_map, COLUMNS, changed.values())
+
+    def _write_counts(self) -> None:
+        self._counts.save(self.connection, self.run_id, self.variant_id)
+        self._counts = _Counts()
 
     def _select(self, query: Select[Any], **parameters: Any) -> list[MapRow]:
         found = []
@@ -219,8 +240,9 @@ class _Counts:
 
     def save(self, connection: Connection, run_id: int, variant_id: int) -> None:
         columns = ("status", "cache", "cause", "rule", "count")
-        rows = ((*key, step) for key, step in self._status_counts.items() if step)
+        # In one order, so that concurrent batches cannot deadlock.
+        rows = sorted((*key, step) for key, step in self._status_counts.items() if step)
+        count_pages(connection, run_id, self._visited, self._queued)
         bulk.upsert(
             connection, status_counts, columns, rows, add=True, run_id=run_id, variant_id=variant_id
         )
-        count_pages(connection, run_id, self._visited, self._queued)

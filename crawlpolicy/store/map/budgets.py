@@ -28,6 +28,11 @@ def save_used(connection: Connection, run_id: int, used: Counter[str]) -> None:
     bulk.upsert(connection, budgets, ("name", "used"), used.items(), run_id=run_id)
 
 
+def add_used(connection: Connection, run_id: int, more: Counter[str]) -> None:
+    rows = sorted(more.items())
+    bulk.upsert(connection, budgets, ("name", "used"), rows, add=True, run_id=run_id)
+
+
 def clear_charges(connection: Connection, run_id: int, *, keep_prefix: str) -> None:
     counted = budgets.delete().filter_by(run_id=run_id)
     connection.execute(counted.where(~budgets.c.name.startswith(keep_prefix)))

@@ -43,11 +43,17 @@ LEASES_AT_ONCE = 5000
 
 
 def hold_queues(
-    connection: Connection, run_id: int, ids: Iterable[int], me: int, worker_ids: Collection[int]
+    connection: Connection,
+    run_id: int,
+    ids: Iterable[int],
+    me: int,
+    worker_ids: Collection[int],
+    *,
+    may_take: bool = True,
 ) -> set[int]:
-    """Assign to the worker `me` those of the queues that no other has, and return them."""
+    """Return those of the queues that `me` has. With `may_take`, it gets those that no one has."""
     owners = bulk.fetch(connection, _OWNERS, run_id=run_id, ids=bulk.pack(ids))
-    if free := [queue_id for queue_id, worker_id in owners if worker_id not in worker_ids]:
+    if free := [queue_id for queue_id, owner in owners if may_take and owner not in worker_ids]:
         connection.execute(_TAKE, {"run": run_id, "ids": bulk.pack(free), "worker_id": me})
     return {*free, *(queue_id for queue_id, worker_id in owners if worker_id == me)}
 

@@ -51,7 +51,7 @@ def count_pages(
     connection: Connection, run_id: int, visited: Counter[int], queued: Counter[int]
 ) -> None:
     moved = (id_ for id_ in visited.keys() | queued.keys() if visited[id_] or queued[id_])
-    rows = ((id_, visited[id_], queued[id_]) for id_ in moved)
+    rows = ((id_, visited[id_], queued[id_]) for id_ in sorted(moved))
     bulk.upsert(
         connection, seed_progress, ("seed_id", "visited", "queued"), rows, add=True, run_id=run_id
     )

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, func, select
 
 from crawlpolicy.store import tables
+from crawlpolicy.store.advisory import lock_map, share_map
 from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.site.sweeps import note_dropped
 from crawlpolicy.store.states import UNFINISHED, RunStatus
@@ -85,6 +86,7 @@ _TOUCH = (
     .values(last_activity_at=bindparam("now"))
     .returning(*_SNAPSHOT.select().selected_columns)
 )
+_SNAPSHOT_OF = _SNAPSHOT.select().where(runs.c.id == bindparam("run_id"))
 _UPDATE = runs.update().where(runs.c.id == bindparam("run_id"))
 _UNLOCKED = select(runs.c.id).where(runs.c.id == bindparam("run_id"))
 _UPDATE_UNLOCKED = runs.update().where(runs.c.id.in_(_UNLOCKED.with_for_update(skip_locked=True)))
@@ -121,9 +123,21 @@ def save_time_worked(connection: Connection, run_id: int, seconds: float) -> Non
     connection.execute(_UPDATE_UNLOCKED, {"run_id": run_id, "worked_seconds": seconds})
 
 
-def touch_run(connection: Connection, run_id: int) -> RunSnapshot | None:
-    """Note that the run is active. This locks its row, so other writers wait for the commit."""
+def touch_run(connection: Connection, run_id: int, *, locks_map: bool = True) -> RunSnapshot | None:
+    """Note that the run is active. This locks its row, so other writers wait for the commit.
+
+    Without `locks_map`, concurrent batches go on.
+    """
     row = connection.execute(_TOUCH, {"run_id": run_id, "now": time.time()}).first()
+    if locks_map:
+        lock_map(connection, run_id)
+    return _SNAPSHOT.read(row) if row else None
+
+
+def share_run(connection: Connection, run_id: int) -> RunSnapshot | None:
+    """Begin a concurrent batch, in place of `touch_run`."""
+    share_map(connection, run_id)
+    row = connection.execute(_SNAPSHOT_OF, {"run_id": run_id}).first()
     return _SNAPSHOT.read(row) if row else None
 
 
@@ -178,6 +192,7 @@ def drop_map(connection: Connection, run_id: int) -> None:
 
 
 def _delete_map(connection: Connection, run_id: int) -> None:
+    lock_map(connection, run_id)
     if rows := connection.execute(tables.crawl_map.delete().filter_by(run_id=run_id)).rowcount:
         note_dropped(connection, rows)
     for table in _BESIDE_MAP:
@@ -191,13 +206,14 @@ def ask_for_review(connection: Connection, run_id: int) -> None:
 
 
 def count_blocklist_edit(connection: Connection, run_id: int) -> None:
-    """Make the run's workers read the blocklist again. This locks the run's row."""
+    """Make the run's workers read the blocklist again. This locks the run's row and map."""
     edits = func.coalesce(runs.c.blocklist_edits, 0) + 1
     connection.execute(runs.update().filter_by(id=run_id).values(blocklist_edits=edits))
+    lock_map(connection, run_id)
 
 
 def delete_run(connection: Connection, run_id: int) -> None:
-    _delete_map(connection, run_id)
+    drop_map(connection, run_id)
     for table in (*_FIGURES, tables.run_hosts, tables.samples, tables.changes, tables.logs):
         connection.execute(table.delete().filter_by(run_id=run_id))
     connection.execute(runs.delete().filter_by(id=run_id))

@@ -32,6 +32,8 @@ class WorkerRow:
 _WORKER = RowMapper(WorkerRow, workers)
 _ALL = _WORKER.select().order_by(workers.c.id)
 _OF_RUN = select(workers.c.id).where(workers.c.run_id == bindparam("run_id"))
+_KEEP = select(workers.c.id).where(workers.c.id == bindparam("worker_id"))
+_KEEP = _KEEP.with_for_update(read=True, key_share=True)
 _UPDATE = workers.update().where(workers.c.id == bindparam("worker_id"))
 
 
@@ -53,6 +55,11 @@ def load_workers(connection: Connection) -> list[WorkerRow]:
 
 def worker_ids_of(connection: Connection, run_id: int) -> set[int]:
     return set(connection.scalars(_OF_RUN, {"run_id": run_id}))
+
+
+def keep_worker(connection: Connection, worker_id: int) -> None:
+    """Make a takeover of this worker wait for the commit."""
+    connection.execute(_KEEP, {"worker_id": worker_id})
 
 
 def remove_worker(connection: Connection, worker_id: int) -> None:

@@ -43,6 +43,10 @@ class Growth:
     def __init__(self) -> None:
         self._spreads: dict[str, _Spread] = {}
 
+    def report_again(self) -> None:
+        for spread in self._spreads.values():
+            spread.is_reported = False
+
     def note(self, url: str, depth: int) -> str | None:
         """Count a page. Return its pattern once, when that proves to be growing."""
         if depth < FIRST_DEPTH or len(url) > LONGEST_URL:

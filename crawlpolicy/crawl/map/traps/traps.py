@@ -43,6 +43,7 @@ class Traps:
 
     def forget(self) -> None:
         self._learnt = None
+        self._growth.report_again()
 
     def read(self, batch: MapBatch, row: MapRow, links: Links) -> str | None:
         """Learn from a page. If it is a copy, return the reason to refuse its new links."""
