@@ -1,6 +1,6 @@
 """How often visitors miss under `keep_warm`, and what an idle process costs.
 
-python -m benchmarks.keep_warm [--only visitors|idle]
+python -m benchmarks.keep_warm [--only visitors|idle] [--pages N] [--seconds N]
 """
 
 import argparse
@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import product
@@ -57,7 +58,6 @@ VISITS_A_SECOND = 20
 SETTLE_SECONDS, STEADY_SECONDS, RECOVERY_SECONDS, AFTER_SECONDS = 10, 60, 8, 15
 WGET_PAUSES = {"wget every 10 s": 10.0, "wget every second": 1.0}
 WARMERS = ("keep_warm with refresh", "keep_warm", *WGET_PAUSES)
-IDLE_PAGES, IDLE_SECONDS = 100_000, 60
 
 
 class _Origin(ThreadingHTTPServer):
@@ -216,13 +216,13 @@ def _usage(folder: Path) -> tuple[float, float]:
     return seconds, megabytes
 
 
-def report_idle() -> bool:
+def report_idle(pages: int, duration: float) -> bool:
     page = """location /page/ {
         default_type text/html; add_header X-Cache-Status HIT; expires 1d; return 200 "Page"; }"""
     with tempfile.TemporaryDirectory(prefix="benchmark-") as name:
         folder = Path(name).resolve()
         with serve_folder(folder, page) as nginx:
-            urls = [f"{nginx.origin}/page/{number}" for number in range(IDLE_PAGES)]
+            urls = [f"{nginx.origin}/page/{number}" for number in range(pages)]
             for half in (0, 1):
                 (folder / f"{half}.txt").write_text("\n".join(urls[half::2]))
             sitemaps = [f"{nginx.origin}/{half}.txt" for half in (0, 1)]
@@ -232,25 +232,29 @@ def report_idle() -> bool:
                 command, cwd=folder, env=clean_environment(), stderr=subprocess.PIPE, text=True
             ) as crawl:
                 try:
-                    if not any(f"Keeping {IDLE_PAGES:,}" in line for line in crawl.stderr or ()):
+                    if not any(f"Keeping {pages:,}" in line for line in crawl.stderr or ()):
                         raise BenchmarkError("the first pass has failed")
                     time.sleep(5)
                     before, _ = _usage(folder)
-                    time.sleep(IDLE_SECONDS)
+                    time.sleep(duration)
                     seconds, megabytes = _usage(folder)
                 finally:
                     crawl.terminate()
                     crawl.communicate()
-    share = (seconds - before) / IDLE_SECONDS
-    print(f"Idle with {IDLE_PAGES:,} pages: {share:.1%} of a core, {megabytes:.0f} MB")
+    share = (seconds - before) / duration
+    print(f"Idle with {pages:,} pages: {share:.1%} of a core, {megabytes:.0f} MB")
     return share < 0.02 and megabytes < 250
 
 
 def main() -> int:
-    reports = {"visitors": report_visitors, "idle": report_idle}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=reports)
-    only = parser.parse_args().only
+    parser.add_argument("--only", choices=("visitors", "idle"))
+    parser.add_argument("--pages", type=int, default=100_000, help="that the idle process keeps")
+    parser.add_argument("--seconds", type=float, default=60, help="for which it is measured")
+    options = parser.parse_args()
+    idle = partial(report_idle, options.pages, options.seconds)
+    reports: dict[str, Callable[[], bool]] = {"visitors": report_visitors, "idle": idle}
+    only = options.only
     if all([report() for name, report in reports.items() if only in (None, name)]):  # noqa: C419
         return 0
     print("A bound was missed", file=sys.stderr)

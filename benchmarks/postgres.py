@@ -79,6 +79,12 @@ class Cluster:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else None
 
+    def cpu_seconds(self) -> float:
+        """Return the processor time of the connections that have ended. It needs Linux."""
+        time.sleep(0.5)  # For the server to collect those that have only just ended.
+        fields = Path(f"/proc/{self._server.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
     def _accepts_connections(self) -> bool:
         try:
             return bool(self.execute("SELECT 1"))

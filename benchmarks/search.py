@@ -18,7 +18,7 @@ from crawlpolicy.store.site.documents import DocumentRow, Documents
 POLICY = "search-benchmark"
 VOCABULARY = 50_000
 WORDS_IN_A_SECTION = 60
-BATCH = 2000
+BATCH = 500
 TARGET_SECONDS = 0.2
 
 
@@ -45,6 +45,17 @@ def fill(store: Store, count: int, random: np.random.Generator) -> None:
             documents.publish(rows, contents)
 
 
+def time_questions(store: Store, random: np.random.Generator) -> list[float]:
+    """Return the times of 100 searches, shortest first."""
+    seconds = []
+    for question in words(random, 100, 5):
+        began = perf_counter()
+        if not search_chunks(store, POLICY, " ".join(question)):
+            sys.exit(f"nothing was found for {question}")
+        seconds.append(perf_counter() - began)
+    return sorted(seconds)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--documents", type=int, default=100_000)
@@ -58,13 +69,7 @@ def main() -> int:
         began = perf_counter()
         fill(store, options.documents, random)
         print(f"Stored {options.documents:,} documents in {perf_counter() - began:.0f} s.")
-        seconds = []
-        for question in words(random, 100, 5):
-            began = perf_counter()
-            if not search_chunks(store, POLICY, " ".join(question)):
-                sys.exit(f"nothing was found for {question}")
-            seconds.append(perf_counter() - began)
-    seconds.sort()
+        seconds = time_questions(store, random)
     figures = {"median": median(seconds), "95th percentile": seconds[94], "slowest": seconds[-1]}
     print(", ".join(f"{name} {value * 1000:.0f} ms" for name, value in figures.items()))
     return int(seconds[94] > TARGET_SECONDS)

@@ -78,13 +78,11 @@ def _write_site(root: Path, pages: int) -> None:
 
 
 def _crawl_on_postgres(server: Nginx, hosts: list[str], workers: int) -> Timing:
-    """Each crawl gets a new server, whose processor time is known once it has ended."""
-    cluster = Cluster()
-    with closing(cluster):
-        url, cpu = cluster.url(cluster.create_database()), _cpu_of_children()
+    with closing(Cluster()) as cluster:
+        url, before = cluster.url(cluster.create_database()), cluster.cpu_seconds()
         with psycopg.connect(url, autocommit=True) as observer:
             timing = _crawl(server, hosts, workers, observer, CRAWLPOLICY_DB=url)
-    return replace(timing, server_cpu_seconds=_cpu_of_children() - cpu - timing.cpu_seconds)
+            return replace(timing, server_cpu_seconds=cluster.cpu_seconds() - before)
 
 
 def _crawl(
