@@ -1,17 +1,31 @@
-"""The requests in a web server's log: common, combined or JSON lines, gzipped or not."""
+"""The requests in a web server's log: common, combined or JSON lines, compressed or not."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 import re
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from frostwork.encoding import bom_encoding
 
+T = TypeVar("T")
+
 MAX_LINE = 16_384
+
+READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError)
+
+_UNPACKERS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_UNREADABLE = {b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip"}
 
 _COMMON = re.compile(r'"([A-Z]{3,10}) (\S++)(?: HTTP/[\d.]+)?" (\d{3})\b(.*)')
 # Apache's vhost_combined has the host and port before the client's address.
@@ -25,6 +39,7 @@ _QUERY = ("args", "query", "querystring")
 _STATUS = ("status", "statuscode", "downstreamstatus", "edgeresponsestatus", "responsecode")
 _HOST = ("httphost", "requesthost", "clientrequesthost", "vhost", "host")
 _AGENT = ("httpuseragent", "useragent", "requestuseragent", "clientrequestuseragent", "agent")
+_WRAPPED = ("log", "message")
 
 
 class LoggedRequest(NamedTuple):
@@ -38,19 +53,30 @@ class LoggedRequest(NamedTuple):
 
 
 def lines_of(path: Path) -> Iterator[str]:
-    """Stream a log's lines. One longer than MAX_LINE comes as empty pieces."""
+    """Stream a log's lines. One longer than MAX_LINE comes as empty pieces.
+
+    Raise one of READ_ERRORS where the file cannot be read any further.
+    """
     with ExitStack() as stack:
-        file = stack.enter_context(path.open("rb"))
-        is_packed = file.peek(2).startswith(b"\x1f\x8b")
-        stream = stack.enter_context(gzip.GzipFile(fileobj=file)) if is_packed else file
+        stream = stack.enter_context(path.open("rb"))
+        start = stream.peek(8)
+        if name := _format_of(start, _UNREADABLE):
+            raise OSError(f"it is a {name} file; unpack it, or use gzip, bzip2 or xz")
+        if unpack := _format_of(start, _UNPACKERS):
+            stream = stack.enter_context(unpack(stream))
         encoding, _ = bom_encoding(stream.peek(4)[:4]) or ("utf-8", 0)
         text = stack.enter_context(io.TextIOWrapper(stream, encoding, errors="replace"))
         is_cut = False
         while piece := text.readline(MAX_LINE):
             # Rotation by copytruncate leaves a run of NULs before the first line.
-            line = piece.replace("\0", "").lstrip("\ufeff")
+            if not (line := piece.replace("\0", "").lstrip("\ufeff")):
+                continue
             was_cut, is_cut = is_cut, len(line) == MAX_LINE and not line.endswith("\n")
             yield "" if was_cut or is_cut else line
+
+
+def _format_of(start: bytes, formats: Mapping[bytes, T]) -> T | None:
+    return next((name for magic, name in formats.items() if start.startswith(magic)), None)
 
 
 def parse_line(line: str) -> LoggedRequest | None:
@@ -79,7 +105,8 @@ def _from_json(line: str) -> LoggedRequest | None:
     elif target and query and "?" not in target:
         target += f"?{query}"
     if not (target and (status := first(_STATUS))):
-        return None
+        # Docker and journald wrap the server's own line.
+        return parse_line(inner) if (inner := first(_WRAPPED)) else None
     return LoggedRequest(method or "GET", target, status, first(_HOST), first(_AGENT))
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from glob import glob
 from pathlib import Path
 from typing import Self
@@ -106,8 +107,11 @@ class AccessLog(SeedSource):
             """Return the logs as they stand, newest first."""
             pattern = Path(self.file).expanduser()
             names = glob(str(pattern), root_dir=self._folder) or [str(pattern)]  # noqa: PTH207
-            found = filter(Path.is_file, (self._folder / name for name in sorted(names)))
-            return sorted(found, key=lambda path: -path.stat().st_mtime)
+            changed_at = {}
+            for path in filter(Path.is_file, (self._folder / name for name in sorted(names))):
+                with suppress(FileNotFoundError):  # It has just been rotated.
+                    changed_at[path] = path.stat().st_mtime
+            return sorted(changed_at, key=lambda path: -changed_at[path])
 
         @model_validator(mode="after")
         def _has_files(self, info: ValidationInfo) -> Self:

@@ -1,10 +1,13 @@
 """Counting the most visited pages in access logs."""
 
+import bz2
 import gzip
 import json
+import lzma
 
 import pytest
 
+from crawlpolicy.crawl.seeding import top_pages
 from crawlpolicy.crawl.seeding.top_pages import read_top_pages
 from crawlpolicy.policy.errors import PolicyError
 from crawlpolicy.policy.loading import load_policy
@@ -43,11 +46,69 @@ LOG = line("/a") + line("/caf\\xC3\\xA9") * 2
         gzip.compress(LOG.encode())[:-6],
         b"\0" * 40_000 + LOG.encode(),
         b"\xe9\xff junk\n" + b"x" * 40_000 + b"\n" + LOG.encode() + b'- - "GET /cut',
+        bz2.compress(LOG.encode()),
+        lzma.compress(LOG.encode()),
+        lzma.compress(LOG.encode())[:-12],
+        gzip.compress(LOG[:30].encode()) + gzip.compress(LOG[30:].encode()) + b"junk",
+        gzip.compress(LOG.encode("utf-16")),
+        LOG.encode("utf-16-le"),
+        LOG.replace("\n", "\r").encode(),
+        LOG.replace("\\xC3\\xA9", "é").encode(),
+        "\n".join(json.dumps({"log": each}) for each in LOG.splitlines()).encode(),
     ],
-    ids=["plain", "utf-16", "bom", "gzip", "cut gzip", "copytruncate", "damaged"],
+    ids=[
+        "plain",
+        "utf-16",
+        "bom",
+        "gzip",
+        "cut gzip",
+        "copytruncate",
+        "damaged",
+        "bzip2",
+        "xz",
+        "cut xz",
+        "joined gzip",
+        "gzipped utf-16",
+        "utf-16 unmarked",
+        "cr",
+        "raw utf-8",
+        "docker",
+    ],
 )
 def test_a_log_as_it_is_really_saved(top, data):
     assert top(data) == ["/caf%C3%A9", "/a"]
+
+
+def test_in_another_encoding_no_garbled_url_is_requested(top):
+    assert top((line("/café") + line("/a", agent="Zoë")).encode("latin-1")) == ["/a"]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [(b"\x28\xb5\x2f\xfd\0", "a zstd file; unpack it"), (b"\xfd7zXZ" + b"x" * 99, "not read")],
+)
+def test_a_rotated_file_that_cannot_be_unpacked_is_named(top, data, cause):
+    *urls, problem = top(LOG.encode(), data)
+
+    assert urls == ["/caf%C3%A9", "/a"]
+    assert "log.1" in problem
+    assert cause in problem
+
+
+def test_reading_stops_at_the_limit_and_says_so(top, monkeypatch, caplog):
+    monkeypatch.setattr(top_pages, "MAX_LINES", 1)
+
+    assert top(LOG.encode()) == ["/a"]
+    assert "the limit is 1 lines" in caplog.text
+
+
+def test_the_most_visited_pages_outlast_a_flood_of_distinct_urls(top, monkeypatch):
+    monkeypatch.setattr(top_pages, "MAX_COUNTED", 10)
+
+    urls = top((LOG + "".join(line(f"/{number}") for number in range(100))).encode())
+
+    assert urls[0] == "/caf%C3%A9"
+    assert len(urls) <= 10
 
 
 def test_visits_are_summed_over_rotated_files_and_formats(top):

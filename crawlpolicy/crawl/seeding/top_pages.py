@@ -2,14 +2,13 @@
 
 import logging
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from crawlpolicy.content.access_logs import LoggedRequest, lines_of, parse_line
+from crawlpolicy.content.access_logs import READ_ERRORS, LoggedRequest, lines_of, parse_line
 from crawlpolicy.scope.seeds import AccessLog
 from crawlpolicy.scope.traps import asset_extension
 from crawlpolicy.scope.unsafe import is_unsafe_input
@@ -74,14 +73,17 @@ def _requests(files: list[Path], problems: list[str]) -> Iterator[LoggedRequest]
         try:
             for line in lines_of(path):
                 if (room := room - 1) < 0:
-                    logger.warning("access log %s: stopped at %s lines", path, f"{MAX_LINES:,}")
+                    why = f"the limit is {MAX_LINES:,} lines"
+                    logger.warning(
+                        "access log %s: its rest and older files are left: %s", path, why
+                    )
                     return
                 if request := parse_line(line):
                     parsed += 1
                     yield request
                 elif not line.isspace():
                     damaged += 1
-        except (OSError, EOFError, zlib.error) as error:
+        except READ_ERRORS as error:
             if parsed:
                 logger.warning("access log %s is damaged after %d lines: %s", path, parsed, error)
             else:
