@@ -1,12 +1,18 @@
 """Gives each page one document, at the end of a run or after a change by hand."""
 
 import json
+import logging
 from collections import defaultdict
 
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.site.documents import ChangeRow, Documents, amend_changes
 from crawlpolicy.sync.documents import DocumentStore
 from crawlpolicy.sync.duplicates import aliases_among, with_aliases
+
+logger = logging.getLogger(__name__)
+
+MOST_LISTED = 1000
+"""A site that answers every URL alike would otherwise make front matter of many megabytes."""
 
 
 def merge_duplicates(
@@ -21,9 +27,15 @@ def merge_duplicates(
     urls: defaultdict[int, list[str]] = defaultdict(list)
     for alias, kept in kept_by.items():
         urls[kept].append(rows[alias].url)
+    for kept, others in urls.items():
+        if len(others) > MOST_LISTED:
+            logger.warning(
+                "%s has %d duplicates, and its front matter lists only %d",
+                *(rows[kept].url, len(others), MOST_LISTED),
+            )
     touched, changes = [], []
     for row in rows.values():
-        aliases = sorted(urls.get(row.url_id, ()))
+        aliases = sorted(urls.get(row.url_id, ()))[:MOST_LISTED]
         state = row.url_id in kept_by, json.dumps(aliases) if aliases else None
         if state == (row.is_alias, row.aliases):
             continue

@@ -12,6 +12,7 @@ from crawlpolicy.policy.sections.cache import KeepWarm, Warming
 from crawlpolicy.policy.variants import Variant, variants_of
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.kept import KeptRow, expire_urls, load_kept, visited_since
+from crawlpolicy.store.runs.notices import save_notices
 from crawlpolicy.store.site.blocklist import ALL_VARIANTS, load_blocklist
 from crawlpolicy.store.states import VISITED, Status
 from crawlpolicy.store.thread import StoreThread
@@ -27,6 +28,8 @@ PROBES = 2
 CONFIRMING_PROBES = 6
 PURGED_SHARE = 1 / 3
 ROWS_AT_ONCE = 2500
+MOST_PAGES = 1_000_000
+"""Counted in each variant, since each copy has its place in memory."""
 COMMIT_SECONDS = 30.0
 """How long after its response a crawled page may still be on its way to the map."""
 LATE_SECONDS = 5.0
@@ -71,6 +74,8 @@ class Keeper:
         assert cache.keep_warm is not None
         self.is_crawling = True
         """Whether a crawl is under way, which must get its share of the requests."""
+        self.page_count = 0
+        self._is_full = False
         self._cache: Warming = cache
         self._settings: KeepWarm = cache.keep_warm
         self._policy_name = services.policy.name
@@ -87,10 +92,6 @@ class Keeper:
         self._blocked: set[tuple[int, int]] = set()
         self._ignores_refresh: set[str] = set()
 
-    @property
-    def page_count(self) -> int:
-        return sum(len(pages.schedule.pages) for pages in self._all.values())
-
     def count_late(self) -> int:
         """Count the pages that are cold because the limits have left no request for them."""
         before = time.time() - LATE_SECONDS
@@ -106,13 +107,31 @@ class Keeper:
                 visited_since, self._run_id, status, since, after, ROWS_AT_ONCE
             ):
                 after = rows[-1].seq
-                for row in rows:
-                    if row.variant_id in self._variants:
-                        pages = self._pages_of(row)
-                        at = row.fetched_at or time.time()
-                        pages.schedule.add(row.url, row.priority, row.seq, _stored_answer(row), at)
-                        pages.changed.set()
+                taken = [self._take_in(row) for row in rows if row.variant_id in self._variants]
+                if not (all(taken) or self._is_full):
+                    await self._warn_of_limit()
         self._loaded_until = until
+
+    def _take_in(self, row: KeptRow) -> bool:
+        """Return whether there is room for the page."""
+        known = self._all.get((origin_of(row.url), row.variant_id))
+        if not (known and row.url in known.schedule.pages):
+            if self.page_count >= MOST_PAGES:
+                return False
+            self.page_count += 1
+        pages, at = known or self._add_origin(row), row.fetched_at or time.time()
+        pages.schedule.add(row.url, row.priority, row.seq, _stored_answer(row), at)
+        pages.changed.set()
+        return True
+
+    async def _warn_of_limit(self) -> None:
+        self._is_full = True
+        notice = (
+            f"keep_warm renews at most {MOST_PAGES:,} pages, counting each variant, and those "
+            "after them on the map go cold. Divide the site among several policies"
+        )
+        logger.warning("%s", notice)
+        await self._thread.write(save_notices, self._run_id, {"keep_warm limit": notice})
 
     async def load_blocklist(self) -> None:
         """It is held in memory, so that no renewal waits for the store."""
@@ -124,10 +143,8 @@ class Keeper:
         if results:
             await self._thread.write(save_results, self._run_id, results)
 
-    def _pages_of(self, row: KeptRow) -> _Pages:
+    def _add_origin(self, row: KeptRow) -> _Pages:
         origin = origin_of(row.url)
-        if pages := self._all.get((origin, row.variant_id)):
-            return pages
         if origin not in self._turns:
             host = self._throttle.slots.host(host_of(origin))
             self._turns[origin] = asyncio.Semaphore(host.concurrency)

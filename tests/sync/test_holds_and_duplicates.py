@@ -168,3 +168,14 @@ def test_a_canonical_url_merges_only_what_is_the_same(run):
     pages = {path: html(f"<p>{LONG} {text}</p>", head=head) for path, text in texts.items()}
     pages["/other"] = html("Something else", head=head)
     assert run(pages, duplicates="merge")[2].keys() == {"the-item", "priced", "other"}
+
+
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+def test_all_copies_are_merged_but_only_so_many_are_listed(run, monkeypatch, caplog):
+    monkeypatch.setattr("crawlpolicy.sync.merging.MOST_LISTED", 2)
+
+    _, _, files = run({f"/{name}": about("apples") for name in "abcde"}, duplicates="merge")
+
+    assert list(files) == ["a"]
+    assert f'aliases: ["{ORIGIN}/b", "{ORIGIN}/c"]\n' in files["a"]
+    assert "has 4 duplicates" in caplog.text
