@@ -152,7 +152,7 @@ class Section(BaseModel):
         return [
             name
             for name, declared in cls.model_fields.items()
-            if any(key in section.model_fields for section in _sections_in(declared.annotation))
+            if any(key in section.model_fields for section in sections_in(declared.annotation))
         ]
 
     @classmethod
@@ -162,11 +162,11 @@ class Section(BaseModel):
         return "{" + ", ".join(f"{name}: ..." for name in required or [*cls.model_fields][:2]) + "}"
 
 
-def _sections_in(annotation: object) -> Iterator[type[Section]]:
+def sections_in(annotation: object) -> Iterator[type[Section]]:
     if isinstance(annotation, type) and issubclass(annotation, Section):
         yield annotation
     for argument in get_args(annotation):
-        yield from _sections_in(argument)
+        yield from sections_in(argument)
 
 
 class _OneOrList:

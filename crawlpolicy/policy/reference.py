@@ -10,7 +10,7 @@ from typing import Annotated, Literal, Union, get_args, get_origin
 from pydantic import WithJsonSchema
 from pydantic.fields import FieldInfo
 
-from crawlpolicy.policy.base import Section
+from crawlpolicy.policy.base import Section, sections_in
 from crawlpolicy.policy.kinds import BUILT_IN, Entry, params_model
 from crawlpolicy.policy.schema import Policy
 
@@ -88,7 +88,7 @@ def render() -> str:
     blocks = [_INTRODUCTION, "## Sections", _table(Policy)]
     described: set[type[Section]] = set()
     for name, field in Policy.model_fields.items():
-        for model in _sections_in(field.annotation):
+        for model in sections_in(field.annotation):
             blocks += [f"## {name}", *_describe(model, described)]
     return "\n\n".join(blocks) + "\n"
 
@@ -104,17 +104,10 @@ def _describe(model: type[Section], described: set[type[Section]]) -> Iterator[s
     if model.model_fields:
         yield _table(model)
     for field in model.model_fields.values():
-        for part in _sections_in(field.annotation):
+        for part in sections_in(field.annotation):
             if part not in described:
                 yield f"#### {part.__name__}"
                 yield from _describe(part, described)
-
-
-def _sections_in(annotation: object) -> Iterator[type[Section]]:
-    if isinstance(annotation, type) and issubclass(annotation, Section):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from _sections_in(argument)
 
 
 def _table(model: type[Section]) -> str:
@@ -151,10 +144,10 @@ def _type(annotation: object) -> str:
         return f"mapping of names to {_type(arguments[1])}"
     if annotation in _PLAIN_TYPES:
         return _PLAIN_TYPES[annotation]
-    model = next(_sections_in(annotation))
+    model = next(sections_in(annotation))
     if issubclass(model, Entry):
         return "`{kind, params}`"
-    if any(model in _sections_in(field.annotation) for field in Policy.model_fields.values()):
+    if any(model in sections_in(field.annotation) for field in Policy.model_fields.values()):
         return "mapping"
     return f"[{model.__name__}](#{model.__name__.lower()})"
 

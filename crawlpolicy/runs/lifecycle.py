@@ -4,6 +4,7 @@ import os
 import socket
 import time
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
 from crawlpolicy.errors import AlreadyRunning, Conflict, NothingToDo
@@ -46,14 +47,21 @@ def due_at(schedule: Schedule, latest: LastRun | None, now: float) -> float:
     return schedule.open_from(max(earliest, now))
 
 
+class SessionKind(StrEnum):
+    """How a worker has come to its run, in the word with which the log announces it."""
+
+    STARTING = "Starting"
+    RESUMING = "Resuming"
+    JOINING = "Joining"
+
+
 @dataclass(frozen=True, slots=True)
 class WorkerSession:
     """One process's work on a run, from registering to unregistering."""
 
     run_id: int
     worker_id: int
-    verb: str
-    """How the log announces it: Starting, Resuming or Joining."""
+    kind: SessionKind
     has_made_run: bool = False
 
 
@@ -79,13 +87,13 @@ def begin_session(store: Store, options: RunOptions) -> WorkerSession:
         _check_wanted(options, last_run(connection, options.policy.name))
         if run and options.join and not options.restart and run_queue.living[run.id]:
             _check_same_policy(options, run)
-            return WorkerSession(
-                run.id, register(store, connection, run.id, options.job), "Joining"
-            )
+            worker_id = register(store, connection, run.id, options.job)
+            return WorkerSession(run.id, worker_id, SessionKind.JOINING)
         run_id = queue_run(store, connection, run_queue, options, run)
         worker_id = register(store, connection, run_id, options.job)
     is_new = run is None or run.id != run_id or run.started_at is None
-    return WorkerSession(run_id, worker_id, "Starting" if is_new else "Resuming", run is None)
+    kind = SessionKind.STARTING if is_new else SessionKind.RESUMING
+    return WorkerSession(run_id, worker_id, kind, run is None)
 
 
 def queue_run(

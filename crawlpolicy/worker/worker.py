@@ -20,21 +20,20 @@ from crawlpolicy.fetch.services import Services
 from crawlpolicy.impact.throttle import CrawlStopping
 from crawlpolicy.notify.notifier import CHECK_SECONDS, Notifier
 from crawlpolicy.operations.blocklist import retry_some
-from crawlpolicy.operations.maps import undo_failed_refresh
 from crawlpolicy.operations.retention import trim_history
-from crawlpolicy.operations.warmth import WarmthRecorder, record_warmth
+from crawlpolicy.operations.warmth import WarmthRecorder
 from crawlpolicy.reports.records import RunReport
 from crawlpolicy.reports.runs import report_run
-from crawlpolicy.reports.summary import progress_line, summarize
-from crawlpolicy.runs.lifecycle import RunOutcome, begin_session, end_session
+from crawlpolicy.runs.lifecycle import RunOutcome, SessionKind, begin_session
 from crawlpolicy.runs.options import RunOptions
 from crawlpolicy.runs.transitions import RunEvent
-from crawlpolicy.store.runs.logs import LogLine, append_log, trim_log
-from crawlpolicy.store.states import KeepState, RunStatus
+from crawlpolicy.store.runs.logs import append_log, trim_log
+from crawlpolicy.store.states import RunStatus
 from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.text import printable
 from crawlpolicy.warming.calls import CallServer
 from crawlpolicy.warming.sender import PageWarmer, SendTask
+from crawlpolicy.worker.closing import close_session
 from crawlpolicy.worker.finish import after_seeds, finish_run
 from crawlpolicy.worker.heartbeat import Heartbeat, Resting
 from crawlpolicy.worker.log import RunLog
@@ -98,14 +97,14 @@ class Worker:
             self._say,
             lambda: self.frontier.waiting_for() or services.robots.waiting_for,
         )
-        if worker_session.verb != "Joining":
+        if worker_session.kind is not SessionKind.JOINING:
             self.crawl.before_crawl = self._review_earlier_results
         self._calls = CallServer(worker_session.worker_id, thread, services, self.warmer)
         self._delivery = Delivery(self._store, self.policy, worker_session.worker_id)
 
     def start(self) -> None:
         self._say(
-            f'{self._worker_session.verb} run {self._worker_session.run_id} of "{self.policy.name}"'
+            f'{self._worker_session.kind} run {self._worker_session.run_id} of "{self.policy.name}"'
         )
         self._tasks = [asyncio.create_task(self._work()), asyncio.create_task(self._report())]
         if self.policy.notify:
@@ -174,7 +173,7 @@ class Worker:
             self.frontier.close()
 
     async def _review_earlier_results(self, config: CrawlConfig) -> None:
-        if self._worker_session.verb == "Starting":
+        if self._worker_session.kind is SessionKind.STARTING:
             await self._thread.write(retry_some, self.policy.name, config.run_id)
         if self.policy.cache:
             from crawlpolicy.warming.resuming import ResumeCheck
@@ -290,48 +289,13 @@ class Worker:
         if lines := self._log.take():
             await self._thread.write(append_log, self._worker_session.run_id, lines)
 
-    def _is_required_to_finish(self, run: RunReport) -> bool:
-        cache = self.policy.cache
-        if not (cache and cache.require) or self._options.seeds_only:
-            return False
-        # Keeping warm has no end but a stop, so only its first pass can be unfinished.
-        if cache.keep_warm:
-            return run.variant is not None and run.keep_state is None
-        return run.status != RunStatus.COMPLETED
-
     def _end_session(self, outcome: RunOutcome) -> Exit:
-        store, run_id = self._store, self._worker_session.run_id
-        if outcome.event is not RunEvent.COMPLETE:
-            record_warmth(store, self.policy, run_id)
-        end_session(store, self._worker_session, self._with_undelivered(outcome))
-        self.report = run = report_run(store, run_id)
-        if self._options.seeds_only and (
-            failure := undo_failed_refresh(store, self.policy.name, self._worker_session)
-        ):
-            (self._alert or self._announce)(printable(failure))
-            return Exit.ERROR
-        is_ok = run.status not in (RunStatus.ERROR, RunStatus.CANCELLED)
-        is_ok &= outcome.event is not RunEvent.FAULT
-        level = "INFO" if is_ok or run.status == RunStatus.CANCELLED else "ERROR"
-        text = "; ".join(filter(None, [f"{run.status}: {progress_line(run)}", run.reason]))
-        with store.write() as connection:
-            append_log(connection, run_id, [LogLine(time.time(), level, text)])
-            trim_log(connection, run_id)
-        exit_code, remark = self._exit_code(run, is_ok=is_ok)
-        needs_person = exit_code or run.failed_seeds or self._throttle.stopped_by
+        outcome = self._with_undelivered(outcome)
+        end = close_session(self._store, self._options, self._worker_session, outcome)
+        self.report = end.run
+        needs_person = end.exit_code or end.run.failed_seeds or self._throttle.stopped_by
         say = self._alert if self._alert and needs_person else self._announce
-        say("\n".join(filter(None, [summarize(store, run_id), remark])))
-        trim_history(store, self.policy.name, self._options.operator)
-        return exit_code
-
-    def _exit_code(self, run: RunReport, *, is_ok: bool) -> tuple[Exit, str | None]:
-        """Return it with its cause, if the closing report lacks that."""
-        if (is_ok or run.status == RunStatus.CANCELLED) and self._is_required_to_finish(run):
-            return Exit.NEEDS_ATTENTION, "require was missed: the run is unfinished"
-        if not is_ok:
-            return Exit.ERROR, None
-        if run.keep_state == KeepState.COLD:
-            return Exit.NEEDS_ATTENTION, "The cache was cold when it was last judged"
-        # A completed run has a reason only if something was missed or held.
-        is_unmet = run.status == RunStatus.COMPLETED and run.reason
-        return Exit.NEEDS_ATTENTION if is_unmet else Exit.OK, None
+        say(end.text)
+        if not end.is_undone:
+            trim_history(self._store, self.policy.name, self._options.operator)
+        return end.exit_code

@@ -56,11 +56,9 @@ def slot_row(slot: Slot, worker_id: int | None, offset: float) -> SlotRow:
             unloaded_latency=slowdown.unloaded,
             learnt_at=max(pace.learnt_at, slowdown.learnt_at) + offset,
         )
-    if breaker.hold.is_tripped:
-        hold_until = breaker.hold.until + offset
-        return row._replace(
-            hold_until=hold_until, cooldown=breaker.hold.cooldown, cause=breaker.hold.cause
-        )
+    if (hold := breaker.hold).is_tripped:
+        until = hold.until + offset
+        return row._replace(hold_until=until, cooldown=hold.cooldown, cause=hold.cause)
     if breaker.quota.is_spent:
         return row._replace(hold_until=breaker.quota.opens_at() + offset, cause="no quota left")
     return row
