@@ -1,6 +1,7 @@
 """The package works when it is installed, far from the checkout."""
 
 import os
+import re
 import shutil
 import sys
 import sysconfig
@@ -8,7 +9,9 @@ import zipfile
 
 import pytest
 
-from tests.support import CHECKOUT, require
+from tests.support import CHECKOUT, Reply, require
+from tests.support.caches import cached
+from tests.support.project import POLICY
 
 MAPPED = ["spiders", "middlewares", "pipelines", "policies"]
 PIP = [sys.executable, "-m", "pip"]
@@ -27,7 +30,7 @@ def source(tmp_path):
     return copy
 
 
-def install_and_run_the_demo(project, requirement):
+def install_and_run_the_three_jobs(project, site, requirement):
     """In a new environment that borrows our libraries, but not our editable install."""
     project.env["PYTHONPATH"] = project.env["PYTHONPATH"].split(os.pathsep)[0]
     venv = project.folder.with_name("venv")
@@ -43,11 +46,23 @@ def install_and_run_the_demo(project, requirement):
     shutil.rmtree(project.folder / "policies")
     where = project.start(python, "-c", "import crawlpolicy; print(*crawlpolicy.__path__)").wait()
     assert where.stdout.strip() == str(packages / "crawlpolicy")
-    demo = project.start(venv / "bin" / "crawlpolicy", "demo").wait()
-    assert "/teas/sencha" in demo.stdout
+    command = venv / "bin" / "crawlpolicy"
+
+    site.routes["/"] = cached(Reply("Home"))
+    project.policy(site, cache={"keep_warm": {"ttl": "1s"}})
+    warming = project.start(command, "run", POLICY)
+    demo = project.start(command, "demo").wait()
+    crawled, _, synced = demo.stdout.partition("$ crawlpolicy run policies/sync.yaml")
+    assert "/teas/sencha" in crawled
+    assert re.search(r"^1\. Brewing\n +http://.*/guides/brewing", synced, re.MULTILINE)
+
+    warming.wait_until(lambda: "until this process is stopped" in warming.output)
+    site.forget()
+    warming.wait_until(lambda: site.hits_on("/"))
+    warming.interrupt().wait()
 
 
-def test_the_wheel_holds_every_source_file_and_runs_the_demo(project, source):
+def test_the_wheel_holds_every_source_file_and_runs_the_three_jobs(project, serve, source):
     expected = {
         "crawlpolicy/" + file.relative_to(source).as_posix().removeprefix("crawlpolicy/")
         for file in source.glob("*/**/*")
@@ -59,10 +74,10 @@ def test_the_wheel_holds_every_source_file_and_runs_the_demo(project, source):
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
     assert {"crawlpolicy/py.typed", "crawlpolicy/policies/prod.yaml"} <= expected
-    install_and_run_the_demo(project, wheel)
+    install_and_run_the_three_jobs(project, serve(), wheel)
 
 
-def test_a_git_url_runs_the_demo(project, source):
+def test_a_git_url_runs_the_three_jobs(project, serve, source):
     require("git")
     project.env = {name: value for name, value in project.env.items() if name[:4] != "GIT_"}
     project.env["GIT_CONFIG_GLOBAL"] = str(
@@ -71,4 +86,4 @@ def test_a_git_url_runs_the_demo(project, source):
     for command in ["init"], ["add", "."], ["commit", "-m", "Snapshot"]:
         project.start("git", "-C", source, *command).wait()
 
-    install_and_run_the_demo(project, f"git+{source.as_uri()}")
+    install_and_run_the_three_jobs(project, serve(), f"git+{source.as_uri()}")
