@@ -1,4 +1,4 @@
-"""The process that `sending.py` starts. It reads its order as JSON, and prints why it failed."""
+"""The process that `sending.py` starts. It reads its request as JSON, and prints why it failed."""
 
 import json
 import logging

@@ -21,7 +21,7 @@ from crawlpolicy.store.runs.workers import load_workers
 from crawlpolicy.store.site import calls
 from crawlpolicy.text import quoted
 from crawlpolicy.warming.calls import PageOutcome, has_living_server
-from crawlpolicy.warming.selection import Refusal, Selection, select_pages
+from crawlpolicy.warming.selection import Rejection, Selection, select_pages
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class WarmCall:
     pages: int
     waiting: int
     results: list[PageOutcome]
-    refused: list[Refusal]
+    refused: list[Rejection]
     stalled_by: str | None = None
     """Why the caller has stopped waiting. The pages that are left stay in the store."""
 

@@ -1,25 +1,21 @@
 """Reading a run's records from the store."""
 
-import json
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import fields
-from math import ceil
 
 from crawlpolicy.causes import GROWTH_TOPIC, HOLDS, OF_DOCUMENTS, PRUNING, Cause, advice_for
 from crawlpolicy.reports.coverage import cache_counts, coverage_of
 from crawlpolicy.reports.feed import report_destinations
+from crawlpolicy.reports.hosts import report_host
 from crawlpolicy.reports.log import PROBLEMS
 from crawlpolicy.reports.map import slowest_misses
 from crawlpolicy.reports.records import (
     CauseCount,
-    HostReport,
-    PathRule,
     QueueReport,
     RunDetails,
     RunReport,
     SeedReport,
-    TripReport,
     VariantReport,
 )
 from crawlpolicy.runs.lookup import run_numbered
@@ -28,7 +24,7 @@ from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.map.queries import StatusCount, load_status_counts
 from crawlpolicy.store.map.seeds import SeedRow, count_failed_seeds, seeds_with_progress
 from crawlpolicy.store.map.variants import VariantRow, load_variants
-from crawlpolicy.store.runs.leases import HostRow, busiest_hosts
+from crawlpolicy.store.runs.leases import busiest_hosts
 from crawlpolicy.store.runs.logs import load_log
 from crawlpolicy.store.runs.notices import load_notices
 from crawlpolicy.store.runs.runs import RunRow, load_run, load_runs
@@ -188,39 +184,6 @@ def report_variants(
         )
         for variant in load_variants(connection, run_id)
     ]
-
-
-def report_host(row: HostRow) -> HostReport:
-    return HostReport(
-        host=row.host,
-        site=row.site,
-        rule=row.rule,
-        concurrency=row.concurrency,
-        delay=row.delay,
-        requests=row.requests,
-        errors=row.errors,
-        peak_concurrency=row.peak_concurrency,
-        shortest_rest=None if row.shortest_rest is None else round(row.shortest_rest, 6),
-        requests_per_second=round(row.requests / row.seconds, 3) if row.seconds else None,
-        latency=round(row.total_latency / row.requests, 4) if row.requests else None,
-        slowest=round(row.slowest, 4),
-        bytes=row.bytes,
-        trips=[TripReport(iso(at), cause, hold) for at, cause, hold in json.loads(row.trips)],
-        learnt_rate=row.learnt_rate and round(row.learnt_rate, 3),
-        learnt_concurrency=row.learnt_concurrency,
-        fitting_rule=_fitting_rule(row),
-        path_rules=[PathRule(*each) for each in json.loads(row.path_rules or "[]")],
-    )
-
-
-def _fitting_rule(row: HostRow) -> str | None:
-    site = json.dumps(row.host)
-    if row.learnt_rate:
-        # A delay counts from a response's end, and a cached page takes no time at all.
-        return f"{{site: {site}, concurrency: 1, delay: {ceil(1000 / row.learnt_rate)}ms}}"
-    if row.learnt_concurrency:
-        return f"{{site: {site}, concurrency: {row.learnt_concurrency}}}"
-    return None
 
 
 def _notices(connection: Connection, run: RunReport, counts: Iterable[StatusCount]) -> list[str]:

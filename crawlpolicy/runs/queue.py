@@ -6,7 +6,7 @@ from functools import cached_property
 
 from crawlpolicy.runs.transitions import RunEvent, changes_after
 from crawlpolicy.store.database import Connection, Store
-from crawlpolicy.store.runs.runs import RunRow, load_runs_in
+from crawlpolicy.store.runs.runs import RunRow, load_unfinished_runs
 from crawlpolicy.store.runs.workers import FOR_CALLS, NO_RUN, WorkerRow, load_workers
 from crawlpolicy.store.states import RunStatus
 
@@ -42,7 +42,7 @@ class RunQueue:
 
     @cached_property
     def unfinished(self) -> list[RunRow]:
-        return [self.with_actual_status(run) for run in load_runs_in(self._connection)]
+        return [self.with_actual_status(run) for run in load_unfinished_runs(self._connection)]
 
     @cached_property
     def running(self) -> int:

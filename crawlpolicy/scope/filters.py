@@ -52,7 +52,7 @@ class PatternFilter:
             key: [
                 Ruling(
                     admit=key != "deny",
-                    detail=f"matches {key} {_shown(entry)}",
+                    detail=f"matches {key} {shown_pattern(entry)}",
                     rule=params.where(key, index),
                     follow=key == "allow",
                 )
@@ -77,7 +77,7 @@ class PatternFilter:
             yield from self._lists["allow"].hosts()
 
 
-def _shown(entry: str | UrlPattern) -> str:
+def shown_pattern(entry: str | UrlPattern) -> str:
     if isinstance(entry, str):
         return f'"{printable(entry)}"'
     components = entry.model_dump(exclude_none=True).items()

@@ -72,7 +72,7 @@ class RenewalSchedule:
         self._can_refresh = can_refresh
         self._in_order: list[Page] = []
         self._lifetimes: dict[int | None, Lifetime] = {}
-        self._witnesses: dict[Lifetime, Page] = {}
+        self._controls: dict[Lifetime, Page] = {}
         """For each shortened lifetime, a page that is left to age, to show if that is wrong."""
         # An entry of either heap is void once its page has another `due_at`.
         self._waiting: list[tuple[float, int, Page]] = []
@@ -149,7 +149,7 @@ class RenewalSchedule:
         pool.sort(key=lambda page: page.rank, reverse=True)
         chosen = [
             page
-            for page in dict.fromkeys([*self._witnesses.values(), *pool])
+            for page in dict.fromkeys([*self._controls.values(), *pool])
             if page.due_at is not None
             and page.stored_at + RETRY_SECONDS < now < min(page.due_at, page.expires_at - AGE_SLACK)
         ][:count]
@@ -167,11 +167,11 @@ class RenewalSchedule:
                 page.lifetime.note_survival(age)
             elif answer.found is Found.HIT:
                 lost_at = age - (answer.age or 0.0)
-        is_witness = self._witnesses.get(page.lifetime) is page
-        if is_witness and not page.lifetime.is_shortened:
-            del self._witnesses[page.lifetime]
+        is_control = self._controls.get(page.lifetime) is page
+        if is_control and not page.lifetime.is_shortened:
+            del self._controls[page.lifetime]
         self.record(page, answer, now)
-        return None if is_witness else lost_at
+        return None if is_control else lost_at
 
     def note_purge(self, lost: Iterable[tuple[Page, float]], now: float) -> None:
         """Make all pages due, but for the lost ones, which their probes have filled."""
@@ -180,7 +180,7 @@ class RenewalSchedule:
             ours = [page for page in ages if page.lifetime is lifetime]
             lifetime.note_loss(min(ages[page] for page in ours))
             if lifetime.is_shortened:
-                self._witnesses.setdefault(lifetime, max(ours, key=lambda page: page.rank))
+                self._controls.setdefault(lifetime, max(ours, key=lambda page: page.rank))
         self._waiting, self._due = [], []
         for page in self._in_order:
             if page.due_at is None:
@@ -222,8 +222,8 @@ class RenewalSchedule:
             self._waiting = sorted((at, each.seq, each) for each, at in valid.items())
 
     def _seconds_for(self, page: Page) -> float:
-        is_witness = self._witnesses.get(page.lifetime) is page
-        return page.lifetime.claimed if is_witness else page.lifetime.seconds
+        is_control = self._controls.get(page.lifetime) is page
+        return page.lifetime.claimed if is_control else page.lifetime.seconds
 
     def _lifetime_of(self, answer: Answer) -> Lifetime:
         # A cached page that claims no lifetime at all is speaking to browsers only.

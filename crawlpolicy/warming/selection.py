@@ -35,7 +35,7 @@ class Selection:
 
 
 @dataclass(frozen=True, slots=True)
-class Refusal:
+class Rejection:
     """A URL, tag or prefix of a call for which nothing is requested."""
 
     name: str
@@ -52,7 +52,7 @@ def seed_urls(connection: Connection, policy: Policy) -> list[str]:
 
 def select_pages(
     connection: Connection, policy: Policy, selection: Selection
-) -> tuple[list[str], list[Refusal]]:
+) -> tuple[list[str], list[Rejection]]:
     """Return the URLs to request, the named ones first."""
     if not (selection.urls or selection.tags or selection.prefixes or selection.all):
         raise UsageError("name what to warm: URLs, a tag, a prefix, or all")
@@ -80,14 +80,14 @@ def select_pages(
     if selection.all:
         groups["all"] = [page.url for page in pages]
     lack = "no page on the map matches" if runs else "the policy has no map yet; run it first"
-    refused = [Refusal(name, lack) for name, urls in groups.items() if not urls]
+    refused = [Rejection(name, lack) for name, urls in groups.items() if not urls]
     # As they were written, since a mutator may not be applied twice.
     wanted = {url: scope.judge(url).url for url in written}
     wanted |= {url: url for urls in groups.values() for url in urls if url not in named}
     if selection.related:
         linking = _linking_to(connection, policy, {*wanted, *wanted.values()})
         wanted |= {p.url: p.url for p in pages if key_of(p.url) in linking and p.url not in named}
-        refused += [] if runs else [Refusal("related", lack)]
+        refused += [] if runs else [Rejection("related", lack)]
     ids = map(key_of, wanted.values())
     blocked = blocked_among(connection, policy.name, ALL_VARIANTS, ids, time.time())
     chosen = []
@@ -98,7 +98,7 @@ def select_pages(
         elif url in named:
             is_blocked = verdict.admitted
             reason = f"blocklisted: {blocked[key_of(url)]}" if is_blocked else verdict.reason
-            refused.append(Refusal(url, reason))
+            refused.append(Rejection(url, reason))
     return list(dict.fromkeys(chosen)), refused
 
 

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from fastapi import APIRouter, Request, Response
 
 from crawlpolicy.dashboard.dependencies import ServiceDep
-from crawlpolicy.dashboard.pages.rendering import Fields, FormDep, done, render
+from crawlpolicy.dashboard.pages.rendering import Fields, FormDep, done, render, whole_number
 from crawlpolicy.errors import Conflict, UsageError
 from crawlpolicy.operations.init import Template
 from crawlpolicy.operations.new_policy import NewPolicy, StartUrl
@@ -76,7 +76,7 @@ def _suffix(row: int) -> str:
 
 
 def _row_count(form: Fields) -> int:
-    return max(min(_whole_number(form["rows"], "rows") or 1, MOST_ROWS), 1)
+    return max(min(whole_number(form["rows"], "rows") or 1, MOST_ROWS), 1)
 
 
 def _answers(form: Fields) -> NewPolicy:
@@ -89,7 +89,7 @@ def _answers(form: Fields) -> NewPolicy:
         starts=tuple(_starts(form)),
         reads_sitemaps=bool(form["sitemaps"]),
         exclusions=tuple(filter(str.strip, form["exclusions"].splitlines())),
-        concurrency=_whole_number(form["concurrency"], "Requests at once"),
+        concurrency=whole_number(form["concurrency"], "Requests at once", least=1),
         delay=_duration(form["delay"], "Delay"),
         crawl_interval=_interval(form["crawl_interval"]),
         window=form["window"].strip(),
@@ -104,18 +104,12 @@ def _answers(form: Fields) -> NewPolicy:
 def _starts(form: Fields) -> Iterator[StartUrl]:
     seen = set()
     for suffix in map(_suffix, range(_row_count(form))):
-        limit = _whole_number(form[f"max_pages{suffix}"], "Page limit")
+        limit = whole_number(form[f"max_pages{suffix}"], "Page limit", least=1)
         for url in map(url_named, filter(str.strip, _BETWEEN_URLS.split(form[f"urls{suffix}"]))):
             if url in seen:
                 raise UsageError(f"{quoted(url)} is listed twice; remove one of the two")
             seen.add(url)
             yield StartUrl(url, bool(form[f"follow_links{suffix}"]), limit)
-
-
-def _whole_number(text: str, label: str) -> int | None:
-    if text.strip() and not re.fullmatch(r"\s*0*[1-9][0-9]{0,8}\s*", text):
-        raise UsageError(f"{label} must be a whole number from 1 up, not {quoted(text)}")
-    return int(text) if text.strip() else None
 
 
 def _duration(text: str, label: str) -> str:

@@ -92,11 +92,15 @@ class Fields(dict[str, str]):
         return ""
 
 
-def whole_number(text: str, what: str) -> int | None:
+def whole_number(text: str, what: str, least: int | None = None) -> int | None:
     """Read a field that may be left empty."""
-    if text.strip() and not _WHOLE_NUMBER.fullmatch(text.strip()):
+    if not text.strip():
+        return None
+    if not _WHOLE_NUMBER.fullmatch(text.strip()):
         raise UsageError(f"{what} is a whole number of up to nine digits, not {quoted(text)}")
-    return int(text) if text.strip() else None
+    if least is not None and int(text) < least:
+        raise UsageError(f"{what} is a whole number from {least} up, not {quoted(text)}")
+    return int(text)
 
 
 async def _fields(request: Request) -> Fields:

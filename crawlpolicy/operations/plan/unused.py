@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.scope.filters import Exclude, RegexPatterns, UrlPatterns
+from crawlpolicy.scope.filters import Exclude, RegexPatterns, UrlPatterns, shown_pattern
 from crawlpolicy.scope.patterns import PatternList, RegexList, UrlPatternList
 
 
@@ -23,7 +23,8 @@ def unused_entries(policy: Policy, known: Iterable[str]) -> Iterator[tuple[str, 
             for key in ("allow", "deny", "frontier"):
                 patterns = getattr(params, key)
                 for index in _unmatched(patterns, compile_list, urls):
-                    reason = f"{entry.kind}: no known URL matches {key} {_shown(patterns[index])}"
+                    shown = shown_pattern(patterns[index])
+                    reason = f"{entry.kind}: no known URL matches {key} {shown}"
                     yield reason, params.where(key, index)
 
 
@@ -46,10 +47,3 @@ def _unmatched(
         urls, matched = list(matches), set(matches.values())
         left = [index for at, index in enumerate(left) if at not in matched]
     return left
-
-
-def _shown(pattern: Any) -> str:
-    if isinstance(pattern, str):
-        return f'"{pattern}"'
-    components = pattern.model_dump(exclude_none=True).items()
-    return "{" + ", ".join(f"{name}: {text}" for name, text in components) + "}"

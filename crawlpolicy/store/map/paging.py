@@ -14,10 +14,9 @@ from crawlpolicy.store.map.queries import (
     MapFilter,
     StatusCount,
     conditions,
-    holds,
     load_status_counts,
 )
-from crawlpolicy.store.site.urls import URL_TEXT, url_text_of
+from crawlpolicy.store.site.urls import URL_TEXT, url_contains, url_text_of
 from crawlpolicy.store.tables import crawl_map, origins, urls
 
 FEW = 10_000
@@ -133,7 +132,7 @@ def _as_met(
         .limit(window.size)
     )
     if only.search:
-        query = query.where(_holds(only.search))
+        query = query.where(_contains(only.search))
     if window.after:
         query = query.having(window.is_past(first, window.after.key))
     return {id_: Cursor(SortOrder.MET, seq) for id_, seq in connection.execute(query)}
@@ -149,17 +148,17 @@ def _search(
 ) -> list[int]:
     """A common text fills the page before the id `end`. A rare one takes one pass over all URLs."""
     near = [~window.is_past(_row.url_id, end)] if end in IDS else []
-    found = _walk(connection, [*where, *near, _holds(text)], window)
+    found = _walk(connection, [*where, *near, _contains(text)], window)
     if len(found) < window.size and near:
         # SQLite's LIKE ignores case as it is, and lower() would copy every URL.
         holders = (
             select(urls.c.id)
             .join(origins, origins.c.id == urls.c.origin_id)
-            .where(holds(URL_TEXT, text, ignores_case=connection.dialect.name == "sqlite"))
+            .where(url_contains(URL_TEXT, text, ignores_case=connection.dialect.name == "sqlite"))
         )
         return _walk(connection, [*where, _row.url_id.in_(holders)], window)
     return found
 
 
-def _holds(text: str) -> ColumnElement[bool]:
-    return holds(url_text_of(_row.url_id), text)
+def _contains(text: str) -> ColumnElement[bool]:
+    return url_contains(url_text_of(_row.url_id), text)

@@ -11,19 +11,15 @@ from sqlalchemy import (
     Select,
     and_,
     bindparam,
-    false,
-    or_,
     select,
 )
 
-from crawlpolicy.policy.limits import MAX_URL_LENGTH
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.ranks import RANK_OF_ROW
 from crawlpolicy.store.rows import RowMapper
-from crawlpolicy.store.site.urls import URL_TEXT, url_text_of, with_url
+from crawlpolicy.store.site.urls import URL_TEXT, url_contains, url_text_of, with_url
 from crawlpolicy.store.tables import crawl_map, runs, status_counts, variants
-from crawlpolicy.urls import spellings_in_url
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +92,7 @@ def map_entries(
         .limit(limit)
     )
     if only.search:
-        query = query.where(holds(URL_TEXT, only.search))
+        query = query.where(url_contains(URL_TEXT, only.search))
     for values in connection.execute(query.execution_options(yield_per=1000)):
         yield _ENTRY.read(values)
 
@@ -105,14 +101,6 @@ def entries_of(connection: Connection, run_id: int, url_id: int) -> list[MapEntr
     """Return a URL's entries, in the order of the variants."""
     rows = connection.execute(_OF_URL, {"run_id": run_id, "url_id": url_id})
     return _ENTRY.read_all(rows)
-
-
-def holds(url: ColumnElement[str], text: str, *, ignores_case: bool = False) -> ColumnElement[bool]:
-    """Test a URL for a text in any of its spellings. `ignores_case` says that LIKE does."""
-    contains = url.contains if ignores_case else url.icontains
-    # No URL is that long, and SQLite refuses a very long pattern.
-    spellings = (each for each in spellings_in_url(text) if len(each) <= 2 * MAX_URL_LENGTH)
-    return or_(false(), *(contains(each, autoescape=True) for each in spellings))
 
 
 def conditions(only: MapFilter, *, by_index: bool = True) -> Iterator[ColumnElement[bool]]:

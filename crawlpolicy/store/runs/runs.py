@@ -1,7 +1,6 @@
 """Adding, reading, changing and deleting runs."""
 
 import time
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -165,8 +164,8 @@ def completed_before(connection: Connection, policy: str, run_id: int) -> int | 
     return earlier
 
 
-def load_runs_in(connection: Connection, statuses: Collection[str] = UNFINISHED) -> list[RunRow]:
-    query = _ROW.select().where(runs.c.status.in_(sorted(statuses))).order_by(runs.c.id)
+def load_unfinished_runs(connection: Connection) -> list[RunRow]:
+    query = _ROW.select().where(runs.c.status.in_(sorted(UNFINISHED))).order_by(runs.c.id)
     return _ROW.read_all(connection.execute(query))
 
 

@@ -4,9 +4,7 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
-from string import punctuation
 from typing import Any
-from urllib.parse import quote
 
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func, or_, select
 
@@ -16,6 +14,7 @@ from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.site.chunks import Chunks
 from crawlpolicy.store.site.feed import Feed, Version
+from crawlpolicy.store.site.urls import url_contains
 from crawlpolicy.store.tables import changes, contents, crawl_map, documents
 
 
@@ -86,11 +85,6 @@ def _present(with_aliases: bool) -> ColumnElement[bool]:
     return ~_doc.is_removed if with_aliases else and_(~_doc.is_removed, ~_doc.is_alias)
 
 
-def _in_url(column: ColumnElement[str], search: str) -> ColumnElement[bool]:
-    spellings = (search, quote(search, safe=punctuation))
-    return or_(*(column.icontains(each, autoescape=True) for each in spellings))
-
-
 class Documents:
     """One policy's documents, within one transaction."""
 
@@ -136,7 +130,7 @@ class Documents:
 
     def named(self, search: str, limit: int) -> Iterator[DocumentRow]:
         """Return the documents with this text in their title or URL."""
-        has_it = or_(_doc.title.icontains(search, autoescape=True), _in_url(_doc.url, search))
+        has_it = or_(_doc.title.icontains(search, autoescape=True), url_contains(_doc.url, search))
         return self._select(_OURS.where(_present(False), has_it).order_by(_doc.url).limit(limit))
 
     def has_aliases(self) -> bool:
@@ -230,7 +224,7 @@ def load_changes(
     if change:
         query = query.where(changes.c.change == change)
     if search:
-        query = query.where(or_(_in_url(changes.c.url, search), changes.c.url.in_(urls)))
+        query = query.where(or_(url_contains(changes.c.url, search), changes.c.url.in_(urls)))
     return map(_CHANGE.read, connection.execute(query.limit(limit)))
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, FromClause, select
+from sqlalchemy import ColumnElement, Connection, FromClause, false, or_, select
 
+from crawlpolicy.policy.limits import MAX_URL_LENGTH
 from crawlpolicy.store import bulk
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.site.sweeps import note_in_use
 from crawlpolicy.store.tables import origins, urls
-from crawlpolicy.urls import split_origin
+from crawlpolicy.urls import spellings_in_url, split_origin
 
 URL_TEXT = (origins.c.origin + urls.c.path).label("url")
 _BY_ID = bulk.gathered(
@@ -52,3 +53,13 @@ def save_urls(connection: Connection, by_id: Mapping[int, str]) -> None:
 
 def load_urls(connection: Connection, ids: Iterable[int]) -> dict[int, str]:
     return dict(bulk.fetch(connection, _BY_ID, ids=bulk.pack(ids)))
+
+
+def url_contains(
+    url: ColumnElement[str], text: str, *, ignores_case: bool = False
+) -> ColumnElement[bool]:
+    """Test a URL for a text in any of its spellings. `ignores_case` says that LIKE does."""
+    contains = url.contains if ignores_case else url.icontains
+    # No URL is that long, and SQLite refuses a very long pattern.
+    spellings = (each for each in spellings_in_url(text) if len(each) <= 2 * MAX_URL_LENGTH)
+    return or_(false(), *(contains(each, autoescape=True) for each in spellings))
