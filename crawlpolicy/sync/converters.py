@@ -36,7 +36,7 @@ class _Converter:
         return asyncio.wrap_future(self.threads.submit(self.process.call, work))
 
     def close(self) -> None:
-        self.threads.shutdown(cancel_futures=True)
+        self.threads.shutdown()
         self.process.close()
 
 
@@ -66,7 +66,7 @@ class ConverterPool:
             converter.calls -= 1
 
     async def close(self) -> None:
-        """End the processes. Whatever comes later runs on the thread."""
+        """End the processes once they have done their work. Whatever comes later runs on the thread."""
         self._may_start, self._ready = False, []
         started, self._started = self._started, {}
         for converter in started.values():
@@ -99,8 +99,6 @@ class ConverterPool:
             warmed.add_done_callback(self._on_warmed)
 
     def _on_warmed(self, warmed: "asyncio.Future[object]") -> None:
-        if warmed.cancelled():
-            return
         if error := warmed.exception():
             logger.warning("a converter process did not start, so the sync is slower: %s", error)
         elif converter := self._started.get(warmed):

@@ -4,6 +4,7 @@ Calls and their results travel as pickles through its standard input and output.
 """
 
 import fcntl
+import gc
 import os
 import pickle
 import signal
@@ -18,6 +19,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _SECONDS_TO_EXIT = 5
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 class ProcessEndedError(Exception):
@@ -138,6 +140,7 @@ def _serve(watched: int) -> None:
     fcntl.fcntl(watched, fcntl.F_SETFL, os.O_ASYNC)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints is no answer.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     requests = os.fdopen(0, "rb")
     while requests.peek():
         work, seconds = pickle.load(requests)
