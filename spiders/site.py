@@ -196,6 +196,9 @@ class SiteSpider(Spider):
         result = self.frontier.reschedule(visit)
         if result is None:
             return []
+        if not (self._are_items_wanted or result.page):
+            self.frontier.mark_done(result)
+            return []
         self.open_pages.open(item := PageItem.from_visit(result), result)
         # Our own steps are taken without the item too, but then Scrapy's limit on memory would
         # not count a body that waits for them.
