@@ -200,9 +200,9 @@ class SiteSpider(Spider):
             self.frontier.mark_done(result)
             return []
         self.open_pages.open(item := PageItem.from_visit(result), result)
-        # Our own steps are taken without the item too, but then Scrapy's limit on memory would
-        # not count a body that waits for them.
-        return [item] if self._are_items_wanted or (result.page and result.page.body) else []
+        # Our own steps are taken without the item too. But a page with a body needs the item, so
+        # that Scrapy counts its memory, and waits for it before the pipelines close.
+        return [item] if self._are_items_wanted or result.http_status != 304 else []
 
     async def _with_own_items(
         self, items: list[PageItem], response: Response, task: Task

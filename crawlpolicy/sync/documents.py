@@ -56,6 +56,7 @@ class DocumentStore:
         """A change by which a page loses its text waits for the end of the run, if `may_hold`."""
         documents, held = Documents(connection, self._policy), HeldChanges(connection, self._policy)
         rows = documents.load(update.url_id for update in updates)
+        as_stored = {url_id: replace(row) for url_id, row in rows.items()}
         made = [update.url_id for update in updates if update.document]
         taken = documents.files_of_others(made) if made else set()
         changes, contents, moved, splits = [], {}, set(), {}
@@ -95,7 +96,7 @@ class DocumentStore:
                     moved.add(row.url_id)
             if row:
                 row.gone_in, row.gone_for = (run_id if update.gone_for else None), update.gone_for
-        documents.save(rows.values())
+        documents.save(row for url_id, row in rows.items() if row != as_stored.get(url_id))
         documents.save_contents(contents)
         # Other anchors leave the file as it is, but its chunks must cite them.
         published = contents | {key: documents.content(key) for key in moved - contents.keys()}

@@ -142,7 +142,7 @@ def read_links(
     loaded_as: AssetType | None = None,
 ) -> Links:
     """Read the response to `url`. `robots_tag` holds its X-Robots-Tag headers."""
-    if not is_html(content_type, body):
+    if not (body and is_html(content_type, body)):
         return Links(
             assets=_assets_of_file(body, url, content_type, loaded_as) if assets else {},
             noindex=read_directives(robots_tag, (), agent).noindex,
