@@ -1,11 +1,13 @@
 """The manual's examples and links hold."""
 
 import re
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 from crawlpolicy.policy.loading import parse_policy
+from crawlpolicy.reports import records
 from tests.support import CHECKOUT
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
@@ -57,3 +59,21 @@ def test_the_readme_lists_every_page_of_the_manual():
     readme = PAGES[0].read_text()
 
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        records.RunDetails,
+        records.SeedReport,
+        records.VariantReport,
+        records.HostReport,
+        records.DestinationReport,
+        records.MapReport,
+    ],
+)
+def test_the_manual_names_each_field_of_a_listing(record):
+    section = (CHECKOUT / "docs/commands.md").read_text().partition("## Fields")[2]
+    words = re.findall(r"\w+", section.partition("\n## ")[0])
+
+    assert [field.name for field in fields(record) if field.name not in words] == []

@@ -44,7 +44,7 @@ def run(
     ] = False,
     summary: Annotated[
         Literal["text", "json"],
-        typer.Option(help="With json, also print the closing report on standard output."),
+        typer.Option(help="With json, also print the summary on standard output."),
     ] = "text",
 ) -> None:
     """Crawl: resume the policy's unfinished run, or else start a new one."""
