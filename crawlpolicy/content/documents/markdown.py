@@ -146,11 +146,14 @@ def _convert(html: str) -> str:
 
 
 def _unescaped(found: re.Match[str]) -> str:
-    is_needless = found["mark"] or found["arrow"] or found["ampersand"]
-    if found["starts_block"]:
+    kind = found.lastgroup
+    if kind is None or kind == "ticks":
+        return found[0]
+    if kind == "starts_block":
         before = found.string[max(0, found.start() - 40) : found.start()].rpartition("\n")[2]
-        is_needless = _PAST_LINE_START.search(before)
-    return found[0].replace("\\", "") if is_needless else found[0]
+        if not _PAST_LINE_START.search(before):
+            return found[0]
+    return found[0].replace("\\", "")
 
 
 def _redact_text(root: "LexborNode", redact: Callable[[str], str]) -> None:

@@ -42,7 +42,8 @@ class Block:
 def blocks_of(content: bytes, path: str) -> list[Block]:
     if path.endswith(".pdf"):
         return []
-    text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", "replace").replace("\0", ""))
+    text = content.decode("utf-8-sig", "replace").replace("\0", "")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if path.endswith((".csv", ".tsv")):
         return [Block(text, head_lines=1)]
     if not path.endswith(MARKDOWN):

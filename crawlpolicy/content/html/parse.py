@@ -16,6 +16,8 @@ MAX_DEPTH = 200
 # Of a page's links once they are absolute: a long <base> multiplies the page.
 MAX_LINK_BYTES = 32_000_000
 
+# Few pages are this deep, and a selector finds that out much faster than a walk of the tree.
+_DEEPER_THAN_USUAL = " > ".join("*" * 40)
 _TAG = re.compile(rb"<(/?)([a-z][a-z0-9-]*)")
 _NEEDS_NO_END = re.compile(
     rb"a|area|base|br|col|embed|hr|img|input|li|link|meta|option|p|path|source|td|th|tr|wbr"
@@ -47,6 +49,8 @@ def parsable_length(body: bytes) -> int:
 
 def flatten_depths(root: "LexborNode") -> None:
     """Leave only the text of what lies below MAX_DEPTH."""
+    if root.css_first(_DEEPER_THAN_USUAL) is None:
+        return
     level = [root]
     for _ in range(MAX_DEPTH):
         level = [child for node in level for child in node.iter() if child.is_element_node]

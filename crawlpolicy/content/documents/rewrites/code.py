@@ -39,7 +39,7 @@ _WITHOUT_PRE = (
 
 def flatten_code(root: "LexborNode") -> None:
     """Leave each code block its text and its language."""
-    for block in root.css("pre:not(pre *)"):
+    for block in root.css("pre:not(pre *):has(*)"):
         for node in below(block, _NOT_COPIED):
             node.decompose(recursive=False)
         for node in below(block, f"{_GUTTER}:not(code, pre)"):
@@ -87,7 +87,7 @@ def _code(block: "LexborNode", language: str) -> str:
 def _text_of(block: "LexborNode") -> str:
     for line_break in block.css("br"):
         line_break.replace_with("\n")
-    lines = {node.mem_id for node in below(block, _LINES)}
+    lines = {node.mem_id for node in below(block, _LINES)} if children(block) else set()
     text = "".join(_lines_of(block, lines)) if lines else block.text()
     return text.replace("\xa0", " ").replace("\u200b", "")
 
