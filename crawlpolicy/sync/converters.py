@@ -66,7 +66,7 @@ class ConverterPool:
             converter.calls -= 1
 
     async def close(self) -> None:
-        """End the processes once they have done their work. Whatever comes later runs on the thread."""
+        """End the processes once they have done their work. Later work runs on the thread."""
         self._may_start, self._ready = False, []
         started, self._started = self._started, {}
         for converter in started.values():
