@@ -4,6 +4,8 @@
 slice it: they run for every link of a crawl.
 """
 
+import re
+from functools import lru_cache
 from unicodedata import normalize
 from urllib.parse import quote
 
@@ -11,6 +13,11 @@ from ada_url import join_url
 
 _WEB_SCHEMES = ("http://", "https://")
 _NEVER_ENCODED = "!#$%&'()*+,-./:;=?@[\\]^_|~"
+# An origin, and after it only what the standard leaves as it is.
+_PLAIN_URL = re.compile(
+    r"(https?://[a-z\d.:-]{1,260}+)(?:/(?!\.|%2[eE])[\w%+,.=~-]*+)++(?:\?[\w%&+,./=~-]*+)?",
+    re.ASCII,
+)
 
 
 def resolve(reference: str, base: str | None = None) -> str | None:
@@ -18,6 +25,17 @@ def resolve(reference: str, base: str | None = None) -> str | None:
 
     A user name and password are dropped, so that they can reach neither the store nor a log.
     """
+    if (plain := _PLAIN_URL.fullmatch(reference)) and _is_spelt_as_sent(plain[1]):
+        return reference
+    return _parse(reference, base)
+
+
+@lru_cache(maxsize=16_384)
+def _is_spelt_as_sent(origin: str) -> bool:
+    return _parse(origin, None) == f"{origin}/"
+
+
+def _parse(reference: str, base: str | None) -> str | None:
     try:
         url = join_url(base or reference, reference)
     except ValueError:

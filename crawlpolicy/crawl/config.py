@@ -1,12 +1,10 @@
 """A policy, made ready for one run."""
 
 import logging
-from collections.abc import Mapping
-from functools import cached_property
 from math import inf
 
 from crawlpolicy.causes import Cause
-from crawlpolicy.crawl.seeds import Seed
+from crawlpolicy.crawl.seeds import Seeds
 from crawlpolicy.impact.rules import ImpactRules
 from crawlpolicy.policy.operator import Operator
 from crawlpolicy.policy.schema import Policy
@@ -36,7 +34,7 @@ class CrawlConfig:
         worker_id: int,
         policy: Policy,
         operator: Operator,
-        seeds: Mapping[int, Seed],
+        seeds: Seeds,
         scope: Scope,
     ) -> None:
         self.run_id = run.id
@@ -51,13 +49,13 @@ class CrawlConfig:
             self.settings_hash = settings_hash_of(policy)
         self.seeds = seeds
         self.scope = scope
-        scope.add_seed_hosts(host_of(seed.listed.url) for seed in seeds.values())
+        scope.add_seed_hosts(map(host_of, seeds.listed.origins))
         self.ranker = make_ranker(policy)
         self._rules = ImpactRules(policy.impact, operator)
         self._budgets = Budgets(policy)
         self._most_pages = operator.max_pages
         self._queues: dict[str, QueueRow] = {}
-        written = {seed.listed.max_pages for seed in seeds.values()}
+        written = seeds.listed.limits
         self.is_limited = bool(self._budgets or self._most_pages or any(written))
         if self._most_pages and any((limit or inf) > self._most_pages for limit in written):
             logger.warning("CRAWLPOLICY_MAX_PAGES holds each seed to %d pages", self._most_pages)
@@ -75,7 +73,7 @@ class CrawlConfig:
     def quotas(self, url: str, seed_id: int) -> list[Quota]:
         """Return the limits that a URL is charged to when it leaves the queue."""
         found = self._budgets.quotas(url, seed_id)
-        if seed := self.seeds.get(seed_id):
+        if self.is_limited and (seed := self.seeds.get(seed_id)):
             limit, rule = seed.listed.max_pages, seed.listed.at
             if self._most_pages and self._most_pages < (limit or inf):
                 limit, rule = self._most_pages, "CRAWLPOLICY_MAX_PAGES"
@@ -88,13 +86,9 @@ class CrawlConfig:
         """The check of a known page is free of the policy's limits, but not of the operator's."""
         if not (self._most_pages and self.seeds):
             return []
-        seed = self._first_seeds.get(origin_of(url)) or next(iter(self.seeds.values()))
+        seed = self.seeds.first_on(origin_of(url)) or next(iter(self.seeds.values()))
         reason = f"{Cause.MAX_PAGES}: {seed.listed.url} has had its {self._most_pages:,}"
         return [Quota(f"max_pages:{seed.id}", self._most_pages, reason, "CRAWLPOLICY_MAX_PAGES")]
-
-    @cached_property
-    def _first_seeds(self) -> dict[str, Seed]:
-        return {origin_of(seed.listed.url): seed for seed in reversed(list(self.seeds.values()))}
 
 
 def load_labels(connection: Connection, policy: Policy, scope: Scope) -> None:

@@ -128,8 +128,8 @@ class Crawl:
             remove_notice(connection, run.id, REFRESH_TOPIC)
             update_run(connection, run.id, fingerprint=self._policy.source.fingerprint)
         seeds = register_seeds(connection, run.id, self._policy)
-        self._services.identity.trust(seed.listed.url for seed in seeds.values())
-        self._services.robots.set_seeds(seed.listed.url for seed in seeds.values())
+        self._services.identity.trust(f"{origin}/" for origin in seeds.listed.origins)
+        self._services.robots.set_seeds(seeds.listed)
         load_labels(connection, self._policy, self._services.scope)
         config = CrawlConfig(
             run, self._worker_id, self._policy, self._services.operator, seeds, self._services.scope
@@ -144,7 +144,7 @@ class Crawl:
         own_agent = f"{self._policy.fetch.agent}/"
         return {
             seed.id: await asyncio.to_thread(read_top_pages, seed.access_log, own_agent)
-            for seed in config.seeds.values()
+            for seed in config.seeds.of_kind(lambda seed: seed.access_log)
             if seed.access_log
         }
 

@@ -1,14 +1,19 @@
 """A run's seed URLs, and their ids in the store."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import partial
+from array import array
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import accumulate, islice
+from typing import NamedTuple, cast
 
 from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.policy.kinds import SeedEntry
 from crawlpolicy.policy.placeholders import fill
 from crawlpolicy.policy.schema import Policy
-from crawlpolicy.policy.seeds import SeedUrl
+from crawlpolicy.policy.seed_urls import NameIndex, SeedUrl, SeedUrls
 from crawlpolicy.scope.seeds import AccessLog, HostLabelsSitemap, LlmsTxt, SeedSource, Sitemap
 from crawlpolicy.scope.verdict import SEED_SOURCES
 from crawlpolicy.store.database import Connection
@@ -16,6 +21,8 @@ from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.map.seeds import SeedRow, load_seeds, save_seeds, update_seeds
 from crawlpolicy.store.site.labels import origins_with
 from crawlpolicy.store.states import Stage
+
+SAVED_AT_ONCE = 5000
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,30 +68,102 @@ def stored_name(entry: SeedEntry, url: SeedUrl) -> str:
     return f"{url.url} ({params.file})" if isinstance(params, AccessLog.Params) else url.url
 
 
-def register_seeds(connection: Connection, run_id: int, policy: Policy) -> dict[int, Seed]:
+class _Part(NamedTuple):
+    """The positions of one entry's URLs among all, and the id of its first seed."""
+
+    entry: SeedEntry
+    positions: range
+    first_id: int
+
+
+class Seeds(Mapping[int, Seed]):
+    """A run's seeds by id, in the order written. Each is built when it is asked for."""
+
+    def __init__(
+        self, lists: Sequence[tuple[SeedEntry, SeedUrls]], ids: Sequence[int], is_read: bytes
+    ) -> None:
+        """`ids` go by position; of a repeated one, the first counts. `is_read` goes by id."""
+        self.listed = SeedUrls.joined([urls for _, urls in lists])
+        self._ids, self._is_read = ids, is_read
+        self._positions = array("i", [-1]) * len(is_read)
+        for position in reversed(range(len(ids))):
+            self._positions[ids[position]] = position
+        self._count = len(is_read) - self._positions.count(-1)
+        self._ends = list(accumulate(len(urls) for _, urls in lists))
+        self._parts = []
+        for (entry, urls), end in zip(lists, self._ends, strict=True):
+            positions = range(end - len(urls), end)
+            self._parts.append(_Part(entry, positions, next(self._ids_at(positions), 0)))
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[int]:
+        return self._ids_at(range(len(self._ids)))
+
+    def __contains__(self, seed_id: object) -> bool:
+        is_known = isinstance(seed_id, int) and 0 <= seed_id < len(self._positions)
+        return is_known and self._positions[cast(int, seed_id)] >= 0
+
+    def __getitem__(self, seed_id: int) -> Seed:
+        if seed_id not in self:
+            raise KeyError(seed_id)
+        position = self._positions[seed_id]
+        entry, _, first_id = self._parts[bisect_right(self._ends, position)]
+        return Seed(seed_id, self.listed[position], entry, first_id, bool(self._is_read[seed_id]))
+
+    def of_kind(self, test: Callable[[Seed], object]) -> Iterator[Seed]:
+        """Yield the seeds of those entries whose first seed passes the test."""
+        for part in self._parts:
+            if part.first_id and test(self[part.first_id]):
+                yield from map(self.__getitem__, self._ids_at(part.positions))
+
+    def first_on(self, origin: str) -> Seed | None:
+        positions = self.listed.origins.get(origin)
+        return self[self._ids[positions[0]]] if positions else None
+
+    def _ids_at(self, positions: range) -> Iterator[int]:
+        return (self._ids[at] for at in positions if self._positions[self._ids[at]] == at)
+
+
+def register_seeds(
+    connection: Connection, run_id: int, policy: Policy, *, save: bool = True
+) -> Seeds:
     """Give each of the policy's seed URLs the id that it has in this run, or a new one."""
-    rows = {(row.kind, row.url): row for row in load_seeds(connection, run_id)}
-    seeds: dict[int, Seed] = {}
-    changed = []
-    for entry in policy.seeds:
-        first = 0
-        for url in urls_of(entry, connection):
-            settings = (url.follow_links, url.max_pages)
-            name = stored_name(entry, url)
-            row = rows.get((entry.kind, name))
+    index, is_read = NameIndex(), bytearray(1)
+    shared = cache(lambda follow_links, max_pages: (follow_links, max_pages))
+    # By id. It is None once a URL has taken the id.
+    settings: list[tuple[bool, int | None] | None] = [None]
+    for row in load_seeds(connection, run_id):  # The ids count up from 1.
+        index.setdefault(f"{row.kind} {row.url}", row.id)
+        is_read.append(row.stage != Stage.NEW)
+        settings.append(shared(row.follow_links, row.max_pages))
+    lists = [(entry, SeedUrls.joined([urls_of(entry, connection)])) for entry in policy.seeds]
+    ids, placeholders = array("i"), policy.source.placeholders
+    changed: defaultdict[tuple[bool, int | None], array[int]] = defaultdict(partial(array, "i"))
+
+    def new_rows() -> Iterator[SeedRow]:
+        for entry, url in ((entry, url) for entry, urls in lists for url in urls):
+            name, wanted = stored_name(entry, url), (url.follow_links, url.max_pages)
             # A run of the first release has the URL with its secrets filled in.
-            row = row or rows.get((entry.kind, fill(url.url, policy.source.placeholders)))
-            if row is None:
-                row = SeedRow(run_id, len(rows) + 1, entry.kind, name, *settings)
-                changed.append(rows.setdefault((entry.kind, name), row))
-            elif row.id in seeds:
-                continue
-            elif (row.follow_links, row.max_pages) != settings:
-                changed.append(replace(row, follow_links=settings[0], max_pages=settings[1]))
-            first = first or row.id
-            seeds[row.id] = Seed(row.id, url, entry, first, row.stage != Stage.NEW)
-    save_seeds(connection, changed)
-    return seeds
+            filled = fill(url.url, placeholders)
+            old_id = index.get(f"{entry.kind} {filled}") if filled != name else None
+            ids.append(seed_id := index.setdefault(f"{entry.kind} {name}", old_id or len(is_read)))
+            if seed_id == len(is_read):
+                is_read.append(False)
+                settings.append(None)
+                yield SeedRow(run_id, seed_id, entry.kind, name, *wanted)
+            elif settings[seed_id] not in (None, wanted):
+                changed[wanted].append(seed_id)
+            settings[seed_id] = None
+
+    rows = new_rows()
+    while some := list(islice(rows, SAVED_AT_ONCE)):
+        if save:
+            save_seeds(connection, some)
+    for (follow, most), seed_ids in changed.items() if save else ():
+        update_seeds(connection, run_id, seed_ids, follow_links=follow, max_pages=most)
+    return Seeds(lists, ids, bytes(is_read))
 
 
 def blame_seed(batch: MapBatch, row: MapRow, reason: str) -> None:

@@ -67,7 +67,7 @@ class Identity:
         self._client = client
         self._home = ""
         self._seed_origins: set[str] = set()
-        self.trust(seed.url for seed in policy.listed)
+        self.trust(f"{origin}/" for origin in policy.listed.origins)
         fetch = policy.fetch
         self._agent = fetch.user_agent or f"{fetch.agent}/{__version__}"
         given = _titled(fetch.headers)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Protocol
@@ -21,9 +21,9 @@ from crawlpolicy.fetch.client import (
 from crawlpolicy.fetch.identity import Identity
 from crawlpolicy.impact.throttle import Throttle
 from crawlpolicy.policy.schema import Policy
+from crawlpolicy.policy.seed_urls import SeedUrls
 from crawlpolicy.scope.filters import RobotsTxt
 from crawlpolicy.scope.robots import MAX_ROBOTS_BYTES, RobotsRules
-from crawlpolicy.urls import origin_of
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ class Robots:
         self._client = client
         self._throttle = throttle
         self._identity = identity
-        self._seeds: dict[str, list[str]] = {}
+        self._seeds = SeedUrls()
         self._entries: dict[str, RobotsEntry] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._failures: dict[str, str] = {}
@@ -99,11 +99,9 @@ class Robots:
             return f"a retry of {url}, which failed ({reason})"
         return None
 
-    def set_seeds(self, urls: Iterable[str]) -> None:
+    def set_seeds(self, seeds: SeedUrls) -> None:
         """Name the URLs that a stored copy may not refuse: the file may have been mended since."""
-        self._seeds = {}
-        for url in urls:
-            self._seeds.setdefault(origin_of(url), []).append(url)
+        self._seeds = seeds
 
     def last_entry(self, origin: str) -> RobotsEntry | None:
         """Return what is known, however old, with no request."""
@@ -125,7 +123,7 @@ class Robots:
         if known is None and self._copies and (copy := await self._copies.load(origin)):
             # Even a stale copy's Crawl-delay holds for the request that renews it.
             known = self._adopt(origin, copy[0], copy[1] + self._ttl)
-            refusals = map(known.refusal_of, self._seeds.get(origin, ()))
+            refusals = map(known.refusal_of, self._seeds.urls_on(origin))
             if known.expires_at > time.time() and not any(refusals):
                 return known
         try:

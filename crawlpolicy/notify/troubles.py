@@ -13,7 +13,7 @@ from crawlpolicy.reports.runs import report_run, seed_advice
 from crawlpolicy.runs.lookup import latest_run
 from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.store.database import Connection, Store
-from crawlpolicy.store.map.seeds import count_failed_seeds, load_seeds
+from crawlpolicy.store.map.seeds import count_failed_seeds, failed_seeds
 from crawlpolicy.store.runs.leases import tripped_hosts
 from crawlpolicy.store.runs.notices import load_notices
 from crawlpolicy.store.runs.runs import RunRow
@@ -88,7 +88,7 @@ def _of_results(connection: Connection, run: RunRow) -> Findings:
         Trouble.UNDELIVERED: "\n".join(undelivered) or None,
     }
     if failed := count_failed_seeds(connection, run.id):
-        first = next((seed.reason for seed in load_seeds(connection, run.id) if seed.reason), "")
+        first = next((seed.reason for seed in failed_seeds(connection, run.id) if seed.reason), "")
         findings[Trouble.SEED_FAILED] = (
             f"Seeds that failed in run {run.id}: {failed:,}. {first}\n"
             f"What to do: {seed_advice(first)}"

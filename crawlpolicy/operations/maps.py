@@ -11,7 +11,7 @@ from crawlpolicy.runs.lookup import latest_run, require_latest_run
 from crawlpolicy.runs.queue import RunQueue
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.map.queries import load_status_counts
-from crawlpolicy.store.map.seeds import load_seeds
+from crawlpolicy.store.map.seeds import failed_seeds
 from crawlpolicy.store.runs import runs
 from crawlpolicy.store.runs.notices import load_notices, remove_notice, save_notices
 from crawlpolicy.store.runs.runs import RunRow
@@ -90,5 +90,5 @@ def undo_failed_refresh(store: Store, policy: str, session: WorkerSession) -> st
 
 def _failures(connection: Connection, run_id: int) -> dict[str, str]:
     """An access log's reason may only say that some of its lines were passed over."""
-    seeds = load_seeds(connection, run_id)
+    seeds = failed_seeds(connection, run_id)
     return {seed.url: seed.reason for seed in seeds if seed.reason and seed.kind != "access_log"}

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from importlib import resources
 from importlib.resources.abc import Traversable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from crawlpolicy.policy.source.sandbox import granted, is_sandboxed
 from crawlpolicy.policy.source.variables import REDACTED, Variables
 from crawlpolicy.policy.source.yaml import DocumentReader
 from crawlpolicy.text import is_utf8, printable, suggestion
-from crawlpolicy.urls import host_of, origin_of, with_https
+from crawlpolicy.urls import host_of, with_https
 
 INLINE = "<inline>"
 _A_SEED = f"seeds: [{A_SEED}]"
@@ -254,7 +255,7 @@ def _other_placeholders(
     distinct = set(filter(is_distinct, secrets)) - {each.value for each in context.placeholders}
     if not distinct:
         return []
-    origins = {origin for seed in policy.listed for origin in with_https(origin_of(seed.url))}
+    origins = {each for origin in policy.listed.origins for each in with_https(origin)}
     in_seeds = {each.name for each in context.placeholders}
     return [
         Placeholder(names[value], value, origins)
@@ -277,5 +278,11 @@ def _fingerprint(policy: Policy, secrets: frozenset[str], placeholders: list[Pla
             mode="json", exclude_defaults=True, exclude={"name", "schedule", "notify"}
         )
     )
-    listed = masked("\n".join(fill(seed.url, placeholders) for seed in policy.listed))
-    return hashlib.sha256(json.dumps([settings, listed], sort_keys=True).encode()).hexdigest()
+    # It is the hash of the JSON for [settings, "one URL a line"], which is never built whole.
+    digest = hashlib.sha256(json.dumps([settings, ""], sort_keys=True).removesuffix('"]').encode())
+    urls, start = (fill(url, placeholders) for url in policy.listed.urls()), ""
+    while lines := "\n".join(islice(urls, 100)):
+        digest.update(json.dumps(masked(start + lines))[1:-1].encode())
+        start = "\n"
+    digest.update(b'"]')
+    return digest.hexdigest()

@@ -21,7 +21,7 @@ from crawlpolicy.policy.sections.notify import Receiver
 from crawlpolicy.policy.sections.schedule import Schedule
 from crawlpolicy.policy.sections.simulation import Simulation
 from crawlpolicy.policy.sections.sync import Sync
-from crawlpolicy.policy.seeds import SeedUrl
+from crawlpolicy.policy.seed_urls import SeedUrls
 from crawlpolicy.urls import host_of
 
 P = TypeVar("P", bound=Section)
@@ -112,13 +112,13 @@ class Policy(Section):
         return policy
 
     @cached_property
-    def listed(self) -> tuple[SeedUrl, ...]:
+    def listed(self) -> SeedUrls:
         """The URLs that the seeds list, in the order written."""
-        return tuple(url for seed in self.seeds for url in seed.params.listed)
+        return SeedUrls.joined([seed.params.listed for seed in self.seeds])
 
     @cached_property
     def seed_hosts(self) -> frozenset[str]:
-        return frozenset(host_of(seed.url) for seed in self.listed)
+        return frozenset(map(host_of, self.listed.origins))
 
     def filters_of(self, model: type[P]) -> list[P]:
         """The parameters of each filter of one kind."""

@@ -1,7 +1,7 @@
 """The parameters that the kinds of seed share. The kinds are in `scope/seeds.py`."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Annotated, Self
 
 from pydantic import Discriminator, Field, PrivateAttr, Tag, ValidationInfo, model_validator
@@ -18,18 +18,9 @@ from crawlpolicy.policy.errors import Problem, SectionError
 from crawlpolicy.policy.fields import Limit
 from crawlpolicy.policy.placeholders import hide_in_url, is_key_parameter, placeholders_in
 from crawlpolicy.policy.secrets import looks_secret
+from crawlpolicy.policy.seed_urls import NameIndex, SeedUrl, SeedUrls
 from crawlpolicy.policy.source.lines import SourceLine
 from crawlpolicy.policy.source.url_lists import read_url_list
-
-
-@dataclass(frozen=True, slots=True)
-class SeedUrl:
-    """A URL that a seed lists, with the seed's defaults applied."""
-
-    url: str
-    follow_links: bool
-    max_pages: int | None
-    at: str = field(compare=False)
 
 
 class UrlEntry(Section):
@@ -55,7 +46,7 @@ class SeedParams(Section):
     )
 
     @property
-    def listed(self) -> tuple[SeedUrl, ...]:
+    def listed(self) -> Iterable[SeedUrl]:
         """The URLs written in this seed. Their hosts are the seed hosts."""
         return ()
 
@@ -78,21 +69,19 @@ class ListingParams(SeedParams):
         "column.",
     )
 
-    _listed: tuple[SeedUrl, ...] = PrivateAttr(())
+    _listed: SeedUrls = PrivateAttr(default_factory=SeedUrls)
 
     @property
-    def listed(self) -> tuple[SeedUrl, ...]:
+    def listed(self) -> SeedUrls:
         return self._listed
 
     @model_validator(mode="after")
     def _list_urls(self, info: ValidationInfo) -> Self:
-        distinct: dict[str, SeedUrl] = {}
-        context = LoadContext.of(info)
-        for seed in (*self._written(context), *self._from_file(context)):
-            distinct.setdefault(seed.url, seed)
-        if not distinct:
+        context, first = LoadContext.of(info), NameIndex()
+        seeds = enumerate(chain(self._written(context), self._from_file(context)))
+        self._listed = SeedUrls(seed for n, seed in seeds if first.setdefault(seed.url, n) == n)
+        if not self._listed:
             raise ValueError('this seed lists no URL; give it "urls" or a "file"')
-        self._listed = tuple(distinct.values())
         return self
 
     def _written(self, context: LoadContext) -> Iterator[SeedUrl]:
@@ -108,12 +97,12 @@ class ListingParams(SeedParams):
                 url = _without_secrets(entry.url, line.find("url"), context)
                 yield SeedUrl(url, follow, entry.max_pages or self.max_pages, at)
 
-    def _from_file(self, context: LoadContext) -> list[SeedUrl]:
+    def _from_file(self, context: LoadContext) -> Iterator[SeedUrl]:
         if self.file is None:
-            return []
+            return
         try:
-            found = read_url_list(context.folder / self.file)
-            return [SeedUrl(url, self.follow_links, self.max_pages, at) for url, at in found]
+            for url, at in read_url_list(context.folder / self.file):
+                yield SeedUrl(url, self.follow_links, self.max_pages, at)
         except SectionError:
             raise
         except ValueError as error:

@@ -7,7 +7,7 @@ from crawlpolicy.reports.coverage import percent
 from crawlpolicy.reports.records import RunReport
 from crawlpolicy.reports.runs import report_run
 from crawlpolicy.store.database import Store
-from crawlpolicy.store.map.seeds import load_seeds
+from crawlpolicy.store.map.seeds import failed_seeds
 from crawlpolicy.store.states import Status
 
 
@@ -17,7 +17,7 @@ def shortfall(store: Store, cache: Warming | None, run_id: int) -> str | None:
         return None
     run = report_run(store, run_id)
     with store.read() as connection:
-        seeds = load_seeds(connection, run_id)
+        seeds = failed_seeds(connection, run_id)
     unread = [seed.reason for seed in seeds if "sitemap" in seed.kind and seed.reason][:1]
     missed = []
     if cache.require and (found := [*_missed_bounds(cache.require, cache, run), *unread]):

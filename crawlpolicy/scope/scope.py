@@ -166,10 +166,10 @@ class Scope:
         return verdict
 
     def _judge_host(self, url: str, source: Source) -> Verdict:
-        host = host_of(url)
         if source in _ON_ANY_HOST:
-            reason = _ON_ANY_HOST[source]
-        elif self._hosts.is_seed(host):
+            return Verdict(url, True, True, _ON_ANY_HOST[source])
+        host = host_of(url)
+        if self._hosts.is_seed(host):
             reason = _ON_A_SEED_HOST.get(source, "on a seed host")
         elif self._hosts.is_opened(host):
             reason = "on a host that an allow entry names"

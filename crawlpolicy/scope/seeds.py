@@ -14,7 +14,8 @@ from crawlpolicy.policy.base import FilePath, LoadContext, Many, WebUrl, sandbox
 from crawlpolicy.policy.errors import Problem, SectionError
 from crawlpolicy.policy.fields import Limit
 from crawlpolicy.policy.sections.labels import LabelMap
-from crawlpolicy.policy.seeds import ListingParams, SeedParams, SeedUrl, UrlOrEntry
+from crawlpolicy.policy.seed_urls import SeedUrl
+from crawlpolicy.policy.seeds import ListingParams, SeedParams, UrlOrEntry
 
 # Given labels and a limit, it returns the stored origins that carry all the labels.
 FindOrigins = Callable[[LabelMap, int | None], Sequence[str]]

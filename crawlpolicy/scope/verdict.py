@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Source(StrEnum):
@@ -41,8 +42,7 @@ class Candidate:
     source: Source
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(NamedTuple):
     """The scope's decision on a URL.
 
     `url` is the URL after mutators, and `rule` the `file:line` that decided, if a line did.

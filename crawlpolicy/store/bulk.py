@@ -7,7 +7,8 @@ such wait, and on PostgreSQL one round trip.
 
 import json
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import lru_cache
+from itertools import count
 from typing import Any
 
 from sqlalchemy import (
@@ -20,11 +21,19 @@ from sqlalchemy import (
     bindparam,
     literal_column,
     select,
+    text,
     true,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
+
+MANY_ROWS = 1000
+# How a field is read from an element, and from the first row.
+_FIELDS = {
+    "sqlite": ("json_extract(value, '$[{0}]')", "SELECT json_extract(:first, '$[{0}]')"),
+    "postgresql": ("(value->>{0})::{1}", "SELECT CAST(CAST(:first AS jsonb)->>{0} AS {1})"),
+}
 
 
 class _Elements(FunctionElement[Any]):
@@ -104,9 +113,24 @@ def upsert(
     """
     common = tuple(shared.values())
     if packed := [(*row, *common) for row in rows] if common else list(rows):
-        statement = _upsert(connection.dialect, table, (*columns, *shared), keep, add)
-        return connection.execute(statement, {"rows": pack(packed)}).rowcount
+        uniform, values = _as_parameters(packed)
+        statement = _upsert(connection.dialect, table, (*columns, *shared), uniform, keep, add)
+        return connection.execute(statement, values).rowcount
     return 0
+
+
+def _as_parameters(rows: Sequence[Sequence[Any]]) -> tuple[tuple[bool, ...], dict[str, str]]:
+    """Say which columns have one value in all rows. Those are sent only with the first row.
+
+    Each such choice is another statement to compile, so it is made only for many rows.
+    """
+    if len(rows) < MANY_ROWS:
+        return (False,) * len(rows[0]), {"rows": pack(rows)}
+    columns = list(zip(*rows, strict=True))
+    # One column stays in any case, so that there is an element for each row.
+    uniform = (False, *(column.count(column[0]) == len(rows) for column in columns[1:]))
+    varying = (column for column, same in zip(columns, uniform, strict=True) if not same)
+    return uniform, {"rows": pack(zip(*varying, strict=True)), "first": pack(rows[0])}
 
 
 def insert_into(dialect: Any, table: Table) -> Any:
@@ -120,18 +144,30 @@ def insert_into(dialect: Any, table: Table) -> Any:
     return postgresql.insert(table)
 
 
-@cache
+@lru_cache(maxsize=512)
 def _upsert(
-    dialect: Any, table: Table, names: tuple[str, ...], keep: bool, add: bool
+    dialect: Any,
+    table: Table,
+    names: tuple[str, ...],
+    uniform: tuple[bool, ...],
+    keep: bool,
+    add: bool,
 ) -> Executable:
-    spelling = "json_extract(value, '$[{0}]')" if dialect.name == "sqlite" else "(value->>{0})::{1}"
-    columns = [table.c[name] for name in names]
-    values: list[ColumnElement[Any]] = [
-        literal_column(spelling.format(index, column.type.compile(dialect)))
-        for index, column in enumerate(columns)
-    ]
+    columns, varying = [table.c[name] for name in names], count()
+    in_element, in_first = _FIELDS[dialect.name]
+    values: list[ColumnElement[Any]] = []
+    for index, column in enumerate(columns):
+        kind = column.type.compile(dialect)
+        if uniform[index]:
+            values.append(text(in_first.format(index, kind)).columns(column).scalar_subquery())
+        else:
+            values.append(literal_column(in_element.format(next(varying), kind)))
+    # The offset keeps SQLite from merging this query into the next, which would write out an
+    # element's JSON once for each column.
+    source = _Elements(bindparam("rows", type_=Text))
+    elements = select(literal_column("value")).select_from(source).offset(literal_column("0"))
     # Without a WHERE, SQLite takes the ON of ON CONFLICT for a join's.
-    rows = select(*values).select_from(_Elements(bindparam("rows", type_=Text))).where(true())
+    rows = select(*values).select_from(elements.subquery()).where(true())
     insert = insert_into(dialect, table).from_select(columns, rows)
     changes = {
         column.key: column + insert.excluded[column.key] if add else insert.excluded[column.key]

@@ -46,7 +46,7 @@ def seed_urls(connection: Connection, policy: Policy) -> list[str]:
     """Return the listed seeds, and those that the latest run has found."""
     latest = load_runs(connection, policy.name, limit=1)
     is_current = latest and latest[0].fingerprint == policy.source.fingerprint
-    stored = load_seeds(connection, latest[0].id) if is_current else []
+    stored = load_seeds(connection, latest[0].id) if is_current else ()
     return [seed.url for seed in policy.listed] + [seed.url for seed in stored]
 
 

@@ -14,7 +14,7 @@ from crawlpolicy.runs.lifecycle import RunOutcome, due_at
 from crawlpolicy.runs.transitions import RunEvent
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.map.queries import MapFilter, load_status_counts
-from crawlpolicy.store.map.seeds import load_seeds
+from crawlpolicy.store.map.seeds import failed_seeds
 from crawlpolicy.store.runs.runs import update_run
 from crawlpolicy.store.runs.schedule import last_run
 from crawlpolicy.store.states import Status
@@ -68,7 +68,7 @@ def after_seeds(store: Store, policy: Policy, run_id: int) -> RunOutcome:
 
 def _why_nothing(store: Store, run_id: int) -> str:
     with store.read() as connection:
-        why = next((seed.reason for seed in load_seeds(connection, run_id) if seed.reason), None)
+        why = next((seed.reason for seed in failed_seeds(connection, run_id) if seed.reason), None)
     for status in (Status.FAILED, Status.BLOCKLISTED, Status.SKIPPED):
         for entry in list_map(store, run_id, MapFilter(status), limit=1):
             happened = status if status is Status.FAILED else f"was {status}"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 from crawlpolicy.content.sitemaps.formats import ROOT, alternates_in, format_of, lastmod_in
 from crawlpolicy.content.sitemaps.gzip import CHUNK, Unpacked
@@ -22,8 +23,7 @@ _SECOND_COLUMN = re.compile(r"\t| https?://")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
-@dataclass(frozen=True, slots=True)
-class PageEntry:
+class PageEntry(NamedTuple):
     """A page that a sitemap lists."""
 
     url: str

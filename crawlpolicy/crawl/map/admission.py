@@ -61,9 +61,8 @@ class Admission:
         cache = config.policy.cache
         self.follows_pagination = bool(cache and cache.pagination and self.follows_links)
         self._takes_assets = bool(cache and cache.assets)
-        self._llms_txt_seeds = {
-            seed.id for seed in config.seeds.values() if type(seed.entry.params) is LlmsTxt.Params
-        }
+        llms_txt = config.seeds.of_kind(lambda seed: type(seed.entry.params) is LlmsTxt.Params)
+        self._llms_txt_seeds = {seed.id for seed in llms_txt}
         # The least depth at which each link was offered: most links are met again and again.
         self._offered: defaultdict[Source, dict[str, float]] = defaultdict(dict)
 

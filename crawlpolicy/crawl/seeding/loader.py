@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import islice
 
 from crawlpolicy.crawl.frontier.writer import BatchWriter
 from crawlpolicy.crawl.map.admission import NO_SEED, Discovery
@@ -41,10 +42,11 @@ class SeedLoader:
 
     async def load_seeds(self) -> None:
         """Read the seeds that are not yet read."""
-        unread = [seed for seed in self._config.seeds.values() if not seed.is_read]
-        pages = [seed for seed in unread if seed.is_page]
-        for start in range(0, len(pages), SEEDS_AT_ONCE):
-            await self._writer.transact(partial(self._admit, pages[start : start + SEEDS_AT_ONCE]))
+        seeds = self._config.seeds
+        pages = (seed for seed in seeds.of_kind(lambda seed: seed.is_page) if not seed.is_read)
+        while some := await asyncio.to_thread(list, islice(pages, SEEDS_AT_ONCE)):
+            await self._writer.transact(partial(self._admit, some))
+        unread = (seed for seed in seeds.of_kind(lambda seed: seed.sitemap) if not seed.is_read)
         sitemaps = ((seed, seed.sitemap) for seed in unread if seed.sitemap)
         async with asyncio.TaskGroup() as group:
             for _ in range(SITEMAP_READERS):
@@ -112,7 +114,7 @@ class SeedLoader:
             documents = Documents(batch.connection, config.policy.name)
             # An origin that this run has no business with is no longer the policy's.
             origins = queue_origins(batch.connection, batch.run_id)
-            origins.update(origin_of(seed.listed.url) for seed in config.seeds.values())
+            origins.update(config.seeds.listed.origins)
             urls = documents.not_on_map(batch.run_id, batch.variant_id)
             return [url for url in urls if origin_of(url) in origins]
 

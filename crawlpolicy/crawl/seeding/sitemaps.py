@@ -10,6 +10,7 @@ from crawlpolicy.content.sitemaps.llms_txt import FILE_NAME, read_llms_txt
 from crawlpolicy.content.sitemaps.parser import ChildSitemap, Finding, PageEntry, read_sitemap
 from crawlpolicy.crawl.frontier.writer import BatchWriter
 from crawlpolicy.crawl.map.admission import Admission, Discovery
+from crawlpolicy.crawl.seeding.batch_size import BatchSize
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.fetch.client import (
     FetchError,
@@ -31,7 +32,7 @@ from crawlpolicy.urls import is_web, origin_of, resolve, split_origin
 
 logger = logging.getLogger(__name__)
 
-ENTRIES_AT_ONCE = 2500
+CHARACTERS_AT_ONCE = 2_000_000
 ENTRY_COUNTER = "sitemap:"
 MAX_NESTING = 5
 MAX_SITEMAPS = 50_000
@@ -65,6 +66,7 @@ class SitemapReader:
         self._seen: set[str] = set()
         self._guess: str | None = None
         self._is_full = False
+        self._batch_size = BatchSize()
 
     async def read(self) -> None:
         for url in await self._first_sitemaps():
@@ -126,7 +128,9 @@ class SitemapReader:
                 result.body, result.url, alternates=self._params.alternates, dates=self._dates
             )
         children = []
-        while not self._is_full and (chunk := await asyncio.to_thread(_next_chunk, findings)):
+        next_chunk = partial(asyncio.to_thread, self._next_chunk, findings)
+        chunk = await next_chunk()
+        while chunk and not self._is_full:
             pages, dates = [], []
             for finding in chunk:
                 if isinstance(finding, PageEntry):
@@ -138,10 +142,19 @@ class SitemapReader:
                     raise FetchError(finding.message, transient=False)
                 else:
                     logger.warning("sitemap %s: %s", url, finding.message)
-            await self._writer.transact(
-                partial(self._admit, url, self._secrets.hide(tuple(pages), result.url), dates)
-            )
+            admit = partial(self._admit, url, self._secrets.hide(tuple(pages), result.url), dates)
+            with self._batch_size.timing(len(pages)):
+                # The database writes without the GIL, so the next entries are parsed meanwhile.
+                _, chunk = await asyncio.gather(self._writer.transact(admit), next_chunk())
         return list(self._secrets.hide(tuple(children), result.url))
+
+    def _next_chunk(self, findings: Iterator[Finding]) -> list[Finding]:
+        chunk, room = [], CHARACTERS_AT_ONCE
+        for finding in islice(findings, self._batch_size.size):
+            chunk.append(finding)
+            if isinstance(finding, PageEntry) and (room := room - len(finding.url)) < 0:
+                break
+        return chunk
 
     def _admit(
         self, sitemap: str, urls: tuple[str, ...], dates: list[str], batch: MapBatch
@@ -188,7 +201,3 @@ class SitemapReader:
             name = url if self._is_llms_txt else f"sitemap {url}"
             self.problems.append(f"{name} was not read ({reason})")
             logger.warning("%s", self.problems[-1])
-
-
-def _next_chunk(findings: Iterator[Finding]) -> list[Finding]:
-    return list(islice(findings, ENTRIES_AT_ONCE))

@@ -19,7 +19,7 @@ from crawlpolicy.scope.verdict import Source
 from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.map.budgets import load_used, save_used
 from crawlpolicy.store.map.queries import load_status_counts
-from crawlpolicy.store.map.seeds import load_seeds
+from crawlpolicy.store.map.seeds import failed_seeds
 from crawlpolicy.store.runs.notices import save_notices
 from crawlpolicy.store.states import Status
 
@@ -53,7 +53,7 @@ def _failed_seeds(batch: MapBatch) -> dict[int, str] | None:
     counts = load_status_counts(batch.connection, batch.run_id)
     if not any(c.cause == Cause.UNLISTED and c.variant_id == batch.variant_id for c in counts):
         return None
-    return {s.id: s.reason for s in load_seeds(batch.connection, batch.run_id) if s.reason}
+    return {s.id: s.reason for s in failed_seeds(batch.connection, batch.run_id) if s.reason}
 
 
 def _settle(

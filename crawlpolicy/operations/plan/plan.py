@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import count
 
 from crawlpolicy.crawl.config import NO_WORKER, CrawlConfig, load_labels
 from crawlpolicy.crawl.map.admission import NO_SEED
-from crawlpolicy.crawl.seeds import Seed, stored_name, urls_of
+from crawlpolicy.crawl.seeds import register_seeds
 from crawlpolicy.operations.plan.losses import Losses
 from crawlpolicy.operations.plan.replay import Replay, is_crawled
 from crawlpolicy.operations.plan.unused import unused_entries
@@ -74,10 +73,9 @@ def make_plan(store: Store, policy: Policy, operator: Operator) -> Plan:
     with store.read() as connection:
         run, scope = require_latest_run(connection, policy.name), Scope(policy)
         load_labels(connection, policy, scope)
-        ids = {(row.kind, row.url): row.id for row in load_seeds(connection, run.id)}
-        config = CrawlConfig(
-            run, NO_WORKER, policy, operator, _seeds(connection, policy, ids), scope
-        )
+        known_seeds = sum(1 for _ in load_seeds(connection, run.id))
+        seeds = register_seeds(connection, run.id, policy, save=False)
+        config = CrawlConfig(run, NO_WORKER, policy, operator, seeds, scope)
         before = _first_map(connection, run.id)
         after = Replay(connection, config, before).run()
         documents = [row.url for row in Documents(connection, policy.name).all()]
@@ -85,23 +83,9 @@ def make_plan(store: Store, policy: Policy, operator: Operator) -> Plan:
     known = {*documents, *(row.url for rows in (before, after) for row in rows.values())}
     unused = [Effect(None, Change.UNUSED, *each) for each in unused_entries(policy, known)]
     effects = [*_gained(before, after), *_lost(config, before, after), *pruned, *unused]
-    notes = [*_caveats(run, config, len(ids)), *_pruning_notes(policy, len(pruned), len(documents))]
+    notes = [*_caveats(run, config, known_seeds)]
+    notes += _pruning_notes(policy, len(pruned), len(documents))
     return Plan(run.id, effects, notes)
-
-
-def _seeds(
-    connection: Connection, policy: Policy, ids: Mapping[tuple[str, str], int]
-) -> dict[int, Seed]:
-    """Return the policy's seeds by id. A seed URL that the run had keeps its id."""
-    seeds: dict[int, Seed] = {}
-    new_ids = count(len(ids) + 1)
-    for entry in policy.seeds:
-        first = 0
-        for url in urls_of(entry, connection):
-            seed_id = ids.get((entry.kind, stored_name(entry, url))) or next(new_ids)
-            first = first or seed_id
-            seeds.setdefault(seed_id, Seed(seed_id, url, entry, first, is_read=False))
-    return seeds
 
 
 def _first_map(connection: Connection, run_id: int) -> dict[int, MapRow]:

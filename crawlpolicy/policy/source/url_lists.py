@@ -10,7 +10,7 @@ from pathlib import Path
 from crawlpolicy.policy import limits
 from crawlpolicy.policy.addresses import BLANKS, clean_url
 from crawlpolicy.policy.errors import Problem, SectionError
-from crawlpolicy.policy.source.files import SAVE_AS_UTF8, UNREADABLE, read_text
+from crawlpolicy.policy.source.files import SAVE_AS_UTF8, UNREADABLE, read_lines
 from crawlpolicy.text import printable, quoted
 
 _DELIMITERS = "\t;,|"
@@ -29,7 +29,6 @@ _URL_LIKE = re.compile(
 _COMMENT = re.compile(r"\s#(\s.*|\w*)$")
 # In a query or a file's name. Any other space may as well set off a title.
 _SPACE_IS_INSIDE = re.compile(r"\?|\.\w{2,5}$")
-_LINE = re.compile(r"(.*)\n?")
 _OPEN_CELL = re.compile(rf'(^|[{_DELIMITERS}])"')
 _QUOTED_NEIGHBOUR = re.compile(rf"""["'][{_DELIMITERS} ]+["']""")
 _OTHER_FORMATS = {
@@ -54,15 +53,18 @@ def read_url_list(path: Path) -> Iterator[tuple[str, str]]:
     """Yield each URL with its file and line. Bad lines are raised together at the end."""
     label = printable(path.name)
     try:
-        text = read_text(path, limits.MAX_URL_LIST_BYTES, "split it among several seeds")
+        lines = read_lines(path, limits.MAX_URL_LIST_BYTES, "split it among several seeds")
     except ValueError as error:
         raise ValueError(f"{printable(str(path))} {error}") from None
+    head = "\n".join(islice(filter(str.strip, lines()), 2))
     for start, complaint in _OTHER_FORMATS.items():
-        if re.match(start, text):
+        if re.match(start, head):
             raise ValueError(f"{label} {complaint}")
-    layout = _find_layout(text, label, is_table=path.suffix.lower() in (".csv", ".tsv"))
+    layout = _find_layout(
+        _first_rows(lines()), label, is_table=path.suffix.lower() in (".csv", ".tsv")
+    )
     problems = []
-    for number, cell in _cells(text, layout, label):
+    for number, cell in _cells(lines(), layout, label):
         try:
             if url := _url_in(cell, is_whole_line=layout.delimiter is None):
                 yield url, f"{label}:{number}"
@@ -91,20 +93,16 @@ def _url_in(cell: str, *, is_whole_line: bool) -> str | None:
     return url
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    return enumerate((found[1] for found in _LINE.finditer(text)), 1)
-
-
 def _has_content(line: str) -> bool:
     """Tell a row from a comment or an empty row. Inside a quoted cell every line counts."""
     is_empty = not line.lstrip(BLANKS + _DELIMITERS + '"')
     return not (is_empty or line.lstrip(BLANKS).startswith("#"))
 
 
-def _first_rows(text: str) -> list[tuple[int, str]]:
+def _first_rows(text: Iterator[str]) -> list[tuple[int, str]]:
     """Return the sample that decides the layout. The lines that a quoted cell spans are one row."""
     rows: list[tuple[int, str]] = []
-    lines = _lines(text)
+    lines = enumerate(text, 1)
     for number, line in islice((each for each in lines if _has_content(each[1])), _SAMPLE_LINES):
         row, following = line, islice(lines, _SAMPLE_LINES)
         while _OPEN_CELL.search(row) and row.count('"') % 2 and (more := next(following, None)):
@@ -119,9 +117,8 @@ def _split(line: str, delimiter: str) -> list[str]:
     return [cell.strip(BLANKS) for cell in cells]
 
 
-def _find_layout(text: str, label: str, *, is_table: bool) -> _Layout:
+def _find_layout(sample: list[tuple[int, str]], label: str, *, is_table: bool) -> _Layout:
     """Find the first row with a URL. What stands above it is a title or the header."""
-    sample = _first_rows(text)
     lines = [line for _, line in sample]
     for index, (number, line) in enumerate(sample):
         if not any(_URL_LIKE.match(cell) for mark in _DELIMITERS for cell in _split(line, mark)):
@@ -183,8 +180,8 @@ def _url_column(first: list[str], above: list[list[str]], at: str) -> int:
     return columns[0]
 
 
-def _cells(text: str, layout: _Layout, label: str) -> Iterator[tuple[int, str]]:
-    lines = ((number, line) for number, line in _lines(text) if number >= layout.first_line)
+def _cells(text: Iterator[str], layout: _Layout, label: str) -> Iterator[tuple[int, str]]:
+    lines = islice(enumerate(text, 1), layout.first_line - 1, None)
     if layout.delimiter is None:
         for number, line in lines:
             if _has_content(line):

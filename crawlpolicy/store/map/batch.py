@@ -3,7 +3,7 @@
 Every change of the map goes through a batch, which keeps the status counts in step with the rows.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from operator import attrgetter, itemgetter
@@ -221,12 +221,16 @@ class _Counts:
     """The amounts by which changed rows move the status counts and the seeds' progress."""
 
     def __init__(self) -> None:
+        self._steps: defaultdict[tuple[Any, ...], int] = defaultdict(int)
         self._status_counts: Counter[tuple[str, str, str, str]] = Counter()
         self._visited: Counter[int] = Counter()
         self._queued: Counter[int] = Counter()
 
     def add(self, values: tuple[Any, ...], step: int) -> None:
-        status, cache, reason, rule, seed_id = _counted_in(values)
+        self._steps[_counted_in(values)] += step
+
+    def _count(self, values: tuple[Any, ...], step: int) -> None:
+        status, cache, reason, rule, seed_id = values
         cause = reason.partition(":")[0]
         has_cause = status in (Status.SKIPPED, Status.FAILED) or cache == "uncacheable"
         if has_cause or cause in OF_DOCUMENTS:
@@ -239,6 +243,8 @@ class _Counts:
             self._visited[seed_id] += step
 
     def save(self, connection: Connection, run_id: int, variant_id: int) -> None:
+        while self._steps:
+            self._count(*self._steps.popitem())
         columns = ("status", "cache", "cause", "rule", "count")
         # In one order, so that concurrent batches cannot deadlock.
         rows = sorted((*key, step) for key, step in self._status_counts.items() if step)

@@ -1,7 +1,7 @@
 """A run's origin queues, and the worker that has each."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -10,8 +10,7 @@ from crawlpolicy.store.rows import RowMapper
 from crawlpolicy.store.tables import IS_WAITING, crawl_map, queues
 
 
-@dataclass(frozen=True, slots=True)
-class QueueRow:
+class QueueRow(NamedTuple):
     """An origin queue: the URLs of one origin that fall under the same limits."""
 
     id: int

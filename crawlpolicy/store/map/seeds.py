@@ -1,8 +1,9 @@
 """A run's seeds, one for each listed URL, and how far each has come."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Connection, and_, bindparam, func, select
@@ -30,12 +31,27 @@ class SeedRow:
 
 
 _SEED = RowMapper(SeedRow, seeds)
-_SEEDS = bulk.gathered(_SEED.select().where(seeds.c.run_id == bindparam("run_id")))
+_SEEDS_AT_ONCE = 5000
+_OF_RUN = _SEED.select().where(seeds.c.run_id == bindparam("run_id"))
+_NEXT = bulk.gathered(
+    _OF_RUN.where(seeds.c.id > bindparam("after")).order_by(seeds.c.id).limit(_SEEDS_AT_ONCE)
+)
+_FAILED = bulk.gathered(_OF_RUN.where(seeds.c.reason.is_not(None)))
 
 
-def load_seeds(connection: Connection, run_id: int) -> list[SeedRow]:
-    rows = _SEED.read_all(bulk.fetch(connection, _SEEDS, run_id=run_id))
-    return sorted(rows, key=lambda row: row.id)
+def load_seeds(connection: Connection, run_id: int) -> Iterator[SeedRow]:
+    """Yield the seeds by id. A list file may have given millions."""
+    after = 0
+    while values := bulk.fetch(connection, _NEXT, run_id=run_id, after=after):
+        rows = sorted(_SEED.read_all(values), key=attrgetter("id"))
+        yield from rows
+        after = rows[-1].id
+
+
+def failed_seeds(connection: Connection, run_id: int) -> list[SeedRow]:
+    """Return the seeds that have a reason, by id."""
+    rows = _SEED.read_all(bulk.fetch(connection, _FAILED, run_id=run_id))
+    return sorted(rows, key=attrgetter("id"))
 
 
 def save_seeds(connection: Connection, rows: Iterable[SeedRow]) -> None:

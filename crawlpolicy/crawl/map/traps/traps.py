@@ -48,7 +48,7 @@ class Traps:
     def read(self, batch: MapBatch, row: MapRow, links: Links) -> str | None:
         """Learn from a page. If it is a copy, return the reason to refuse its new links."""
         if pattern := self._growth.note(row.url, row.depth):
-            seeds = (seed.listed.url for seed in self._config.seeds.values())
+            seeds = self._config.seeds.listed.urls()
             notice = describe_growth(pattern, row.depth, seeds)
             save_notices(
                 batch.connection, batch.run_id, {GROWTH_TOPIC + str(key_of(pattern)): notice}
