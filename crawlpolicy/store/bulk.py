@@ -165,7 +165,7 @@ def _upsert(
     # The offset keeps SQLite from merging this query into the next, which would write out an
     # element's JSON once for each column.
     source = _Elements(bindparam("rows", type_=Text))
-    elements = select(literal_column("value")).select_from(source).offset(literal_column("0"))
+    elements = select(literal_column("value", Text)).select_from(source).offset(literal_column("0"))
     # Without a WHERE, SQLite takes the ON of ON CONFLICT for a join's.
     rows = select(*values).select_from(elements.subquery()).where(true())
     insert = insert_into(dialect, table).from_select(columns, rows)
@@ -184,5 +184,14 @@ def _upsert(
 
 def put(connection: Connection, table: Table, **values: Any) -> None:
     """Insert one row or update the given columns of it. Unlike `upsert`, it takes bytes."""
-    insert = insert_into(connection.dialect, table).values(values)
-    connection.execute(insert.on_conflict_do_update(index_elements=table.primary_key, set_=values))
+    connection.execute(_put(connection.dialect, table, tuple(values)), values)
+
+
+@lru_cache(maxsize=512)
+def _put(dialect: Any, table: Table, names: tuple[str, ...]) -> Executable:
+    insert = insert_into(dialect, table)
+    changes = {name: insert.excluded[name] for name in names}
+    statement: Executable = insert.on_conflict_do_update(
+        index_elements=table.primary_key, set_=changes
+    )
+    return statement

@@ -128,8 +128,8 @@ class SitemapReader:
                 result.body, result.url, alternates=self._params.alternates, dates=self._dates
             )
         children = []
-        next_chunk = partial(asyncio.to_thread, self._next_chunk, findings)
-        chunk = await next_chunk()
+        next_chunk = partial(self._next_chunk, findings)
+        chunk = await asyncio.to_thread(next_chunk)
         while chunk and not self._is_full:
             pages, dates = [], []
             for finding in chunk:
@@ -145,7 +145,8 @@ class SitemapReader:
             admit = partial(self._admit, url, self._secrets.hide(tuple(pages), result.url), dates)
             with self._batch_size.timing(len(pages)):
                 # The database writes without the GIL, so the next entries are parsed meanwhile.
-                _, chunk = await asyncio.gather(self._writer.transact(admit), next_chunk())
+                parsing = asyncio.to_thread(next_chunk)
+                _, chunk = await asyncio.gather(self._writer.transact(admit), parsing)
         return list(self._secrets.hide(tuple(children), result.url))
 
     def _next_chunk(self, findings: Iterator[Finding]) -> list[Finding]:
