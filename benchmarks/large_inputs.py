@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -34,7 +34,7 @@ class Cost:
     seconds: float
     cpu_seconds: float
     megabytes: float
-    checked: str
+    checked: str = ""
     """The work that it was seen to do."""
 
 
@@ -128,13 +128,12 @@ def _https(folder: Path, scale: float, commit: Commit | None) -> Iterator[Case]:
             "fetch": {"server_ip": {"*": HOST}},
         }
 
-        def connections() -> str:
-            return f", {len(set(log.read_text().split())):,} connections"
-
         def crawl(command: list[str]) -> Cost:
             log.write_text("")
             trusting = ["env", f"SSL_CERT_FILE={folder}/authority.pem", *command]
-            return _crawl(server, hosts * PAGES_A_HOST, trusting, connections)
+            cost = _crawl(server, hosts * PAGES_A_HOST, trusting)
+            connections = len(set(log.read_text().split()))
+            return replace(cost, checked=f"{cost.checked}, {connections:,} connections")
 
         yield Case(f"{hosts:,} HTTPS hosts", _beside(commit, run_command(policy)), crawl)
 
@@ -145,22 +144,20 @@ _CASES = {"sitemaps": _sitemaps, "list": _list_file, "patterns": _patterns, "htt
 def _queue(server: Nginx, urls: int, command: list[str]) -> Cost:
     """Measure a crawl until all its URLs are on the map. It fetches pages meanwhile."""
     server.forget()
-    *figures, has_ended = _run(command, lambda folder: _on_map(folder) >= urls)
-    if has_ended:
-        sys.exit("the crawl has ended before its URLs were queued")
-    return Cost(figures[0], figures[1], figures[2], f"{len(server.html_pages()):,} pages meanwhile")
+    cost = _run(command, until=lambda folder: _on_map(folder) >= urls)
+    return replace(cost, checked=f"{len(server.html_pages()):,} pages meanwhile")
 
 
-def _crawl(server: Nginx, pages: int, command: list[str], more: Callable[[], str] = str) -> Cost:
+def _crawl(server: Nginx, pages: int, command: list[str]) -> Cost:
     server.forget()
-    seconds, cpu_seconds, megabytes, _ = _run(command, lambda _folder: False)
+    cost = _run(command)
     if (served := len(server.html_pages())) != pages:
         sys.exit(f"the crawl fetched {served:,} pages, not {pages:,}")
-    return Cost(seconds, cpu_seconds, megabytes, f"{pages:,} pages{more()}")
+    return replace(cost, checked=f"{pages:,} pages")
 
 
-def _run(command: list[str], is_enough: Callable[[Path], bool]) -> tuple[float, float, float, bool]:
-    """Return the seconds, CPU seconds and peak megabytes, and whether it ended by itself."""
+def _run(command: list[str], until: Callable[[Path], bool] | None = None) -> Cost:
+    """Run a crawl to its end, or kill it as soon as `until` holds for its folder."""
     with tempfile.TemporaryDirectory(prefix="benchmark-") as name:
         started, was_killed = time.monotonic(), False
         with running(command, Path(name)) as crawl:
@@ -168,10 +165,12 @@ def _run(command: list[str], is_enough: Callable[[Path], bool]) -> tuple[float, 
                 time.sleep(0.05)
                 if time.monotonic() - started > TIMEOUT:
                     sys.exit("the crawl has stalled")
-                if was_killed := is_enough(Path(name)):
+                if was_killed := bool(until and until(Path(name))):
                     os.kill(crawl.pid, signal.SIGKILL)
-        seconds, usage = time.monotonic() - started, ended[2]
-    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, not was_killed
+        seconds, (_, status, usage) = time.monotonic() - started, ended
+        if not (until(Path(name)) if until else status == 0):
+            sys.exit(f"the crawl has ended early, with {os.waitstatus_to_exitcode(status)}")
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
 def _on_map(folder: Path) -> int:
