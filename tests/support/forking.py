@@ -1,7 +1,7 @@
-"""`crawlpolicy` processes, forked from one that has done the imports.
+"""`crawlpolicy` and `scrapy` processes, forked from one that has done the imports.
 
-Those would be a third of the suite's time. Other programs, such as `scrapy`, the installed package
-and the workers that a crawl starts itself, begin with a new interpreter.
+Those would be half of the suite's time. `Project.scrapy_crawl`, the installed package, and the
+runs and workers that the product starts itself begin with a new interpreter.
 """
 
 import multiprocessing
@@ -52,7 +52,7 @@ class Fork:
 @cache
 def _context(settings):
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([preloaded.__name__])
+    context.set_forkserver_preload(["fork_server"])
     with patch.dict(os.environ, settings, clear=True):
         forkserver.ensure_running()
     return context

@@ -6,6 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
+from preloaded import COMMANDS
+
 from tests.support.forking import Fork, python_settings
 from tests.support.process import POPEN, TIMEOUT, Process
 from tests.support.server import Site
@@ -68,16 +70,16 @@ class Project:
         policy = {"seeds": [_seed(seed) for seed in seeds], **sections}
         return self.write(file, json.dumps(policy, indent=2))
 
-    def start(self, program, *arguments):
+    def start(self, program, *arguments, may_fork=True):
         """Start a program, by preference the one installed beside this Python."""
         path = shutil.which(program, path=Path(sys.executable).parent) or program
-        can_fork = program == "crawlpolicy" and python_settings(self.env) == self._usual_settings
+        can_fork = program in COMMANDS and python_settings(self.env) == self._usual_settings
         process = Process(
             [path, *arguments],
             folder=self.folder,
             env=self.env | {"TEST_HOSTS": json.dumps(self.hosts)},
             log_stem=self._logs / str(len(self._processes)),
-            start=Fork if can_fork else POPEN,
+            start=Fork if may_fork and can_fork else POPEN,
         )
         self._processes.append(process)
         return process
@@ -96,10 +98,10 @@ class Project:
         return self.start_crawl(*options, policy=policy).wait(expect, timeout)
 
     def scrapy_crawl(self, *options, policy=POLICY, expect=0, timeout=TIMEOUT):
-        """Run `scrapy crawl site ...` to its end."""
+        """Run `scrapy crawl site ...` to its end, in a new interpreter."""
         __tracebackhide__ = True
         command = ["scrapy", "crawl", "site", "-a", f"policy={policy}", *options]
-        return self.start(*command).wait(expect, timeout)
+        return self.start(*command, may_fork=False).wait(expect, timeout)
 
     def listing(self, *arguments):
         return self.cli(*arguments, "--format", "jsonl").jsonl()
