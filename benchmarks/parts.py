@@ -28,7 +28,7 @@ from crawlpolicy.store.runs.runs import add_run
 from crawlpolicy.store.site.documents import Documents
 from crawlpolicy.sync.documents import DocumentStore
 from crawlpolicy.sync.merging import merge_duplicates
-from crawlpolicy.warming.schedule import Answer, Found, RenewalSchedule
+from crawlpolicy.warming.schedule import Found, Observation, RenewalSchedule
 
 TIMES = 10
 MOST_GROWTH = 15
@@ -38,7 +38,10 @@ SITE = "https://example.com"
 
 def _renew(_place: str, pages: int) -> None:
     """Take in the pages, and renew each three times, once after a purge."""
-    schedule, answer = RenewalSchedule(3600, 30, can_refresh=True), Answer(Found.FILLED, None, 3600)
+    schedule, answer = (
+        RenewalSchedule(3600, 30, can_refresh=True),
+        Observation(Found.FILLED, None, 3600),
+    )
     for number in range(pages):
         schedule.add(f"{SITE}/pages/{number}", 0.0, number, answer, number / pages * 600)
     renewed = 0

@@ -32,7 +32,7 @@ class Found(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Observation:
     """What the schedule needs to know of a response."""
 
     found: Found
@@ -41,7 +41,7 @@ class Answer:
 
 
 @dataclass(slots=True, eq=False)
-class Page:
+class KeptPage:
     """A page in one variant, and what is known of its copy in the cache."""
 
     url: str
@@ -66,30 +66,32 @@ class RenewalSchedule:
     """The pages of one origin in one variant. Of those that are due, the most visited is next."""
 
     def __init__(self, ttl: float, check_every: float, *, can_refresh: bool) -> None:
-        self.pages: dict[str, Page] = {}
+        self.pages: dict[str, KeptPage] = {}
         self._ttl = ttl
         self._check_every = check_every
         self._can_refresh = can_refresh
-        self._in_order: list[Page] = []
+        self._in_order: list[KeptPage] = []
         self._lifetimes: dict[int | None, Lifetime] = {}
-        self._controls: dict[Lifetime, Page] = {}
+        self._controls: dict[Lifetime, KeptPage] = {}
         """For each shortened lifetime, a page that is left to age, to show if that is wrong."""
         # An entry of either heap is void once its page has another `due_at`.
-        self._waiting: list[tuple[float, int, Page]] = []
-        self._due: list[tuple[float, int, float, Page]] = []
+        self._waiting: list[tuple[float, int, KeptPage]] = []
+        self._due: list[tuple[float, int, float, KeptPage]] = []
         self._random = Random(0)
 
-    def add(self, url: str, priority: float, seq: int, answer: Answer, fetched_at: float) -> None:
+    def add(
+        self, url: str, priority: float, seq: int, seen: Observation, fetched_at: float
+    ) -> None:
         """Take in a page that the crawl has fetched."""
         if known := self.pages.get(url):
             known.priority = priority
-            is_newer = answer.found is Found.FILLED and fetched_at > known.stored_at + AGE_SLACK
+            is_newer = seen.found is Found.FILLED and fetched_at > known.stored_at + AGE_SLACK
             if is_newer and known.due_at is not None:
-                self.record(known, answer, fetched_at)
+                self.record(known, seen, fetched_at)
             return
-        page = self.pages[url] = Page(url, priority, seq, self._lifetime_of(answer), -inf, -inf)
+        page = self.pages[url] = KeptPage(url, priority, seq, self._lifetime_of(seen), -inf, -inf)
         self._in_order.append(page)
-        self.record(page, answer, fetched_at)
+        self.record(page, seen, fetched_at)
 
     def next_at(self) -> float:
         """Return when `take` may next have a page."""
@@ -97,8 +99,8 @@ class RenewalSchedule:
             return -inf
         return self._waiting[0][0] if self._waiting else inf
 
-    def take(self, now: float) -> Page | None:
-        """Return the page to request now. Its answer must then be recorded."""
+    def take(self, now: float) -> KeptPage | None:
+        """Return the page to request now. What it finds must then be recorded."""
         while self._waiting and self._waiting[0][0] <= now:
             due_at, _, page = heapq.heappop(self._waiting)
             if page.due_at == due_at:
@@ -117,33 +119,33 @@ class RenewalSchedule:
             for *_, due_at, page in self._due
         )
 
-    def record(self, page: Page, answer: Answer, now: float) -> None:
-        """Learn from the answer to a request for the page, and plan the next."""
-        if answer.found is Found.NOTHING:
+    def record(self, page: KeptPage, seen: Observation, now: float) -> None:
+        """Learn from the response to a request for the page, and plan the next."""
+        if seen.found is Found.NOTHING:
             page.failures += 1
             page.expires_at = min(page.expires_at, now)
             wait = self._check_every * 2 ** min(page.failures - 1, 20)
             wait = min(wait, max(self._ttl, self._check_every))
             self._plan(page, now + wait, refresh=self._can_refresh)  # An error may be cached too.
             return
-        page.failures, page.lifetime = 0, self._lifetime_of(answer)
-        if not self._is_same_copy(page, answer, now):
-            page.stored_at, page.overdue_hits = now - (answer.age or 0.0), 0
+        page.failures, page.lifetime = 0, self._lifetime_of(seen)
+        if not self._is_same_copy(page, seen, now):
+            page.stored_at, page.overdue_hits = now - (seen.age or 0.0), 0
         page.expires_at = page.stored_at + self._seconds_for(page)
-        if page.expires_at > now and answer.found is not Found.STALE:
-            self._plan_renewal(page, now, is_hit=answer.found is Found.HIT)
+        if page.expires_at > now and seen.found is not Found.STALE:
+            self._plan_renewal(page, now, is_hit=seen.found is Found.HIT)
             return
         page.overdue_hits += 1
         age = now - page.stored_at
         # The first such hit may be a stale copy, which the cache then renews by itself.
-        if page.overdue_hits > 1 and answer.found is Found.HIT and answer.age is not None:
-            page.lifetime.note_outliving(answer.age)
+        if page.overdue_hits > 1 and seen.found is Found.HIT and seen.age is not None:
+            page.lifetime.note_outliving(seen.age)
         wait = max(RETRY_SECONDS, age * LEAD_SHARE) if page.overdue_hits > 1 else RETRY_SECONDS
-        if answer.found is Found.HIT:
+        if seen.found is Found.HIT:
             page.expires_at = now + wait
         self._plan(page, now + wait, refresh=self._can_refresh and page.overdue_hits == 1)
 
-    def take_probes(self, count: int, now: float) -> list[Page]:
+    def take_probes(self, count: int, now: float) -> list[KeptPage]:
         """Return unpopular pages that should be cached. Each must then be given to `probed`."""
         pool = self._random.sample(self._in_order, min(count * CANDIDATES, len(self._in_order)))
         pool.sort(key=lambda page: page.rank, reverse=True)
@@ -157,23 +159,23 @@ class RenewalSchedule:
             page.due_at = None
         return chosen
 
-    def probed(self, page: Page, answer: Answer, now: float) -> float | None:
+    def probed(self, page: KeptPage, seen: Observation, now: float) -> float | None:
         """Record a probe. If the copy was gone before its time, return its age when it went."""
         age, lost_at = now - page.stored_at, None
         if now < page.expires_at - RETRY_SECONDS:  # It may have waited long for its turn.
-            if answer.found is Found.FILLED:
+            if seen.found is Found.FILLED:
                 lost_at = age
-            elif answer.found is Found.HIT and self._is_same_copy(page, answer, now):
+            elif seen.found is Found.HIT and self._is_same_copy(page, seen, now):
                 page.lifetime.note_survival(age)
-            elif answer.found is Found.HIT:
-                lost_at = age - (answer.age or 0.0)
+            elif seen.found is Found.HIT:
+                lost_at = age - (seen.age or 0.0)
         is_control = self._controls.get(page.lifetime) is page
         if is_control and not page.lifetime.is_shortened:
             del self._controls[page.lifetime]
-        self.record(page, answer, now)
+        self.record(page, seen, now)
         return None if is_control else lost_at
 
-    def note_purge(self, lost: Iterable[tuple[Page, float]], now: float) -> None:
+    def note_purge(self, lost: Iterable[tuple[KeptPage, float]], now: float) -> None:
         """Make all pages due, but for the lost ones, which their probes have filled."""
         ages = dict(lost)
         for lifetime in {page.lifetime for page in ages}:
@@ -194,16 +196,16 @@ class RenewalSchedule:
                 # Without a refresh, so that a page which a visitor has refilled costs no render.
                 self._plan(page, now)
 
-    def _is_same_copy(self, page: Page, answer: Answer, now: float) -> bool:
-        if answer.found is Found.UNKNOWN:
+    def _is_same_copy(self, page: KeptPage, seen: Observation, now: float) -> bool:
+        if seen.found is Found.UNKNOWN:
             return not page.needs_refresh and now < page.expires_at
-        if answer.found is Found.FILLED or page.stored_at == -inf:
+        if seen.found is Found.FILLED or page.stored_at == -inf:
             return False
-        if answer.age is not None:
-            return abs(now - answer.age - page.stored_at) <= AGE_SLACK
-        return answer.found is Found.STALE or now < page.expires_at or not page.overdue_hits
+        if seen.age is not None:
+            return abs(now - seen.age - page.stored_at) <= AGE_SLACK
+        return seen.found is Found.STALE or now < page.expires_at or not page.overdue_hits
 
-    def _plan_renewal(self, page: Page, now: float, *, is_hit: bool) -> None:
+    def _plan_renewal(self, page: KeptPage, now: float, *, is_hit: bool) -> None:
         seconds = page.expires_at - page.stored_at
         lead = min(max(seconds * LEAD_SHARE, LEAST_LEAD), seconds / 2)
         # A hit in answer to a refresh means that the cache has ignored it.
@@ -214,20 +216,20 @@ class RenewalSchedule:
         else:
             self._plan(page, page.expires_at + JUST_AFTER)
 
-    def _plan(self, page: Page, due_at: float, *, refresh: bool = False) -> None:
+    def _plan(self, page: KeptPage, due_at: float, *, refresh: bool = False) -> None:
         page.due_at, page.needs_refresh = due_at, refresh
         heapq.heappush(self._waiting, (due_at, page.seq, page))
         if len(self._waiting) > 2 * len(self.pages) + CANDIDATES:
             valid = {each: at for at, _, each in self._waiting if each.due_at == at}
             self._waiting = sorted((at, each.seq, each) for each, at in valid.items())
 
-    def _seconds_for(self, page: Page) -> float:
+    def _seconds_for(self, page: KeptPage) -> float:
         is_control = self._controls.get(page.lifetime) is page
         return page.lifetime.claimed if is_control else page.lifetime.seconds
 
-    def _lifetime_of(self, answer: Answer) -> Lifetime:
+    def _lifetime_of(self, seen: Observation) -> Lifetime:
         # A cached page that claims no lifetime at all is speaking to browsers only.
-        claimed = round(answer.lifetime or 0) or None
+        claimed = round(seen.lifetime or 0) or None
         if claimed not in self._lifetimes:
             if len(self._lifetimes) > len(self.pages):  # A fixed `Expires` gives ever other values.
                 self._lifetimes.clear()

@@ -25,13 +25,13 @@ from crawlpolicy.store.runs.runs import load_run, update_run
 from crawlpolicy.store.runs.samples import trim_samples
 from crawlpolicy.store.states import KeepState, RunStatus, Stage, Status
 from crawlpolicy.store.thread import StoreThread
-from crawlpolicy.warming.keeper import Keeper
+from crawlpolicy.warming.renewer import Renewer
 from crawlpolicy.warming.sender import PageWarmer
 
 logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 1.0
-STANDING_SECONDS = 2.0
+ROLE_CHECK_SECONDS = 2.0
 SHORT_CRAWL_SECONDS = 10.0
 CHECKS_BETWEEN_SEEDS = 10
 SEED_SECONDS_PER_PAGE = 0.02
@@ -80,99 +80,101 @@ class KeepWarmSession:
         while True:
             try:
                 async with asyncio.TaskGroup() as tasks:
-                    keeper = Keeper(self._run_id, self._thread, self._services, self._warmer, tasks)
-                    tasks.create_task(self._keep_saving(keeper))
-                    await self._crawl_and_keep(keeper)
+                    renewer = Renewer(
+                        self._run_id, self._thread, self._services, self._warmer, tasks
+                    )
+                    tasks.create_task(self._keep_saving(renewer))
+                    await self._crawl_and_keep(renewer)
             except* _Replaced:
                 logger.warning("the run was reset or refreshed: reading its seeds again")
 
-    async def _crawl_and_keep(self, keeper: Keeper) -> None:
-        epoch, _ = await self._thread.read(self._standing)
-        await self._crawl_once(keeper)
-        keeper.is_crawling = False
-        await self._check_standing(epoch)
+    async def _crawl_and_keep(self, renewer: Renewer) -> None:
+        epoch, _ = await self._thread.read(self._epoch_and_role)
+        await self._crawl_once(renewer)
+        renewer.is_crawling = False
+        await self._check_role(epoch)
         await self._thread.run(self._end_first_pass)
         async with self._leases():
-            while not await self._check_standing(epoch):  # noqa: ASYNC110
-                await asyncio.sleep(STANDING_SECONDS)
-        await keeper.load()
-        self._say(f"Keeping {keeper.page_count:,} pages warm, until this process is stopped")
+            while not await self._check_role(epoch):  # noqa: ASYNC110
+                await asyncio.sleep(ROLE_CHECK_SECONDS)
+        await renewer.load()
+        self._say(f"Keeping {renewer.page_count:,} pages warm, until this process is stopped")
         while True:
-            async with self._leases(), _beside(self._keep_judging(keeper)):
-                await self._wait_for_seeds(keeper, epoch)
+            async with self._leases(), _in_background(self._keep_judging(renewer)):
+                await self._wait_for_seeds(renewer, epoch)
             await self._thread.write(self._reopen_seeds)
-            async with _beside(self._attend_long_crawl(keeper)):
-                await self._crawl_once(keeper)
-            keeper.is_crawling = False
-            await keeper.load()
+            async with _in_background(self._judge_during_crawl(renewer)):
+                await self._crawl_once(renewer)
+            renewer.is_crawling = False
+            await renewer.load()
 
-    async def _crawl_once(self, keeper: Keeper) -> None:
-        async with _beside(self._keep_loading(keeper)):
+    async def _crawl_once(self, renewer: Renewer) -> None:
+        async with _in_background(self._keep_loading(renewer)):
             await self._crawl.run()
 
     def _leases(self) -> AbstractAsyncContextManager[None]:
         """A crawl keeps the leases itself."""
-        return _beside(self._crawl.leases.keep(is_idle=True))
+        return _in_background(self._crawl.leases.keep(is_idle=True))
 
-    async def _keep_loading(self, keeper: Keeper) -> None:
+    async def _keep_loading(self, renewer: Renewer) -> None:
         """Pages may expire before the crawl has ended."""
         while True:
             began = time.monotonic()
-            if (await self._thread.read(self._standing))[1]:
-                await keeper.load()
+            if (await self._thread.read(self._epoch_and_role))[1]:
+                await renewer.load()
             await asyncio.sleep(max(TICK_SECONDS, (time.monotonic() - began) * REST_PER_SCAN))
 
-    async def _keep_saving(self, keeper: Keeper) -> None:
+    async def _keep_saving(self, renewer: Renewer) -> None:
         try:
             while True:
                 await asyncio.sleep(TICK_SECONDS)
-                await self._follow_blocklist(keeper)
-                await keeper.save()
+                await self._follow_blocklist(renewer)
+                await renewer.save()
         finally:
             with suppress(StoreError):
-                await keeper.save()
+                await renewer.save()
 
-    async def _follow_blocklist(self, keeper: Keeper) -> None:
+    async def _follow_blocklist(self, renewer: Renewer) -> None:
         run = await self._thread.read(load_run, self._run_id)
         if run and run.blocklist_edits != self._blocklist_edits:
             self._blocklist_edits = run.blocklist_edits
-            await keeper.load_blocklist()
+            await renewer.load_blocklist()
             counts = await self._thread.read(load_status_counts, self._run_id)
             self._has_waiting_pages = any(each.status == Status.WAITING for each in counts)
 
-    async def _attend_long_crawl(self, keeper: Keeper) -> None:
+    async def _judge_during_crawl(self, renewer: Renewer) -> None:
         """A short one need not slow the renewals, and its seeds have yet to show their problems."""
         await asyncio.sleep(SHORT_CRAWL_SECONDS)
-        keeper.is_crawling = True
-        await self._keep_judging(keeper)
+        renewer.is_crawling = True
+        await self._keep_judging(renewer)
 
-    async def _keep_judging(self, keeper: Keeper) -> None:
+    async def _keep_judging(self, renewer: Renewer) -> None:
         while True:
-            await keeper.save()
-            await keeper.load_blocklist()
-            late = 0 if self._services.throttle.limits.is_resting else keeper.count_late()
-            await self._thread.run(partial(self._judge, late, keeper.page_count))
-            await asyncio.sleep(max(self._check_every, keeper.page_count * JUDGE_SECONDS_PER_PAGE))
+            await renewer.save()
+            await renewer.load_blocklist()
+            late = 0 if self._services.throttle.limits.is_resting else renewer.count_late()
+            await self._thread.run(partial(self._judge, late, renewer.page_count))
+            await asyncio.sleep(max(self._check_every, renewer.page_count * JUDGE_SECONDS_PER_PAGE))
 
-    async def _wait_for_seeds(self, keeper: Keeper, epoch: int | None) -> None:
+    async def _wait_for_seeds(self, renewer: Renewer, epoch: int | None) -> None:
         usual = max(
-            self._check_every * CHECKS_BETWEEN_SEEDS, keeper.page_count * SEED_SECONDS_PER_PAGE
+            self._check_every * CHECKS_BETWEEN_SEEDS, renewer.page_count * SEED_SECONDS_PER_PAGE
         )
         end = time.monotonic() + (self._services.policy.schedule.crawl_interval or usual)
         while True:
-            await asyncio.sleep(STANDING_SECONDS)
-            await self._check_standing(epoch)
+            await asyncio.sleep(ROLE_CHECK_SECONDS)
+            await self._check_role(epoch)
             if time.monotonic() >= end or self._has_waiting_pages:
                 self._has_waiting_pages = False
                 return
 
-    async def _check_standing(self, epoch: int | None) -> bool:
-        current, is_leader = await self._thread.read(self._standing)
+    async def _check_role(self, epoch: int | None) -> bool:
+        current, is_leader = await self._thread.read(self._epoch_and_role)
         if current != epoch:
             raise _Replaced
         return is_leader
 
-    def _standing(self, connection: Connection) -> tuple[int | None, bool]:
+    def _epoch_and_role(self, connection: Connection) -> tuple[int | None, bool]:
         """Return the run's epoch, and whether this is its oldest worker, which alone renews."""
         run = load_run(connection, self._run_id)
         living = RunQueue(self._thread.store, connection).living[self._run_id]
@@ -224,7 +226,7 @@ class KeepWarmSession:
 
 
 @asynccontextmanager
-async def _beside(work: Coroutine[None, None, None]) -> AsyncIterator[None]:
+async def _in_background(work: Coroutine[None, None, None]) -> AsyncIterator[None]:
     """Run endless work for as long as the block lasts."""
     async with asyncio.TaskGroup() as group:
         task = group.create_task(work)

@@ -88,7 +88,7 @@ def test_a_plain_crawl_imports_nothing_that_only_other_work_needs(serve, project
 
     assert site.pages()[-1] == "/a"
     libraries = "alembic fastapi html_to_markdown markdown_it numpy psycopg rich selectolax"
-    ours = "sync dashboard content.documents.markdown warming.keeper pipelines.documents"
+    ours = "sync dashboard content.documents.markdown warming.renewer pipelines.documents"
     unwanted = {*libraries.split(), *(f"crawlpolicy.{name}" for name in ours.split())}
     assert "crawlpolicy.spiders.site" in loaded.split()
     assert not unwanted & set(loaded.split())

@@ -2,13 +2,13 @@
 
 import pytest
 
-from crawlpolicy.warming.schedule import Answer, Found, RenewalSchedule
+from crawlpolicy.warming.schedule import Found, Observation, RenewalSchedule
 
 STEP = 0.1
 
 
 class Simulation:
-    """A cache that keeps pages for `keeps` seconds, whatever `claims` says, and its keeper."""
+    """A cache that keeps pages for `keeps` seconds, whatever `claims` says, and its renewer."""
 
     def __init__(self, keeps, claims, *, refresh=True, tells_age=True, per_step=20, pages=20):
         self.keeps, self.claims, self.tells_age, self.per_step = keeps, claims, tells_age, per_step
@@ -27,10 +27,10 @@ class Simulation:
         self.requests += 1
         if self.has(url) and not (refresh and self.obeys_refresh):
             age = int(self.now - self.stored[url]) if self.tells_age else None
-            return Answer(Found.HIT, age, self.claims)
+            return Observation(Found.HIT, age, self.claims)
         self.stored[url] = self.now
         self.renders += 1
-        return Answer(Found.FILLED, None, self.claims)
+        return Observation(Found.FILLED, None, self.claims)
 
     def probe(self):
         pages = self.schedule.take_probes(4, self.now)
@@ -114,9 +114,9 @@ def test_a_refresh_that_the_cache_ignores_is_not_repeated():
 
 def test_a_failing_page_is_asked_for_ever_less_often():
     schedule, waits = RenewalSchedule(60, 10, can_refresh=False), []
-    schedule.add("/", 0, 0, Answer(Found.NOTHING), now := 0)
+    schedule.add("/", 0, 0, Observation(Found.NOTHING), now := 0)
     for _ in range(5):
         waits.append(schedule.next_at() - now)
         now = schedule.next_at()
-        schedule.record(schedule.take(now), Answer(Found.NOTHING), now)
+        schedule.record(schedule.take(now), Observation(Found.NOTHING), now)
     assert waits == [10, 20, 40, 60, 60]

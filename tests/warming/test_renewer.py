@@ -10,7 +10,7 @@ from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.runs.notices import load_notices
 from crawlpolicy.store.states import Status
 from crawlpolicy.store.thread import StoreThread
-from crawlpolicy.warming import keeper as module
+from crawlpolicy.warming import renewer as module
 from tests.support.paper import ORIGIN, begin_on_paper
 
 
@@ -32,12 +32,12 @@ def test_pages_past_the_limit_are_left_out_with_one_warning(
     config, throttle = transaction.config, Mock(**{"slots.host.return_value.concurrency": 1})
     services = SimpleNamespace(policy=config.policy, throttle=throttle)
     idle = SimpleNamespace(create_task=lambda work: work.close())
-    keeper = module.Keeper(config.run_id, StoreThread(store), services, None, idle)
+    renewer = module.Renewer(config.run_id, StoreThread(store), services, None, idle)
 
     for _ in range(2):
-        asyncio.run(keeper.load())
+        asyncio.run(renewer.load())
 
-    assert keeper.page_count == most
+    assert renewer.page_count == most
     assert caplog.text.count("renews at most") == warnings
     with store.read() as connection:
         assert len(load_notices(connection, config.run_id)) == warnings

@@ -19,7 +19,7 @@ from crawlpolicy.store.thread import StoreThread
 from crawlpolicy.urls import host_of, origin_of
 from crawlpolicy.warming.lifetimes import AGE_SLACK, SHORTEST
 from crawlpolicy.warming.results import save_results
-from crawlpolicy.warming.schedule import Answer, Found, Page, RenewalSchedule
+from crawlpolicy.warming.schedule import Found, KeptPage, Observation, RenewalSchedule
 from crawlpolicy.warming.sender import PageWarmer, WarmResult
 
 logger = logging.getLogger(__name__)
@@ -47,18 +47,18 @@ _FOUND = {
 
 
 @dataclass(slots=True, eq=False)
-class _Pages:
+class _OriginPages:
     """The pages of one origin in one variant, which one cache is taken to hold."""
 
     origin: str
     variant: Variant
     schedule: RenewalSchedule
-    turns: asyncio.Semaphore
+    concurrency: asyncio.Semaphore
     """Shared by the origin's variants. The choice of a page waits until it can soon be sent."""
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-class Keeper:
+class Renewer:
     """Follows each origin's schedule for as long as `tasks` lasts. The map holds its state."""
 
     def __init__(
@@ -85,8 +85,8 @@ class Keeper:
         self._warmer = warmer
         self._tasks = tasks
         self._variants = {key_of(each.name): each for each in variants_of(services.policy)}
-        self._all: dict[tuple[str, int], _Pages] = {}
-        self._turns: dict[str, asyncio.Semaphore] = {}
+        self._all: dict[tuple[str, int], _OriginPages] = {}
+        self._concurrency: dict[str, asyncio.Semaphore] = {}
         self._unsaved: list[WarmResult] = []
         self._loaded_until = 0.0
         self._blocked: set[tuple[int, int]] = set()
@@ -120,7 +120,7 @@ class Keeper:
                 return False
             self.page_count += 1
         pages, at = known or self._add_origin(row), row.fetched_at or time.time()
-        pages.schedule.add(row.url, row.priority, row.seq, _stored_answer(row), at)
+        pages.schedule.add(row.url, row.priority, row.seq, _observed_before(row), at)
         pages.changed.set()
         return True
 
@@ -143,47 +143,49 @@ class Keeper:
         if results:
             await self._thread.write(save_results, self._run_id, results)
 
-    def _add_origin(self, row: KeptRow) -> _Pages:
+    def _add_origin(self, row: KeptRow) -> _OriginPages:
         origin = origin_of(row.url)
-        if origin not in self._turns:
+        if origin not in self._concurrency:
             host = self._throttle.slots.host(host_of(origin))
-            self._turns[origin] = asyncio.Semaphore(host.concurrency)
+            self._concurrency[origin] = asyncio.Semaphore(host.concurrency)
         schedule = RenewalSchedule(
             self._settings.ttl, self._settings.check_every, can_refresh=bool(self._cache.refresh)
         )
-        pages = _Pages(origin, self._variants[row.variant_id], schedule, self._turns[origin])
+        pages = _OriginPages(
+            origin, self._variants[row.variant_id], schedule, self._concurrency[origin]
+        )
         self._all[origin, row.variant_id] = pages
         self._tasks.create_task(self._keep_renewing(pages))
         if self._cache.verify:
             self._tasks.create_task(self._keep_probing(pages))
         return pages
 
-    async def _keep_renewing(self, pages: _Pages) -> None:
+    async def _keep_renewing(self, pages: _OriginPages) -> None:
         while True:
             pages.changed.clear()
             if (wait := pages.schedule.next_at() - time.time()) > 0:
                 await wait_at_most(pages.changed, min(wait, LONGEST_SLEEP))
                 continue
-            await pages.turns.acquire()
+            await pages.concurrency.acquire()
             if page := pages.schedule.take(time.time()):
                 self._tasks.create_task(self._renew(pages, page))
             else:
-                pages.turns.release()
+                pages.concurrency.release()
 
-    async def _renew(self, pages: _Pages, page: Page) -> None:
+    async def _renew(self, pages: _OriginPages, page: KeptPage) -> None:
         began, refresh = time.monotonic(), page.needs_refresh
         result = await self._request(pages, page, refresh=refresh)
         if refresh and (result.age or 0) > AGE_SLACK and result.first is CacheStatus.HIT:
             self._warn_of_ignored_refresh(pages.origin, page.url)
-        pages.schedule.record(page, _answer_of(result), result.fetched_at or time.time())
+        pages.schedule.record(page, _observed(result), result.fetched_at or time.time())
         self._note(pages, page, result)
         if self.is_crawling:
             # Renewals go ahead of the crawl, which would never end if they took every turn.
             delay = self._throttle.slots.host(host_of(page.url)).delay
             await asyncio.sleep(min(time.monotonic() - began, LONGEST_REST) + delay)
-        pages.turns.release()
+        pages.concurrency.release()
 
-    async def _keep_probing(self, pages: _Pages) -> None:
+    async def _keep_probing(self, pages: _OriginPages) -> None:
         while True:
             await asyncio.sleep(self._settings.check_every)
             found = await self._probe(pages, PROBES)
@@ -195,7 +197,7 @@ class Keeper:
             if len(lost) >= max(len(found) * PURGED_SHARE, min(len(found), 2)):
                 await self._after_purge(pages, lost, len(found))
 
-    async def _probe(self, pages: _Pages, count: int) -> dict[Page, float | None]:
+    async def _probe(self, pages: _OriginPages, count: int) -> dict[KeptPage, float | None]:
         """Return the probed pages, each with the age at which its copy was lost, if it was."""
         schedule, found = pages.schedule, {}
         chosen = {page.url: page for page in schedule.take_probes(count, time.time())}
@@ -204,15 +206,15 @@ class Keeper:
         for row in await self._thread.read(
             load_kept, self._run_id, key_of(pages.variant.name), list(chosen)
         ):
-            answer, at = _stored_answer(row), row.fetched_at or 0.0
+            seen, at = _observed_before(row), row.fetched_at or 0.0
             # A `warm` call has renewed it, which would look like a purge.
-            if answer.found is Found.FILLED and at > chosen[row.url].stored_at + AGE_SLACK:
-                schedule.record(chosen.pop(row.url), answer, at)
+            if seen.found is Found.FILLED and at > chosen[row.url].stored_at + AGE_SLACK:
+                schedule.record(chosen.pop(row.url), seen, at)
                 pages.changed.set()
 
-        async def probe(page: Page) -> None:
+        async def probe(page: KeptPage) -> None:
             result = await self._request(pages, page, refresh=False)
-            found[page] = schedule.probed(page, _answer_of(result), time.time())
+            found[page] = schedule.probed(page, _observed(result), time.time())
             if result.first is CacheStatus.HIT and found[page] is None:
                 pages.changed.set()
             else:
@@ -223,7 +225,9 @@ class Keeper:
                 group.create_task(probe(page))
         return found
 
-    async def _after_purge(self, pages: _Pages, lost: list[tuple[Page, float]], of: int) -> None:
+    async def _after_purge(
+        self, pages: _OriginPages, lost: list[tuple[KeptPage, float]], of: int
+    ) -> None:
         now, filled = time.time(), {page for page, _ in lost}
         logger.warning(
             "%s has lost %d of %d probed pages before their time; warming all its pages as %s",
@@ -240,14 +244,14 @@ class Keeper:
         # Nothing may be awaited before this, or it would expire pages that are warm again.
         await self._thread.write(expire_urls, self._run_id, key_of(pages.variant.name), urls, now)
 
-    async def _request(self, pages: _Pages, page: Page, *, refresh: bool) -> WarmResult:
+    async def _request(self, pages: _OriginPages, page: KeptPage, *, refresh: bool) -> WarmResult:
         url_id, name = key_of(page.url), pages.variant.name
         if not self._blocked.isdisjoint({(url_id, key_of(name)), (url_id, ALL_VARIANTS)}):
             return WarmResult(page.url, name, Status.BLOCKLISTED)
         verify = self._cache.verifies(url_id)
         return await self._warmer.warm(page.url, pages.variant, refresh=refresh, verify=verify)
 
-    def _note(self, pages: _Pages, page: Page, result: WarmResult) -> None:
+    def _note(self, pages: _OriginPages, page: KeptPage, result: WarmResult) -> None:
         pages.changed.set()
         if page.failures == 1:
             why = result.reason or result.cache or result.status
@@ -267,20 +271,20 @@ class Keeper:
             )
 
 
-def _answer_of(result: WarmResult) -> Answer:
+def _observed(result: WarmResult) -> Observation:
     if result.status is not Status.FETCHED or result.cache is CacheStatus.UNCACHEABLE:
-        return Answer(Found.NOTHING)
+        return Observation(Found.NOTHING)
     found = _FOUND.get(result.first or CacheStatus.UNKNOWN, Found.UNKNOWN)
     # The verification of a new copy may report a second of rounding.
     is_new = found is Found.FILLED and (result.age or 0) <= AGE_SLACK
-    return Answer(found, None if is_new else result.age, result.lifetime)
+    return Observation(found, None if is_new else result.age, result.lifetime)
 
 
-def _stored_answer(row: KeptRow) -> Answer:
+def _observed_before(row: KeptRow) -> Observation:
     """The map knows only what was left of the lifetime. The next response gives the whole."""
     if row.status != Status.FETCHED:
-        return Answer(Found.NOTHING)
+        return Observation(Found.NOTHING)
     found = _FOUND.get(CacheStatus(row.cache or CacheStatus.UNKNOWN), Found.UNKNOWN)
     if row.expires_at is None or row.fetched_at is None:
-        return Answer(found)
-    return Answer(found, lifetime=max(row.expires_at - row.fetched_at, SHORTEST))
+        return Observation(found)
+    return Observation(found, lifetime=max(row.expires_at - row.fetched_at, SHORTEST))
