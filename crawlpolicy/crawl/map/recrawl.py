@@ -90,3 +90,9 @@ class RecrawlState:
         """A page is always due while its document is missing, outdated, or thought to be gone."""
         document = (self._documents or {}).get(row.url_id)
         return document is not None and document.gone_in is None
+
+
+def stored_pages(config: CrawlConfig, variant: str) -> Pages:
+    """Return a variant's stored links. A global `recrawl` also uses those of other policies."""
+    is_global = any(rule.scope == "global" for rule in config.policy.filters_of(Recrawl.Params))
+    return Pages(config.policy.name, variant, is_global=is_global)

@@ -15,13 +15,12 @@ from crawlpolicy.crawl.map.commit import VisitRecorder
 from crawlpolicy.crawl.map.dequeue import DequeueRequest, DequeueResult, dequeue
 from crawlpolicy.crawl.map.lastmod import note_listed, uses_lastmod
 from crawlpolicy.crawl.map.ranking import Ranking
-from crawlpolicy.crawl.map.recrawl import RecrawlState
+from crawlpolicy.crawl.map.recrawl import RecrawlState, stored_pages
 from crawlpolicy.crawl.map.redirects import Redirects
 from crawlpolicy.crawl.map.traps.traps import Traps
 from crawlpolicy.crawl.visits import Task, Visit
 from crawlpolicy.errors import StoreError
 from crawlpolicy.policy.variants import Variant
-from crawlpolicy.scope.filters import Recrawl
 from crawlpolicy.scope.rankers import PageRank
 from crawlpolicy.scope.verdict import ASSET_SOURCES
 from crawlpolicy.store.advisory import lock_map
@@ -33,7 +32,6 @@ from crawlpolicy.store.map.queues import QueueRow, hold_queues, save_queues, wai
 from crawlpolicy.store.runs.runs import RunSnapshot, share_run, touch_run, update_run
 from crawlpolicy.store.runs.workers import keep_worker, worker_ids_of
 from crawlpolicy.store.site.blocklist import blocked_by_hand
-from crawlpolicy.store.site.pages import Pages
 from crawlpolicy.store.states import Status
 
 if TYPE_CHECKING:
@@ -87,8 +85,7 @@ class MapTransaction:
         self._store = store
         self.document_store = document_store
         policy = config.policy
-        is_global = any(rule.scope == "global" for rule in policy.filters_of(Recrawl.Params))
-        self._pages = Pages(policy.name, variant.name, is_global=is_global)
+        self._pages = stored_pages(config, variant.name)
         ranker = policy.ranker.params
         self.ranking = (
             Ranking(config, ranker, self._pages) if isinstance(ranker, PageRank.Params) else None

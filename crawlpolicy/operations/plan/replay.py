@@ -8,6 +8,7 @@ from crawlpolicy.causes import Cause
 from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.map.admission import Admission, Discovery
 from crawlpolicy.crawl.map.dequeue import BudgetUsage, DequeueDecision, decide, quotas_owed, skip
+from crawlpolicy.crawl.map.recrawl import stored_pages
 from crawlpolicy.crawl.seeds import Seed
 from crawlpolicy.fetch.robots import RobotsEntry
 from crawlpolicy.policy.variants import variants_of
@@ -19,7 +20,6 @@ from crawlpolicy.store.database import Connection
 from crawlpolicy.store.keys import key_of
 from crawlpolicy.store.map.batch import MapBatch, MapRow
 from crawlpolicy.store.map.seeds import load_seeds
-from crawlpolicy.store.site.pages import Pages
 from crawlpolicy.store.site.robots import load_robots
 from crawlpolicy.store.states import Status
 from crawlpolicy.urls import origin_of
@@ -52,10 +52,7 @@ class Replay(Admission):
         self, connection: Connection, config: CrawlConfig, before: Mapping[int, MapRow]
     ) -> None:
         policy, variant = config.policy, variants_of(config.policy)[0]
-        is_global = any(rule.scope == "global" for rule in policy.filters_of(Recrawl.Params))
-        super().__init__(
-            config, Pages(policy.name, variant.name, is_global=is_global), variant, None
-        )
+        super().__init__(config, stored_pages(config, variant.name), variant, None)
         self._connection = connection
         self._before = before
         self._map = _UnsavedMap(connection, config.run_id, key_of(variant.name), 0)
