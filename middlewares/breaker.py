@@ -15,7 +15,7 @@ from crawlpolicy.downloader.client import cache_result_of
 from crawlpolicy.downloader.components import Components
 from crawlpolicy.downloader.context import context_of, take_permit
 from crawlpolicy.downloader.errors import CrawlStoppingIgnored, explain
-from crawlpolicy.downloader.headers import all_headers, retry_after
+from crawlpolicy.downloader.headers import all_headers, header, retry_after
 from crawlpolicy.downloader.standalone import Middleware, components_for
 from crawlpolicy.errors import UsageError
 from crawlpolicy.fetch.client import RequestKind
@@ -27,9 +27,7 @@ from .impact import ImpactMiddleware
 
 # Most responses have none of these, and then their headers need no reading.
 _TELLING_HEADERS = re.compile(rb"cache(?!-control)|varnish|\b(age|x-ac)\b|rate-?limit")
-_ASSET_TYPES = re.compile(
-    rb"image/|font/|audio/|video/|text/css|\w+/(x-)?javascript", re.IGNORECASE
-)
+_ASSET_TYPES = re.compile(r"image/|font/|audio/|video/|text/css|\w+/(x-)?javascript", re.IGNORECASE)
 # A check may itself have to wait for robots.txt or a login.
 _AWAITING_CHECKS = (RequestKind.PAGE, RequestKind.EXTERNAL, RequestKind.SITEMAP)
 
@@ -91,7 +89,7 @@ class BreakerMiddleware(Middleware):
         outcome.is_page = (
             context.kind in (RequestKind.PAGE, RequestKind.EXTERNAL)
             and request.method == "GET"
-            and not _ASSET_TYPES.match(response.headers.get(b"Content-Type") or b"")
+            and not _ASSET_TYPES.match(header(response, b"Content-Type"))
         )
 
     def _may_repeat(self, request: Request) -> bool:

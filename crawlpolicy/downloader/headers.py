@@ -9,12 +9,18 @@ from crawlpolicy.impact.outcomes import read_retry_after
 
 def header_lines(response: Response, name: bytes) -> list[str]:
     """Bytes that are not UTF-8 survive, so that a cookie can go back as it came."""
-    return [value.decode("utf-8", "surrogateescape") for value in response.headers.getlist(name)]
+    return [value.decode("utf-8", "surrogateescape") for value in _lines(response, name)]
 
 
 def header(response: Response, name: bytes) -> str:
     """Return the last line of that name, or nothing."""
-    return (response.headers.get(name) or b"").decode("latin-1")
+    lines = _lines(response, name)
+    return lines[-1].decode("latin-1") if lines else ""
+
+
+def _lines(response: Response, name: bytes) -> list[bytes]:
+    """`Headers` keeps lists under names in title case, and its own lookup takes five calls."""
+    return dict.get(response.headers, name.title(), [])
 
 
 def retry_after(response: Response) -> float | None:

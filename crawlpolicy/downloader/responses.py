@@ -217,7 +217,7 @@ def _links_of(task: Task, response: Response, policy: Policy, scope: Scope) -> L
     if links.truncated:
         limits = f"{MAX_LINKS:,} links, or of their size, or of tags"
         logger.warning("%s is past the limit of %s; the rest is ignored", response.url, limits)
-    refresh = _REFRESH.match(response.headers.get(b"Refresh") or b"")
+    refresh = _REFRESH.match(header(response, b"Refresh").encode("latin-1"))
     if refresh and (target := redirect_target(refresh[1], response.url)):
         return replace(links, plain=(target, *links.plain))
     return links

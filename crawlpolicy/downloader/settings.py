@@ -23,6 +23,10 @@ _UNLIMITED = 2**20
 _HANDLER = "crawlpolicy.downloader.handler.Handler"
 _DOWNLOADER = "crawlpolicy.downloader.replacements.PageDownloader"
 _DIRECT_DOWNLOADER = "crawlpolicy.downloader.direct.DirectDownloader"
+_IF_UNWATCHED = {
+    "SCHEDULER": "crawlpolicy.downloader.direct.FifoScheduler",
+    "LOG_FORMATTER": "crawlpolicy.downloader.direct.QuietFormatter",
+}
 _SCHEMES = ("http", "https")
 
 _Tables = dict[str, dict[str, Any]]
@@ -120,6 +124,8 @@ class CrawlAddon:
         forced = _forced_settings(policy)
         warn_of_overruled(settings, policy, forced, removed)
         settings.setdict(forced, FORCED_PRIORITY)
+        if "stats" in removed:
+            settings.setdict(_IF_UNWATCHED, FORCED_PRIORITY)
         settings.setdict(_default_settings(has_external=has_external), "addon")
         _add(settings, _OURS)
         # A role's cookies become placeholders as it gets them.

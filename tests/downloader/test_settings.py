@@ -33,18 +33,22 @@ def parts_of(settings=None, **sections):
     CrawlAddon(crawler).update_settings(crawler.settings)
     tables = ("DOWNLOADER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS")
     paths = [path for table in tables for path in crawler.settings.getwithbase(table)]
-    return {path.rpartition(".")[2] for path in [*paths, crawler.settings["DOWNLOADER"]]}
+    return {
+        path.rpartition(".")[2]
+        for path in [*paths, *map(crawler.settings.get, ("DOWNLOADER", "SCHEDULER"))]
+    }
 
 
 def test_a_plain_crawl_has_every_guard_and_no_idle_part():
     parts = parts_of()
     assert {"RobotsMiddleware", "AddressMiddleware", "ImpactMiddleware"} <= parts
     assert {"BreakerMiddleware", "DownloadTimeoutMiddleware", "DirectDownloader"} <= parts
+    assert "FifoScheduler" in parts
     assert not parts & (STATS | OPTIONAL)
 
 
 def test_stats_are_kept_if_the_log_shows_them():
-    assert parts_of({UNSEEN_STATS_SETTING: False}) >= STATS
+    assert parts_of({UNSEEN_STATS_SETTING: False}) >= {*STATS, "Scheduler"}
 
 
 @pytest.mark.parametrize(
@@ -64,7 +68,7 @@ def test_stats_are_kept_if_the_log_shows_them():
 def test_other_code_finds_scrapys_stats_slots_and_proxies(settings):
     parts = parts_of(settings)
     assert parts >= {*STATS, "HttpProxyMiddleware"}
-    assert "DirectDownloader" not in parts
+    assert not parts & {"DirectDownloader", "FifoScheduler"}
 
 
 def test_scrapys_slots_stay_if_the_user_has_set_them():
