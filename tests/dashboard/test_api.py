@@ -187,6 +187,7 @@ def test_bad_input_is_answered_with_its_cause(served, project):
         (f"GET /api/runs/{10**30}/logs", None, 404, "no run"),
         ("GET /api/runs/x", None, 400, "run_id"),
         ("GET /api/runs?limit=1001", None, 400, "limit"),
+        ("GET /api/feed?policy=shop&limit=1001", None, 400, "limit"),
         ("GET /api/map", None, 400, "policy"),
         ("GET /api/map?policy=shop", None, 404, "has no runs"),
         ("GET /api/map?policy=shop&status=odd", None, 400, "status"),

@@ -82,5 +82,7 @@ def test_a_search_that_cannot_be_answered_says_why(store):
         found(store, "apples")
     with pytest.raises(UsageError, match="limit"):
         found(store, "apples", limit=0)
+    with pytest.raises(UsageError, match="from 1 to 1,000"):
+        found(store, "apples", limit=1001)
     with pytest.raises(UsageError, match="2,000"):
         found(store, "apples " * 300)

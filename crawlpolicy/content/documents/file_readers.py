@@ -13,6 +13,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 MAX_MEMORY = 1024 * 1024 * 1024
+MAX_XML_BYTES = 64 * 1024 * 1024
 # A line this much shorter than the page's longest ends its paragraph.
 _FULL_LINE = 0.75
 # So does a step down to the next line that is this many times the page's usual one,
@@ -74,6 +75,9 @@ def read_docx(body: bytes) -> dict[str, Any]:
 
     about = {}
     with suppress(KeyError, SyntaxError), ZipFile(BytesIO(body)) as archive:
+        parts = (part for part in archive.infolist() if part.filename.endswith(".xml"))
+        if sum(part.file_size for part in parts) > MAX_XML_BYTES:
+            return {"past_limit": f"its text unpacks to more than {MAX_XML_BYTES >> 20} MiB"}
         for field in fromstring(archive.read("docProps/core.xml")):
             about[field.tag.rpartition("}")[2]] = field.text or ""
     converted = mammoth.convert_to_html(
@@ -141,5 +145,7 @@ def read_file(kind: str, body: bytes) -> dict[str, Any]:
             resource.setrlimit(limit, (most, most))
     try:
         return {"pdf": read_pdf, "docx": read_docx}[kind](body)
+    except MemoryError:
+        return {"past_limit": f"it needs more than {MAX_MEMORY >> 30} GiB of memory"}
     except Exception as error:  # noqa: BLE001 - a bad file can raise anything
         return {"error": str(error)[:200] or type(error).__name__}

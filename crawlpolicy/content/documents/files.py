@@ -45,6 +45,8 @@ def installed(kinds: Iterable[str]) -> list[str]:
 
 def file_to_markdown(url: str, body: bytes, kind: str, redact: Callable[[str], str]) -> Markdown:
     read = _read(body, kind)
+    if "past_limit" in read:
+        raise NoDocumentError(f"{Cause.UNREADABLE}: {read['past_limit']}")
     if "error" in read:
         raise NoDocumentError(f"{Cause.UNREADABLE}: damaged or locked ({redact(read['error'])})")
     html = f"<title>{escape(read['title'])}</title><body>{read['html']}".encode(errors="replace")

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from ruamel.yaml import YAML
 
-from crawlpolicy.content.documents import files
+from crawlpolicy.content.documents import file_readers, files
 from crawlpolicy.content.documents.convert import make_document
 from tests.support.files import docx, pdf
 
@@ -61,6 +61,19 @@ def test_a_pdf_is_a_pdf_under_any_type(content_type):
 def test_a_file_without_text_says_why(body, reason):
     with pytest.raises(files.NoDocumentError, match=reason):
         document(body)
+
+
+def test_a_small_word_file_that_unpacks_to_too_much_is_refused():
+    with pytest.raises(files.NoDocumentError, match=r"unreadable: .* unpacks to more than 64 MiB"):
+        document(docx("Tides", " " * 2**26))
+
+
+def test_a_reader_that_runs_out_of_memory_says_so(monkeypatch):
+    monkeypatch.setattr(file_readers.resource, "setrlimit", lambda *_: None)
+    monkeypatch.setattr(file_readers, "read_pdf", lambda _: bytes(2**60))
+    monkeypatch.setattr(files, "_read", lambda body, kind: file_readers.read_file(kind, body))
+    with pytest.raises(files.NoDocumentError, match="needs more than 1 GiB"):
+        document(pdf("Tides"))
 
 
 def reader_that_runs(command):
