@@ -75,7 +75,7 @@ def _search(address: str, _count: int) -> None:
 
 
 def _store_copies(address: str, count: int) -> None:
-    """Of every ten pages, one is a copy, and one nearly so with the first as its canonical URL."""
+    """Of every ten pages, one has the first one's hash, and one names it as canonical."""
     with closing(Store(address)) as store:
         search.fill(store, count, np.random.default_rng(0))
         with store.write() as connection:
@@ -83,8 +83,9 @@ def _store_copies(address: str, count: int) -> None:
             rows = list(documents.all())
             for first, copy, near in zip(rows[::10], rows[1::10], rows[2::10], strict=False):
                 first.text_hash = copy.text_hash = near.canonical = first.url
-                near.title = first.title
-                documents.save_contents({near.url_id: documents.content(first.url_id) + b"More."})
+                copy.title = near.title = first.title
+                content = documents.content(first.url_id)
+                documents.save_contents({copy.url_id: content, near.url_id: content})
             documents.save(rows)
 
 

@@ -32,11 +32,12 @@ _LOCKS = """
            count(*) FILTER (WHERE locktype = 'advisory' AND mode = 'ShareLock' AND objid < 1000)
     FROM pg_locks
 """
+_SIZE = "SELECT sum(pg_total_relation_size(t)) FROM unnest('{crawl_map,urls,pages}'::regclass[]) t"
 
 
 @dataclass(frozen=True)
 class Timing:
-    """What one crawl took. The last three are known on PostgreSQL only."""
+    """What one crawl took. The last four are known on PostgreSQL only."""
 
     seconds: float
     cpu_seconds: float
@@ -45,6 +46,8 @@ class Timing:
     """The share of the time in which a worker had locked the run's row or its counts."""
     waiting: float | None = None
     """The share of the time in which a worker waited for a lock."""
+    stored_bytes: float | None = None
+    """The size of the tables that grow with each page, with their indexes."""
 
 
 def main() -> None:
@@ -82,7 +85,9 @@ def _crawl_on_postgres(server: Nginx, hosts: list[str], workers: int) -> Timing:
         url, before = cluster.url(cluster.create_database()), cluster.cpu_seconds()
         with psycopg.connect(url, autocommit=True) as observer:
             timing = _crawl(server, hosts, workers, observer, CRAWLPOLICY_DB=url)
-            return replace(timing, server_cpu_seconds=cluster.cpu_seconds() - before)
+            [(size,)] = observer.execute(_SIZE).fetchall()
+            cpu = cluster.cpu_seconds() - before
+            return replace(timing, server_cpu_seconds=cpu, stored_bytes=float(size))
 
 
 def _crawl(
@@ -121,13 +126,13 @@ def _cpu_of_children() -> float:
 
 
 def _report(timings: dict[tuple[str, int], list[Timing]], pages: int) -> None:
-    def median(runs: list[Timing], field: str, style: str) -> str:
+    def median(runs: list[Timing], field: str, style: str, per: int = 1) -> str:
         known = [value for each in runs if (value := getattr(each, field)) is not None]
-        return format(statistics.median(known), style) if known else ""
+        return format(statistics.median(known) / per, style) if known else ""
 
     print(
         "| Store | Workers | Seconds | Pages a second | Against the first | Workers' CPU seconds"
-        " | Server's CPU seconds | Run locked | A worker waits |\n|---|" + "--:|" * 8
+        " | Server's CPU seconds | Run locked | A worker waits | Bytes a page |\n|---|" + "--:|" * 9
     )
     first = None
     for (store, workers), runs in timings.items():
@@ -137,6 +142,7 @@ def _report(timings: dict[tuple[str, int], list[Timing]], pages: int) -> None:
         cells += [f"{first / seconds:.2f}×"]
         cells += [median(runs, field, ".1f") for field in ("cpu_seconds", "server_cpu_seconds")]
         cells += [median(runs, field, ".0%") for field in ("locked", "waiting")]
+        cells += [median(runs, "stored_bytes", ",.0f", per=pages)]
         print(f"| {' | '.join(cells)} |")
 
 
