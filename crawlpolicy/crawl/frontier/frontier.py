@@ -274,7 +274,7 @@ class Frontier:
             while self._has_too_many_uncommitted():
                 # An open page may be waiting for a request of its own, which needs the permit.
                 self._throttle.release(permit)
-                await self.writer.next_commit()
+                await self.writer.first_commit()
                 permit = await self._throttle.acquire(task.url)
         except HostGaveUp as error:
             self.mark_done(Visit(task, Status.FAILED, str(error)))

@@ -56,6 +56,7 @@ class BatchWriter:
         self._transaction: MapTransaction | None = None
         self._pending = _Pending()
         self._due = asyncio.Event()
+        self._under_way: _Pending | None = None
 
     def begin(self, transaction: MapTransaction) -> None:
         """Write to this variant's map from now on. What a reset has left unwritten is dropped."""
@@ -94,6 +95,13 @@ class BatchWriter:
         if self.is_writing:
             await self._pending.done.wait()
 
+    async def first_commit(self) -> None:
+        """Wait for the commit that is under way, or else for the next."""
+        if self._under_way:
+            await self._under_way.done.wait()
+        else:
+            await self.next_commit()
+
     async def transact(self, work: Callable[[MapBatch], T], access: Access = Access.EXCLUSIVE) -> T:
         assert self._transaction is not None
         commit = await self._thread.run(partial(self._transaction.run, work, access))
@@ -126,9 +134,11 @@ class BatchWriter:
             requests=list(pending.requests.values()),
             requeued=pending.requeued,
         )
+        self._under_way = pending
         try:
             pending.stored, results = await self.transact(work, Access.CONCURRENT)
         finally:
+            self._under_way = None
             self.uncommitted -= len(pending.visits)
             pending.done.set()
         self._listener.on_committed(pending.visits)

@@ -82,3 +82,25 @@ def test_an_idle_writer_notices_that_another_process_has_ended_the_run():
 
     with pytest.raises(RunEnded):
         commits_after(act)
+
+
+def test_room_is_made_by_the_commit_under_way_and_not_only_by_the_one_after_it():
+    async def act(writer, _):
+        transact = writer.transact
+
+        async def slowly(*arguments):
+            await asyncio.sleep(0.1)
+            return await transact(*arguments)
+
+        writer.transact = slowly
+        for page in range(BATCH_PAGES):
+            writer.add(page)
+        await asyncio.sleep(0.05)
+        writer.add("later")
+        await writer.first_commit()
+        assert writer.uncommitted == 1
+        await writer.first_commit()
+        assert writer.uncommitted == 0
+        writer.transact = transact
+
+    assert [pages for _, pages in commits_after(act)] == [BATCH_PAGES, 1]
