@@ -19,7 +19,7 @@ class Recorder:
         self.commits = []
         self._started = asyncio.get_running_loop().time()
 
-    def run(self, work):
+    def run(self, work, access):
         return CommitResult(work(None), [], self.status, 1)
 
     def commit_and_dequeue(self, batch, visits, requests, requeued):
