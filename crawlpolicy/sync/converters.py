@@ -18,8 +18,8 @@ T = TypeVar("T")
 # Two convert about as many pages as the crawl can fetch and store.
 MOST_PROCESSES = 2
 CALLS_AHEAD = 8
-WORTH_A_PROCESS = 0.25
-"""The CPU seconds of conversion that pages must have waited for. A start costs about as much."""
+WORTH_A_PROCESS = 10.0
+"""The seconds that pages must have waited for the thread, summed. A few dozen stay below it."""
 
 
 @dataclass(slots=True)
@@ -85,8 +85,8 @@ class ConverterPool:
         start = time.thread_time()
         result = work()
         # The first conversion's time goes into imports.
-        if self._is_warm and self._on_thread > 1:
-            self._waited += time.thread_time() - start
+        if self._is_warm:
+            self._waited += (time.thread_time() - start) * (self._on_thread - 1)
         self._is_warm = True
         return result
 
