@@ -124,7 +124,7 @@ def _https(folder: Path, scale: float, commit: Commit | None) -> Iterator[Case]:
         urls = [f"https://h{number}.hosts.test:{port}/p/0" for number in range(hosts)]
         policy: dict[str, object] = {
             "seeds": [{"kind": "static_list", "params": {"urls": urls}}],
-            "impact": [{"site": "*", "delay": "1s"}],
+            "impact": [{"site": "*", "delay": "5s"}],
             "fetch": {"server_ip": {"*": HOST}},
         }
 

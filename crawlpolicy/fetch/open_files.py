@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 logger = logging.getLogger(__name__)
 
-MOST_IDLE = 250
+MOST_IDLE = 1024
+"""A new TLS connection costs as much CPU as several pages, and a kept one little memory."""
 RESERVED = 64
 """For the store, name lookups, feeds, documents and imports."""
 FILES_PER_REQUEST = 2

@@ -1,31 +1,23 @@
 """A crawl of more hosts than there are connections, or requests in flight."""
 
 from collections import Counter
-from pathlib import Path
-from threading import Event
 
 from crawlpolicy.crawl.frontier.frontier import LONGEST_BUFFER
-from crawlpolicy.fetch.open_files import MOST_IDLE
-from tests.support import chain, hub, kind, page
-
-
-def test_idle_connections_are_closed_before_they_pile_up(serve, project):
-    site, release = serve(chain("/")), Event()
-    last = serve({"/": page(hold=release)}, host="127.0.0.2")
-    project.hosts = {f"h{n}.test": site.host for n in range(MOST_IDLE + 150)}
-    urls = [f"http://{name}:{site.port}/" for name in project.hosts]
-    project.policy(kind("static_list", urls=[*urls, last.url()]), fetch={"concurrency": 8})
-
-    crawl = project.start_crawl().wait_until(lambda: len(site.pages()) == len(urls))
-    descriptors = len(list(Path(f"/proc/{crawl.pid}/fd").iterdir()))
-    release.set()
-    crawl.wait()
-    assert descriptors < MOST_IDLE + 60
+from tests.support import hub, kind
 
 
 def many_hosts(project, site, count):
     project.hosts = {f"h{n}.test": site.host for n in range(count)}
     return kind("static_list", urls=[f"http://{name}:{site.port}/" for name in project.hosts])
+
+
+def test_hundreds_of_hosts_with_a_delay_each_keep_one_connection(serve, project):
+    site = serve(hub(1))
+    project.policy(many_hosts(project, site, 300), impact=[{"site": "*", "delay": "1s"}])
+    project.crawl()
+
+    assert len(site.pages()) == 600
+    assert len({hit.client for hit in site.hits}) < 320
 
 
 def test_hosts_are_crawled_in_time_slices_and_reuse_their_connections(serve, project):

@@ -13,7 +13,7 @@ from crawlpolicy.crawl.config import CrawlConfig
 from crawlpolicy.crawl.frontier.queues import OriginQueue, QueueSet, QueueState
 from crawlpolicy.crawl.frontier.retries import Retries
 from crawlpolicy.crawl.frontier.warming import CacheVerifier
-from crawlpolicy.crawl.frontier.writer import BatchWriter, RunEnded
+from crawlpolicy.crawl.frontier.writer import BATCH_PAGES, BATCH_SECONDS, BatchWriter, RunEnded
 from crawlpolicy.crawl.map.dequeue import DequeueRequest
 from crawlpolicy.crawl.map.transaction import Access, MapTransaction, RunReset
 from crawlpolicy.crawl.visits import Task, Visit
@@ -94,7 +94,8 @@ class Frontier:
         """Have a result committed."""
         if queue := self._take_back(visit):
             self.writer.add(replace(visit, page=None) if visit.page else visit)
-            if visit.redirect or queue.state in (QueueState.SNOOZED, QueueState.DRAINING):
+            is_awaited = queue.state is QueueState.SNOOZED and self._is_urgent(queue)
+            if visit.redirect or is_awaited or queue.state is QueueState.DRAINING:
                 self.writer.flush_now()
 
     async def mark_done_and_wait(self, visit: Visit) -> Visit:
@@ -287,7 +288,14 @@ class Frontier:
 
     def _snooze(self, queue: OriginQueue) -> None:
         self._queues.snooze(queue)
-        self.writer.flush_now()
+        if self._is_urgent(queue):
+            self.writer.flush_now()
+
+    def _is_urgent(self, queue: OriginQueue) -> bool:
+        """Among many hosts, one whose delay outlasts a few batches needs no commit of its own."""
+        if len(self._queues.running) < BATCH_PAGES:
+            return True
+        return self._throttle.slots.host(host_of(queue.row.origin)).delay < 4 * BATCH_SECONDS
 
     def _prefetch_size(self, queue: OriginQueue) -> int:
         """How many URLs to dequeue. It is few if a later discovery could outrank them."""
@@ -305,7 +313,8 @@ class Frontier:
             robots = await self._services.robots.fresh_entry(queue.row.origin)
             queue.more = False
             request = DequeueRequest(queue.row.id, size, list(queue.tasks), robots, look_ahead)
-            result = await self.writer.dequeue(request)
+            is_urgent = look_ahead > size or self._is_urgent(queue)
+            result = await self.writer.dequeue(request, is_urgent=is_urgent)
             self._queues.fill(queue, result.tasks)
             queue.more |= result.more
             if result.tasks or not result.more:

@@ -84,10 +84,11 @@ class BatchWriter:
         if self._pending.visits:
             self._due.set()
 
-    async def dequeue(self, request: DequeueRequest) -> DequeueResult:
+    async def dequeue(self, request: DequeueRequest, *, is_urgent: bool = True) -> DequeueResult:
         result: asyncio.Future[DequeueResult] = asyncio.get_running_loop().create_future()
         self._pending.requests[result] = request
-        self._due.set()
+        if is_urgent:
+            self._due.set()
         return await result
 
     async def next_commit(self) -> None:
