@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -14,7 +14,14 @@ from crawlpolicy.policy.kinds import SeedEntry
 from crawlpolicy.policy.placeholders import fill
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.seed_urls import NameIndex, SeedUrl, SeedUrls
-from crawlpolicy.scope.seeds import AccessLog, HostLabelsSitemap, LlmsTxt, SeedSource, Sitemap
+from crawlpolicy.scope.seeds import (
+    AccessLog,
+    HostLabelsSitemap,
+    ListingSeed,
+    LlmsTxt,
+    SeedSource,
+    Sitemap,
+)
 from crawlpolicy.scope.verdict import SEED_SOURCES
 from crawlpolicy.store.database import Connection
 from crawlpolicy.store.map.batch import MapBatch, MapRow
@@ -132,30 +139,38 @@ def register_seeds(
     """Give each of the policy's seed URLs the id that it has in this run, or a new one."""
     index, is_read = NameIndex(), bytearray(1)
     shared = cache(lambda follow_links, max_pages: (follow_links, max_pages))
-    # By id. It is None once a URL has taken the id.
+    # By stored id. It is None once a URL has taken the id.
     settings: list[tuple[bool, int | None] | None] = [None]
     for row in load_seeds(connection, run_id):  # The ids count up from 1.
         index.setdefault(f"{row.kind} {row.url}", row.id)
         is_read.append(row.stage != Stage.NEW)
         settings.append(shared(row.follow_links, row.max_pages))
     lists = [(entry, SeedUrls.joined([urls_of(entry, connection)])) for entry in policy.seeds]
-    ids, placeholders = array("i"), policy.source.placeholders
+    ids, kinds = array("i"), Counter(entry.kind for entry in policy.seeds)
     changed: defaultdict[tuple[bool, int | None], array[int]] = defaultdict(partial(array, "i"))
 
+    def id_of(kind: str, name: str, url: str) -> int:
+        # A run of the first release has the URL with its secrets filled in.
+        filled = fill(url, policy.source.placeholders)
+        old_id = index.get(f"{kind} {filled}") if filled != name else None
+        return index.setdefault(f"{kind} {name}", old_id or len(is_read))
+
     def new_rows() -> Iterator[SeedRow]:
-        for entry, url in ((entry, url) for entry, urls in lists for url in urls):
-            name, wanted = stored_name(entry, url), (url.follow_links, url.max_pages)
-            # A run of the first release has the URL with its secrets filled in.
-            filled = fill(url.url, placeholders)
-            old_id = index.get(f"{entry.kind} {filled}") if filled != name else None
-            ids.append(seed_id := index.setdefault(f"{entry.kind} {name}", old_id or len(is_read)))
-            if seed_id == len(is_read):
-                is_read.append(False)
-                settings.append(None)
-                yield SeedRow(run_id, seed_id, entry.kind, name, *wanted)
-            elif settings[seed_id] not in (None, wanted):
-                changed[wanted].append(seed_id)
-            settings[seed_id] = None
+        for entry, urls in lists:
+            # A list has no repeats of its own, so it needs no index if no other can share its URLs.
+            is_alone = len(settings) == 1 and kinds[entry.kind] == 1
+            is_distinct = is_alone and isinstance(entry.build(), ListingSeed)
+            for url in urls:
+                name, wanted = stored_name(entry, url), (url.follow_links, url.max_pages)
+                seed_id = len(is_read) if is_distinct else id_of(entry.kind, name, url.url)
+                ids.append(seed_id)
+                if seed_id == len(is_read):
+                    is_read.append(False)
+                    yield SeedRow(run_id, seed_id, entry.kind, name, *wanted)
+                elif seed_id < len(settings):
+                    if settings[seed_id] not in (None, wanted):
+                        changed[wanted].append(seed_id)
+                    settings[seed_id] = None
 
     rows = new_rows()
     while some := list(islice(rows, SAVED_AT_ONCE)):

@@ -1,20 +1,27 @@
 """Seed URLs, packed so that a list of millions fits a small machine."""
 
 import marshal
+import os
+import tempfile
+import weakref
 import zlib
 from array import array
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from hashlib import blake2b
 from itertools import islice, starmap
+from pathlib import Path
 from typing import Self
 
 from crawlpolicy.urls import origin_of
 
 _BLOCK_URLS = 128
+_BLOCKS_IN_MEMORY = 32
+_Block = Callable[[], bytes]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +34,25 @@ class SeedUrl:
     at: str = field(compare=False)
 
 
+class _BlockFile:
+    """A nameless temporary file, which lasts for as long as one of its blocks is in use."""
+
+    def __init__(self) -> None:
+        self._descriptor, name = tempfile.mkstemp(prefix="crawlpolicy-")
+        weakref.finalize(self, os.close, self._descriptor).atexit = False
+        Path(name).unlink()
+        self._size = 0
+
+    def add(self, data: bytes) -> _Block:
+        if os.pwrite(self._descriptor, data, self._size) < len(data):
+            raise OSError("the disk is full")
+        self._size += len(data)
+        return partial(self._read, len(data), self._size - len(data))
+
+    def _read(self, size: int, offset: int) -> bytes:
+        return os.pread(self._descriptor, size, offset)
+
+
 class SeedUrls:
     """A list of seed URLs in compressed blocks. Ask `origins` or `limits` rather than read all."""
 
@@ -35,7 +61,8 @@ class SeedUrls:
         """The positions of each origin's URLs, in the order written."""
         self.limits: set[int | None] = set()
         """Each `max_pages` that occurs."""
-        self._blocks: list[bytes] = []
+        self._blocks: list[_Block] = []
+        self._file: _BlockFile | None = None
         self._starts = [0]
         rest = iter(seeds)
         while rows := [
@@ -45,8 +72,15 @@ class SeedUrls:
             for position, (url, _, limit, _) in enumerate(rows, len(self)):
                 self.origins[origin_of(url)].append(position)
                 self.limits.add(limit)
-            self._blocks.append(zlib.compress(marshal.dumps(rows), 1))
+            self._blocks.append(self._keep(zlib.compress(marshal.dumps(rows), 1)))
             self._starts.append(len(self) + len(rows))
+
+    def _keep(self, data: bytes) -> _Block:
+        if len(self._blocks) >= _BLOCKS_IN_MEMORY:
+            with suppress(OSError):  # Without room on disk, the list only takes more memory.
+                self._file = self._file or _BlockFile()
+                return self._file.add(data)
+        return partial(bytes, data)
 
     @classmethod
     def joined(cls, parts: Sequence[Iterable[SeedUrl]]) -> Self:
@@ -92,8 +126,8 @@ class SeedUrls:
 
 
 @lru_cache(maxsize=4)
-def _unpacked(block: bytes) -> list[tuple[str, bool, int | None, str]]:
-    rows: list[tuple[str, bool, int | None, str]] = marshal.loads(zlib.decompress(block))
+def _unpacked(block: _Block) -> list[tuple[str, bool, int | None, str]]:
+    rows: list[tuple[str, bool, int | None, str]] = marshal.loads(zlib.decompress(block()))
     return rows
 
 
