@@ -5,7 +5,7 @@ from contextlib import closing
 
 from crawlpolicy.store.database import Store
 from crawlpolicy.store.tables import metadata
-from tests.support import Reply, hub, kind, page, redirect, robots, sitemap
+from tests.support import Reply, kind, page, redirect, robots, sitemap
 
 
 def effects(project, site):
@@ -69,7 +69,8 @@ def test_a_plan_blames_the_line_and_the_next_run_bears_it_out(serve, project):
 
 
 def test_a_plan_counts_budgets_depth_and_the_documents_at_stake(serve, project):
-    site = serve({"/": page("/d/")} | hub(12, "/d/"))
+    leaves = {f"/d/{n}": page(body=f"<p>This is page {n}.</p>") for n in range(1, 13)}
+    site = serve({"/": page("/d/"), "/d/": page(*leaves)} | leaves)
 
     def plan(*filters, **seed):
         project.policy(kind("static_list", urls=[site.url()], **seed), filters=filters, sync={})
