@@ -162,15 +162,26 @@ def _read(file: Traversable) -> str:
         raise PolicyError([Problem(printable(file.name), str(error))]) from None
 
 
-def _shipped(source: str) -> Traversable:
+def shipped_name(source: str) -> str | None:
+    """Return the name of the shipped policy that `load_policy` would take for this source."""
+    name = _stem(source)
+    return name if name in _shipped_files() and not _local_file(source) else None
+
+
+def _stem(source: str) -> str:
+    return source.removeprefix("policies/").removesuffix(".yaml")
+
+
+def _shipped_files() -> dict[str, Traversable]:
     try:
         files = list(resources.files("crawlpolicy.policies").iterdir())
     except ModuleNotFoundError:
         files = []
-    shipped = {
-        file.name.removesuffix(".yaml"): file for file in files if file.name.endswith(".yaml")
-    }
-    name = source.removeprefix("policies/").removesuffix(".yaml")
+    return {file.name.removesuffix(".yaml"): file for file in files if file.name.endswith(".yaml")}
+
+
+def _shipped(source: str) -> Traversable:
+    shipped, name = _shipped_files(), _stem(source)
     if name in shipped:
         return shipped[name]
     message = "no such file"

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from crawlpolicy.errors import NotFound, UsageError
 from crawlpolicy.policy.addresses import clean_url
 from crawlpolicy.policy.errors import PolicyError
-from crawlpolicy.policy.loading import load_policy
+from crawlpolicy.policy.loading import load_policy, shipped_name
 from crawlpolicy.store.database import Connection, Store
 from crawlpolicy.store.map.variants import load_variants
 from crawlpolicy.store.runs.runs import RunRow, load_run, load_runs, policy_names
@@ -17,7 +17,7 @@ from crawlpolicy.text import is_utf8, quoted, suggestion
 
 
 def policy_named(store: Store, name: str, arguments: Mapping[str, str] = {}) -> str:
-    """Return the name of the policy that a name or a path refers to."""
+    """Return the name of the policy that a name, a path or a shipped policy refers to."""
     path = os.path.abspath(name)  # noqa: PTH100
     if not is_utf8(name):
         raise UsageError(f"{quoted(name)} is not UTF-8, so no policy has that name or file")
@@ -32,9 +32,11 @@ def policy_named(store: Store, name: str, arguments: Mapping[str, str] = {}) -> 
         found = load_policy(name, arguments).name
     except PolicyError:
         # Such as prod.yaml, whose name needs a variable: take the policy that last ran from it.
+        if shipped := shipped_name(name):  # It has no path, and is named as in "prod:${site}".
+            from_file = [each for each in known if each.startswith(f"{shipped}:")]
         if from_file and not arguments:
             return from_file[0]
-        if os.path.isfile(name):  # noqa: PTH113
+        if os.path.isfile(name) or (shipped and arguments):  # noqa: PTH113
             raise
         advice = suggestion(name, known) if known else f"{store.name} has no runs"
         raise UsageError(f"no policy is named {quoted(name)}; {advice}") from None
