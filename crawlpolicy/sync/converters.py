@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from crawlpolicy.content.documents.process import ConverterProcess
+from crawlpolicy.content.documents.process import ConverterProcess, ProcessEndedError
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,14 @@ class _Converter:
     calls: int = 0
 
     def submit(self, work: Callable[[], T]) -> "asyncio.Future[T]":
-        return asyncio.wrap_future(self.threads.submit(self.process.call, work))
+        return asyncio.wrap_future(self.threads.submit(self._call, work))
+
+    def _call(self, work: Callable[[], T]) -> T:
+        try:
+            return self.process.call(work)
+        except ProcessEndedError:
+            # It may have been killed from outside, as when memory is short.
+            return self.process.call(work)
 
     def close(self) -> None:
         self.threads.shutdown()
@@ -55,7 +62,7 @@ class ConverterPool:
         self._ready: list[_Converter] = []
 
     async def run(self, work: Callable[[], T]) -> T:
-        """Raises ProcessEndedError if `work` crashes its process."""
+        """Raises ProcessEndedError if `work` crashes its process twice."""
         if not self._ready:
             return await self._run_on_thread(work)
         converter = min(self._ready, key=lambda each: each.calls)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import crawlpolicy
-from crawlpolicy.content.documents.process import ConverterProcess
+from crawlpolicy.content.documents.process import ConverterProcess, ProcessEndedError
 from crawlpolicy.fetch.secrets import Secrets
 from crawlpolicy.sync import converters
 from crawlpolicy.sync.conversion import Conversion, Source
@@ -95,3 +95,19 @@ def test_a_process_runs_from_a_zipped_egg_that_only_sys_path_leads_to(tmp_path, 
 def test_a_page_that_has_not_changed_is_not_split():
     known = CONVERSION.update_for(PAGE, str).document.hash
     assert CONVERSION.update_for(replace(PAGE, known_hash=known), str).split is None
+
+
+def test_a_page_whose_process_is_killed_is_tried_once_more(tmp_path):
+    def killed(times):
+        tries = tmp_path / f"tries{times}"
+        code = f"import os\nprint(file=open({str(tries)!r}, 'a'), flush=True)\n"
+        return partial(exec, f"{code}if os.path.getsize({str(tries)!r}) <= {times}: os._exit(9)")
+
+    async def main():
+        with closing(converters._Converter()) as converter:
+            await converter.submit(killed(1))
+            with pytest.raises(ProcessEndedError):
+                await converter.submit(killed(5))
+
+    asyncio.run(main())
+    assert [len(path.read_text()) for path in sorted(tmp_path.glob("tries*"))] == [2, 2]
