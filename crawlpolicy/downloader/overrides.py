@@ -26,6 +26,17 @@ _SETTINGS_OF = {
     "throttle": ("AUTOTHROTTLE_ENABLED",),
     "urllength": ("URLLENGTH_",),
 }
+# The start of the names of the settings that only Scrapy's own download handlers read.
+_FOR_STOCK_HANDLERS = (
+    "DNS",
+    "DOWNLOAD_BIND_ADDRESS",
+    "DOWNLOAD_FAIL_ON_DATALOSS",
+    "DOWNLOAD_TLS_",
+    "DOWNLOADER_CLIENT",
+    "TWISTED_DNS_",
+)
+# Our own requests are never duplicates, and their callbacks raise nothing.
+_FOR_OWN_CODE = ("CLOSESPIDER_ERRORCOUNT", "DUPEFILTER_")
 # These ask for what the crawl does anyway.
 _AGREED = {"ROBOTSTXT_OBEY": True, "COOKIES_ENABLED": False, "REFERER_ENABLED": False}
 # The keys of `fetch` that a middleware applies to other people's spiders.
@@ -66,8 +77,7 @@ def warn_of_overruled(
         if name in forced:
             is_overruled = _differs(settings, name, forced[name])
         else:
-            usual = _AGREED.get(name, getattr(default_settings, name, None))
-            is_overruled = name.startswith(prefixes) and _differs(settings, name, usual)
+            is_overruled = name.startswith(prefixes) and _is_unusual(settings, name)
         names += [name] * is_overruled
     sent = {name.title(): value for name, value in policy.fetch.headers.items()}
     sent.setdefault("User-Agent", policy.fetch.user_agent or "")
@@ -79,6 +89,15 @@ def warn_of_overruled(
         logger.warning(
             "the policy decides in place of these settings: %s", ", ".join(sorted(names))
         )
+
+
+def warn_of_unread(settings: BaseSettings, *, has_external: bool, has_handler: bool) -> None:
+    """Name each setting of the user's that is for a part which this crawl does not have."""
+    prefixes = () if has_handler else _FOR_STOCK_HANDLERS
+    unread = (*prefixes, *(() if has_external else _FOR_OWN_CODE))
+    names = (name for name in map(str, settings) if name.startswith(unread))
+    if given := [n for n in names if changed_by_user(settings, n) and _is_unusual(settings, n)]:
+        logger.warning("these settings have no effect on this crawl: %s", ", ".join(sorted(given)))
 
 
 def warn_of_unused_keys(settings: BaseSettings, policy: Policy) -> None:
@@ -100,6 +119,11 @@ def _project_headers(settings: BaseSettings) -> dict[str, str]:
     if changed_by_user(settings, "DEFAULT_REQUEST_HEADERS"):
         given |= settings.getdict("DEFAULT_REQUEST_HEADERS")
     return {str(name).title(): str(value) for name, value in given.items() if value}
+
+
+def _is_unusual(settings: BaseSettings, name: str) -> bool:
+    # Not getattr, which warns of a deprecated name.
+    return _differs(settings, name, _AGREED.get(name, vars(default_settings).get(name)))
 
 
 def _differs(settings: BaseSettings, name: str, value: object) -> bool:

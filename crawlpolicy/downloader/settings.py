@@ -11,7 +11,7 @@ from crawlpolicy.downloader._scrapy_private import STREAMING_LOGGER
 from crawlpolicy.downloader.browser.launch import launch_options
 from crawlpolicy.downloader.components import Components
 from crawlpolicy.downloader.logs import UNSEEN_STATS_SETTING
-from crawlpolicy.downloader.overrides import changed_by_user, warn_of_overruled
+from crawlpolicy.downloader.overrides import changed_by_user, warn_of_overruled, warn_of_unread
 from crawlpolicy.policy.schema import Policy
 from crawlpolicy.policy.variants import Variant, variants_of
 
@@ -27,6 +27,7 @@ _IF_UNWATCHED = {
     "SCHEDULER": "crawlpolicy.downloader.direct.FifoScheduler",
     "LOG_FORMATTER": "crawlpolicy.downloader.direct.QuietFormatter",
 }
+_FOR_SCRAPYS_SLOTS = ("DOWNLOAD_SLOTS", "CONCURRENT_REQUESTS_PER_IP")
 _SCHEMES = ("http", "https")
 
 _Tables = dict[str, dict[str, Any]]
@@ -123,6 +124,8 @@ class CrawlAddon:
         removed = _remove_stock(settings, policy, has_external=has_external, is_plain=is_plain)
         forced = _forced_settings(policy)
         warn_of_overruled(settings, policy, forced, removed)
+        has_handler = bool(other_handlers(settings))
+        warn_of_unread(settings, has_external=has_external, has_handler=has_handler)
         settings.setdict(forced, FORCED_PRIORITY)
         if "stats" in removed:
             settings.setdict(_IF_UNWATCHED, FORCED_PRIORITY)
@@ -131,7 +134,7 @@ class CrawlAddon:
         # A role's cookies become placeholders as it gets them.
         if policy.source.placeholders or any(variant.role for variant in variants_of(policy)):
             _add(settings, {"DOWNLOADER_MIDDLEWARES": _PLACEHOLDERS})
-        if is_plain and not settings.getdict("DOWNLOAD_SLOTS"):
+        if is_plain and not any(changed_by_user(settings, name) for name in _FOR_SCRAPYS_SLOTS):
             settings.set("DOWNLOADER", _DIRECT_DOWNLOADER, "addon")
         elif is_crawl and has_external:
             settings.set("DOWNLOADER", _DOWNLOADER, "addon")
@@ -142,7 +145,7 @@ class CrawlAddon:
                 )
         if is_crawl:
             _add_page_components(settings, policy, has_own_items=spider.has_own_items())
-        if other_handlers(settings):
+        if has_handler:
             _add(settings, {"DOWNLOADER_MIDDLEWARES": _FOR_OTHER_HANDLERS})
         if "httpcache" not in removed:
             if variants_of(policy) != [Variant()]:

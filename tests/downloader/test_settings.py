@@ -73,6 +73,7 @@ def test_other_code_finds_scrapys_stats_slots_and_proxies(settings):
 
 def test_scrapys_slots_stay_if_the_user_has_set_them():
     assert "Downloader" in parts_of({"DOWNLOAD_SLOTS": {"site.test": {"delay": 1}}})
+    assert "Downloader" in parts_of({"CONCURRENT_REQUESTS_PER_IP": 1})
 
 
 def test_a_proxy_of_the_policy_or_the_environment_gets_its_middleware(monkeypatch):
