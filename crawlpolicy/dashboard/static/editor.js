@@ -21,14 +21,18 @@ const drafts = {
     });
   },
   read() {
-    return this.each((storage) => JSON.parse(storage.getItem(this.key))).find(Boolean);
+    return JSON.parse(this.each((storage) => storage.getItem(this.key)).find(Boolean) ?? "null");
   },
   write(draft) {
     this.own = JSON.stringify(draft);
     this.each((storage) => storage.setItem(this.key, this.own));
   },
   drop() {
-    this.each((storage) => storage.getItem(this.key) === this.own && storage.removeItem(this.key));
+    this.each((storage) => {
+      // The tab notes that it has none, or it would take another open tab's for its own.
+      if (storage === sessionStorage) storage.setItem(this.key, "null");
+      else if (storage.getItem(this.key) === this.own) storage.removeItem(this.key);
+    });
   },
 };
 
