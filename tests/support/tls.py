@@ -9,6 +9,18 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+_SIGNS_CERTIFICATES = x509.KeyUsage(
+    digital_signature=False,
+    content_commitment=False,
+    key_encipherment=False,
+    data_encipherment=False,
+    key_agreement=False,
+    key_cert_sign=True,
+    crl_sign=True,
+    encipher_only=False,
+    decipher_only=False,
+)
+
 
 class Authority:
     """A process trusts it when SSL_CERT_FILE names its `certificate`."""
@@ -44,7 +56,7 @@ class Authority:
         return paths
 
     def _sign(self, subject, key, extension):
-        now = datetime.now(UTC)
+        now, issuer = datetime.now(UTC), self._key.public_key()
         certificate = (
             x509.CertificateBuilder()
             .subject_name(subject)
@@ -54,9 +66,13 @@ class Authority:
             .not_valid_before(now - timedelta(days=1))
             .not_valid_after(now + timedelta(days=1))
             .add_extension(extension, critical=True)
-            .sign(self._key, hashes.SHA256())
+            # From Python 3.13, a default context refuses a chain without these three.
+            .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), False)
+            .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(issuer), False)
         )
-        return certificate.public_bytes(Encoding.PEM)
+        if key is self._key:
+            certificate = certificate.add_extension(_SIGNS_CERTIFICATES, critical=True)
+        return certificate.sign(self._key, hashes.SHA256()).public_bytes(Encoding.PEM)
 
 
 def _name(text):
