@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCE := crawlpolicy spiders middlewares pipelines
 
+# Most of what the tests' libraries hold is never imported, so it is compiled only on first use.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint check format bench bytecode
 
 demo: bytecode  ## Crawl the bundled site on loopback: map, warm, sync and search it
@@ -37,7 +40,7 @@ bytecode: .venv/.installed
 	@touch $@
 
 .venv/.dev: requirements-dev.txt .venv/.installed
-	$(BIN)/pip install --quiet -r requirements-dev.txt
+	$(BIN)/pip install --quiet --no-compile -r requirements-dev.txt
 	@touch $@
 
 .venv/.crawlee: .venv/.installed

@@ -85,9 +85,9 @@ def varnish(cleanup):
 @pytest.fixture
 def browser():
     """Playwright's Browser. `browser.new_context()` is a visitor who has never been here."""
-    require("chromium")
-    from tests.support.browser import chromium
+    from tests.support.browser import PROGRAM, chromium
 
+    require(PROGRAM)
     # Not kept between tests: Playwright holds this thread's event loop for as long as it is open.
     with chromium() as running:
         yield running

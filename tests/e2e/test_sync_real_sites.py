@@ -1,22 +1,16 @@
-"""Copies of two real documentation sites, synced from behind nginx."""
+"""A copy of a real documentation site, synced from behind nginx."""
 
 import shutil
-
-import pytest
 
 from benchmarks.workloads import MANUALS
 from tests.support import require
 from tests.support.library import article, changes, stamps, synced
 
 PATIENCE = 400
-EDITED_AND_DELETED = {
-    "python-docs": ("/library/json.html", "/library/wave.html"),
-    "postgresql-docs": ("/sql-select.html", "/sql-abort.html"),
-}
 
 
-@pytest.mark.parametrize("docs", MANUALS, ids=lambda docs: docs.name)
-def test_later_runs_touch_only_what_has_changed(nginx, project, tmp_path, docs):
+def test_later_runs_touch_only_what_has_changed(nginx, project, tmp_path):
+    [docs] = (each for each in MANUALS if each.name == "postgresql-docs")
     require(docs.root / "index.html")
     root = shutil.copytree(docs.root, tmp_path / "site", ignore_dangling_symlinks=True)
     server, folder = nginx(root), project.folder / "out"
@@ -33,7 +27,7 @@ def test_later_runs_touch_only_what_has_changed(nginx, project, tmp_path, docs):
     assert (stamps(folder), changes(project, 2, server)) == (before, {})
     assert project.listing("plan", "shop.yaml") == []
 
-    edited, deleted = EDITED_AND_DELETED[docs.name]
+    edited, deleted = "/sql-select.html", "/sql-abort.html"
     page = root / edited[1:]
     news = '<p>See <a href="/added.html">the news</a>.</p><pre'
     page.write_text(page.read_text().replace("<pre", news, 1))

@@ -1,4 +1,4 @@
-"""The Chromium on PATH, kept to loopback. Names under `.test` lead to 127.0.0.1."""
+"""Chromium's headless shell, kept to loopback. Names under `.test` lead to 127.0.0.1."""
 
 import shutil
 from contextlib import closing, contextmanager
@@ -7,6 +7,8 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.process import TIMEOUT
 
+# The full browser takes five times as long to start. Tests of `fetch.render` use that one.
+PROGRAM = "chromium-headless-shell"
 _FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -23,7 +25,7 @@ _FLAGS = [
 def chromium():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=_FLAGS, timeout=TIMEOUT * 1000
+            executable_path=shutil.which(PROGRAM), args=_FLAGS, timeout=TIMEOUT * 1000
         )
         with closing(browser):
             yield browser
