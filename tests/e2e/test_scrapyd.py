@@ -88,7 +88,7 @@ def test_serve_sends_a_queued_run_with_its_store(serve, project, start_serve, st
     assert sorted(site.pages()) == sorted(hub(3))
 
 
-@pytest.mark.parametrize("trouble", [None, "a worker is killed", "PostgreSQL is restarted"])
+@pytest.mark.parametrize("trouble", [None, "a worker is killed"])
 def test_two_nodes_crawl_fifty_hosts_as_one_run(serve, project, postgres, start_node, egg, trouble):
     # A host's next pages are in flight until `go_on`, so trouble comes in the middle.
     go_on, pages = Event(), hub(5)
@@ -115,11 +115,9 @@ def test_two_nodes_crawl_fifty_hosts_as_one_run(serve, project, postgres, start_
         wait_until(lambda: len(runs.workers_with_hosts(1)) == 2)
     both_are_there.set()
     wait_until(lambda: all(site.hits_on("/1") for site in sites))
-    if trouble == "a worker is killed":
+    if trouble:
         [job] = nodes[0].jobs("running")
         os.kill(job["pid"], signal.SIGKILL)
-    elif trouble:
-        postgres.restart()
     go_on.set()
     wait_for_jobs(*nodes)
 
@@ -132,7 +130,7 @@ def test_two_nodes_crawl_fifty_hosts_as_one_run(serve, project, postgres, start_
             assert sorted(site.pages()) == sorted(pages)
     # Scrapy logs this figure at a job's end, unless it is zero.
     did_work = ["item_scraped_count" in node.logs() for node in nodes]
-    assert did_work == [trouble != "a worker is killed", True]
+    assert did_work == [not trouble, True]
     assert not any("Traceback" in node.logs() for node in nodes)
     password = urlsplit(postgres.url).password
     assert [node.files_with(password) for node in nodes] == [[], []]

@@ -52,7 +52,6 @@ def all_rows(store, run_id, only, after=None):
     return page.rows + all_rows(store, run_id, only, page.next)
 
 
-@pytest.mark.parametrize("few", [1, 30, 1000])
 @pytest.mark.parametrize(
     ("only", "count"),
     [
@@ -73,17 +72,18 @@ def all_rows(store, run_id, only, after=None):
     ],
 )
 def test_the_pages_hold_each_matching_url_once_with_all_its_variants(
-    store, run_id, monkeypatch, few, only, count
+    store, run_id, monkeypatch, only, count
 ):
-    monkeypatch.setattr(map_places, "FEW", few)
-    rows = all_rows(store, run_id, only)
+    for few in 1, 30, 1000:
+        monkeypatch.setattr(map_places, "FEW", few)
+        rows = all_rows(store, run_id, only)
 
-    assert len(rows) == count
-    assert page_of_map(store, run_id, only, size=4).matches in (
-        (count,) if count <= few else (count, None)
-    )
-    assert {row.url for row in rows} == {entry.url for entry in list_map(store, run_id, only)}
-    assert all([entry.variant for entry in row.entries] == VARIANTS for row in rows)
+        assert len(rows) == count, few
+        assert page_of_map(store, run_id, only, size=4).matches in (
+            (count,) if count <= few else (count, None)
+        )
+        assert {row.url for row in rows} == {entry.url for entry in list_map(store, run_id, only)}
+        assert all([entry.variant for entry in row.entries] == VARIANTS for row in rows)
 
 
 @pytest.mark.parametrize("few", [1, 30, 1000])
