@@ -28,6 +28,8 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
+from crawlpolicy.store.statistics import note_written
+
 MANY_ROWS = 1000
 # How a field is read from an element, and from the first row.
 _FIELDS = {
@@ -64,7 +66,8 @@ _SPELLINGS = {
     },
     _AmongKeys: {
         "sqlite": "({0} IN (SELECT value FROM json_each({1})))",
-        "postgresql": "({0} = ANY(translate({1}, '[]', '{{}}')::bigint[]))",
+        # As a subquery the array is parsed once, and not again for each row that is tested.
+        "postgresql": "({0} = ANY((SELECT translate({1}, '[]', '{{}}')::bigint[])::bigint[]))",
     },
 }
 
@@ -115,7 +118,9 @@ def upsert(
     if packed := [(*row, *common) for row in rows] if common else list(rows):
         uniform, values = _as_parameters(packed)
         statement = _upsert(connection.dialect, table, (*columns, *shared), uniform, keep, add)
-        return connection.execute(statement, values).rowcount
+        written = connection.execute(statement, values).rowcount
+        note_written(connection, table, written)
+        return written
     return 0
 
 
