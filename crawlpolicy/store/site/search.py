@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, Executable, bindparam, column, select, table, text
 
 from crawlpolicy.content.documents.chunks import Chunk
 from crawlpolicy.content.documents.words import indexed
@@ -18,6 +18,12 @@ MOST_RANKED = 10_000
 """Ranking costs time for each chunk, so only this many are ranked: those with the rarest terms."""
 
 _PUNCTUATION = re.compile(r"[\x00-/:-@\[-`{-\x7f\u2000-\u206f]+")
+
+_ENTRIES = table("search_entries", column("id"), column("policy_id"), column("url_id"))
+_TEXTS = table("search_text", column("rowid"))
+_THESE = (_ENTRIES.c.policy_id == bindparam("policy"), bulk.among(_ENTRIES.c.url_id, "ids"))
+_ENTRY_IDS = select(_ENTRIES.c.id).where(*_THESE)
+_DELETE_ENTRIES = _ENTRIES.delete().where(*_THESE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,8 +81,9 @@ class _Index:
         self._connection = connection
         self._scope = {"policy": policy_id, "most": MOST_RANKED}
 
-    def _run(self, sql: str, **values: Any) -> Any:
-        return self._connection.execute(text(sql), self._scope | values)
+    def _run(self, sql: str | Executable, **values: Any) -> Any:
+        statement = text(sql) if isinstance(sql, str) else sql
+        return self._connection.execute(statement, self._scope | values)
 
 
 class _Fts5(_Index):
@@ -91,13 +98,9 @@ class _Fts5(_Index):
         self._scope |= {"first": first, "last": first + 2**36 - 1}
 
     def delete(self, ids: str) -> None:
-        these = (
-            "FROM search_entries"
-            " WHERE policy_id = :policy AND url_id IN (SELECT value FROM json_each(:ids))"
-        )
-        if self._run(f"SELECT 1 {these} LIMIT 1", ids=ids).scalar():
-            self._run(f"DELETE FROM search_text WHERE rowid IN (SELECT id {these})", ids=ids)
-            self._run(f"DELETE {these}", ids=ids)
+        if self._run(_ENTRY_IDS.limit(1), ids=ids).scalar():
+            self._run(_TEXTS.delete().where(_TEXTS.c.rowid.in_(_ENTRY_IDS)), ids=ids)
+            self._run(_DELETE_ENTRIES, ids=ids)
 
     def insert(self, rows: Sequence[Sequence[Any]]) -> None:
         start = self._run(
@@ -156,7 +159,6 @@ class _TsVectors(_Index):
 
     # `english` would drop words such as "all" and "having", which a manual may be about.
     _TERM = "phraseto_tsquery('crawlpolicy', :term{})"
-    _OURS = "FROM search_entries WHERE policy_id = :policy"
     # Without fresh statistics, the planner would rather read all of a policy's rows.
     _MATCHING = "FROM search_entries WHERE policy_id + 0 = :policy AND words @@ ({})"
     _USE_THE_INDEX = (
@@ -165,8 +167,7 @@ class _TsVectors(_Index):
     )
 
     def delete(self, ids: str) -> None:
-        among = "url_id = ANY(CAST(translate(:ids, '[]', '{}') AS bigint[]))"
-        self._run(f"DELETE {self._OURS} AND {among}", ids=ids)
+        self._run(_DELETE_ENTRIES, ids=ids)
 
     def insert(self, rows: Sequence[Sequence[Any]]) -> None:
         # PostgreSQL would take `os.path` for a host and `a/b` for a file, and index neither word.
@@ -191,7 +192,8 @@ class _TsVectors(_Index):
 
     def rank(self, counts: dict[str, int], chosen: list[str], needs_all: bool, limit: int) -> Any:
         total = self._run(
-            f"SELECT count(*) FROM (SELECT 1 {self._OURS} LIMIT 5 * :most) AS some_"
+            "SELECT count(*) FROM"
+            " (SELECT 1 FROM search_entries WHERE policy_id = :policy LIMIT 5 * :most) AS some_"
         ).scalar_one()
         values: dict[str, Any] = {"limit": limit}
         queries, scores = {}, []
